@@ -1,0 +1,59 @@
+"""What the owner supplied, whichever files it came from."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+class Source(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+
+class Turn(NamedTuple):
+    role: Literal["user", "assistant"]
+    text: str
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """Turns in order. Where the file names no roles, they alternate, starting with the user."""
+
+    turns: list[Turn]
+    has_roles: bool = True
+
+    def reply_positions(self) -> list[int]:
+        """The turns that may be offered as replies."""
+        if not self.has_roles:
+            return list(range(1, len(self.turns)))
+        return [i for i, turn in enumerate(self.turns) if turn.role == "assistant"]
+
+    def call_positions(self) -> list[int]:
+        """The turns that an app would have asked for: the assistant's, straight after the user."""
+        return [
+            i
+            for i in range(1, len(self.turns))
+            if self.turns[i].role == "assistant" and self.turns[i - 1].role == "user"
+        ]
+
+
+@dataclass(slots=True)
+class Answer:
+    """A reply approved as written, with the messages that it answers, if any were given."""
+
+    text: str
+    source: Source
+    id: str | None = None
+    examples: list[str] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Corpus:
+    conversations: list[Conversation] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    # Questions whose answer cell is empty: in a validation file, those that should be refused.
+    unanswered: list[tuple[str, Source]] = field(default_factory=list)
