@@ -1,0 +1,70 @@
+"""Approved answers: read from tables and lists, and merged across all of a build's files."""
+
+from collections.abc import Iterable, Iterator
+
+from rejoinder.errors import InputError
+from rejoinder.text import reply_id
+from rejoinder_build.corpus import Answer
+from rejoinder_build.readers.files import InputFile
+from rejoinder_build.readers.tables import Table
+
+_MAX_ID_LENGTH = 200
+
+
+def read_reply_list(file: InputFile) -> Iterator[Answer]:
+    return (Answer(line.strip(), source) for line, source in file.lines())
+
+
+def read_answer_table(table: Table) -> Iterator[Answer]:
+    """One `Answer` a row. That of an unanswered question has no text."""
+    answer, question, id_ = table.require("answer"), table.find("question"), table.find("id")
+    metadata = table.names.metadata_columns(table.header.cells)
+    named = {position for position, name in enumerate(table.header.cells) if name}
+    if question is None and named - {answer, id_, *metadata.values()}:
+        raise table.missing(
+            "question",
+            "name it with --question-column, or if there is none, "
+            "remove the other columns or keep them with --metadata-column",
+        )
+    for row in table.rows(answer, question):
+        if row.cell(answer) or row.cell(question):
+            yield Answer(
+                text=row.cell(answer),
+                source=row.source,
+                id=row.cell(id_) or None,
+                examples=[row.cell(question)] if row.cell(question) else [],
+                metadata={name: row.cell(at) for name, at in metadata.items() if row.cell(at)},
+            )
+
+
+def merge_answers(rows: Iterable[Answer]) -> list[Answer]:
+    """Join rows with the same text. The first wording, id and value for each metadata key win."""
+    merged: dict[str, Answer] = {}
+    owners: dict[str, Answer] = {}
+    for row in rows:
+        if row.id is not None:
+            _claim(row.id, row, owners)
+        first = merged.setdefault(reply_id(row.text), row)
+        if first is not row:
+            first.id = first.id or row.id
+            first.examples += row.examples
+            first.metadata = row.metadata | first.metadata
+    for default_id, answer in merged.items():
+        if answer.id is None:
+            _claim(default_id, answer, owners)
+    return list(merged.values())
+
+
+def _claim(id_: str, answer: Answer, owners: dict[str, Answer]) -> None:
+    # Clients resolve dot segments before they send a URL, quoted or not.
+    if len(id_) > _MAX_ID_LENGTH or not id_.isprintable() or id_ in (".", ".."):
+        raise InputError(
+            f"{answer.source}: the id {id_[:40]!r} cannot be part of a URL; "
+            f"use up to {_MAX_ID_LENGTH} printable characters, other than . and .."
+        )
+    owner = owners.setdefault(id_, answer)
+    if owner is not answer and reply_id(owner.text) != reply_id(answer.text):
+        raise InputError(
+            f"{answer.source}: the id {id_!r} is given to {answer.text[:40]!r} here, but to "
+            f"{owner.text[:40]!r} at {owner.source}; change one, or choose another --id-column"
+        )

@@ -1,0 +1,69 @@
+"""CSV and its relatives. The delimiter is the one that makes a header appear."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from rejoinder.errors import InputError
+from rejoinder_build.corpus import Source
+from rejoinder_build.readers.columns import Names
+from rejoinder_build.readers.files import InputFile
+from rejoinder_build.readers.tables import (
+    HEADER_SEARCH_ROWS,
+    Row,
+    Table,
+    filled_rows,
+    header_likeness,
+)
+
+# In a table of one column, commas are text. No file has this character, so it splits nothing.
+_NO_DELIMITER = "\uffff"
+_DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+
+
+def read_delimited(file: InputFile, names: Names) -> Table | None:
+    return Table.below_titles(delimited_rows(file, _delimiter(file, names)), names)
+
+
+def delimited_rows(file: InputFile, delimiter: str) -> Iterator[Row]:
+    return filled_rows(_records(file, delimiter))
+
+
+def has_header(file: InputFile, names: Names) -> bool:
+    """Whether a text file is really a table, as Excel's `Unicode Text` is."""
+    return any(_best_header(file, delimiter, names)[0] > 1 for delimiter in _DELIMITERS)
+
+
+def _records(file: InputFile, delimiter: str) -> Iterator[tuple[list[str], Source]]:
+    reader = csv.reader(file.raw_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    source = Source(file.name, 1)
+    try:
+        for cells in reader:
+            yield cells, source
+            source = Source(file.name, reader.line_num + 1)
+    except csv.Error as error:
+        raise InputError(
+            f"{source}: a quote is not closed where its cell ends ({error}); "
+            'inside a quoted cell, write " as ""'
+        ) from error
+
+
+def _delimiter(file: InputFile, names: Names) -> str:
+    first_line = "".join(file.first_lines(1))
+    if hint := _EXCEL_HINT.fullmatch(first_line):
+        return hint[1]
+    likeness = {delimiter: _best_header(file, delimiter, names) for delimiter in _DELIMITERS}
+    best = max(_DELIMITERS, key=likeness.__getitem__)
+    # With no header in sight, the delimiter only serves to list the columns in the error.
+    return best if any(likeness[best]) else max(_DELIMITERS, key=first_line.count)
+
+
+def _best_header(file: InputFile, delimiter: str, names: Names) -> tuple[int, int]:
+    best = (0, 0)
+    lines = file.first_lines(HEADER_SEARCH_ROWS)
+    with suppress(csv.Error):  # The real read reports it, with its line.
+        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+            best = max(best, header_likeness(cells, names))
+    return best
