@@ -1,0 +1,275 @@
+"""Holds back logged replies that could carry one customer's details to another.
+
+A *detail* is a number, a name or a word outside the everyday vocabulary. It is safe only when so
+many conversations have it that it must be the business's own. See docs/privacy.md.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import rjieba
+
+from rejoinder.text import normalise, words
+from rejoinder_build.corpus import Conversation
+from rejoinder_build.vocabulary import (
+    COMMON,
+    EVERYDAY,
+    FAMILIAR,
+    GRAMMATICAL,
+    Vocabulary,
+    detect_language,
+)
+
+MIN_CONVERSATIONS = 5
+
+_SHAPES = {
+    "e-mail address": re.compile(
+        r"\w@\w|\w ?(@|[(\[]at[)\]]) ?[\w-]+ ?([.。]|[(\[]?dot[)\]]?) ?[a-z]{2}"
+        r"|\w at [\w-]+ dot [a-z]{2}"
+    ),
+    "card number": re.compile(r"\d([ .-]{0,3}\d){12}|[*x•]{4}[ -]?\d{4}"),
+    "phone number": re.compile(r"\d([ ./()‐-―-]{0,3}\d){6}|\b1-8\d\d-[a-z\d-]{7}"),
+}
+# Runs of digits that would otherwise pass for phone numbers.
+_DATE_OR_HOURS = re.compile(
+    r"(?<![\d./-])((19|20)\d\d[./-][01]?\d[./-][0-3]?\d|[0-3]?\d[./-][0-3]?\d[./-](19|20)\d\d"
+    r"|[0-2]?\d[.:][0-5]\d ?[-–] ?[0-2]?\d[.:][0-5]\d)(?![ ./-]?\d)"
+)
+_CHINESE_DIGITS = str.maketrans(
+    "〇零一幺二三四五六七八九壹贰叁肆伍陆柒捌玖", "001123456789123456789"
+)
+
+_HAN = "〇\u3400-\u9fff"
+_LETTER = f"(?:[^\\W_{_HAN}]|[\u0300-\u036f\u0900-\u0963\u0981-\u0dff])"
+_TOKEN = re.compile(
+    f"[{_HAN}]+"
+    r"|\d+(?:[.,:/-]\d+)+"
+    r"|(?:[A-Za-z][ .-]){3,}[A-Za-z]\b"  # Spelled out, as in J-O-H-N.
+    f"|@?{_LETTER}+(?:(?:_|[./](?=[a-z]{{3}})){_LETTER}+)*"  # Handles and links stay whole.
+)
+_NEGATION = re.compile(r"\b[a-z]+n ?['’] ?t\b", re.IGNORECASE)
+_CLITIC = re.compile(r"(?<=\w) ?['’] ?(s|m|d|ll|ve|re)\b", re.IGNORECASE)
+_SENTENCE_BREAK = re.compile(r'[.!?:;。\n"“¿¡]')
+
+_TITLE = re.compile("mr|mrs|ms|mx|dr|prof|herrn?|frau|sra?|señora?|monsieur|madame|mme")
+_GREETING = re.compile(
+    "hi|hello|hey|dear|thanks|sorry|welcome|bye|goodbye|cheers|regards|morning|afternoon|evening"
+    "|miss|named|hola|gracias|hallo|danke|bonjour|merci|ciao|grazie|olá|obrigad[oa]"
+)
+_INTRODUCTION = re.compile("thank you|name is|this is|ask for|speaking (to|with)")
+_ABOUT_A_PERSON = re.compile("will|is|was|has|from|here|said|says")
+_STREET = re.compile("street|st|road|rd|avenue|ave|lane|boulevard|blvd|terrace|crescent|square")
+_STREET_FIRST = re.compile("calle|avenida|rue|rua")
+
+_CHINESE_NUMBER = re.compile("[〇零一幺二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]{2,}")
+# Everyday words that look like numbers, or that the tagger takes for places.
+_CHINESE_LOOKALIKE = re.compile(
+    "万一|千万|一一|一两|东西|城市|外国|美丽|英雄|福利"
+    "|哥哥|太阳|上市|深度|入口|关联|新鲜|中断|新建|加盟"
+)
+# The commonest surnames, less those that are also words on their own.
+_CHINESE_SURNAME = re.compile(
+    "[小老]?[王李张刘陈杨赵吴徐孙朱胡郭林罗郑梁宋唐韩冯邓曹彭肖潘袁董蒋蔡]"
+)
+_CHINESE_TITLE = re.compile("先生|女士|小姐|老师|经理|师傅|医生|太太|同学|阿姨|总|哥|姐")
+_CHINESE_STREET = re.compile("路|街|巷|村|镇|大道|小区|花园|公寓|大厦")
+
+
+class Detail(NamedTuple):
+    kind: str
+    text: str
+
+
+class PrivacyScreen:
+    def __init__(self, conversations: Sequence[Conversation]) -> None:
+        distinct = list(_distinct(conversations))
+        language = detect_language([turn.text for each in distinct for turn in each.turns])
+        self._finder = _DetailFinder(language)
+        self._conversations_with: Counter[str] = Counter()
+        for conversation in distinct:
+            self._conversations_with.update(
+                {found.text for turn in conversation.turns for found in self._finder(turn.text)}
+            )
+
+    def reason(self, text: str) -> str | None:
+        """Why this reply must be held back, or None if it is safe to offer."""
+        in_digits = _DATE_OR_HOURS.sub("date", self._finder.in_digits(normalise(text)))
+        for shape, pattern in _SHAPES.items():
+            if pattern.search(in_digits):
+                return shape
+        for detail in self._finder(text):
+            if self._conversations_with[detail.text] < MIN_CONVERSATIONS:
+                return f'rare {detail.kind} "{detail.text}"'
+        return None
+
+
+def _distinct(conversations: Sequence[Conversation]) -> Iterator[Conversation]:
+    """Leave out copies, and the earlier snapshots of a conversation that went on."""
+    by_letters = {
+        "".join(words(normalise(" ".join(turn.text for turn in conversation.turns)))): conversation
+        for conversation in conversations
+    }
+    # Sorting puts a prefix straight before a text that extends it.
+    for letters, following in pairwise([*sorted(by_letters), ""]):
+        if not following.startswith(letters):
+            yield by_letters[letters]
+
+
+class _Token(NamedTuple):
+    written: str
+    word: str
+    gap: str  # The punctuation before it.
+
+
+_EDGE = _Token("", "", ".")
+
+
+class _DetailFinder:
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._vocabulary = Vocabulary("en" if language == "zh" else language)
+        self._kind_alone = cache(self._classify)
+
+    def __call__(self, text: str) -> Iterator[Detail]:
+        """Each detail, then each run of them: "john" and "smith" can be common, yet not both."""
+        labelled = list(self._label(_tokenize(text)))
+        yield from (detail for detail in labelled if detail.kind)
+        for are_details, group in groupby(labelled, key=lambda detail: bool(detail.kind)):
+            if are_details and len(run := [detail.text for detail in group]) > 1:
+                yield Detail("phrase", " ".join(run))
+
+    def in_digits(self, normalised: str) -> str:
+        numerals = self._vocabulary.numerals | {"oh": "0"}
+        spelled = re.sub(r"\w+,?", lambda m: numerals.get(m[0].rstrip(","), m[0]), normalised)
+        return spelled.translate(_CHINESE_DIGITS)
+
+    def _label(self, tokens: list[_Token]) -> Iterator[Detail]:
+        """Every word in order, with an empty kind for those that are not details."""
+        padded = [_EDGE, _EDGE, *tokens, _EDGE]
+        for earlier, before, token, after in zip(
+            padded, padded[1:], tokens, padded[3:], strict=False
+        ):
+            if token.gap not in ("", "-"):
+                yield Detail("", token.gap)
+            kind = self._kind_alone(token.word)
+            if kind == "chinese":
+                yield from self._label_chinese(token.word)
+            elif kind:
+                yield Detail(kind, token.word)
+            elif self._is_in_number(before, token, after):
+                yield Detail("number", token.word)
+            else:
+                named = self._is_name(earlier, before, token, after)
+                yield Detail("name" if named else "", token.word)
+
+    def _classify(self, word: str) -> str:
+        if re.match(f"[{_HAN}]", word):
+            return "word" if self._language == "ja" else "chinese"
+        if re.search(r"\d", word):
+            return "number"
+        return "" if self._vocabulary.is_everyday(word) else "word"
+
+    def _is_in_number(self, before: _Token, token: _Token, after: _Token) -> bool:
+        """ "One moment" is everyday language, and "four one five" is not."""
+        numerals = self._vocabulary.numerals
+        return token.word in numerals and (before.word in numerals or after.word in numerals)
+
+    def _is_name(self, earlier: _Token, before: _Token, token: _Token, after: _Token) -> bool:
+        """Whether an everyday word, such as "bill" or "elm", is used as a name here."""
+        vocabulary, word = self._vocabulary, token.word
+        if vocabulary.is_always_capitalised(word):
+            return False
+        zipf = vocabulary.zipf(word)
+        if zipf < GRAMMATICAL and (
+            (token.gap in ("", ".") and _TITLE.fullmatch(before.word))
+            or (not token.gap and _STREET_FIRST.fullmatch(before.word))
+            or (not after.gap and _STREET.fullmatch(after.word))
+        ):
+            return True
+        opens_sentence = bool(_SENTENCE_BREAK.search(token.gap))
+        if token.written.istitle() and not opens_sentence and self._language != "de":
+            in_title_case = (
+                after.written.istitle()
+                and not after.gap
+                and not vocabulary.is_always_capitalised(after.word)
+            ) or (before.written.istitle() and not token.gap and before.gap == "")
+            if in_title_case or (vocabulary.can_be_a_name(word) and len(word) > 1):
+                return True
+        is_given = word in vocabulary.given_names
+        if not is_given and (word not in vocabulary.surnames or zipf >= COMMON):
+            return False
+        if not opens_sentence and (
+            _GREETING.fullmatch(before.word)
+            or _INTRODUCTION.fullmatch(f"{earlier.word} {before.word}")
+        ):
+            return bool(after.gap) or zipf < COMMON
+        if is_given and token.gap and (after.gap or _ABOUT_A_PERSON.fullmatch(after.word)):
+            return True
+        return not token.gap and zipf < COMMON and self._is_given_name(before.word)
+
+    def _is_given_name(self, word: str) -> bool:
+        return word in self._vocabulary.given_names and self._vocabulary.zipf(word) < COMMON
+
+    @cached_property
+    def _chinese(self) -> Vocabulary:
+        return Vocabulary("zh")
+
+    def _label_chinese(self, run: str) -> Iterator[Detail]:
+        for number in _CHINESE_NUMBER.findall(run):
+            if not _CHINESE_LOOKALIKE.fullmatch(number):
+                yield Detail("number", number)
+        for (word, tag), (following, _) in pairwise([*rjieba.tag(run), ("", "")]):
+            if self._starts_chinese_name(word, following):
+                yield Detail("name", word + following)
+            elif self._is_chinese_name(word, tag):
+                yield Detail("name", word)
+            else:
+                yield Detail("" if self._is_everyday_chinese(word, tag) else "word", word)
+
+    def _starts_chinese_name(self, word: str, following: str) -> bool:
+        """Catch the names and streets that the segmenter cuts in two."""
+        if _CHINESE_STREET.fullmatch(following):
+            return len(word) > 1 and self._chinese.zipf(word) < GRAMMATICAL
+        titled = word in self._chinese.surnames and _CHINESE_TITLE.fullmatch(following)
+        return bool(titled or _CHINESE_SURNAME.fullmatch(word))
+
+    def _is_chinese_name(self, word: str, tag: str) -> bool:
+        if len(word) == 1 or _CHINESE_LOOKALIKE.fullmatch(word) or word.endswith(("您", "你")):
+            return False
+        if tag in ("ns", "nt", "nrt") or word in self._chinese.places:
+            return True
+        zipf = self._chinese.zipf(word)
+        if tag.startswith("nr"):  # The tagger takes "thanks" and "customer" for people too.
+            return len(word) > 2 or zipf < FAMILIAR
+        named = _CHINESE_SURNAME.match(word) or _CHINESE_TITLE.fullmatch(word[1:])
+        return bool(named) and zipf < EVERYDAY
+
+    def _is_everyday_chinese(self, word: str, tag: str) -> bool:
+        """The segmenter keeps set phrases whole, so judge an unlisted one by its parts."""
+        zipf = self._chinese.zipf
+        if zipf(word) >= EVERYDAY:
+            return True
+        parts = [part for part in rjieba.cut_for_search(word, False) if zipf(part) >= EVERYDAY]
+        parts += [word[:2]] if zipf(word[:2]) >= EVERYDAY else []
+        covered = "".join(part for part in parts if len(part) > 1)
+        if tag.startswith("n") and not covered:
+            return False
+        return all(char in covered or zipf(char) >= 4 for char in word)
+
+
+def _tokenize(text: str) -> list[_Token]:
+    """Words with their case and punctuation, both of which hint at names."""
+    if not (text.isascii() and text.isprintable()):
+        visible = "".join(char for char in text if char.isspace() or normalise(char))
+        text = unicodedata.normalize("NFKC", visible)
+    text = "." + _CLITIC.sub("", _NEGATION.sub("not", text))
+    tokens, end = [], 0
+    for match in _TOKEN.finditer(text):
+        tokens.append(_Token(match[0], match[0].casefold(), text[end : match.start()].strip(" ")))
+        end = match.end()
+    return tokens
