@@ -12,15 +12,13 @@ from functools import cache, cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-import rjieba
-
 from rejoinder.text import normalise, words
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.vocabulary import (
     COMMON,
-    EVERYDAY,
     FAMILIAR,
     GRAMMATICAL,
+    ChineseVocabulary,
     Vocabulary,
     detect_language,
 )
@@ -64,20 +62,8 @@ _GREETING = re.compile(
 _INTRODUCTION = re.compile("thank you|name is|this is|ask for|speaking (to|with)")
 _ABOUT_A_PERSON = re.compile("will|is|was|has|from|here|said|says")
 _STREET = re.compile("street|st|road|rd|avenue|ave|lane|boulevard|blvd|terrace|crescent|square")
+_STREET_OR_WORD = re.compile("drive|court|close|way|place|grove|gardens")
 _STREET_FIRST = re.compile("calle|avenida|rue|rua")
-
-_CHINESE_NUMBER = re.compile("[〇零一幺二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]{2,}")
-# Everyday words that look like numbers, or that the tagger takes for places.
-_CHINESE_LOOKALIKE = re.compile(
-    "万一|千万|一一|一两|东西|城市|外国|美丽|英雄|福利"
-    "|哥哥|太阳|上市|深度|入口|关联|新鲜|中断|新建|加盟"
-)
-# The commonest surnames, less those that are also words on their own.
-_CHINESE_SURNAME = re.compile(
-    "[小老]?[王李张刘陈杨赵吴徐孙朱胡郭林罗郑梁宋唐韩冯邓曹彭肖潘袁董蒋蔡]"
-)
-_CHINESE_TITLE = re.compile("先生|女士|小姐|老师|经理|师傅|医生|太太|同学|阿姨|总|哥|姐")
-_CHINESE_STREET = re.compile("路|街|巷|村|镇|大道|小区|花园|公寓|大厦")
 
 
 class Detail(NamedTuple):
@@ -125,6 +111,10 @@ class _Token(NamedTuple):
     word: str
     gap: str  # The punctuation before it.
 
+    @property
+    def opens_sentence(self) -> bool:
+        return bool(_SENTENCE_BREAK.search(self.gap))
+
 
 _EDGE = _Token("", "", ".")
 
@@ -133,6 +123,7 @@ class _DetailFinder:
     def __init__(self, language: str) -> None:
         self._language = language
         self._vocabulary = Vocabulary("en" if language == "zh" else language)
+        self._names = self._vocabulary.given_names | self._vocabulary.surnames
         self._kind_alone = cache(self._classify)
 
     def __call__(self, text: str) -> Iterator[Detail]:
@@ -154,11 +145,11 @@ class _DetailFinder:
         for earlier, before, token, after in zip(
             padded, padded[1:], tokens, padded[3:], strict=False
         ):
-            if token.gap not in ("", "-"):
+            if token.gap not in ("", "-"):  # Punctuation ends a run of details.
                 yield Detail("", token.gap)
             kind = self._kind_alone(token.word)
             if kind == "chinese":
-                yield from self._label_chinese(token.word)
+                yield from map(Detail._make, self._chinese.label(token.word))
             elif kind:
                 yield Detail(kind, token.word)
             elif self._is_in_number(before, token, after):
@@ -175,91 +166,62 @@ class _DetailFinder:
         return "" if self._vocabulary.is_everyday(word) else "word"
 
     def _is_in_number(self, before: _Token, token: _Token, after: _Token) -> bool:
-        """ "One moment" is everyday language, and "four one five" is not."""
+        """A lone "one" is everyday language, and "four one five" is not."""
         numerals = self._vocabulary.numerals
         return token.word in numerals and (before.word in numerals or after.word in numerals)
 
     def _is_name(self, earlier: _Token, before: _Token, token: _Token, after: _Token) -> bool:
         """Whether an everyday word, such as "bill" or "elm", is used as a name here."""
-        vocabulary, word = self._vocabulary, token.word
-        if vocabulary.is_always_capitalised(word):
-            return False
-        zipf = vocabulary.zipf(word)
-        if zipf < GRAMMATICAL and (
+        return not self._vocabulary.is_always_capitalised(token.word) and (
+            self._has_title_or_street(before, token, after)
+            or self._is_capitalised_name(before, token, after)
+            or self._is_person(earlier, before, token, after)
+        )
+
+    def _has_title_or_street(self, before: _Token, token: _Token, after: _Token) -> bool:
+        if not after.gap and _STREET_OR_WORD.fullmatch(after.word):
+            return self._vocabulary.zipf(token.word) < FAMILIAR
+        cued = (
             (token.gap in ("", ".") and _TITLE.fullmatch(before.word))
             or (not token.gap and _STREET_FIRST.fullmatch(before.word))
             or (not after.gap and _STREET.fullmatch(after.word))
-        ):
-            return True
-        opens_sentence = bool(_SENTENCE_BREAK.search(token.gap))
-        if token.written.istitle() and not opens_sentence and self._language != "de":
-            in_title_case = (
-                after.written.istitle()
-                and not after.gap
-                and not vocabulary.is_always_capitalised(after.word)
-            ) or (before.written.istitle() and not token.gap and before.gap == "")
-            if in_title_case or (vocabulary.can_be_a_name(word) and len(word) > 1):
-                return True
-        is_given = word in vocabulary.given_names
-        if not is_given and (word not in vocabulary.surnames or zipf >= COMMON):
+        )
+        return bool(cued) and self._vocabulary.zipf(token.word) < GRAMMATICAL
+
+    def _is_capitalised_name(self, before: _Token, token: _Token, after: _Token) -> bool:
+        """Mid-sentence, "Rose" and "Red Tavern" are names, but "Settings" is not."""
+        if not token.written.istitle() or token.opens_sentence or self._language == "de":
             return False
-        if not opens_sentence and (
-            _GREETING.fullmatch(before.word)
-            or _INTRODUCTION.fullmatch(f"{earlier.word} {before.word}")
-        ):
-            return bool(after.gap) or zipf < COMMON
-        if is_given and token.gap and (after.gap or _ABOUT_A_PERSON.fullmatch(after.word)):
-            return True
-        return not token.gap and zipf < COMMON and self._is_given_name(before.word)
+        vocabulary = self._vocabulary
+        if not after.gap and after.written.istitle():
+            return not vocabulary.is_always_capitalised(after.word) or token.word in self._names
+        in_title_case = not token.gap and before.written.istitle() and not before.opens_sentence
+        return in_title_case or (len(token.word) > 1 and vocabulary.can_be_a_name(token.word))
+
+    def _is_person(self, earlier: _Token, before: _Token, token: _Token, after: _Token) -> bool:
+        """With or without a capital: "thanks bill", "bill, your order" and "bill brown"."""
+        if token.word not in self._names:
+            return False
+        is_given = token.word in self._vocabulary.given_names
+        is_common = self._vocabulary.zipf(token.word) >= COMMON
+        if is_common and not is_given:
+            return False
+        greeted = _GREETING.fullmatch(before.word) or _INTRODUCTION.fullmatch(
+            f"{earlier.word} {before.word}"
+        )
+        if greeted and not token.opens_sentence:
+            # "Hi, may I help?" greets nobody.
+            return not is_common or bool(after.gap)
+        if token.gap:
+            return is_given and bool(after.gap or _ABOUT_A_PERSON.fullmatch(after.word))
+        return not is_common and self._is_given_name(before.word)
 
     def _is_given_name(self, word: str) -> bool:
         return word in self._vocabulary.given_names and self._vocabulary.zipf(word) < COMMON
 
     @cached_property
-    def _chinese(self) -> Vocabulary:
-        return Vocabulary("zh")
-
-    def _label_chinese(self, run: str) -> Iterator[Detail]:
-        for number in _CHINESE_NUMBER.findall(run):
-            if not _CHINESE_LOOKALIKE.fullmatch(number):
-                yield Detail("number", number)
-        for (word, tag), (following, _) in pairwise([*rjieba.tag(run), ("", "")]):
-            if self._starts_chinese_name(word, following):
-                yield Detail("name", word + following)
-            elif self._is_chinese_name(word, tag):
-                yield Detail("name", word)
-            else:
-                yield Detail("" if self._is_everyday_chinese(word, tag) else "word", word)
-
-    def _starts_chinese_name(self, word: str, following: str) -> bool:
-        """Catch the names and streets that the segmenter cuts in two."""
-        if _CHINESE_STREET.fullmatch(following):
-            return len(word) > 1 and self._chinese.zipf(word) < GRAMMATICAL
-        titled = word in self._chinese.surnames and _CHINESE_TITLE.fullmatch(following)
-        return bool(titled or _CHINESE_SURNAME.fullmatch(word))
-
-    def _is_chinese_name(self, word: str, tag: str) -> bool:
-        if len(word) == 1 or _CHINESE_LOOKALIKE.fullmatch(word) or word.endswith(("您", "你")):
-            return False
-        if tag in ("ns", "nt", "nrt") or word in self._chinese.places:
-            return True
-        zipf = self._chinese.zipf(word)
-        if tag.startswith("nr"):  # The tagger takes "thanks" and "customer" for people too.
-            return len(word) > 2 or zipf < FAMILIAR
-        named = _CHINESE_SURNAME.match(word) or _CHINESE_TITLE.fullmatch(word[1:])
-        return bool(named) and zipf < EVERYDAY
-
-    def _is_everyday_chinese(self, word: str, tag: str) -> bool:
-        """The segmenter keeps set phrases whole, so judge an unlisted one by its parts."""
-        zipf = self._chinese.zipf
-        if zipf(word) >= EVERYDAY:
-            return True
-        parts = [part for part in rjieba.cut_for_search(word, False) if zipf(part) >= EVERYDAY]
-        parts += [word[:2]] if zipf(word[:2]) >= EVERYDAY else []
-        covered = "".join(part for part in parts if len(part) > 1)
-        if tag.startswith("n") and not covered:
-            return False
-        return all(char in covered or zipf(char) >= 4 for char in word)
+    def _chinese(self) -> ChineseVocabulary:
+        return ChineseVocabulary()
 
 
 def _tokenize(text: str) -> list[_Token]:

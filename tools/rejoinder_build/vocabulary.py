@@ -6,15 +6,17 @@ import re
 import statistics
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
+import rjieba
 import wordfreq
 from faker.config import AVAILABLE_LOCALES
 from simplemma.strategies.dictionaries import DefaultDictionaryFactory
 from spylls.hunspell import Dictionary  # type: ignore[import-untyped]
 from unicode_rbnf import RbnfEngine
+from wordfreq.tokens import simple_tokenize
 
 from rejoinder.text import normalise, words
 
@@ -26,31 +28,44 @@ FAMILIAR = 4.3
 COMMON = 5.3
 GRAMMATICAL = 5.9
 _TOO_COMMON_FOR_A_NAME = 5.6
+_EVERYDAY_THOUGH_UNLISTED = 4.0
 
+_DICTIONARIES = DefaultDictionaryFactory()  # Loads each on first use, and keeps it.
 _SAMPLED_TEXTS = 500
-_TELLING_WORDS = 1000
 _SCRIPTS = {"ja": "[\u3040-\u30ff]", "ko": "[\uac00-\ud7af]", "zh": "[\u3400-\u9fff]"}
 # English capitalises these, so its dictionary takes them for names.
 _ENGLISH_CAPITALISED = re.compile(
-    "i|ok|id|tv|[ap]m|pin|sms|pdf|faq|wi|fi|wifi|internet|english"
+    "i|ok|id|tv|[ap]m|mrs?|ms|dr|pin|sms|pdf|faq|usb|url|vat|wi|fi|wifi|internet|english"
     "|(mon|tues|wednes|thurs|fri|satur|sun)days?"
     "|january|february|march|july|september|october|november|december"
 )
 
+_CHINESE_NUMBER = re.compile("[〇零一幺二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]{2,}")
+# Everyday words that look like numbers, or that the tagger takes for places.
+_CHINESE_LOOKALIKE = re.compile(
+    "万一|千万|一一|一两|东西|城市|外国|美丽|英雄|福利"
+    "|哥哥|太阳|上市|深度|入口|关联|新鲜|中断|新建|加盟"
+)
+# The commonest surnames, less those that are also words on their own.
+_CHINESE_SURNAME = re.compile(
+    "[小老]?[王李张刘陈杨赵吴徐孙朱胡郭林罗郑梁宋唐韩冯邓曹彭肖潘袁董蒋蔡]"
+)
+_CHINESE_TITLE = re.compile("先生|女士|小姐|老师|经理|师傅|医生|太太|同学|阿姨|总|哥|姐")
+_CHINESE_STREET = re.compile("路|街|巷|村|镇|大道|小区|花园|公寓|大厦")
+
 
 def detect_language(texts: Sequence[str]) -> str:
     """The ISO 639 code of the main language: "und" if it is unknown, "en" if there are no words."""
-    sampled = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
-    sample = [word for text in sampled for word in words(normalise(text[:500])) if word.isalpha()]
+    text = " ".join(normalise(text[:500]) for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1])
+    sample = [word for word in simple_tokenize(text) if word[0].isalpha()]
     if not sample:
         return "en"
     for language, script in _SCRIPTS.items():
-        if len(re.findall(script, "".join(sample))) > 0.3 * len(sample):
+        if len(re.findall(script, text)) > 0.3 * len(words(text)):
             return language
 
-    @cache
     def coverage(language: str) -> float:
-        telling = set(frequent_words(language, _TELLING_WORDS))
+        telling = _telling_words(language)
         return sum(word in telling for word in sample) / len(sample)
 
     if coverage("en") > 0.5:  # Spares the usual case from reading forty word lists.
@@ -60,7 +75,7 @@ def detect_language(texts: Sequence[str]) -> str:
 
 
 def frequent_words(language: str, count: int) -> list[str]:
-    """Up to `count` case-folded words, most frequent first. None for an unknown language."""
+    """Up to `count` case-folded words, most frequent first; empty for an unknown language."""
     found: list[str] = []
     for size in ("small", "best"):
         path = wordfreq.available_languages(size).get(language)
@@ -81,7 +96,7 @@ class Vocabulary:
         self.places = _faker_words("address", locales, "cities", "provinces", "states", "countries")
         self._listed_names = self.given_names | self.surnames | self.places
         try:
-            self._lemmas = DefaultDictionaryFactory().get_dictionary(language)
+            self._lemmas = _DICTIONARIES.get_dictionary(language)
         except ValueError:
             self._lemmas = {}
 
@@ -99,11 +114,15 @@ class Vocabulary:
         if lemma is None:
             # The dictionaries lack some adverbs and compounds, which only frequency can vouch for.
             known_name = word in self._listed_names or word.title() in self._lemmas
-            return zipf >= FAMILIAR and not known_name and not _is_english_proper_noun(word)
-        return max(zipf, self.zipf(lemma)) >= EVERYDAY and not self._is_mainly_a_name(word)
+            frequent = zipf >= _EVERYDAY_THOUGH_UNLISTED
+            return frequent and not known_name and not _is_english_proper_noun(word)
+        root = re.sub("^(un|re)(?=.{4})", "", lemma) if self.language == "en" else lemma
+        frequent = max(map(self.zipf, (word, lemma, root))) >= EVERYDAY
+        return frequent and not self._is_mainly_a_name(word)
 
     def can_be_a_name(self, word: str) -> bool:
-        return word in self._listed_names or word.title() in self._lemmas
+        listed = word in self._listed_names or word.title() in self._lemmas
+        return listed or self._common_lemma(word) is None
 
     def is_always_capitalised(self, word: str) -> bool:
         return self.language == "en" and bool(_ENGLISH_CAPITALISED.fullmatch(word))
@@ -124,6 +143,8 @@ class Vocabulary:
             forms = (word, word.title(), sharp, sharp.title())
             return next((self._lemmas[f].casefold() for f in forms if f in self._lemmas), None)
         lemma = self._lemmas.get(word)
+        if lemma is None and self.language == "en" and word.isalpha():
+            return word if _english_speller().lookup(word) else None
         return lemma if lemma and lemma.islower() else None
 
     def _is_mainly_a_name(self, word: str) -> bool:
@@ -133,17 +154,76 @@ class Vocabulary:
             return _is_english_proper_noun(word) or (
                 word in self._listed_names and _behaves_like_an_english_name(word)
             )
-        if word in self.given_names or word in self.places:
+        if word in self.places:
+            return True
+        if word in self.given_names:
             return zipf < _TOO_COMMON_FOR_A_NAME
         if word in self.surnames and zipf < (FAMILIAR if word in self._lemmas else COMMON):
             return True
-        return zipf < _TOO_COMMON_FOR_A_NAME and _is_english_proper_noun(word)
+        # German capitals say nothing, so ask English whether the noun is a proper one.
+        return self.language == "de" and word not in self._lemmas and _is_english_proper_noun(word)
+
+
+class ChineseVocabulary:
+    """Chinese has neither spaces nor capitals, so a segmenter finds its words and tags names."""
+
+    def __init__(self) -> None:
+        self._words = Vocabulary("zh")
+        self._zipf = self._words.zipf
+
+    def label(self, run: str) -> Iterator[tuple[str, str]]:
+        """(kind, word) for a run of characters. The kind of an everyday word is empty."""
+        for number in _CHINESE_NUMBER.findall(run):
+            if not _CHINESE_LOOKALIKE.fullmatch(number):
+                yield from (("number", number), ("", ""))
+        for (word, tag), (following, next_tag) in pairwise([*rjieba.tag(run), ("", "")]):
+            if self._starts_name(word, tag, following, next_tag):
+                yield "name", word + following
+            elif self._is_name(word, tag):
+                yield "name", word
+            else:
+                yield "" if self._is_everyday(word, tag) else "word", word
+
+    def _starts_name(self, word: str, tag: str, following: str, next_tag: str) -> bool:
+        """Catch the names and streets that the segmenter cuts in two."""
+        if _CHINESE_STREET.fullmatch(following):
+            return len(word) > 1 and self._zipf(word) < GRAMMATICAL
+        if _CHINESE_SURNAME.fullmatch(word):
+            return True
+        if word not in self._words.surnames:
+            return False
+        if _CHINESE_TITLE.fullmatch(following):
+            return True
+        if not following or max(self._zipf(word), self._zipf(following)) >= GRAMMATICAL:
+            return False
+        is_given = following in self._words.given_names or next_tag.startswith(("nr", "ns"))
+        return is_given or (tag == "nr" and self._zipf(word) < 4.7)
+
+    def _is_name(self, word: str, tag: str) -> bool:
+        if len(word) == 1 or _CHINESE_LOOKALIKE.fullmatch(word) or word.endswith(("您", "你")):
+            return False
+        if tag in ("ns", "nt", "nrt") or word in self._words.places:
+            return True
+        if tag.startswith("nr"):  # The tagger takes "thanks" and "customer" for people too.
+            return len(word) > 2 or self._zipf(word) < FAMILIAR
+        looks_named = _CHINESE_SURNAME.match(word) or _CHINESE_TITLE.fullmatch(word[1:])
+        return bool(looks_named) and self._zipf(word) < EVERYDAY
+
+    def _is_everyday(self, word: str, tag: str) -> bool:
+        """The segmenter keeps set phrases whole, so judge an unlisted one by its parts."""
+        if self._zipf(word) >= EVERYDAY:
+            return True
+        pairs = (first + second for first, second in pairwise(word))
+        covered = "".join(pair for pair in pairs if self._zipf(pair) >= EVERYDAY)
+        if tag.startswith("n") and not covered:
+            return False
+        return all(char in covered or self._zipf(char) >= 4 for char in word)
 
 
 def _behaves_like_an_english_name(word: str) -> bool:
     """Words inflect and stay at home. Names seldom inflect, and are nearly as frequent abroad."""
-    stem = word.removesuffix("e")
-    forms = {f"{word}s", f"{word}es", f"{stem}ed", f"{stem}ing", word.removesuffix("s")} - {word}
+    forms = {word.removesuffix("e") + ending for ending in ("es", "ed", "er", "ing")}
+    forms = (forms | {f"{word}s", word.removesuffix("s")}) - {word}
     zipf = _zipf(word, "en")
     if zipf - max(_zipf(form, "en") for form in forms) < 1:
         return False
@@ -166,6 +246,11 @@ def _english_speller() -> Dictionary:
     """Stricter about capitals than the lemma lists, which accept "london"."""
     with warnings.catch_warnings(action="ignore", category=ResourceWarning):  # It leaks its files.
         return Dictionary.from_files("en_US")
+
+
+@cache
+def _telling_words(language: str) -> frozenset[str]:
+    return frozenset(frequent_words(language, 1000))
 
 
 @cache
