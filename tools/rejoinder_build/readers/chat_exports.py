@@ -4,18 +4,21 @@ from collections import defaultdict
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Conversation, Turn
+from rejoinder_build.readers.columns import CHAT_KINDS
 from rejoinder_build.readers.speakers import Speakers
 from rejoinder_build.readers.tables import Table
 
 
 def is_chat_export(table: Table) -> bool:
-    if table.find("answer") is not None:
+    has_answers = table.has("answer")
+    if has_answers and table.has("question"):
         return False
-    return table.find("speaker") is not None or table.find("conversation") is not None
+    # Two of the three columns are enough to know which option the error should name.
+    return sum(map(table.has, CHAT_KINDS)) >= (3 if has_answers else 2)
 
 
 def read_chat_export(table: Table) -> list[Conversation]:
-    positions = [table.require(kind) for kind in ("conversation", "speaker", "text")]
+    positions = [table.require(kind) for kind in CHAT_KINDS]
     speakers = Speakers(table.names)
     turns: defaultdict[str, list[Turn]] = defaultdict(list)
     for row in table.rows(*positions):

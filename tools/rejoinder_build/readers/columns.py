@@ -8,11 +8,14 @@ from rejoinder.errors import InputError
 from rejoinder.text import normalise
 from rejoinder_build.corpus import Source
 
+CHAT_KINDS = ("conversation", "speaker", "text")
+_ANSWER_KINDS = ("question", "answer", "id")
+
 # In the spelling that `name_key` gives.
 _TEXT_NAMES = "text message messages content body utterance messagetext messagebody"
 _USUAL_NAMES = {
-    "question": f"question questions q query prompt input example examples {_TEXT_NAMES}",
-    "answer": "answer answers a reply replies response responses output completion",
+    "question": f"question questions q query prompt input example examples 问题 {_TEXT_NAMES}",
+    "answer": "answer answers a reply replies response responses output completion 答案 回答",
     "id": "id answerid replyid responseid faqid",
     "conversation": "conversation conversationid convid dialog dialogid dialogue dialogueid "
     "chat chatid thread threadid ticket ticketid session sessionid",
@@ -66,9 +69,9 @@ class Names:
             self._unmatched.discard((f"--{kind}-column", self._chosen[kind]))
             wanted = {chosen[kind]}
         else:
-            # A column called `text` may be a chat's messages in one file, and questions in another.
-            twins = {"question", "text"} if kind in ("question", "text") else {kind}
-            taken = {key for other, key in chosen.items() if other not in twins}
+            # An option for answer tables takes no column away from chat exports, and vice versa.
+            layout = CHAT_KINDS if kind in CHAT_KINDS else _ANSWER_KINDS
+            taken = {chosen.get(other) for other in layout}
             free = _USUAL_KEYS[kind].intersection(keys) - taken
             wanted = {kind} if kind in free else set(free)
         found = [position for position, key in enumerate(keys) if key in wanted]

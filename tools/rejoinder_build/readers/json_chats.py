@@ -24,12 +24,13 @@ def read_json_chats(file: InputFile, names: Names) -> Iterator[Conversation]:
 
 
 def _records(file: InputFile) -> Iterator[tuple[object, Source]]:
-    if file.suffix != ".json":
+    opening = "".join(file.first_lines(1)).strip()
+    if file.suffix != ".json" and opening != "{" and not opening.startswith("["):
         for line, source in file.lines():
             yield from _values(line, source)
         return
     text = file.text().rstrip()
-    if text.lstrip().startswith("["):
+    if opening.startswith("["):
         if not text.endswith("]"):
             end = Source(file.name, text.count("\n") + 1)
             raise InputError(f"{end}: not valid JSON (the file ends before its list is closed)")
@@ -57,7 +58,7 @@ def _values(text: str, start: Source) -> Iterator[tuple[object, Source]]:
 
 def _messages(record: object, source: Source) -> list[object]:
     match record:
-        case {"messages": list(messages)} | {"conversations": list(messages)} | list(messages):
+        case {"messages": list(messages)} | {"conversations": list(messages)}:
             return messages
     raise InputError(f'{source}: expected an object with a "messages" or "conversations" list')
 

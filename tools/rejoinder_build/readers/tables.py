@@ -25,18 +25,22 @@ class Table:
     header: Row
     body: Iterator[Row]
     names: Names
+    sheet: str = ""
 
     @classmethod
-    def below_titles(cls, rows: Iterator[Row], names: Names) -> "Table | None":
+    def below_titles(cls, rows: Iterator[Row], names: Names, sheet: str = "") -> "Table | None":
         """The table that starts at the row most like a header, if there are any rows."""
         head = list(islice(rows, HEADER_SEARCH_ROWS))
         if not head:
             return None
         header = max(head, key=lambda row: header_likeness(row.cells, names))
-        return cls(header, chain(head[head.index(header) + 1 :], rows), names)
+        return cls(header, chain(head[head.index(header) + 1 :], rows), names, sheet)
 
     def find(self, kind: str) -> int | None:
         return self.names.column(kind, self.header.cells, self.header.source)
+
+    def has(self, kind: str) -> bool:
+        return self.find(kind) is not None
 
     def require(self, kind: str) -> int:
         position = self.find(kind)
@@ -46,7 +50,8 @@ class Table:
 
     def missing(self, kind: str, remedy: str) -> InputError:
         found = ", ".join(repr(name[:40]) for name in self.header.cells if name)
-        return InputError(f"{self.header.source}: no {kind} column among {found}; {remedy}")
+        place = f" on sheet {self.sheet!r}" if self.sheet else ""
+        return InputError(f"{self.header.source}: no {kind} column{place} among {found}; {remedy}")
 
     def rows(self, *required: int | None) -> Iterator[Row]:
         """The data rows, each checked to reach the required columns and to be in step."""

@@ -1,6 +1,7 @@
 """Excel workbooks: a table on each visible sheet."""
 
 import io
+import logging
 import warnings
 from collections.abc import Iterator
 
@@ -15,17 +16,29 @@ from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile, mend_surrogates
 from rejoinder_build.readers.tables import Table, filled_rows
 
+logger = logging.getLogger(__name__)
+
 
 def read_workbook(file: InputFile, names: Names) -> list[Table]:
-    results, formulas = _load(file, data_only=True), _load(file, data_only=False)
+    # openpyxl gives either formulas or their results, so it takes two loads to have both.
+    written, computed = _load(file, data_only=False), _load(file, data_only=True)
     tables = []
-    for sheet in results.worksheets:
+    for sheet in computed.worksheets:
         if sheet.sheet_state == "visible":
-            rows = filled_rows(_sheet_rows(sheet, formulas[sheet.title], file.name))
-            if table := Table.below_titles(rows, names):
+            rows = filled_rows(_sheet_rows(sheet, written[sheet.title], file.name))
+            if table := Table.below_titles(rows, names, sheet.title):
                 tables.append(table)
-    # Sheets of notes are passed over, unless there is nothing else to report on.
-    return [table for table in tables if names.count_known(table.header.cells)] or tables
+    notes = [table for table in tables if _is_notes(table)]
+    if len(notes) == len(tables):
+        return tables  # Reading them will say which column is missing.
+    for table in notes:
+        logger.warning("%s: skipped sheet %r, which has no known header", file.name, table.sheet)
+    return [table for table in tables if table not in notes]
+
+
+def _is_notes(table: Table) -> bool:
+    known = table.names.count_known(table.header.cells)
+    return known < 2 and not table.has("question") and not table.has("answer")
 
 
 def _load(file: InputFile, *, data_only: bool) -> Workbook:
@@ -39,20 +52,22 @@ def _load(file: InputFile, *, data_only: bool) -> Workbook:
 
 
 def _sheet_rows(
-    sheet: Worksheet, formulas: Worksheet, file_name: str
+    sheet: Worksheet, written: Worksheet, file_name: str
 ) -> Iterator[tuple[list[str], Source]]:
-    # A merged cell counts for each of its rows, but not each of its columns: that is a heading.
-    top_row = {cell: area.left[0][0] for area in sheet.merged_cells.ranges for cell in area.left}
-
-    def text(row: int, column: int) -> str:
-        cell = sheet.cell(top_row.get((row, column), row), column)
+    texts: dict[tuple[int, int], str] = {}
+    # The public iterators fill in the whole grid, which one stray format makes a million rows long.
+    for place, cell in sheet._cells.items():  # type: ignore[attr-defined]
         value = cell.value
         if value is None and cell.data_type == "n":
             # Scripts store text with a leading = as a formula, which then has no result.
-            value = formulas.cell(cell.row, column).value
-        shown = mend_surrogates(unescape(display(value, cell.number_format)))
-        return shown.replace("\r\n", "\n")
+            value = written.cell(*place).value
+        if text := display(value, cell.number_format):
+            texts[place] = mend_surrogates(unescape(text)).replace("\r\n", "\n")
+    # A merged cell counts for each of its rows, but not each of its columns: that is a heading.
+    for area in sheet.merged_cells.ranges:
+        if merged := texts.get(area.left[0]):
+            texts.update(dict.fromkeys(area.left, merged))
 
-    columns = range(1, sheet.max_column + 1)
-    for row in range(1, sheet.max_row + 1):
-        yield [text(row, column) for column in columns], Source(file_name, row)
+    columns = sorted({column for _, column in texts})
+    for row in sorted({row for row, _ in texts}):
+        yield [texts.get((row, column), "") for column in columns], Source(file_name, row)
