@@ -56,7 +56,7 @@ def _sheet_rows(
 ) -> Iterator[tuple[list[str], Source]]:
     texts: dict[tuple[int, int], str] = {}
     # The public iterators fill in the whole grid, which one stray format makes a million rows long.
-    for place, cell in sheet._cells.items():  # type: ignore[attr-defined]
+    for place, cell in sheet._cells.items():
         value = cell.value
         if value is None and cell.data_type == "n":
             # Scripts store text with a leading = as a formula, which then has no result.
