@@ -77,6 +77,7 @@ def test_everyday_replies_are_kept_even_if_said_once(language: str, reply: str) 
         ("en", "of course, mr green", "green"),
         ("en", "it was signed for by mark brown", "brown"),
         ("en", "Your table at Red Door is booked.", "red"),
+        ("en", "Your house on Elm is next.", "elm"),
         ("en", "THANKS JOHN", "john"),
         ("en", "thanks ｊｏ\u200bｈｎ", "john"),
         ("en", "that is j-o-h-n", "j-o-h-n"),

@@ -18,6 +18,7 @@ from rejoinder_build.vocabulary import (
     COMMON,
     FAMILIAR,
     GRAMMATICAL,
+    PLAIN,
     ChineseVocabulary,
     Vocabulary,
     detect_language,
@@ -76,10 +77,12 @@ class PrivacyScreen:
         distinct = list(_distinct(conversations))
         language = detect_language([turn.text for each in distinct for turn in each.turns])
         self._finder = _DetailFinder(language)
+        # Replies recur, and each is read twice: to count its details, then to judge it.
+        self._details = cache(lambda text: tuple(self._finder(text)))
         self._conversations_with: Counter[str] = Counter()
         for conversation in distinct:
             self._conversations_with.update(
-                {found.text for turn in conversation.turns for found in self._finder(turn.text)}
+                {found.text for turn in conversation.turns for found in self._details(turn.text)}
             )
 
     def reason(self, text: str) -> str | None:
@@ -88,7 +91,7 @@ class PrivacyScreen:
         for shape, pattern in _SHAPES.items():
             if pattern.search(in_digits):
                 return shape
-        for detail in self._finder(text):
+        for detail in self._details(text):
             if self._conversations_with[detail.text] < MIN_CONVERSATIONS:
                 return f'rare {detail.kind} "{detail.text}"'
         return None
@@ -135,6 +138,7 @@ class _DetailFinder:
                 yield Detail("phrase", " ".join(run))
 
     def in_digits(self, normalised: str) -> str:
+        """The text with its spelled-out numbers as digits."""
         numerals = self._vocabulary.numerals | {"oh": "0"}
         spelled = re.sub(r"\w+,?", lambda m: numerals.get(m[0].rstrip(","), m[0]), normalised)
         return spelled.translate(_CHINESE_DIGITS)
@@ -196,7 +200,8 @@ class _DetailFinder:
         if not after.gap and after.written.istitle():
             return not vocabulary.is_always_capitalised(after.word) or token.word in self._names
         in_title_case = not token.gap and before.written.istitle() and not before.opens_sentence
-        return in_title_case or (len(token.word) > 1 and vocabulary.can_be_a_name(token.word))
+        unusual = vocabulary.zipf(token.word) < PLAIN or vocabulary.can_be_a_name(token.word)
+        return in_title_case or (unusual and len(token.word) > 1)
 
     def _is_person(self, earlier: _Token, before: _Token, token: _Token, after: _Token) -> bool:
         """With or without a capital: "thanks bill", "bill, your order" and "bill brown"."""

@@ -24,11 +24,11 @@ UNKNOWN_LANGUAGE = "und"
 
 # On the Zipf scale, where 3 is once in a million words and 6 is once in a thousand.
 EVERYDAY = 3.0
+PLAIN = 4.0
 FAMILIAR = 4.3
 COMMON = 5.3
 GRAMMATICAL = 5.9
 _TOO_COMMON_FOR_A_NAME = 5.6
-_EVERYDAY_THOUGH_UNLISTED = 4.0
 
 _DICTIONARIES = DefaultDictionaryFactory()  # Loads each on first use, and keeps it.
 _SAMPLED_TEXTS = 500
@@ -114,7 +114,7 @@ class Vocabulary:
         if lemma is None:
             # The dictionaries lack some adverbs and compounds, which only frequency can vouch for.
             known_name = word in self._listed_names or word.title() in self._lemmas
-            frequent = zipf >= _EVERYDAY_THOUGH_UNLISTED
+            frequent = zipf >= PLAIN
             return frequent and not known_name and not _is_english_proper_noun(word)
         root = re.sub("^(un|re)(?=.{4})", "", lemma) if self.language == "en" else lemma
         frequent = max(map(self.zipf, (word, lemma, root))) >= EVERYDAY
