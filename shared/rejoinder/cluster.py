@@ -1,0 +1,109 @@
+"""A cluster: int8 reply vectors, each with its reply's id, text and metadata."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import simsimd
+from pydantic import JsonValue
+from pydantic_core import from_json, to_json
+
+from rejoinder.packing import Floats, Int8s, as_lines, pack, unpack
+from rejoinder.text import reply_id
+
+# A unit vector times this never clips. Its components stay small, so they compress to 5 bits each.
+UNIT = 127
+
+
+class Record(NamedTuple):
+    id: str
+    text: str
+    metadata: Mapping[str, JsonValue]
+
+    def to_line(self) -> bytes:
+        # An id that follows from the text would not compress, so it is left out.
+        plain = not self.metadata and self.id == reply_id(self.text)
+        return to_json(self.text if plain else list(self))
+
+    @classmethod
+    def from_line(cls, line: bytes) -> Self:
+        value = from_json(line, cache_strings=False)
+        return cls(reply_id(value), value, {}) if isinstance(value, str) else cls(*value)
+
+
+def quantise(vectors: Floats) -> Int8s:
+    quantised: Int8s = np.rint(vectors * UNIT).astype(np.int8)
+    return quantised
+
+
+class Query(NamedTuple):
+    """A unit vector stretched over the whole int8 range, and what turns its dots into cosines."""
+
+    vector: Int8s
+    step: float
+
+    @classmethod
+    def of(cls, vector: Floats) -> Self:
+        stretch = UNIT / max(float(np.abs(vector).max()), 1e-6)
+        return cls(np.rint(vector * stretch).astype(np.int8)[None], 1 / (stretch * UNIT))
+
+    def cosines(self, vectors: Int8s) -> Floats:
+        """Integer dots are exact, so a row scores the same in every cluster that holds it."""
+        scores = np.empty((1, len(vectors)), np.float32)
+        if len(vectors):
+            simsimd.cdist(self.vector, vectors, "dot", out=scores)
+        scores *= self.step
+        return scores.reshape(-1)
+
+
+class Cluster:
+    """Records stay as one run of bytes: as Python objects they would triple a cluster's size."""
+
+    def __init__(self, vectors: Int8s, lines: bytes) -> None:
+        self.vectors = vectors
+        self._lines = lines
+        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
+        self._starts = np.concatenate([[0], ends]).astype(np.uint32)
+        self.nbytes = vectors.nbytes + len(lines) + self._starts.nbytes
+
+    @classmethod
+    def of(cls, records: Iterable[Record], vectors: Int8s) -> Self:
+        return cls(vectors, as_lines(record.to_line() for record in records).tobytes())
+
+    @classmethod
+    def joined(cls, clusters: Iterable[Self]) -> Self:
+        filled = [cluster for cluster in clusters if len(cluster)]
+        vectors = np.concatenate([cluster.vectors for cluster in filled] or [stack([])])
+        return cls(vectors, b"".join(cluster._lines for cluster in filled))
+
+    @classmethod
+    def union(cls, clusters: Iterable[Self]) -> Self:
+        """Each reply of some overlapping clusters, once."""
+        rows: dict[bytes, bytes] = {}
+        for cluster in clusters:
+            for row, vector in enumerate(cluster.vectors):
+                rows.setdefault(cluster.line(row), vector.tobytes())
+        vectors = np.frombuffer(b"".join(rows.values()), np.int8).reshape(len(rows), -1)
+        return cls(vectors, as_lines(rows).tobytes())
+
+    @classmethod
+    def from_blob(cls, blob: bytes) -> Self:
+        arrays = unpack(blob)
+        return cls(arrays["vectors"], arrays["records"].tobytes())
+
+    def to_blob(self) -> bytes:
+        return pack(vectors=self.vectors, records=np.frombuffer(self._lines, np.uint8))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def line(self, row: int) -> bytes:
+        return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]
+
+    def records(self) -> Iterator[Record]:
+        return (Record.from_line(self.line(row)) for row in range(len(self)))
+
+
+def stack(vectors: Sequence[Floats]) -> Int8s:
+    """Quantise vectors into rows, also when there are none."""
+    return quantise(np.stack(vectors)) if vectors else np.empty((0, 0), np.int8)

@@ -1,0 +1,190 @@
+"""From a conversation to its replies. The edge, `eval` and the benchmarks all run this.
+
+A call has two halves, so that whoever runs it can fetch in between:
+
+    plan = engine.plan(turns)                     # encode, and identify the clusters needed
+    engine.finish(plan, clusters, top_k=3)        # score, and choose
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rejoinder.cluster import Cluster, Query, quantise
+from rejoinder.encoders import QuestionEncoder
+from rejoinder.errors import InputError
+from rejoinder.gate import Gate
+from rejoinder.identifier import SEARCHED, Identifier
+from rejoinder.manifest import Manifest, Scale
+from rejoinder.models import Models, ReadBlob
+from rejoinder.overlay import Overlay
+from rejoinder.packing import Floats
+from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Match, best_matches, score
+from rejoinder.text import closing_question, normalise
+from rejoinder.tokens import MAX_TOKENS
+from rejoinder.tracker import Tracker, Turns
+
+# Past these lengths, a message's closing question is also matched by itself.
+_LONG_QUESTION = 16
+_LONG_TURN = MAX_TOKENS - 1
+# A message this close to a silenced one gets no suggestion, unless an approved answer is closer.
+SILENCE_COSINE = 0.5
+
+
+class Suggestion(NamedTuple):
+    match: Match
+    confidence: float
+
+
+@dataclass(slots=True)
+class Plan:
+    """A call that is half done. With no `answers` and no `queries`, it will suggest nothing."""
+
+    threshold: float
+    # Bounds on the best reply's confidence, from what the gate knows of the message.
+    least: float = 0.0
+    most: float = 1.0
+    answers: Iterator[Match] | None = None
+    queries: Sequence[Query] = ()
+    clusters: Sequence[int] = ()
+    odds: Floats | None = None
+    scored: int = 0
+
+
+@dataclass(frozen=True)
+class Engine:
+    manifest: Manifest
+    models: Models
+    gate: Gate
+    answers: Cluster
+    core: Cluster | None
+    tracker: Tracker | None
+    overlay: Overlay
+    question: QuestionEncoder | None = None
+
+    @classmethod
+    def load(cls, manifest: Manifest, read: ReadBlob, exhaustive: bool = False) -> Self:
+        """An exhaustive engine pins the whole store as its core, and so needs no identifier."""
+        models, core, tracker = Models(manifest, read), None, None
+        if (side := manifest.conversations) and models.conversation:
+            core, identifier = Cluster.from_blob(read(side.core)), None
+            if exhaustive and side.clusters:
+                core = Cluster.union(map(Cluster.from_blob, map(read, [side.core, *side.clusters])))
+            elif side.identifier:
+                identifier = Identifier.from_blob(read(side.identifier))
+            tracker = Tracker(models.conversation, identifier, side.fetch_margin)
+        gate = Gate.from_blob(read(manifest.gate))
+        answers = Cluster.from_blob(read(manifest.answers.rows))
+        overlay = Overlay.from_shards(map(read, manifest.overlay))
+        return cls(manifest, models, gate, answers, core, tracker, overlay).edited(manifest, overlay)
+
+    def edited(self, manifest: Manifest, overlay: Overlay) -> Self:
+        """The same build under other edits."""
+        asks = self.tracker is None or len(self.answers) + len(overlay.answers)
+        question = self.models.question if asks or len(self.gate.silenced) else None
+        return replace(self, manifest=manifest, overlay=overlay, question=question)
+
+    @cached_property
+    def release(self) -> str:
+        return self.manifest.release_id()
+
+    def plan(self, turns: Turns, min_confidence: float | None = None) -> Plan:
+        _require(turns)
+        plan = Plan(self.manifest.threshold if min_confidence is None else min_confidence)
+        message = normalise(turns[-1][1])
+        if self.gate.is_answered(message):
+            plan.least = self.manifest.threshold
+        elif not self.gate.is_legible(message):
+            plan.most = 0.0
+        if plan.most < plan.threshold:
+            return plan
+
+        length = len(self.models.tokens(message))
+        if self.question:
+            readings = _readings(message, length > _LONG_QUESTION)
+            queries = [Query.of(self.question(reading)) for reading in readings]
+            if self._settled_by_last_message(plan, queries):
+                return plan
+        if self.tracker:
+            position = self.tracker.follow(turns)
+            plan.queries = [Query.of(position.context)]
+            for reading in _readings(message, length > _LONG_TURN)[1:]:
+                shortened = [*turns[:-1], (turns[-1][0], reading)]
+                plan.queries.append(Query.of(self.tracker.follow(shortened).context))
+            plan.clusters, plan.odds = position.held[:SEARCHED], position.odds
+        return plan
+
+    def _settled_by_last_message(self, plan: Plan, queries: list[Query]) -> bool:
+        """Silenced topics and approved answers go first, whatever the conversation was about."""
+        side = self.manifest.answers
+        built, added = score(self.answers, queries), score(self.overlay.answers, queries)
+        added.cosines[:] += side.newcomer_bonus
+        plan.scored += len(built.cosines) + len(added.cosines)
+        matches = best_matches([built, added], self.overlay.apply, BETWEEN_ANSWERS)
+        best = list(islice(matches, 1))
+        cosine = best[0].cosine if best else -1.0
+        silence = max(query.cosines(self.gate.silenced).max(initial=-1) for query in queries)
+        if silence >= min(max(SILENCE_COSINE, cosine), 0.95):
+            return True
+        if self.tracker is None or cosine >= side.takeover:
+            plan.answers = chain(best, matches)
+        return plan.answers is not None
+
+    def finish(self, plan: Plan, clusters: Sequence[Cluster], top_k: int) -> list[Suggestion]:
+        if plan.answers is not None:
+            return _confident(plan.answers, self.manifest.answers.scale, plan, top_k)
+        side = self.manifest.conversations
+        if not plan.queries or side is None or self.core is None:
+            return []
+        parts = [self.core, self.overlay.replies, *clusters]
+        scored = [score(part, plan.queries) for part in parts if len(part)]
+        plan.scored += sum(map(len, parts))
+        matches = best_matches(scored, self.overlay.apply, BETWEEN_REPLIES)
+        return _confident(matches, side.scale, plan, top_k)
+
+    def rank(self, turns: Turns, candidates: Sequence[str]) -> list[float]:
+        """Cosines, with each candidate quantised as it would be in the store."""
+        _require(turns)
+        if self.tracker and (encoder := self.models.conversation):
+            query, embed = Query.of(self.tracker.follow(turns).context), encoder.reply
+        else:
+            query, embed = Query.of(self.models.question(turns[-1][1])), self.models.question
+        cosines: list[float] = query.cosines(quantise(np.stack([*map(embed, candidates)]))).tolist()
+        # An approved answer is known by its questions, which says far more than its text does.
+        for place, candidate in enumerate(candidates):
+            if rows := self._answer_rows.get(candidate):
+                asked = Query.of(self.models.question(turns[-1][1]))
+                cosines[place] = float(asked.cosines(np.stack(rows)).max())
+        return cosines
+
+    @cached_property
+    def _answer_rows(self) -> dict[str, list[np.ndarray]]:
+        rows: dict[str, list[np.ndarray]] = {}
+        for cluster in (self.answers, self.overlay.answers):
+            for record, vector in zip(cluster.records(), cluster.vectors, strict=True):
+                rows.setdefault(self.overlay.wordings.get(record.id, record.text), []).append(vector)
+        return rows
+
+
+def _require(turns: Turns) -> None:
+    if not turns:
+        raise InputError("messages has no user or assistant message")
+
+
+def _readings(message: str, is_long: bool) -> list[str]:
+    return list(dict.fromkeys([message, closing_question(message)])) if is_long else [message]
+
+
+def _confident(matches: Iterator[Match], scale: Scale, plan: Plan, top_k: int) -> list[Suggestion]:
+    suggestions: list[Suggestion] = []
+    for match in islice(matches, top_k):
+        least = 0.0 if suggestions else plan.least
+        confidence = min(max(round(scale.confidence(match.cosine), 4), least), plan.most)
+        if confidence < plan.threshold:
+            break
+        suggestions.append(Suggestion(match, confidence))
+    return suggestions

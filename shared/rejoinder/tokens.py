@@ -1,0 +1,38 @@
+"""Text to token ids."""
+
+from functools import lru_cache
+
+from tokenizers import Tokenizer
+
+# A long turn keeps its opening, which shows what it replies to, and its end, where questions sit.
+HEAD_TOKENS = 16
+TAIL_TOKENS = 32
+MAX_TOKENS = HEAD_TOKENS + TAIL_TOKENS
+_LONGEST_CACHED_WORD = 24
+_CHARACTERS_PER_TOKEN = 12  # generous: it only spares tokenising what would be cut anyway
+
+
+class Tokens:
+    def __init__(self, definition: bytes) -> None:
+        self._tokenizer = Tokenizer.from_buffer(definition)
+        # Tokens never span a space, and looking a word up is far quicker than splitting it.
+        self._cached = lru_cache(maxsize=8192)(self._split)
+
+    def __len__(self) -> int:
+        return int(self._tokenizer.get_vocab_size())
+
+    def __call__(self, normalised: str) -> list[int]:
+        """At least one id and at most `MAX_TOKENS`."""
+        head, tail = HEAD_TOKENS * _CHARACTERS_PER_TOKEN, TAIL_TOKENS * _CHARACTERS_PER_TOKEN
+        if len(normalised) > head + tail:
+            normalised = f"{normalised[:head]} {normalised[-tail:]}"
+        ids: list[int] = []
+        for word in normalised.split():
+            ids += self._cached(word) if len(word) <= _LONGEST_CACHED_WORD else self._split(word)
+        if len(ids) > MAX_TOKENS:
+            del ids[HEAD_TOKENS:-TAIL_TOKENS]
+        return ids or [0]
+
+    def _split(self, word: str) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(word, add_special_tokens=False).ids
+        return ids

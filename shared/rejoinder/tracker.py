@@ -1,0 +1,77 @@
+"""Replays a conversation's turns, and the fetch decisions that went with them."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.encoders import ConversationEncoder
+from rejoinder.identifier import Held, Identifier, hold
+from rejoinder.packing import Floats
+
+Turns = Sequence[tuple[str, str]]  # role and text
+
+_MEMO_ENTRIES = 1024
+
+
+class Position(NamedTuple):
+    """Where a conversation stands after some turns."""
+
+    state: Floats
+    context: Floats
+    held: Held
+    odds: Floats
+
+
+class Tracker:
+    """A pure function of the turns. The memo only spares reading a conversation's start again."""
+
+    def __init__(
+        self, encoder: ConversationEncoder, identifier: Identifier | None, margin: float
+    ) -> None:
+        self._encoder = encoder
+        self._identifier = identifier
+        self._margin = margin
+        nothing = np.empty(0, np.float32)
+        self._start = Position(encoder.start, nothing, (), nothing)
+        self._memo: OrderedDict[bytes, Position] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def follow(self, turns: Turns) -> Position:
+        keys = _prefix_keys(turns)
+        known, position = self._longest_known(keys)
+        for role, text in turns[known:]:
+            step = self._encoder.step(position.state, text)
+            position = Position(step.state, step.context, position.held, position.odds)
+            if role == "user":  # an app asks for a reply after each of the user's turns
+                position = self._decide(position)
+        with self._lock:
+            self._memo[keys[-1]] = position
+            self._memo.move_to_end(keys[-1])
+            if len(self._memo) > _MEMO_ENTRIES:
+                self._memo.popitem(last=False)
+        return position if turns[-1][0] == "user" else self._decide(position)
+
+    def _longest_known(self, keys: list[bytes]) -> tuple[int, Position]:
+        for count in range(len(keys), 0, -1):
+            if position := self._memo.get(keys[count - 1]):
+                return count, position
+        return 0, self._start
+
+    def _decide(self, position: Position) -> Position:
+        if self._identifier is None:
+            return position
+        odds = self._identifier.odds(position.context)
+        held = hold(position.held, odds, self._margin)
+        return Position(position.state, position.context, held, odds)
+
+
+def _prefix_keys(turns: Turns) -> list[bytes]:
+    digest, keys = hashlib.blake2b(digest_size=16), []
+    for role, text in turns:
+        digest.update(f"{role} {len(text)} {text}".encode(errors="replace"))
+        keys.append(digest.digest())
+    return keys

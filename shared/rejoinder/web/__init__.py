@@ -1,0 +1,1 @@
+"""What the edge and the server share as HTTP services."""
