@@ -1,0 +1,1 @@
+"""The server: releases, blobs and live edits over a store."""

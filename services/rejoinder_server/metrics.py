@@ -1,0 +1,50 @@
+"""The server's Prometheus metrics."""
+
+import time
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rejoinder.web.service import LATENCY_BUCKETS
+
+_RESOURCES = {"release", "blobs", "private", "replies", "missing", "backup"}
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        self.latency = Histogram(
+            "rejoinder_server_request_seconds",
+            "Time to answer a request",
+            ["resource", "status"],
+            buckets=LATENCY_BUCKETS,
+            registry=registry,
+        )
+        self.fetches = Counter("rejoinder_server_fetches", "Blobs sent", registry=registry)
+        self.fetched_bytes = Counter(
+            "rejoinder_server_fetched_bytes", "Bytes of blobs sent", registry=registry
+        )
+        self.collected = Counter(
+            "rejoinder_server_collected", "Unused blobs deleted", registry=registry
+        )
+        self.release_age = Gauge(
+            "rejoinder_server_release_age_seconds", "Time since the publish", registry=registry
+        )
+
+
+class Timing:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app = app
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.perf_counter()
+        resource = scope.get("path", "").removeprefix("/").partition("/")[0]
+
+        async def timed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                series = self._metrics.latency.labels(resource, message["status"])
+                series.observe(time.perf_counter() - started)
+            await send(message)
+
+        await self._app(scope, receive, timed if resource in _RESOURCES else send)

@@ -1,0 +1,60 @@
+"""Turns the edit log into the overlay that edges download."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from rejoinder.api import StoredReply
+from rejoinder.catalogue import EDITS, Edits, shard_of
+from rejoinder.cluster import Cluster, Record, stack
+from rejoinder.manifest import Manifest, sha256_of
+from rejoinder.models import Models, ReadBlob
+from rejoinder.overlay import Overlay
+from rejoinder.packing import Floats
+
+_SHARDS = 32
+
+
+class OverlayMaker:
+    """Embeds with one build's encoders, and remakes only the shards whose edits have changed."""
+
+    def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
+        self.build_id = manifest.build_id()
+        self._models = Models(manifest, read)
+        self._made: dict[str, bytes] = {}
+
+    def shards(self, edits: Edits) -> list[bytes]:
+        groups: dict[int, Edits] = defaultdict(dict)
+        for reply_id in sorted(edits):
+            groups[shard_of(reply_id, _SHARDS)][reply_id] = edits[reply_id]
+        named = {sha256_of(EDITS.dump_json(groups[n])): groups[n] for n in sorted(groups)}
+        self._made = {
+            name: self._made.get(name) or self._overlay(list(group.values())).to_blob()
+            for name, group in named.items()
+        }
+        return list(self._made.values())
+
+    def _overlay(self, edits: list[StoredReply]) -> Overlay:
+        live = [edit for edit in edits if not edit.removed]
+        answers: list[tuple[Record, Floats]] = []
+        replies: list[tuple[Record, Floats]] = []
+        for edit in filter(StoredReply.is_addition, live):
+            record = Record(edit.id, edit.text, edit.metadata)
+            vectors = [self._models.question(text) for text in edit.examples or [edit.text]]
+            if len(vectors) > 1:
+                centre = np.sum(vectors, axis=0)
+                vectors.append(centre / np.linalg.norm(centre))
+            answers += [(record, vector) for vector in vectors]
+            if not edit.examples and self._models.conversation:
+                replies.append((record, self._models.conversation.reply(edit.text)))
+        return Overlay(
+            answers=_cluster(answers),
+            replies=_cluster(replies),
+            wordings={e.id: e.text for e in live if e.source_text is not None or e.file is None},
+            removed=frozenset(edit.id for edit in edits if edit.removed),
+            restored=frozenset(edit.id for edit in live),
+        )
+
+
+def _cluster(rows: list[tuple[Record, Floats]]) -> Cluster:
+    return Cluster.of([record for record, _ in rows], stack([vector for _, vector in rows]))
