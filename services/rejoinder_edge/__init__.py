@@ -1,0 +1,1 @@
+"""The edge: answers on the device, and fetches the clusters that it lacks."""

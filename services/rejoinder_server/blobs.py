@@ -43,7 +43,8 @@ def release_routes(releases: Releases, store: Store) -> APIRouter:
     async def publish(
         request: Request,
         edits: Annotated[
-            str | None, Query(pattern=SHA256_PATTERN, description="An uploaded edit log to restore.")
+            str | None,
+            Query(pattern=SHA256_PATTERN, description="An uploaded edit log to restore."),
         ] = None,
     ) -> Published:
         """Go live with a manifest whose blobs have all been uploaded. Live edits stay."""

@@ -56,7 +56,9 @@ def reply_routes(releases: Releases) -> APIRouter:
         listed = state.edits.keys() - {id for id, edit in live.items() if not edit.is_addition()}
         for shard in range(len(state.current.catalogue)):
             entries = await releases.entries(state.current, shard)
-            await asyncio.to_thread(take, (live.get(e.id, e) for e in entries if e.id not in listed))
+            await asyncio.to_thread(
+                take, (live.get(e.id, e) for e in entries if e.id not in listed)
+            )
         return page
 
     @router.post("")

@@ -7,7 +7,7 @@ A call has two halves, so that whoever runs it can fetch in between:
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple, Self
@@ -51,7 +51,7 @@ class Plan:
     answers: Iterator[Match] | None = None
     queries: Sequence[Query] = ()
     clusters: Sequence[int] = ()
-    odds: Floats | None = None
+    odds: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     scored: int = 0
 
 
@@ -80,13 +80,18 @@ class Engine:
         gate = Gate.from_blob(read(manifest.gate))
         answers = Cluster.from_blob(read(manifest.answers.rows))
         overlay = Overlay.from_shards(map(read, manifest.overlay))
-        return cls(manifest, models, gate, answers, core, tracker, overlay).edited(manifest, overlay)
+        return cls(manifest, models, gate, answers, core, tracker, overlay).edited(
+            manifest, overlay
+        )
 
     def edited(self, manifest: Manifest, overlay: Overlay) -> Self:
         """The same build under other edits."""
         asks = self.tracker is None or len(self.answers) + len(overlay.answers)
         question = self.models.question if asks or len(self.gate.silenced) else None
         return replace(self, manifest=manifest, overlay=overlay, question=question)
+
+    def without(self, removed: frozenset[str]) -> Self:
+        return replace(self, overlay=replace(self.overlay, removed=self.overlay.removed | removed))
 
     @cached_property
     def release(self) -> str:
@@ -166,7 +171,9 @@ class Engine:
         rows: dict[str, list[np.ndarray]] = {}
         for cluster in (self.answers, self.overlay.answers):
             for record, vector in zip(cluster.records(), cluster.vectors, strict=True):
-                rows.setdefault(self.overlay.wordings.get(record.id, record.text), []).append(vector)
+                rows.setdefault(self.overlay.wordings.get(record.id, record.text), []).append(
+                    vector
+                )
         return rows
 
 

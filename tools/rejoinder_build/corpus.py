@@ -1,5 +1,6 @@
 """What the owner supplied, whichever files it came from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -57,3 +58,9 @@ class Corpus:
     answers: list[Answer] = field(default_factory=list)
     # Questions whose answer cell is empty: in a validation file, those that should be refused.
     unanswered: list[tuple[str, Source]] = field(default_factory=list)
+
+    def texts(self) -> Iterator[str]:
+        for conversation in self.conversations:
+            yield from (turn.text for turn in conversation.turns)
+        for answer in self.answers:
+            yield from (answer.text, *answer.examples)

@@ -1,0 +1,1 @@
+"""The `rejoinder` command. Each subcommand imports the package that it needs only when run."""

@@ -24,7 +24,10 @@ _TEXT = (".txt",)
 _NO_OVERRIDES = Columns()
 
 
-def read_corpus(paths: Sequence[Path], columns: Columns = _NO_OVERRIDES) -> Corpus:
+def read_corpus(
+    paths: Sequence[Path], columns: Columns = _NO_OVERRIDES, every_override: bool = True
+) -> Corpus:
+    """With `every_override`, a column name that no file has is an error."""
     names = Names(columns)
     corpus = Corpus()
     for path in paths:
@@ -38,7 +41,8 @@ def read_corpus(paths: Sequence[Path], columns: Columns = _NO_OVERRIDES) -> Corp
                 corpus.answers.append(item)
             else:
                 corpus.unanswered.append((item.examples[0], item.source))
-    names.require_all_matched()
+    if every_override:
+        names.require_all_matched()
     corpus.answers = merge_answers(corpus.answers)
     return corpus
 

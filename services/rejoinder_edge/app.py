@@ -1,0 +1,95 @@
+"""The edge's HTTP API."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse
+
+from rejoinder.api import (
+    MAX_BODY_BYTES,
+    CacheReport,
+    RankRequest,
+    RankResponse,
+    RespondRequest,
+    RespondResponse,
+)
+from rejoinder.web.bodies import DirectRoute
+from rejoinder.web.guard import Guard, Rule
+from rejoinder.web.service import add_common_parts
+from rejoinder_edge.edge import Edge
+from rejoinder_edge.settings import Settings
+
+_PLAYGROUND_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
+    "img-src data:; connect-src 'self'; frame-ancestors 'none'"
+)
+
+
+def create_app(settings: Settings) -> FastAPI:
+    edge = Edge(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        syncing = asyncio.create_task(edge.run())
+        yield
+        syncing.cancel()
+
+    app = FastAPI(
+        title="Rejoinder edge", version=version("rejoinder"), lifespan=lifespan, redoc_url=None
+    )
+
+    async def respond(body: RespondRequest) -> dict[str, Any]:
+        """Suggest the next reply in a conversation."""
+        return await edge.respond(body)
+
+    async def rank(body: RankRequest) -> RankResponse:
+        """Score your own candidates as the next reply."""
+        return await edge.rank(body)
+
+    for endpoint, response in ((respond, RespondResponse), (rank, RankResponse)):
+        app.router.add_api_route(
+            f"/{endpoint.__name__}",
+            endpoint,
+            methods=["POST"],
+            response_model=response,
+            tags=["replies"],
+            route_class_override=DirectRoute,
+        )
+
+    @app.get("/cache", tags=["operations"])
+    async def show_cache() -> CacheReport:
+        return edge.cache_report()
+
+    @app.delete("/cache", tags=["operations"])
+    async def clear_cache() -> dict[str, str]:
+        """Forget fetched clusters, in RAM and on disk. What the edge needs to start stays."""
+        await edge.forget_clusters()
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["operations"])
+    async def readyz() -> dict[str, str | None]:
+        """The edge can answer. `problem` says why it may be behind the server."""
+        return {"status": "ready", "release": edge.engine().release, "problem": edge.sync.problem}
+
+    @app.get("/", include_in_schema=False)
+    def playground() -> HTMLResponse:
+        page = files("rejoinder_edge").joinpath("playground.html").read_bytes()
+        return HTMLResponse(page, headers={"Content-Security-Policy": _PLAYGROUND_POLICY})
+
+    add_common_parts(app, edge.metrics.registry)
+    rule = Rule([settings.api_key] if settings.api_key else None, "REJOINDER_API_KEY")
+    app.add_middleware(Guard, rule=lambda *_: rule, max_buffered=8 * MAX_BODY_BYTES)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+        )
+    return app

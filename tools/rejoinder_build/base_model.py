@@ -1,0 +1,137 @@
+"""The pretrained sentence encoder that gives a build its tokens, its embeddings and its teacher."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HfHubHTTPError
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from rejoinder.errors import InputError
+from rejoinder.text import normalise, words
+from rejoinder.tokens import Tokens
+from rejoinder_build.descent import DEVICE
+from rejoinder_build.progress import console, track
+from rejoinder_build.vocabulary import frequent_words
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+MAX_VOCABULARY = 24_000  # of a trimmed tokenizer; it sets most of the edge's memory use
+TABLE_STEP = 1 / 16  # embeddings are multiples of this, so that they are served as int8 unchanged
+_BATCH_TOKENS = 2048
+_FILES = ["config.json", "tokenizer.json", "model.safetensors"]
+
+
+def choose_base_model(texts: Sequence[str], language: str) -> str:
+    """The English model, unless the corpus, or a tenth of it, is in another language."""
+    sample = texts[:: 1 + len(texts) // 5000]
+    foreign = sum(map(_is_mostly_not_latin, sample))
+    if language in ("en", "und") and foreign <= len(sample) / 10:
+        return ENGLISH
+    console.print(f"The English base model covers this corpus badly, so it takes {MULTILINGUAL}.")
+    return MULTILINGUAL
+
+
+def _is_mostly_not_latin(text: str) -> bool:
+    letters = [character for character in text if character.isalpha()]
+    return sum(letter > "\u024f" for letter in letters) > len(letters) / 2
+
+
+class BaseModel:
+    def __init__(self, name: str, texts: Sequence[str], language: str) -> None:
+        self._folder = _download(name)
+        tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        self._opening, self._closing = tokenizer.encode("").ids
+        definition = json.loads(tokenizer.to_str())
+        definition.update(added_tokens=[], post_processor=None, decoder=None)
+        self._original_ids = torch.arange(tokenizer.get_vocab_size())
+        if definition["model"]["type"] == "Unigram" and len(self._original_ids) > MAX_VOCABULARY:
+            self._trim(definition["model"], _tokens_worth_keeping(tokenizer, texts, language))
+        self.tokenizer = json.dumps(definition, ensure_ascii=False).encode()
+        self._tokens = Tokens(self.tokenizer)
+
+    def tokenize(self, text: str) -> list[int]:
+        return self._tokens(normalise(text))
+
+    def table(self, width: int) -> tuple[Tensor, Tensor]:
+        """The token embeddings on their `width` principal axes, and those axes."""
+        table = self._model.get_input_embeddings().weight.detach().float().cpu()[self._original_ids]
+        table -= table.mean(0)
+        axes = torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :width]
+        table = table @ axes
+        return (table / table.std() / TABLE_STEP).round().clamp(-127, 127) * TABLE_STEP, axes
+
+    @torch.no_grad()
+    def embed(self, texts: Sequence[Sequence[int]]) -> Tensor:
+        """Unit sentence embeddings of tokenized texts."""
+        batches = []
+        by_length = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+        for length, rows in groupby(by_length, key=lambda row: len(texts[row])):
+            batches += torch.tensor(list(rows)).split(_BATCH_TOKENS // (length + 2))
+        embeddings = torch.empty(len(texts), self._model.config.hidden_size)
+        for batch in track(batches, "Consulting the base model"):
+            ids = self._original_ids[torch.tensor([texts[row] for row in batch.tolist()])]
+            ids = F.pad(F.pad(ids, (1, 0), value=self._opening), (0, 1), value=self._closing)
+            states = self._model(input_ids=ids.to(DEVICE)).last_hidden_state
+            embeddings[batch] = F.normalize(states.float().mean(1), dim=-1).cpu()
+        return embeddings
+
+    @cached_property
+    def _model(self) -> Any:
+        import transformers  # takes seconds, so it waits until the input has been checked
+
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()
+        model = transformers.AutoModel.from_pretrained(self._folder).eval().to(DEVICE)
+        native_bf16 = DEVICE.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        if native_bf16:  # twice as fast; the embeddings, which are served, stay exact
+            model.encoder.bfloat16()
+            model.embeddings.register_forward_hook(lambda _, __, output: output.bfloat16())
+            model.pooler = None
+        return model
+
+    def _trim(self, model: dict[str, Any], wanted: list[int]) -> None:
+        kept = sorted(list(dict.fromkeys([0, model["unk_id"], *wanted]))[:MAX_VOCABULARY])
+        console.print(
+            f"Trimmed its vocabulary from {len(model['vocab']):,} to {len(kept):,} tokens."
+        )
+        model.update(vocab=[model["vocab"][i] for i in kept], unk_id=kept.index(model["unk_id"]))
+        self._original_ids = torch.tensor(kept)
+
+
+def _tokens_worth_keeping(tokenizer: Tokenizer, texts: Sequence[str], language: str) -> list[int]:
+    """Letters, so that any word can be spelt; then the corpus's tokens; then the language's."""
+
+    def ids(of: Sequence[str]) -> Tensor:
+        encoded = tokenizer.encode_batch(list(map(normalise, of)), add_special_tokens=False)
+        return torch.tensor([i for encoding in encoded for i in encoding.ids], dtype=torch.long)
+
+    sample = texts[:: 1 + len(texts) // 200_000]
+    letters = sorted({*"".join(words(normalise(" ".join(sample)))), *map(chr, range(33, 127)), "▁"})
+    counts = ids(sample).bincount()
+    used = counts.argsort(descending=True, stable=True)[: int(counts.count_nonzero())]
+    common = ids(frequent_words(language, 30_000) + frequent_words("en", 3000))
+    spelling = [i for i in map(tokenizer.token_to_id, letters) if i is not None]
+    return [*spelling, *used.tolist(), *common.tolist()]
+
+
+def _download(name: str) -> Path:
+    try:
+        folder = Path(
+            name if Path(name).is_dir() else snapshot_download(name, allow_patterns=_FILES)
+        )
+    except (HfHubHTTPError, OSError, ValueError) as error:
+        raise InputError(f"cannot get the base model {name}: {error}") from error
+    if missing := [file for file in _FILES if not (folder / file).is_file()]:
+        raise InputError(f"the base model {name} lacks {', '.join(missing)}")
+    return folder

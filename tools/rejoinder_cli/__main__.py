@@ -1,0 +1,3 @@
+from rejoinder_cli.main import main
+
+main()

@@ -1,0 +1,127 @@
+"""`build` and `eval`."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from rejoinder_build.corpus import Corpus
+from rejoinder_build.readers import Columns, read_corpus, read_messages
+from rejoinder_cli.common import Json, needing, say, show_figures, show_json, show_table
+
+app = typer.Typer()
+
+
+def _column(meaning: str) -> Any:
+    return Option(metavar="NAME", help=meaning, rich_help_panel="Columns with unusual names")
+
+
+Question = Annotated[str | None, _column("Example questions, in a table of answers.")]
+Answer = Annotated[str | None, _column("Approved answers.")]
+Id = Annotated[str | None, _column("The answers' ids.")]
+Metadata = Annotated[list[str] | None, _column("Return this with replies. Devices can read it.")]
+Thread = Annotated[str | None, _column("Which conversation a row of a chat export belongs to.")]
+Speaker = Annotated[str | None, _column("Who wrote a row of a chat export.")]
+Text = Annotated[str | None, _column("What they wrote.")]
+Assistant = Annotated[list[str] | None, _column("A speaker whose messages are the replies.")]
+
+
+@app.command()
+def build(
+    files: Annotated[list[Path], Argument(help="Conversations, FAQ tables and lists of replies.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the release goes.")],
+    valid: Annotated[
+        Path | None, Option(metavar="FILE", help="Calibrate on this, and hold nothing out.")
+    ] = None,
+    keep_all: Annotated[
+        bool, Option("--keep-all", help="The corpus is public or vetted: hold no reply back.")
+    ] = False,
+    silence: Annotated[
+        Path | None, Option(metavar="FILE", help="Example messages that must get no suggestion.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="DIR", help="Reuse this release's encoders, without training.")
+    ] = None,
+    base_model: Annotated[
+        str | None,
+        Option(metavar="NAME|DIR", help="A sentence encoder on the Hugging Face hub, or a folder."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Makes a build repeatable.")] = 0,
+    question_column: Question = None,
+    answer_column: Answer = None,
+    id_column: Id = None,
+    metadata_column: Metadata = None,
+    conversation_column: Thread = None,
+    speaker_column: Speaker = None,
+    text_column: Text = None,
+    assistant: Assistant = None,
+) -> None:
+    """Train on your files, and write a release."""
+    started = time.monotonic()
+    columns = Columns(
+        question=question_column,
+        answer=answer_column,
+        id=id_column,
+        conversation=conversation_column,
+        speaker=speaker_column,
+        text=text_column,
+        metadata=tuple(metadata_column or ()),
+        assistant=tuple(assistant or ()),
+    )
+    with needing("build"):
+        corpus = read_corpus(files, columns)
+        validation = read_corpus([valid], columns, every_override=False) if valid else Corpus()
+        silenced = read_messages(silence) if silence else []
+        from rejoinder_build import pipeline
+
+    recipe = pipeline.Recipe(corpus, validation, silenced, keep_all, model, base_model, seed)
+    manifest, replies = pipeline.build(recipe, out)
+    sizes = [blob.size / 1e6 for blob in manifest.clusters()]
+    say(f"Built release {manifest.release_id()} in {time.monotonic() - started:.0f} s: {out}")
+    say(f"  {len(replies.approved):,} approved answers, {len(replies.logged):,} logged replies")
+    if sizes:
+        say(f"  {len(sizes)} clusters of {sum(sizes) / len(sizes):.2f} MB on average")
+    else:
+        say("  no clusters to fetch: edges hold the whole store")
+    if replies.held_back:
+        say(f"  {len(replies.held_back):,} replies held back as private: see {out}/held-back.csv")
+    if corpus.unanswered:
+        say(f"  {len(corpus.unanswered):,} questions left out for having no answer,")
+        say(f"  the first at {corpus.unanswered[0][1]}")
+
+
+@app.command("eval")
+def evaluate(
+    release: Annotated[Path, Argument(metavar="DIR", help="A release.")],
+    file: Annotated[Path, Argument(help="A 1-in-10 file, conversations or an FAQ table.")],
+    json: Json = False,
+    question_column: Question = None,
+    answer_column: Answer = None,
+    conversation_column: Thread = None,
+    speaker_column: Speaker = None,
+    text_column: Text = None,
+    assistant: Assistant = None,
+) -> None:
+    """Measure a release on a file that it was not built from."""
+    columns = Columns(
+        question=question_column,
+        answer=answer_column,
+        conversation=conversation_column,
+        speaker=speaker_column,
+        text=text_column,
+        assistant=tuple(assistant or ()),
+    )
+    with needing("build"):
+        from rejoinder_build import evaluation
+
+        figures = evaluation.evaluate(release, file, columns)
+    if json:
+        show_json(figures)
+        return
+    misses = figures.pop("worst_misses", [])
+    show_figures(figures)
+    if misses:
+        say("\nWorst misses", "bold")
+        show_table(misses[0], (miss.values() for miss in misses))

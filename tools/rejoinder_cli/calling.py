@@ -1,0 +1,101 @@
+"""`loadtest` and `chat`."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from rejoinder import Client
+from rejoinder.client import DEFAULT_EDGE
+from rejoinder.errors import InputError, RejoinderError
+from rejoinder_build.readers import read_corpus
+from rejoinder_cli.common import Edge, Json, needing, out, say, show_figures, show_json
+from rejoinder_cli.replay import replay, scripts_of, summarise
+
+app = typer.Typer()
+
+
+def _threshold(meaning: str) -> Any:
+    return Option(min=0, help=meaning, rich_help_panel="Exit with 1 beyond these")
+
+
+@app.command()
+def loadtest(
+    file: Annotated[Path, Argument(help="Conversations to replay, turn by turn.")],
+    edge: Edge = DEFAULT_EDGE,
+    cold: Annotated[
+        bool, Option("--cold", help="Clear the edge's cache before each conversation.")
+    ] = False,
+    concurrency: Annotated[int, Option(min=1, help="Conversations at a time.")] = 1,
+    limit: Annotated[int | None, Option(min=1, help="Replay only this many.")] = None,
+    json: Json = False,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw a PNG or SVG.")] = None,
+    max_fetches: Annotated[float | None, _threshold("Mean fetches a conversation.")] = None,
+    max_bytes: Annotated[float | None, _threshold("Mean bytes a conversation.")] = None,
+    max_p95_ms: Annotated[float | None, _threshold("95th percentile of latency.")] = None,
+    max_errors: Annotated[int, _threshold("Failed calls.")] = 0,
+) -> None:
+    """Count an edge's fetches, bytes and latency over real conversations."""
+    if cold and concurrency > 1:
+        raise InputError("--cold clears a cache that all calls share, so it needs --concurrency 1")
+    if plot:
+        with needing("plot"):
+            from rejoinder_cli.plot import draw
+    with needing("build"):
+        scripts = scripts_of(read_corpus([file]))[:limit]
+    if not scripts:
+        raise InputError(f"{file} has no user message with a reply after it")
+
+    run = asyncio.run(replay(scripts, edge, concurrency, cold))
+    figures = summarise(run)
+    (show_json if json else show_figures)(figures)
+    if plot:
+        draw(run, figures["fetches_histogram"], plot)
+    limits = {
+        "fetches_mean": max_fetches,
+        "bytes_per_conversation": max_bytes,
+        "latency_p95_ms": max_p95_ms,
+        "errors": max_errors,
+    }
+    broken = [
+        f"{name} is {figures[name]:g}, over {most:g}"
+        for name, most in limits.items()
+        if most is not None and figures[name] > most
+    ]
+    if broken:
+        raise RejoinderError("; ".join(broken))
+
+
+@app.command()
+def chat(edge: Edge = DEFAULT_EDGE) -> None:
+    """Talk to an edge. An empty line starts a new conversation, and Ctrl-D ends."""
+    messages: list[dict[str, str]] = []
+    with Client(edge) as client:
+        while True:
+            out.print("you> ", style="bold", end="")
+            line = sys.stdin.readline()
+            if not line:
+                say("")
+                return
+            if line.strip():
+                take_turn(client, messages, line.strip())
+            else:
+                messages.clear()
+                say("(a new conversation)", "dim")
+
+
+def take_turn(client: Client, messages: list[dict[str, str]], text: str) -> None:
+    """Send one message, print the best reply, and add both to `messages`."""
+    messages.append({"role": "user", "content": text})
+    answer = client.respond(messages, top_k=1)
+    if not answer.replies:
+        say("(no suggestion)", "dim")
+        return
+    reply = answer.replies[0]
+    messages.append({"role": "assistant", "content": reply.text})
+    note = ", degraded" if answer.degraded else ""
+    say(f"bot> {reply.text}", "cyan")
+    say(f"     confidence {reply.confidence:.2f}, fetches {answer.stats.fetches}{note}", "dim")

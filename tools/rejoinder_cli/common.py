@@ -1,0 +1,69 @@
+"""What the subcommands share: options, secrets and output."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from rejoinder.errors import InputError
+
+DEFAULT_SERVER = "http://127.0.0.1:8100"
+
+Server = Annotated[str, typer.Option(metavar="URL", help="The server.")]
+Edge = Annotated[str, typer.Option(metavar="URL", help="The edge.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+# Users' text goes through this console, so nothing in it is read as markup.
+out = Console(markup=False, highlight=False, emoji=False)
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(value: object) -> str:
+    """Text that cannot drive the terminal."""
+    if isinstance(value, float):
+        return f"{value:,.3f}"
+    return "-" if value is None else _CONTROLS.sub("", str(value))
+
+
+def say(text: str, style: str | None = None) -> None:
+    out.print(plain(text), style=style, soft_wrap=True)
+
+
+def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=None, show_header=any(headers := list(headers)), pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold", no_wrap=header == "id")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    out.print(table)
+
+
+def show_figures(figures: Mapping[str, Any]) -> None:
+    show_table(["", ""], ((name.replace("_", " "), value) for name, value in figures.items()))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value))
+
+
+def secret(name: str) -> str | None:
+    """Secrets are variables only: an option would show in every process list."""
+    return os.environ.get(f"REJOINDER_{name}", "").strip() or None
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"this command needs the {extra} extra ({error.name} is missing). "
+            f"In the project's folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,108 @@
+"""`demo`: the whole product on one machine, with nothing to set up."""
+
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import httpx
+import typer
+
+from rejoinder import Client, RejoinderError
+from rejoinder_cli.admin import Admin
+from rejoinder_cli.building import build
+from rejoinder_cli.calling import take_turn
+from rejoinder_cli.common import say
+
+app = typer.Typer()
+
+_CUSTOMER = [
+    "Hi, my parcel still hasn't turned up",
+    "The order number is 58213",
+    "Yes please",
+    "Also, do you sell gift cards?",
+    "Who won the football last night?",
+]
+_START_SECONDS = 60
+
+
+@app.command()
+def demo(
+    port: Annotated[int, typer.Option(help="The edge's port, if it is free.")] = 8000,
+) -> None:
+    """Build the example support desk, and serve it until Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    examples = Path(str(files("rejoinder_examples").joinpath("faq.csv"))).parent
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rejoinder-demo-")))
+        sources = [examples / "conversations.jsonl", examples / "faq.csv"]
+        build(sources, scratch / "release", silence=examples / "silence.txt")
+
+        token = secrets.token_urlsafe()
+        server = stack.enter_context(_service(token, 0, "server", "--store", scratch / "store"))
+        with closing(Admin(server, token)) as admin:
+            admin.publish(scratch / "release")
+        options = ["--server", server, "--cache-dir", scratch / "cache"]
+        edge = stack.enter_context(_service("", port, "edge", *options))
+
+        say("")
+        messages: list[dict[str, str]] = []
+        with Client(edge) as client:
+            for line in _CUSTOMER:
+                say(f"you> {line}", "bold")
+                take_turn(client, messages, line)
+        body = json.dumps({"messages": [{"role": "user", "content": "Can I return these shoes?"}]})
+        say(f"\nThe playground is at {edge}/ and the API at {edge}/docs. Or try:\n")
+        say(f"curl {edge}/respond -H 'Content-Type: application/json' -d '{body}'")
+        say("\nServing until Ctrl-C.")
+        while True:
+            time.sleep(3600)
+
+
+@contextmanager
+def _service(admin_token: str, wanted_port: int, *arguments: object) -> Iterator[str]:
+    port = _free_port(wanted_port)
+    url = f"http://127.0.0.1:{port}"
+    env = {name: value for name, value in os.environ.items() if not name.startswith("REJOINDER_")}
+    command = [sys.executable, "-m", "rejoinder_cli", *map(str, arguments), "--port", str(port)]
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(
+            command, env=env | {"REJOINDER_ADMIN_TOKEN": admin_token}, stderr=log
+        ) as process,
+    ):
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not _is_ready(url):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RejoinderError(f"the {arguments[0]} did not start: {log.read().decode()}")
+                time.sleep(0.1)
+            yield url
+        finally:
+            process.terminate()
+
+
+def _is_ready(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/readyz", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _free_port(wanted: int) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        return _free_port(0)

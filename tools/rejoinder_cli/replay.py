@@ -1,0 +1,98 @@
+"""Replays conversations against an edge, and sums up what they cost."""
+
+import asyncio
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from rejoinder import AsyncClient, RejoinderError, RespondResponse
+from rejoinder_build.corpus import Corpus
+
+# The `messages` of each call of one conversation.
+Script = list[list[dict[str, str]]]
+
+
+class Call(NamedTuple):
+    seconds: float
+    answer: RespondResponse | RejoinderError
+
+
+class Run(NamedTuple):
+    conversations: list[list[Call]]
+    seconds: float
+
+
+def scripts_of(corpus: Corpus) -> list[Script]:
+    """A call for each reply that follows the user. An FAQ's question is a conversation of one."""
+    scripts: list[Script] = []
+    for conversation in corpus.conversations:
+        messages = [{"role": turn.role, "content": turn.text} for turn in conversation.turns]
+        scripts.append([messages[:place] for place in conversation.call_positions()])
+    questions = [example for answer in corpus.answers for example in answer.examples]
+    questions += [question for question, _ in corpus.unanswered]
+    scripts += [[[{"role": "user", "content": question}]] for question in questions]
+    return [script for script in scripts if script]
+
+
+async def replay(scripts: Sequence[Script], url: str, concurrency: int, cold: bool) -> Run:
+    waiting, done = iter(scripts), []
+
+    async def call(edge: AsyncClient, messages: list[dict[str, str]]) -> Call:
+        started = time.perf_counter()
+        try:
+            answer: RespondResponse | RejoinderError = await edge.respond(messages)
+        except RejoinderError as error:
+            answer = error
+        return Call(time.perf_counter() - started, answer)
+
+    async def user(edge: AsyncClient) -> None:
+        async with edge:
+            for script in waiting:
+                if cold:
+                    await edge.clear_cache()
+                done.append([await call(edge, messages) for messages in script])
+
+    # A client each: httpx's pool slows down with the number of its connections.
+    clients = [AsyncClient(url) for _ in range(min(concurrency, len(scripts)))]
+    started = time.perf_counter()
+    await asyncio.gather(*map(user, clients))
+    return Run(done, time.perf_counter() - started)
+
+
+def summarise(run: Run) -> dict[str, Any]:
+    answered = [
+        [call.answer for call in calls if isinstance(call.answer, RespondResponse)]
+        for calls in run.conversations
+    ]
+    answers = [answer for conversation in answered for answer in conversation]
+    calls = [call for conversation in run.conversations for call in conversation]
+    errors = [str(call.answer) for call in calls if isinstance(call.answer, RejoinderError)]
+    fetches = [sum(answer.stats.fetches for answer in conversation) for conversation in answered]
+    fetched = sum(answer.stats.bytes_fetched for answer in answers)
+    needed = sum(len(answer.stats.clusters) for answer in answers)
+    milliseconds = [1000 * call.seconds for call in calls]
+    return {
+        "conversations": len(run.conversations),
+        "calls": len(calls),
+        "fetches": sum(fetches),
+        "fetches_mean": fmean(fetches),
+        "fetches_p95": _percentile(fetches, 95),
+        "fetches_histogram": dict(sorted(Counter(fetches).items())),
+        "waited_share": sum(answer.stats.waited for answer in answers) / len(calls),
+        "bytes": fetched,
+        "bytes_per_conversation": round(fetched / len(answered)),
+        "cache_hit_rate": sum(a.stats.cache_hits for a in answers) / needed if needed else None,
+        **{f"latency_p{p}_ms": _percentile(milliseconds, p) for p in (50, 95, 99)},
+        "calls_per_second": len(calls) / run.seconds,
+        "no_match": sum(answer.status == "no_match" for answer in answers),
+        "degraded": sum(answer.degraded for answer in answers),
+        "errors": len(errors),
+        "first_error": errors[0] if errors else None,
+    }
+
+
+def _percentile(values: Sequence[float], percent: int) -> float:
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
