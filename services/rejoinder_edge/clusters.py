@@ -1,4 +1,4 @@
-"""Gets the clusters that a call needs: from RAM, from disk, or from the server, within a deadline."""
+"""Gets the clusters that a call needs from RAM, disk or the server, within a deadline."""
 
 import asyncio
 import logging

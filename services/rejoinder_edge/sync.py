@@ -81,7 +81,7 @@ class Sync:
         log.info("serving release %s from disk", self.engine.release)
 
     async def _poll(self) -> None:
-        manifest = await self._upstream.manifest(unless=self.engine and self.engine.release)
+        manifest = await self._upstream.manifest(self.engine.release if self.engine else None)
         if manifest is not None:
             await self._adopt(manifest)
         elif self.engine:

@@ -78,7 +78,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def readyz() -> dict[str, str | None]:
         """The store answers. An empty one is ready too, for its first publish."""
         _, pointer = await releases.read_pointer()
-        return {"status": "ready", "release": pointer and pointer.current.release_id()}
+        return {"status": "ready", "release": pointer.current.release_id() if pointer else None}
 
     metrics.release_age.set_function(release_age)
     add_common_parts(app, metrics.registry)

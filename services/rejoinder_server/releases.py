@@ -153,7 +153,7 @@ class Releases:
         async with self._changing:
             for attempt in range(_SWAP_ATTEMPTS):
                 seen, old = await self.read_pointer()
-                state = await change(old and await self._state(old))
+                state = await change(await self._state(old) if old else None)
                 overlay = await self._write_overlay(state, old.current.overlay if old else [])
                 new = Pointer(
                     current=state.current.model_copy(update={"overlay": overlay}),

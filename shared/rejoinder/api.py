@@ -98,9 +98,9 @@ _EXAMPLE: list[JsonValue] = [{"role": "user", "content": "My parcel still hasn't
 class RespondRequest(ConversationRequest):
     model_config = ConfigDict(json_schema_extra={"examples": [{"messages": _EXAMPLE, "top_k": 3}]})
 
-    top_k: int = Field(3, ge=1, le=MAX_TOP_K, description="The most replies to return.")
+    top_k: int = Field(default=3, ge=1, le=MAX_TOP_K, description="The most replies to return.")
     min_confidence: float | None = Field(
-        None, ge=0, le=1, description="Null takes the release's own threshold; 0 turns it off."
+        default=None, ge=0, le=1, description="Null takes the release's own threshold; 0 turns it off."
     )
 
 
@@ -162,8 +162,8 @@ class NewReply(BaseModel):
     )
 
     text: ReplyText
-    examples: list[ReplyText] = Field([], max_length=MAX_EXAMPLES)
-    metadata: Metadata = Field({}, description="Devices can read this.")
+    examples: list[ReplyText] = Field(default=[], max_length=MAX_EXAMPLES)
+    metadata: Metadata = Field(default={}, description="Devices can read this.")
 
 
 class ReplyChange(BaseModel):
@@ -172,17 +172,17 @@ class ReplyChange(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Hello!"}]})
 
     text: ReplyText | None = None
-    removed: bool | None = Field(None, description="False restores a removed reply.")
+    removed: bool | None = Field(default=None, description="False restores a removed reply.")
 
 
 class StoredReply(BaseModel):
     id: str
     text: str
     metadata: dict[str, JsonValue] = {}
-    examples: list[str] = Field([], description="Those that were given in a live addition.")
-    file: str | None = Field(None, description="Null for a reply that was added live.")
+    examples: list[str] = Field(default=[], description="Those that were given in a live addition.")
+    file: str | None = Field(default=None, description="Null for a reply that was added live.")
     line: int | None = None
-    source_text: str | None = Field(None, description="The text before it was reworded.")
+    source_text: str | None = Field(default=None, description="The text before it was reworded.")
     removed: bool = False
 
     def is_addition(self) -> bool:

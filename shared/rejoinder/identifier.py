@@ -35,7 +35,8 @@ class Identifier(NamedTuple):
         One more entry, the last, is the chance that the core alone has it.
         """
         hidden = np.maximum(context @ self.hidden_weight + self.hidden_bias, 0)
-        odds: Floats = 0.5 + 0.5 * np.tanh(0.5 * (hidden @ self.output_weight + self.output_bias))
+        logits = hidden @ self.output_weight + self.output_bias
+        odds: Floats = (np.tanh(logits / 2) + 1) / 2  # the sigmoid, in a form that cannot overflow
         return odds
 
 

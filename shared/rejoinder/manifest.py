@@ -3,13 +3,13 @@
 import hashlib
 import json
 from bisect import bisect_right
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Final, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rejoinder.errors import ReleaseError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION: Final = 1
 MAX_BLOB_BYTES = 64 * 2**20
 SHA256_PATTERN = "^[0-9a-f]{64}$"
 

@@ -28,4 +28,4 @@ class Models:
     @cached_property
     def conversation(self) -> ConversationEncoder | None:
         side = self._manifest.conversations
-        return side and ConversationEncoder(self._read(side.encoder), self.tokens)
+        return ConversationEncoder(self._read(side.encoder), self.tokens) if side else None

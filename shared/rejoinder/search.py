@@ -63,7 +63,7 @@ def best_matches(
 
 
 def _bands(scored: Sequence[Scored]) -> Iterator["_Band"]:
-    """Ever wider ranges of cosines, downwards. Comparing with a floor is far quicker than a sort."""
+    """Ever wider, lower ranges of cosines. Comparing with a floor is far quicker than sorting."""
     if not scored:
         return
     ceiling, width = np.inf, _FIRST_BAND
@@ -81,7 +81,7 @@ class _Band:
             for part in scored
             if len(rows := ((part.cosines > floor) & (part.cosines <= ceiling)).nonzero()[0])
         ]
-        self._cosines = np.concatenate([cosines for *_, cosines in self._parts] or [[]])
+        self._cosines = np.concatenate([cosines for *_, cosines in self._parts] or [np.empty(0)])
         self._vectors: Int8s | None = None
 
     def __iter__(self) -> Iterator[tuple[bytes, Int8s, float]]:

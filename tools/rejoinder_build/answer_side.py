@@ -146,7 +146,7 @@ def _rows(vectors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _rows_for_all(vectors: Tensor, labels: Tensor, floor: float) -> tuple[Tensor, Tensor]:
-    """`_rows`, and a row of its own for each example that they would answer wrongly or not at all."""
+    """`_rows`, plus a row for each example that they would answer wrongly or not at all."""
     rows, row_labels = _rows(vectors, labels)
     cosines, best = nearest(vectors, rows, 2)
     winners = row_labels[best]

@@ -90,7 +90,7 @@ class BaseModel:
     def _model(self) -> Any:
         import transformers  # takes seconds, so it waits until the input has been checked
 
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         model = transformers.AutoModel.from_pretrained(self._folder).eval().to(DEVICE)
         native_bf16 = DEVICE.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")

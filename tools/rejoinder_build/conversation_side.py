@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -48,9 +49,9 @@ def build_conversation_side(
 
     unseen = _calls(encoder, held_out)
     scale = measure_scale(_best_cosines(unseen, replies, entries, training, held_out), prior)
-    side = {"encoder": folder.put("blobs", model), "scale": scale}
+    side = partial(Conversations, encoder=folder.put("blobs", model), scale=scale)
     if len(entries) <= CORE_ONLY:
-        return Conversations(**side, core=put(torch.arange(len(entries))))
+        return side(core=put(torch.arange(len(entries))))
 
     calls = _calls(encoder, _sample(training))
     if len(calls.contexts) < len(entries) / 20:
@@ -59,8 +60,7 @@ def build_conversation_side(
     costs = torch.tensor([2 * vectors.shape[1] + len(entry.text) for entry in entries]).float()
     judged_on = unseen if len(unseen.lengths) >= 100 else calls
     clustering = cluster(replies, costs / costs.mean(), calls, judged_on, seed)
-    return Conversations(
-        **side,
+    return side(
         core=put(clustering.core),
         clusters=[put(rows) for rows in track(clustering.clusters, "Packing clusters")],
         identifier=folder.put("blobs", clustering.identifier.to_blob()),

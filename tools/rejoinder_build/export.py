@@ -117,7 +117,7 @@ class _Graph:
 
     def affine(self, name: str, of: str, weight: Tensor, bias: Tensor) -> str:
         self.constants(**{f"{name}_weight": weight.T, f"{name}_bias": bias})
-        return f"{name}_product = MatMul({of}, {name}_weight) {name} = Add({name}_product, {name}_bias)"
+        return f"{name}_raw = MatMul({of}, {name}_weight) {name} = Add({name}_raw, {name}_bias)"
 
     def finish(self, signature: str, nodes: str) -> bytes:
         header = '<ir_version: 9, opset_import: ["": 20]>'

@@ -102,7 +102,7 @@ def _focus(meanings: Tensor, labels: Tensor) -> Tensor:
 def _variations(
     texts: Sequence[list[int]], labels: Sequence[int], table: Tensor
 ) -> list[tuple[list[int], int]]:
-    """More for the teacher to explain: texts spliced with their kin, with words swapped for similar."""
+    """More for the teacher to label: texts spliced with their kin, some words swapped or lost."""
     total = sum(map(len, texts))
     count = min(_VARIATIONS_EACH * len(texts), (_TAUGHT_TOKENS - total) * len(texts) // total)
     used = sorted({token for text in texts for token in text})

@@ -1,0 +1,53 @@
+"""Releases are built once a run, by the real command, from the real base model."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from corpora import EXAMPLES, recombined, write_jsonl
+from harness import Stack, rejoinder
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def releases(tmp_path_factory):
+    """Set REJOINDER_TEST_RELEASES to a folder to keep the built releases between runs."""
+    folder = Path(os.environ.get("REJOINDER_TEST_RELEASES") or tmp_path_factory.mktemp("releases"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def built(out, *arguments):
+    if not out.exists():
+        rejoinder("build", *arguments, "--out", out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def example_release(releases):
+    files = EXAMPLES / "conversations.jsonl", EXAMPLES / "faq.csv"
+    options = "--silence", EXAMPLES / "silence.txt", "--metadata-column", "topic"
+    return built(releases / "example", *files, *options)
+
+
+@pytest.fixture(scope="session")
+def big_release(releases, example_release):
+    """Has clusters."""
+    corpus = write_jsonl(releases / "big.jsonl", recombined(1500, seed=0))
+    return built(releases / "big", corpus, "--keep-all", "--model", example_release)
+
+
+@pytest.fixture
+def stack(tmp_path):
+    with Stack(tmp_path) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="module")
+def module_stack(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("stack")) as stack:
+        yield stack

@@ -1,0 +1,38 @@
+"""Synthetic conversations, recombined from the examples: enough replies to need clusters."""
+
+import json
+import random
+
+from harness import ROOT
+
+EXAMPLES = ROOT / "examples"
+
+
+def read_jsonl(path):
+    return [json.loads(line)["messages"] for line in path.read_text().splitlines()]
+
+
+def write_jsonl(path, conversations):
+    path.write_text("".join(json.dumps({"messages": each}) + "\n" for each in conversations))
+    return path
+
+
+def recombined(count, seed):
+    """Example conversations, each given a subject of its own that runs through its turns."""
+    chance, originals = random.Random(seed), read_jsonl(EXAMPLES / "conversations.jsonl")
+    said = " ".join(message["content"] for each in originals for message in each)
+    vocabulary = sorted({word for word in said.lower().split() if word.isalpha() and len(word) > 4})
+
+    def vary(messages):
+        subject = chance.sample(vocabulary, 5)
+        return [
+            {**message, "content": " ".join([message["content"], *chance.sample(subject, 4)])}
+            for message in messages
+        ]
+
+    return [vary(chance.choice(originals)) for _ in range(count)]
+
+
+def calls(conversations):
+    """The `messages` of every call that replaying these would make."""
+    return [each[:end] for each in conversations for end in range(1, len(each), 2)]

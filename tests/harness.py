@@ -1,0 +1,201 @@
+"""Real servers, edges and Redis nodes on free loopback ports. The benchmarks use these too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
+
+import httpx
+import redis
+
+from rejoinder_cli.admin import Admin
+
+ROOT = Path(__file__).parent.parent
+ADMIN_TOKEN = "admin-secret"
+REJOINDER = [sys.executable, "-m", "rejoinder_cli"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=20):
+    """Poll until `condition` gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if result := condition():
+                return result
+        except (httpx.TransportError, redis.ConnectionError) as error:
+            result = error
+        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
+        time.sleep(0.02)
+
+
+def environment(extra=None):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("REJOINDER_")}
+    return inherited | {"COLUMNS": "200"} | (extra or {})
+
+
+def rejoinder(*arguments, env=None, check=True, stdin=None):
+    done = subprocess.run(
+        [*REJOINDER, *map(str, arguments)],
+        env=environment({"REJOINDER_ADMIN_TOKEN": ADMIN_TOKEN} | (env or {})),
+        input=stdin,
+        capture_output=True,
+        text=True,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def chat(*texts):
+    """Messages that alternate, starting with the user."""
+    return [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(texts)]
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+class Process:
+    def __init__(self, command, folder, env=None):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.command, self.folder, self.env = [*map(str, command)], folder, environment(env)
+        self.start()
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                self.command, cwd=self.folder, env=self.env, stdout=log, stderr=log
+            )
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def wait_until(self, condition):
+        def alive_and_true():
+            assert self.process.poll() is None, self.log()
+            return condition()
+
+        eventually(alive_and_true, 60)
+        return self
+
+
+class RedisNode(Process):
+    """With the settings that docker-compose gives it."""
+
+    def __init__(self, folder, *options):
+        program = shutil.which("redis-server")
+        assert program, "redis-server is missing; `make test` installs it"
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client = redis.Redis(host="127.0.0.1", port=self.port, retry=None)
+        place = ["--bind", "127.0.0.1", "--port", self.port, "--dir", folder]
+        super().__init__([program, ROOT / "deploy/redis.conf", *place, *options], folder)
+
+    def ready(self):
+        return self.wait_until(self.client.ping)
+
+
+class Service(Process):
+    def __init__(self, arguments, folder, env, token):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = self.client(token)
+        super().__init__([*REJOINDER, *arguments, "--port", self.port], folder, env)
+
+    def client(self, token=None):
+        options = {"timeout": 30, "trust_env": False, "verify": False}
+        return httpx.Client(base_url=self.url, headers=bearer(token), **options)
+
+    def alive(self):
+        return self.wait_until(lambda: self.http.get("/healthz").is_success)
+
+    def ready(self):
+        return self.wait_until(lambda: self.http.get("/readyz").is_success)
+
+    def metric(self, name):
+        lines = self.http.get("/metrics").text.splitlines()
+        return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+
+
+class Server(Service):
+    def __init__(self, folder, store, options, env):
+        env = {"REJOINDER_ADMIN_TOKEN": ADMIN_TOKEN} | env
+        super().__init__(["server", "--store", store, *options], folder, env, ADMIN_TOKEN)
+        self.admin = self.http
+
+    def publish(self, release):
+        with closing(Admin(self.url, ADMIN_TOKEN)) as admin:
+            return admin.publish(release)[0]
+
+    def release(self):
+        return self.http.get("/readyz").json()["release"]
+
+
+class Edge(Service):
+    def __init__(self, folder, server_url, options, env):
+        self.cache = folder / "cache"
+        env = {"REJOINDER_POLL_SECONDS": "0.1", "REJOINDER_CACHE_DIR": str(self.cache)} | env
+        arguments = ["edge", "--server", server_url, *options]
+        super().__init__(arguments, folder, env, env.get("REJOINDER_API_KEY"))
+
+    def respond(self, messages, **options):
+        messages = chat(messages) if isinstance(messages, str) else messages
+        response = self.http.post("/respond", json={"messages": messages, **options})
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def texts(self, messages, **options):
+        return [reply["text"] for reply in self.respond(messages, **options)["replies"]]
+
+    def follow(self, server):
+        """Wait until this edge serves what the server has."""
+        wanted = server.release()
+        eventually(lambda: self.http.get("/readyz").json().get("release") == wanted)
+
+
+class Stack(ExitStack):
+    """Starts processes, and ends them all when it closes."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self._folders = (folder / f"process-{number}" for number in count())
+
+    def redis(self, *options):
+        return self._own(RedisNode(next(self._folders), *options)).ready()
+
+    def redis_cluster(self):
+        nodes = []
+        for slots in ((0, 5460), (5461, 10922), (10923, 16383)):
+            bus = free_port()
+            node = self.redis("--cluster-enabled", "yes", "--cluster-port", bus)
+            node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
+            for other in nodes:
+                other.client.execute_command("CLUSTER", "MEET", "127.0.0.1", node.port, bus)
+            nodes.append(node)
+        for node in nodes:
+            node.wait_until(lambda n=node: n.client.cluster("INFO")["cluster_state"] == "ok")
+        return nodes
+
+    def server(self, store="store", *options, env=None):
+        return self._own(Server(next(self._folders), store, options, env or {})).alive()
+
+    def edge(self, server, *options, env=None, ready=True):
+        edge = self._own(Edge(next(self._folders), server.url, options, env or {}))
+        return edge.ready() if ready else edge.alive()
+
+    def _own(self, process):
+        self.callback(process.kill)
+        return process
