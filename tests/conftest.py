@@ -51,3 +51,13 @@ def stack(tmp_path):
 def module_stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("stack")) as stack:
         yield stack
+
+
+@pytest.fixture(scope="session")
+def small_faq_release(releases):
+    """Twenty answers with one question each, under a model of their own."""
+    header, *rows = (EXAMPLES / "faq.csv").read_text().splitlines()
+    firsts = {row.partition(",")[0]: row for row in reversed(rows)}
+    table = releases / "faq-20.csv"
+    table.write_text("\n".join([header, *list(firsts.values())[-20:]]))
+    return built(releases / "small-faq", table)

@@ -100,7 +100,10 @@ class RespondRequest(ConversationRequest):
 
     top_k: int = Field(default=3, ge=1, le=MAX_TOP_K, description="The most replies to return.")
     min_confidence: float | None = Field(
-        default=None, ge=0, le=1, description="Null takes the release's own threshold; 0 turns it off."
+        default=None,
+        ge=0,
+        le=1,
+        description="Null takes the release's own threshold; 0 turns it off.",
     )
 
 

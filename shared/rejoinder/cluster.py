@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
+import numkong
 import numpy as np
-import simsimd
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
@@ -48,23 +48,38 @@ class Query(NamedTuple):
         return cls(np.rint(vector * stretch).astype(np.int8)[None], 1 / (stretch * UNIT))
 
     def cosines(self, vectors: Int8s) -> Floats:
+        return Rows(vectors).cosines(self)
+
+
+class Rows:
+    """int8 vectors, with a copy in the processor's own layout, which scores three times as fast."""
+
+    def __init__(self, vectors: Int8s) -> None:
+        self.vectors = vectors
+        self._packed = numkong.dots_pack(vectors) if len(vectors) else None
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def cosines(self, query: Query) -> Floats:
         """Integer dots are exact, so a row scores the same in every cluster that holds it."""
-        scores = np.empty((1, len(vectors)), np.float32)
-        if len(vectors):
-            simsimd.cdist(self.vector, vectors, "dot", out=scores)
-        scores *= self.step
-        return scores.reshape(-1)
+        if self._packed is None:
+            return np.empty(0, np.float32)
+        dots = np.asarray(numkong.dots_packed(query.vector, self._packed))[0]
+        cosines: Floats = np.multiply(dots, query.step, dtype=np.float32)
+        return cosines
 
 
-class Cluster:
-    """Records stay as one run of bytes: as Python objects they would triple a cluster's size."""
+class Cluster(Rows):
+    """Records stay as one run of bytes: as Python objects they would double a cluster's size."""
 
     def __init__(self, vectors: Int8s, lines: bytes) -> None:
-        self.vectors = vectors
+        super().__init__(vectors)
         self._lines = lines
         ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
         self._starts = np.concatenate([[0], ends]).astype(np.uint32)
-        self.nbytes = vectors.nbytes + len(lines) + self._starts.nbytes
+        packed = self._packed.nbytes if self._packed else 0
+        self.nbytes = vectors.nbytes + packed + len(lines) + self._starts.nbytes
 
     @classmethod
     def of(cls, records: Iterable[Record], vectors: Int8s) -> Self:
@@ -93,9 +108,6 @@ class Cluster:
 
     def to_blob(self) -> bytes:
         return pack(vectors=self.vectors, records=np.frombuffer(self._lines, np.uint8))
-
-    def __len__(self) -> int:
-        return len(self.vectors)
 
     def line(self, row: int) -> bytes:
         return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]

@@ -32,7 +32,7 @@ from rejoinder.tracker import Tracker, Turns
 _LONG_QUESTION = 16
 _LONG_TURN = MAX_TOKENS - 1
 # A message this close to a silenced one gets no suggestion, unless an approved answer is closer.
-SILENCE_COSINE = 0.5
+SILENCE_COSINE = 0.45
 
 
 class Suggestion(NamedTuple):

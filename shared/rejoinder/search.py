@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.cluster import UNIT, Cluster, Query, Record
+from rejoinder.cluster import UNIT, Cluster, Query, Record, Rows
 from rejoinder.packing import Floats, Int8s
 from rejoinder.text import normalise, words
 
@@ -37,20 +37,22 @@ class Match(NamedTuple):
 
 def score(cluster: Cluster, queries: Sequence[Query]) -> Scored:
     """Each row takes its cosine from the query that suits it best."""
-    return Scored(cluster, reduce(np.maximum, [q.cosines(cluster.vectors) for q in queries]))
+    return Scored(cluster, reduce(np.maximum, map(cluster.cosines, queries)))
 
 
 def best_matches(
     scored: Sequence[Scored], edit: Callable[[Record], Record | None], likeness: Likeness
 ) -> Iterator[Match]:
     """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops."""
+    seen: set[bytes] = set()
     wordings: list[set[str]] = []
     chosen: list[Int8s] = []
     for band in _bands([part for part in scored if len(part.cosines)]):
         for vector in chosen:
             band.drop_like(vector, likeness.cosine)
         for line, vector, cosine in band:
-            record = edit(Record.from_line(line))
+            record = None if line in seen else edit(Record.from_line(line))
+            seen.add(line)
             if record is None:
                 continue
             wording = set(words(normalise(record.text))) or {record.text}
@@ -82,7 +84,7 @@ class _Band:
             if len(rows := ((part.cosines > floor) & (part.cosines <= ceiling)).nonzero()[0])
         ]
         self._cosines = np.concatenate([cosines for *_, cosines in self._parts] or [np.empty(0)])
-        self._vectors: Int8s | None = None
+        self._vectors: Rows | None = None
 
     def __iter__(self) -> Iterator[tuple[bytes, Int8s, float]]:
         cosines = self._cosines
@@ -94,11 +96,11 @@ class _Band:
                 yield line, vector, best
 
     def drop_like(self, vector: Int8s, cosine: float) -> None:
-        if not self._parts:
+        if not self._parts or cosine > 1:
             return
         if self._vectors is None:
-            self._vectors = np.concatenate([part.vectors[rows] for part, rows, _ in self._parts])
-        self._cosines[Query(vector[None], UNIT**-2).cosines(self._vectors) >= cosine] = -np.inf
+            self._vectors = Rows(np.concatenate([c.vectors[rows] for c, rows, _ in self._parts]))
+        self._cosines[self._vectors.cosines(Query(vector[None], UNIT**-2)) >= cosine] = -np.inf
 
     def _row(self, place: int) -> tuple[bytes, Int8s]:
         for cluster, rows, _ in self._parts:

@@ -18,9 +18,6 @@ class Tokens:
         # Tokens never span a space, and looking a word up is far quicker than splitting it.
         self._cached = lru_cache(maxsize=8192)(self._split)
 
-    def __len__(self) -> int:
-        return int(self._tokenizer.get_vocab_size())
-
     def __call__(self, normalised: str) -> list[int]:
         """At least one id and at most `MAX_TOKENS`."""
         head, tail = HEAD_TOKENS * _CHARACTERS_PER_TOKEN, TAIL_TOKENS * _CHARACTERS_PER_TOKEN

@@ -59,17 +59,41 @@ class BaseModel:
             self._trim(definition["model"], _tokens_worth_keeping(tokenizer, texts, language))
         self.tokenizer = json.dumps(definition, ensure_ascii=False).encode()
         self._tokens = Tokens(self.tokenizer)
+        self._language = language
+        self.vocabulary = len(self._original_ids)
 
     def tokenize(self, text: str) -> list[int]:
         return self._tokens(normalise(text))
 
+    def everyday_tokens(self) -> list[int]:
+        """Those of the language's common words, commonest first."""
+        listed = frequent_words(self._language, 8000)
+        tokens = dict.fromkeys(token for word in listed for token in self.tokenize(word))
+        return list(tokens or range(self.vocabulary))
+
     def table(self, width: int) -> tuple[Tensor, Tensor]:
         """The token embeddings on their `width` principal axes, and those axes."""
-        table = self._model.get_input_embeddings().weight.detach().float().cpu()[self._original_ids]
-        table -= table.mean(0)
+        table = self._input_table()
         axes = torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :width]
-        table = table @ axes
-        return (table / table.std() / TABLE_STEP).round().clamp(-127, 127) * TABLE_STEP, axes
+        return _on_int8_steps(table @ axes), axes
+
+    def rich_table(self, width: int, counts: Tensor) -> Tensor:
+        """A table that also has what the whole model makes of each token, fitted to a corpus.
+
+        It ranks replies better than `table`, and costs a pass of the model over the vocabulary.
+        """
+        outputs = self.embed([[token] for token in range(self.vocabulary)])
+        parts = self._input_table(), outputs - outputs.mean(0)
+        table = torch.cat([part / part.std() for part in parts], dim=1)
+        weights = counts.sqrt()[:, None] + 0.1
+        table -= (weights * table).sum(0) / weights.sum()
+        variances, axes = torch.linalg.eigh((weights * table).T @ table)
+        half_whitened = axes[:, -width:] / variances[-width:] ** 0.25
+        return _on_int8_steps(table @ half_whitened)
+
+    def _input_table(self) -> Tensor:
+        table: Tensor = self._model.get_input_embeddings().weight.detach().cpu()[self._original_ids]
+        return table - table.mean(0)
 
     @torch.no_grad()
     def embed(self, texts: Sequence[Sequence[int]]) -> Tensor:
@@ -107,6 +131,10 @@ class BaseModel:
         )
         model.update(vocab=[model["vocab"][i] for i in kept], unk_id=kept.index(model["unk_id"]))
         self._original_ids = torch.tensor(kept)
+
+
+def _on_int8_steps(table: Tensor) -> Tensor:
+    return (table / table.std() / TABLE_STEP).round().clamp(-127, 127) * TABLE_STEP
 
 
 def _tokens_worth_keeping(tokenizer: Tokenizer, texts: Sequence[str], language: str) -> list[int]:

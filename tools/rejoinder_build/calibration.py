@@ -21,7 +21,7 @@ QUESTION_PRIOR = Scale(
     quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.2, 0.42, 0.68, 1.0]).tolist()
 )
 CONVERSATION_PRIOR = Scale(
-    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.15, 0.33, 0.55, 0.9]).tolist()
+    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.15, 0.42, 0.72, 0.95]).tolist()
 )
 
 

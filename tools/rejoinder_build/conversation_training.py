@@ -1,6 +1,7 @@
 """Trains the dual encoder on whole dialogues, with the base model as a teacher."""
 
 import math
+import random
 from collections.abc import Sequence
 
 import torch
@@ -14,64 +15,106 @@ from rejoinder_build.descent import DEVICE, descend, shuffled_batches
 from rejoinder_build.export import export_conversation
 from rejoinder_build.networks import TURN, VECTOR, ConversationNetwork, Ragged, TurnEncoder, rarity
 
-_RATE = 8e-3
+_RATE = 1e-2
 _DISTILLATION = 4.0
 _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
 _BATCH_TURNS = 480
-_EPOCHS = 14
-_TURNS_TO_SEE = 1_300_000  # sets the epochs, and so the build time, of a large corpus
-_TAUGHT_TURNS = 75_000  # the teacher costs six epochs a turn, so it labels at most this many
+_EPOCHS = 16
+_TURNS_TO_SEE = 1_400_000  # lowers the epochs, and so bounds the build time, of a large corpus
+_TAUGHT_TURNS = 75_000  # the teacher costs as much as ten epochs, so it labels at most this many
+
+# A corpus with fewer distinct turns than this covers a few topics, and would force any message
+# into one of them. It is also shown off-topic messages, for which no reply may reach this cosine.
+_NARROW = 10_000
+OFF_TOPIC_COSINE = 0.35
+
+Dialogue = tuple[int, ...]  # rows of the distinct turns
+_NO_REPLY = 0  # the row of a turn that stands for "nothing fits"
 
 
 class ConversationTrainer:
     def __init__(self, base: BaseModel, conversations: Sequence[Conversation]) -> None:
-        rows: dict[str, int] = {}
+        rows = {"": _NO_REPLY}
         dialogues = dict.fromkeys(
-            tuple(rows.setdefault(normalise(turn.text), len(rows)) for turn in conversation.turns)
+            tuple(rows.setdefault(normalise(t.text) or ".", len(rows)) for t in conversation.turns)
             for conversation in conversations
         )
-        windows = [d[i : i + _WINDOW] for d in dialogues for i in range(0, len(d) - 1, _WINDOW - 1)]
+        self._windows = [
+            dialogue[start : start + _WINDOW]
+            for dialogue in dialogues
+            for start in range(0, len(dialogue) - 1, _WINDOW - 1)
+        ]
         tokens = [base.tokenize(text) for text in rows]
-        self._dialogues, self._turns = Ragged.of(windows), Ragged.of(tokens)
+        counts = Ragged.of(tokens).counts(base.vocabulary)
+        is_narrow = len(tokens) < _NARROW
+        table = base.rich_table(VECTOR, counts) if not is_narrow else base.table(VECTOR)[0]
 
         taught = torch.randperm(len(tokens))[:_TAUGHT_TURNS]
         meanings = base.embed([tokens[row] for row in taught.tolist()])
-        self._meanings = torch.zeros(len(tokens), meanings.shape[1], dtype=torch.float16)
+        strays = _off_topic(tokens, counts, base.everyday_tokens()) if is_narrow else []
+        self._strays = range(len(tokens), len(tokens) + len(strays))
+        self._turns = Ragged.of(tokens + strays)
+        self._meanings = torch.zeros(self._strays.stop, meanings.shape[1], dtype=torch.float16)
         self._meanings[taught] = F.normalize(meanings - meanings.mean(0), dim=-1).half()
 
-        table, _ = base.table(VECTOR)
-        turn = TurnEncoder(table, rarity(self._turns, len(table), 3e-4), 0.1, word_dropout=0.05)
+        turn = TurnEncoder(table, rarity(counts, 4e-4), 0.13, word_dropout=0.06)
         self.network = ConversationNetwork(turn).to(DEVICE)
         self._to_meaning = nn.Linear(TURN, meanings.shape[1]).to(DEVICE)
 
     def train(self) -> bytes:
-        count, turns = len(self._dialogues.lengths), int(self._dialogues.lengths.sum())
-        size = max(1, round(count * min(_BATCH_TURNS, max(turns / 8, 32)) / turns))
-        epochs = min(max(_TURNS_TO_SEE / turns, 2), _EPOCHS if turns > 5000 else 2 * _EPOCHS)
-        batches = shuffled_batches(torch.arange(count), size, math.ceil(epochs * count / size))
+        count, turns = len(self._windows), sum(map(len, self._windows))
+        size = max(1, round(count * min(max(turns / 12, 32), _BATCH_TURNS) / turns))
+        epochs = min(max(_TURNS_TO_SEE / turns, 2), _EPOCHS)
+        steps = max(math.ceil(epochs * count / size), 60)
+        batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
         descend(parameters, self._loss, batches, _RATE, "Training on conversations")
         return export_conversation(self.network.eval())
 
+    def _dialogues(self, batch: Tensor) -> list[Dialogue]:
+        dialogues = [self._windows[row] for row in batch.tolist()]
+        if not self._strays:
+            return dialogues
+        # After an off-topic message nothing fits. After an opening message, a new topic begins.
+        starts = [d[: 2 * random.randrange(len(d) // 2 + 1)] for d in dialogues]
+        strayed = [(*start, random.choice(self._strays), _NO_REPLY) for start in starts + [()] * 4]
+        switched = [(*random.choice(starts), *dialogue[:2]) for dialogue in dialogues[::3]]
+        return dialogues + strayed + switched
+
     def _loss(self, batch: Tensor) -> Tensor:
         """Every turn is encoded once, and is a candidate for every context in the batch."""
-        dialogues = self._dialogues.take(batch)
+        dialogues = Ragged.of([*self._dialogues(batch), (_NO_REPLY,)])
         rows, ids = dialogues.ids.unique(return_inverse=True)
-        ids = ids.to(DEVICE)
+        ids = ids[:-1].to(DEVICE)
         vectors, bags = self.network.turn(self._turns.take(rows).to(DEVICE))
-        before = Ragged(ids[:, :-1], dialogues.lengths.to(DEVICE) - 1)
-        contexts = self.network.contexts(vectors, bags, before)
-        logits = contexts @ self.network.replies(vectors, bags).T * self.network.log_sharpness.exp()
+        before = Ragged(ids[:, :-1], dialogues.lengths[:-1].to(DEVICE) - 1)
+        cosines = self.network.contexts(vectors, bags, before) @ self.network.replies(vectors, bags).T
+        cosines[:, _NO_REPLY] = OFF_TOPIC_COSINE if self._strays else -1
 
         dialogue, place = before.mask().nonzero().T
         following = ids[dialogue, place + 1]
         # A dialogue's earlier turns share its topic, so calling them wrong would unlearn topics.
         steps = torch.arange(ids.shape[1], device=DEVICE)
         earlier = ids[dialogue[:, None], steps.minimum(place[:, None])]
-        excused = torch.zeros_like(logits, dtype=torch.bool).scatter(1, earlier, True)
+        excused = torch.zeros_like(cosines, dtype=torch.bool).scatter(1, earlier, True)
         excused.scatter_(1, following[:, None], False)
-        retrieval = F.cross_entropy(logits.masked_fill(excused, -1e4), following)
+        logits = (cosines * self.network.log_sharpness.exp()).masked_fill(excused, -1e4)
+        # Nothing leads up to a made-up message, so it is never a target.
+        is_real = rows.to(DEVICE)[following] < self._strays.start
+        retrieval = F.cross_entropy(logits[is_real], following[is_real])
 
         meanings = self._meanings[rows].to(DEVICE).float()
         likeness = F.cosine_similarity(self._to_meaning(vectors), meanings).sum()
         return retrieval - _DISTILLATION * likeness / meanings.any(1).sum().clamp(min=1)
+
+
+def _off_topic(turns: list[list[int]], counts: Tensor, everyday: list[int]) -> list[list[int]]:
+    """Real turns whose telling words are swapped for words that the corpus never uses."""
+    unused = [token for token in everyday if not counts[token]] or everyday
+    small_words = set(everyday[:60])
+    strays = []
+    for turn in random.choices(turns, k=4000):
+        stray = [t if t in small_words else random.choice(unused) for t in turn[:12]]
+        if sum(token not in small_words for token in stray) >= 2:
+            strays.append(stray)
+    return strays

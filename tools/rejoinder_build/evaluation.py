@@ -1,7 +1,7 @@
 """`rejoinder eval`: how a release does on a file, through the runtime that the edge uses."""
 
 from collections.abc import Iterable, Sequence
-from itertools import cycle
+from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -87,15 +87,14 @@ def evaluate_cases(edge: LocalEdge, cases: Sequence[Case]) -> dict[str, Any]:
 
 def _outcome(edge: LocalEdge, case: Case) -> Outcome:
     plan, found = edge.respond(case.turns, 1, min_confidence=0)
-    if plan.answers is not None:
-        found += edge.engine.finish(plan, [], max(_RECALL_AT) - 1)
     wanted = reply_id(case.expected or "")
-    records = [suggestion.match.record for suggestion in found]
-    hits = [r.id in (wanted, case.expected_id) or reply_id(r.text) == wanted for r in records]
-    right = hits[:1] == [True]
-    rank = hits.index(True) + 1 if any(hits) else _rank_among_replies(edge, plan, case)
+    ranked = chain((suggestion.match for suggestion in found), plan.answers or ())
+    records = (match.record for match in islice(ranked, max(_RECALL_AT) if case.expected else 0))
+    hits = (r.id in (wanted, case.expected_id) or reply_id(r.text) == wanted for r in records)
+    place = next((place for place, hit in enumerate(hits, 1) if hit), None)
+    rank = place or _rank_among_replies(edge, plan, case)
     answered = bool(found) and found[0].confidence >= edge.engine.manifest.threshold
-    return Outcome(case, found[0] if found else None, answered, right, rank)
+    return Outcome(case, found[0] if found else None, answered, place == 1, rank)
 
 
 def _rank_among_replies(edge: LocalEdge, plan: Plan, case: Case) -> float:
@@ -104,7 +103,7 @@ def _rank_among_replies(edge: LocalEdge, plan: Plan, case: Case) -> float:
     if not (plan.queries and case.expected and case.is_conversation and encoder):
         return float("inf")
     own = plan.queries[0].cosines(quantise(encoder.reply(case.expected)[None]))
-    return 1 + int((plan.queries[0].cosines(edge.whole_store.vectors) > own).sum())
+    return 1 + int((edge.whole_store.cosines(plan.queries[0]) > own).sum())
 
 
 def _share(flags: Iterable[bool]) -> float | None:

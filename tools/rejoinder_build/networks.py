@@ -39,6 +39,9 @@ class Ragged(NamedTuple):
     def mask(self) -> Tensor:
         return torch.arange(self.ids.shape[1], device=self.ids.device) < self.lengths[:, None]
 
+    def counts(self, vocabulary: int) -> Tensor:
+        return self.ids[self.mask()].bincount(minlength=vocabulary)
+
 
 def run_gru(gru: nn.GRU, inputs: Tensor, sequences: Ragged) -> tuple[Tensor, Tensor]:
     """Run `gru` over sequences of rows of `inputs`. Returns its states, and each id's row in them.
@@ -123,10 +126,10 @@ class ConversationNetwork(nn.Module):
         steps = torch.arange(mask.shape[1], device=mask.device)
         fading = (self.bag_decay.sigmoid() ** (steps[:, None] - steps).clamp(min=0)).tril()
         bag = F.normalize((fading @ F.embedding(dialogues.ids, bags))[mask].float(), dim=-1)
-        return _corrected(bag[:, :VECTOR], self.context_head(self.turn.dropout(features)))
+        return _corrected(bag, self.context_head(self.turn.dropout(features)))
 
     def replies(self, vectors: Tensor, bags: Tensor) -> Tensor:
-        return _corrected(bags[:, :VECTOR], self.reply_head(self.turn.dropout(vectors)))
+        return _corrected(bags, self.reply_head(self.turn.dropout(vectors)))
 
 
 def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
@@ -155,8 +158,7 @@ class QuestionNetwork(nn.Module):
         return F.normalize(torch.cat([self.meaning(vectors, bags), BAG_SHARE * bags], 1), dim=-1)
 
 
-def rarity(turns: Ragged, vocabulary: int, common: float) -> Tensor:
+def rarity(counts: Tensor, common: float) -> Tensor:
     """Starting log-weights for the bag. A token whose share of the text is `common` gets a half."""
-    counts = turns.ids[turns.mask()].bincount(minlength=vocabulary)
     # A small corpus says little about which words are common, so its counts are watered down.
     return -torch.log1p(counts / (counts.sum() + 10 / common) / common)

@@ -49,7 +49,7 @@ class QuestionTrainer:
         self._centres = nn.Parameter(
             F.normalize(_sums(self._meanings[examples], self._labels[examples]), dim=-1).to(DEVICE)
         )
-        weights = rarity(Ragged.of(tokens), len(table), 3e-2)
+        weights = rarity(Ragged.of(tokens).counts(len(table)), 3e-2)
         turn = TurnEncoder(table, weights, 0.1, word_dropout=0.08)
         self.network = QuestionNetwork(turn, focus @ axes).to(DEVICE)
 

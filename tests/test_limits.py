@@ -1,0 +1,129 @@
+"""Tokens, limits and the metrics page."""
+
+import json
+import socket
+from contextlib import ExitStack
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from schemathesis.checks import not_a_server_error
+
+from harness import ADMIN_TOKEN, bearer, chat, eventually, free_port, rejoinder
+from rejoinder.api import MAX_BODY_BYTES
+from rejoinder.web.guard import MAX_REQUESTS
+
+API_KEY = "api-secret"
+HELLO = {"messages": chat("Hello")}
+
+
+@pytest.fixture(scope="module")
+def server(module_stack, example_release):
+    server = module_stack.server(env={"REJOINDER_READ_TOKEN": "read-secret"})
+    server.publish(example_release)
+    return server
+
+
+@pytest.fixture(scope="module")
+def edge(module_stack, server):
+    env = {"REJOINDER_READ_TOKEN": "read-secret", "REJOINDER_API_KEY": API_KEY}
+    return module_stack.edge(server, "--cors-origin", "https://app.example", env=env)
+
+
+@pytest.mark.parametrize(
+    ("service", "variable"), [("server", "REJOINDER_READ_TOKEN"), ("edge", "REJOINDER_API_KEY")]
+)
+def test_off_loopback_a_service_needs_its_token_to_start(service, variable, tmp_path):
+    env = {"REJOINDER_STORE": str(tmp_path), "REJOINDER_CACHE_DIR": str(tmp_path), variable: " "}
+    refused = rejoinder(service, "--host", "0.0.0.0", "--port", free_port(), env=env, check=False)
+    assert refused.returncode == 2
+    assert variable in refused.stderr
+
+
+def test_a_server_without_an_admin_token_takes_no_writes(stack):
+    server = stack.server(env={"REJOINDER_ADMIN_TOKEN": ""})
+    for token in (None, "anything"):
+        assert server.client(token).put("/release", json={}).status_code == 403
+
+
+def test_the_edge_needs_its_key_for_all_but_health(edge):
+    for client in (edge.client(), edge.client("wrong")):
+        for method, path in (("POST", "/respond"), ("POST", "/rank"), ("DELETE", "/cache")):
+            assert client.request(method, path, json=HELLO).status_code == 401
+        assert client.get("/readyz").is_success
+    assert "secret" not in edge.log()
+
+
+def test_a_wrong_read_token_is_named_as_the_cause(stack, server):
+    edge = stack.edge(server, ready=False)
+    eventually(lambda: "REJOINDER_READ_TOKEN" in edge.http.get("/readyz").text)
+
+
+def test_cors_is_only_for_the_configured_origin(edge, server):
+    def allowed(service, origin):
+        headers = service.http.get("/healthz", headers={"Origin": origin}).headers
+        return headers.get("Access-Control-Allow-Origin")
+
+    assert allowed(edge, "https://app.example") == "https://app.example"
+    assert allowed(edge, "https://other.example") is None
+    assert allowed(server, "https://app.example") is None
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_oversized_body_is_refused(edge, server, chunked):
+    body = b" " * (MAX_BODY_BYTES + 1)
+    for service, path in ((edge, "/respond"), (server, "/replies")):
+        assert service.http.post(path, content=iter([body]) if chunked else body).status_code == 413
+
+
+@pytest.mark.parametrize("body", [b"[" * 100_000, b'{"messages": "\xff"}', b"{", b'{"top_k": NaN}'])
+def test_what_is_not_json_within_limits_is_refused(edge, server, body):
+    for service, path in ((edge, "/respond"), (server, "/replies")):
+        response = service.http.post(
+            path, content=body, headers={"Content-Type": "application/json"}
+        )
+        assert response.status_code == 422
+
+
+@pytest.mark.parametrize(("connections", "sent"), [(MAX_REQUESTS, 1), (12, 900_000)])
+def test_unfinished_requests_are_bounded_in_number_and_in_bytes(edge, connections, sent):
+    head = (
+        f"POST /respond HTTP/1.1\r\nHost: edge\r\nAuthorization: Bearer {API_KEY}\r\n"
+        f"Content-Length: {MAX_BODY_BYTES}\r\n\r\n"
+    )
+    probe = json.dumps(HELLO).ljust(sent)
+    with ExitStack() as sockets:
+        for _ in range(connections):
+            connection = sockets.enter_context(socket.create_connection(("127.0.0.1", edge.port)))
+            connection.sendall(head.encode() + b" " * sent)
+        eventually(lambda: edge.http.post("/respond", content=probe).status_code == 503, 5)
+        assert edge.http.get("/healthz").is_success
+    eventually(lambda: edge.http.post("/respond", content=probe).is_success)
+
+
+def test_metrics_count_what_happened(edge, server):
+    before = edge.metric("rejoinder_edge_no_match_total")
+    edge.respond("zxcvb qwrtp")
+    assert edge.metric("rejoinder_edge_no_match_total") == before + 1
+    assert edge.metric("rejoinder_edge_respond_seconds_count") > before
+    assert edge.metric("rejoinder_edge_in_sync") == 1
+    assert 0 < edge.metric("rejoinder_edge_release_age_seconds") < 3600
+    assert 0 < server.metric("rejoinder_server_release_age_seconds") < 3600
+
+
+@pytest.mark.parametrize(("name", "token"), [("edge", API_KEY), ("server", ADMIN_TOKEN)])
+def test_schemathesis_finds_no_server_error(request, name, token):
+    service = request.getfixturevalue(name)
+    schema = schemathesis.openapi.from_url(f"{service.url}/openapi.json")
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert len(operations) >= 7
+    modes = schemathesis.GenerationMode
+    cases = [operation.as_strategy(mode) for operation in operations for mode in modes]
+
+    @settings(max_examples=150, suppress_health_check=list(HealthCheck))
+    @given(st.one_of(cases))
+    def check(case):
+        case.call_and_validate(service.url, headers=bearer(token), checks=[not_a_server_error])
+
+    check()
