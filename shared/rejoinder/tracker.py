@@ -33,7 +33,7 @@ class Tracker:
         self, encoder: ConversationEncoder, identifier: Identifier | None, margin: float
     ) -> None:
         self._encoder = encoder
-        self._identifier = identifier
+        self.identifier = identifier
         self._margin = margin
         nothing = np.empty(0, np.float32)
         self._start = Position(encoder.start, nothing, (), nothing)
@@ -62,9 +62,9 @@ class Tracker:
         return 0, self._start
 
     def _decide(self, position: Position) -> Position:
-        if self._identifier is None:
+        if self.identifier is None:
             return position
-        odds = self._identifier.odds(position.context)
+        odds = self.identifier.odds(position.context)
         held = hold(position.held, odds, self._margin)
         return Position(position.state, position.context, held, odds)
 

@@ -10,7 +10,7 @@ from rejoinder.manifest import Scale
 from rejoinder_build.corpus import Conversation
 
 # A little under one in ten: held-out data comes from the corpus, and real traffic fits less well.
-THRESHOLD = 0.07
+THRESHOLD = 0.06
 
 _STEPS = np.linspace(0, 1, 101)
 _MAX_HELD_OUT = 400

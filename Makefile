@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo test lint programs up
+
+demo: .venv/product
+	$(BIN)/rejoinder demo
+
+test: lint programs
+	$(BIN)/pytest
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+up:
+	deploy/up.sh $(if $(DEMO),--demo)
+
+# The tests run against a real Redis, nginx and browser.
+programs:
+	@PATH="$$PATH:/usr/sbin"; missing=; \
+	for program in redis-server nginx chromium; do \
+		command -v $$program >/dev/null || missing="$$missing $$program"; \
+	done; \
+	if [ -z "$$missing" ]; then :; \
+	elif command -v apt-get >/dev/null; then \
+		$(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing; \
+	elif command -v brew >/dev/null; then brew install $$(echo $$missing | sed s/redis-server/redis/); \
+	else echo "Please install:$$missing" >&2; exit 1; \
+	fi
+
+# The demo runs from a copy of the examples that is made on installing.
+.venv/product: pyproject.toml deploy/constraints.txt $(wildcard examples/*)
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable '.[edge,server,build]'
+	touch $@
+
+.venv/tools: .venv/product
+	$(PIP) --editable '.[dev]'
+	touch $@

@@ -1,0 +1,121 @@
+"""How cost grows with the store, up to a million replies, and with a conversation's length."""
+
+import json
+import random
+import re
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.common import CORPORA, Bench
+from benchmarks.peers import time_in_turn
+from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed
+from benchmarks.serving import drive, peak_megabytes, respond
+from harness import Stack
+from rejoinder_build.local import LocalEdge
+from rejoinder_build.readers import read_corpus
+
+SIZES = {"10k": 10_000, "83k": None, "1m": 1_000_000}
+
+
+def write_store(bench, path, size):
+    """Real conversations first. Past those the store is synthetic: they come round again, each
+    reply's ending swapped for that of another reply that has a word in common at the seam."""
+    files = [bench.data / CORPORA[corpus][0] for corpus in ("sgd", "dailydialog")]
+    real = read_corpus(files[:1] if size < 80_000 else files).conversations
+    chance, endings, seen = random.Random(0), {}, set()
+    chance.shuffle(real)
+    for conversation in real:
+        for place in conversation.call_positions():
+            for seam in re.finditer(r" \S+", text := conversation.turns[place].text):
+                endings.setdefault(seam[0], []).append((text, seam.start()))
+
+    def recombine(text):
+        seams = [seam for seam in re.finditer(r" \S+", text) if seam[0] in endings]
+        if text not in seen or not seams:
+            return text
+        seam = chance.choice(seams)
+        other, start = chance.choice(endings[seam[0]])
+        return text[: seam.start()] + other[start:]
+
+    with path.open("w") as file:
+        for lap, conversation in ((lap, each) for lap in range(100) for each in real):
+            messages = [{"role": turn.role, "content": turn.text} for turn in conversation.turns]
+            for reply in (message for message in messages if message["role"] == "assistant"):
+                reply["content"] = recombine(reply["content"]) if lap else reply["content"]
+                seen.add(reply["content"])
+            print(json.dumps({"messages": messages}), file=file)
+            if len(seen) >= size:
+                return
+
+
+def release_of(bench, name):
+    if SIZES[name] is None:
+        return bench.release("sgd")
+    corpus = bench.work / f"store-{name}.jsonl"
+    if not corpus.exists():
+        write_store(bench, corpus, SIZES[name])
+    return bench.build(f"store-{name}", corpus, "--model", bench.release("sgd"))
+
+
+def edge_megabytes(release, conversations):
+    with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
+        server = stack.server()
+        server.publish(release)
+        edge = stack.edge(server)
+        drive(edge.port, [[*map(respond, calls)] for calls in conversations], 4)
+        return peak_megabytes(edge)
+
+
+def by_store(bench, conversations):
+    warm = {}
+    for name in bench.parts:
+        release = release_of(bench, name)
+        edge = LocalEdge(release)
+        truth = exhaustive_ids(release, conversations)
+        bench.report(
+            f"store of {name}",
+            replies=edge.engine.manifest.replies,
+            clusters=len(cluster_sizes(edge)),
+            **cold_costs(routed(edge, conversations), truth, cluster_sizes(edge)),
+            edge_peak_mb=edge_megabytes(release, conversations),
+        )
+        unseen = LocalEdge(release)
+        unseen.cluster = edge.cluster  # warm clusters, and an empty memo
+        warm[name] = lambda turns, edge=unseen: edge.respond(turns, 3, 0)
+    bench.report("median ms by store", **time_in_turn(warm, conversations))
+
+
+def by_length(bench, conversations):
+    """Long conversations are validation ones laid end to end, so their topic keeps changing."""
+    release = bench.release("sgd")
+    stream = [turn for calls in conversations for turn in [*calls[-1], ("assistant", "Bye.")]]
+    for length in (2, 20, 200):
+        starts = range(0, 20 * 200, 200)
+        scripts = [[stream[start : start + end] for end in range(1, length, 2)] for start in starts]
+        edge, resumed, first_seen = LocalEdge(release), [], []
+        fetched = [{c for _, used in calls for c in used} for calls in routed(edge, scripts)]
+        for times, earlier in ((resumed, -1), (first_seen, 0)):
+            fresh = LocalEdge(release)
+            fresh.cluster = edge.cluster
+            for calls in scripts:
+                routed(fresh, [calls[:earlier]])
+                started = time.perf_counter()
+                fresh.respond(calls[-1], 3, 0)
+                times.append(1000 * (time.perf_counter() - started))
+        bench.report(
+            f"{length} turns",
+            last_call_ms=median(resumed),
+            without_memo_ms=median(first_seen),
+            fetches=sum(map(len, fetched)) / len(scripts),
+            megabytes=sum(cluster_sizes(edge)[c] for each in fetched for c in each) / 20e6,
+            edge_peak_mb=edge_megabytes(release, scripts),
+        )
+
+
+if __name__ == "__main__":
+    bench = Bench(__doc__, SIZES)
+    sample = random.Random(0).sample(bench.conversations("sgd"), 300)
+    by_store(bench, sample)
+    by_length(bench, sample)

@@ -1,0 +1,127 @@
+"""The edge as a process: throughput and latency over HTTP, peak memory, and CPU when idle."""
+
+import json
+import selectors
+import socket
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from benchmarks.common import Bench
+from harness import ROOT, Process, Stack, eventually, free_port, rejoinder
+
+ROUNDS = 5
+
+
+def get(path):
+    return f"GET {path} HTTP/1.1\r\nHost: bench\r\n\r\n".encode()
+
+
+def respond(turns):
+    body = json.dumps({"messages": [{"role": role, "content": text} for role, text in turns]})
+    head = "POST /respond HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\n"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+def drive(port, scripts, connections):
+    """Each connection sends a script's requests in order, then takes the next script.
+
+    Bare sockets, because an HTTP client library would be slower than what it measures.
+    Returns requests per second, and the median latency in milliseconds.
+    """
+    waiting, selector, latencies = iter(scripts), selectors.DefaultSelector(), []
+
+    def converse(connection):
+        for script in waiting:
+            for request in script:
+                started, received = time.perf_counter(), b""
+                connection.sendall(request)
+                while not is_whole(received):
+                    yield
+                    received += connection.recv(65536)
+                assert received.startswith(b"HTTP/1.1 200"), received
+                latencies.append(time.perf_counter() - started)
+        selector.unregister(connection)
+        connection.close()
+
+    started = time.perf_counter()
+    for _ in range(connections):
+        connection = socket.create_connection(("127.0.0.1", port))
+        next(selector.register(connection, selectors.EVENT_READ, converse(connection)).data, None)
+    while selector.get_map():
+        for key, _ in selector.select():
+            next(key.data, None)
+    return len(latencies) / (time.perf_counter() - started), 1000 * median(latencies)
+
+
+def is_whole(response):
+    head, found, body = response.partition(b"\r\n\r\n")
+    return found and len(body) == int(head.partition(b"content-length: ")[2].partition(b"\r")[0])
+
+
+def peak_megabytes(service):
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def speed(bench, stack, server, corpus, scripts):
+    edge, port = (
+        stack.edge(server, "--cache-mb", 256, env={"REJOINDER_POLL_SECONDS": "30"}),
+        free_port(),
+    )
+    empty = Process([sys.executable, ROOT / "benchmarks/empty.py", port], edge.folder / "empty")
+    stack.callback(empty.kill)
+    eventually(lambda: edge.http.get(f"http://127.0.0.1:{port}/").is_success)
+    # Every measurement gets conversations of its own, so that no memo has seen them.
+    shares = [scripts[start :: 2 * ROUNDS + 1] for start in range(2 * ROUNDS + 1)]
+    drive(edge.port, shares.pop(), 1)
+    rounds = [
+        (
+            drive(port, [[get("/")] * 500] * 8, 8)[0],
+            drive(edge.port, shares.pop(), 8)[0],
+            drive(edge.port, [[get("/healthz")] * 2000], 1)[1],
+            drive(edge.port, shares.pop(), 1)[1],
+        )
+        for _ in range(ROUNDS)
+    ]
+    empty_rate, rate, healthz_ms, respond_ms = map(median, zip(*rounds, strict=True))
+    bench.report(
+        f"{corpus} over HTTP",
+        empty_per_second=empty_rate,
+        respond_per_second=rate,
+        throughput_share=rate / empty_rate,
+        healthz_ms=healthz_ms,
+        respond_ms=respond_ms,
+        latency_ratio=respond_ms / healthz_ms,
+    )
+
+
+def footprint(bench, stack, server, corpus, scripts):
+    for budget in (16, 64):
+        edge = stack.edge(server, "--cache-mb", budget, env={"REJOINDER_POLL_SECONDS": "30"})
+        drive(edge.port, scripts[::4], 8)
+        bench.report(f"{corpus} memory", cache_mb=budget, peak_mb=peak_megabytes(edge))
+    process = psutil.Process(edge.process.pid)
+    process.cpu_percent()
+    time.sleep(20)
+    bench.report(f"{corpus} idle", cpu_percent=process.cpu_percent())
+    return edge
+
+
+if __name__ == "__main__":
+    bench = Bench(__doc__, ["sgd", "dailydialog", "kdconv"])
+    for corpus in bench.parts:
+        scripts = [[*map(respond, calls)] for calls in bench.conversations(corpus)]
+        with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
+            server = stack.server(stack.redis().url)
+            server.publish(bench.release(corpus))
+            speed(bench, stack, server, corpus, scripts)
+            edge = footprint(bench, stack, server, corpus, scripts)
+            cold = rejoinder(
+                "loadtest", bench.validation(corpus), "--edge", edge.url, "--cold", "--json"
+            )
+            bench.report(f"{corpus} loadtest --cold", **json.loads(cold.stdout))
