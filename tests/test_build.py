@@ -22,7 +22,7 @@ from rejoinder_build.local import LocalEdge
 from rejoinder_build.readers import Columns, read_corpus
 from rejoinder_build.vocabulary import detect_language
 
-PRIVATE = ["Thanks john, it ships to elm street.", "=Call us back on 020 7946 0958."]
+PRIVATE = ["Thanks zbigniew, it ships to elm street.", "=Call us back on 020 7946 0958."]
 
 
 def build(out, *files, **options):
@@ -92,11 +92,13 @@ def test_private_replies_are_held_back_for_review_unless_all_are_kept(example_re
     with (out / "held-back.csv").open(encoding="utf-8-sig") as file:
         assert [row["reply"] for row in csv.DictReader(file)] == [PRIVATE[0], f"'{PRIVATE[1]}"]
     folder = ReleaseFolder(out)
-    assert b"john" not in zstandard.decompress(
+    assert b"zbigniew" not in zstandard.decompress(
         folder.get(Key("private", folder.manifest().catalogue[0]))
     )
+    assert "zbi" not in LocalEdge(out).engine.gate.spellings
 
     build(out, log, model=example_release, keep_all=True)
+    assert "zbi" in LocalEdge(out).engine.gate.spellings
     assert len(stored(out)) == 3
     assert not (out / "held-back.csv").exists()
 

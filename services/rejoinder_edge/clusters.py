@@ -33,18 +33,10 @@ class Gathered:
 
 
 class Clusters:
-    def __init__(
-        self,
-        upstream: Upstream,
-        disk: DiskCache,
-        ram_budget: int,
-        deadline: float,
-        metrics: Metrics,
-    ) -> None:
+    def __init__(self, upstream: Upstream, disk: DiskCache, ram_budget: int, metrics: Metrics):
         self.ram: Lru[Cluster] = Lru(ram_budget)
         self.disk = disk
         self._upstream = upstream
-        self._deadline = deadline
         self._metrics = metrics
         # One load a cluster, owned by no call, so that none can cancel it for the others.
         self._loads: dict[str, asyncio.Task[tuple[Cluster | None, bool]]] = {}
@@ -55,7 +47,7 @@ class Clusters:
     def has(self, blob: Blob) -> bool:
         return blob.sha256 in self.ram or blob in self.disk
 
-    async def gather(self, blobs: Sequence[Blob]) -> Gathered:
+    async def gather(self, blobs: Sequence[Blob], seconds: float) -> Gathered:
         """As many of `blobs` as can be had in time."""
         result, loads = Gathered(), {}
         for blob in blobs:
@@ -67,9 +59,9 @@ class Clusters:
             else:
                 loads[blob] = self._load_once(blob, result)
         if loads:
-            await asyncio.wait(loads.values(), timeout=self._deadline)
+            await asyncio.wait(loads.values(), timeout=seconds)
         for blob, load in loads.items():
-            if not load.done():
+            if not load.done() and blob not in self.disk:
                 self._server_failed(blob)
             cluster, from_disk = load.result() if load.done() else (None, False)
             result.clusters += [] if cluster is None else [cluster]

@@ -3,7 +3,9 @@
 import asyncio
 import math
 import time
-from typing import Any, Literal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, TypeVar, TypeVarTuple
 
 from rejoinder.api import CacheReport, RankRequest, RankResponse, RespondRequest
 from rejoinder.engine import Engine, Plan
@@ -17,6 +19,9 @@ from rejoinder_edge.settings import Settings
 from rejoinder_edge.sync import Sync
 from rejoinder_edge.upstream import Upstream
 
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
 # Handing a call to a thread costs more than most calls do. Only long ones are worth it.
 _INLINE_TURNS = 48
 
@@ -26,9 +31,9 @@ class Edge:
         self.metrics = metrics = Metrics()
         self._upstream = Upstream(settings.server, settings.read_token, settings.deadline_seconds)
         disk = DiskCache(settings.cache_dir / "clusters", settings.disk_bytes)
-        self._clusters = Clusters(
-            self._upstream, disk, settings.ram_bytes, settings.deadline_seconds, metrics
-        )
+        self._clusters = Clusters(self._upstream, disk, settings.ram_bytes, metrics)
+        self._deadline = settings.deadline_seconds
+        self._worker = ThreadPoolExecutor(2)
         self.sync = Sync(settings, self._upstream, self._clusters)
         metrics.ram_bytes.set_function(lambda: self._clusters.ram.nbytes)
         metrics.disk_bytes.set_function(lambda: disk.index.nbytes)
@@ -54,12 +59,14 @@ class Edge:
         if len(turns) <= _INLINE_TURNS:
             plan = engine.plan(turns, request.min_confidence)
         else:
-            plan = await asyncio.to_thread(engine.plan, turns, request.min_confidence)
+            plan = await self._aside(engine.plan, turns, request.min_confidence)
         blobs = engine.manifest.clusters()
-        got = await self._clusters.gather([blobs[index] for index in plan.clusters])
+        got = await self._clusters.gather([blobs[i] for i in plan.clusters], 0.9 * self._deadline)
         degraded = len(got.clusters) < len(plan.clusters)
         if degraded:
-            got.clusters = (await self._clusters.gather(self._stand_ins(plan, blobs))).clusters
+            # The last tenth of the deadline is for reading other clusters from disk.
+            others = await self._clusters.gather(self._stand_ins(plan, blobs), self._deadline / 10)
+            got.clusters = others.clusters
         suggestions = engine.finish(plan, got.clusters, request.top_k)
         self._count(plan, got, degraded, bool(suggestions), time.perf_counter() - started)
         return {
@@ -81,7 +88,7 @@ class Edge:
         }
 
     async def rank(self, request: RankRequest) -> RankResponse:
-        scores = await asyncio.to_thread(self.engine().rank, request.turns(), request.candidates)
+        scores = await self._aside(self.engine().rank, request.turns(), request.candidates)
         return RankResponse(scores=scores)
 
     def cache_report(self) -> CacheReport:
@@ -99,6 +106,10 @@ class Edge:
 
     async def forget_clusters(self) -> None:
         await self._clusters.keep_only([])
+
+    async def _aside(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """On a thread apart from those that load clusters, so that no load queues behind it."""
+        return await asyncio.get_running_loop().run_in_executor(self._worker, work, *arguments)
 
     def _stand_ins(self, plan: Plan, blobs: list[Blob]) -> list[Blob]:
         """The likeliest clusters among those that need no network."""

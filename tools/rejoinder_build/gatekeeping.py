@@ -26,6 +26,10 @@ def build_gate(
     counts = Counter(word for text in texts for word in words(normalise(text)))
     least = min(counts.total() // _WORDS_PER_SLIP, 2)
     known = {word for word, count in counts.items() if count > least or len(word) == 1}
+    if screen:  # overlapping triples could be pieced together into a customer's name
+        approved = Corpus(answers=corpus.answers).texts()
+        public = {word for text in approved for word in words(normalise(text))}
+        known = {word for word in known if word in public or not screen.reason(word)}
     # Only the corpus may vouch for emoji and scripts, so the language's list must not bring any.
     letters = {letter for word in counts for letter in word if letter.isalpha()}
     has_latin = any(letter.isascii() for letter in letters)

@@ -3,7 +3,9 @@
 import ipaddress
 import json
 import logging
+import signal
 import socket
+import sys
 from datetime import UTC, datetime
 from typing import Any
 
@@ -92,6 +94,8 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     logging.getLogger("httpx").setLevel(logging.WARNING)
+    # uvicorn shuts down gracefully and then raises the signal again, which would look like a crash.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     uvicorn.run(
         app,
         host=host,
