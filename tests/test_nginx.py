@@ -78,6 +78,7 @@ def upload(nginx, shelf, data):
 
 
 def cached(nginx):
+    eventually(lambda: not any(nginx.cache.glob("*.*")))  # files that nginx has yet to rename
     return b"".join(file.read_bytes() for file in nginx.cache.iterdir())
 
 
