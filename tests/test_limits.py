@@ -1,6 +1,6 @@
 """Tokens, limits and the metrics page."""
 
-import json
+import selectors
 import socket
 from contextlib import ExitStack
 
@@ -86,20 +86,21 @@ def test_what_is_not_json_within_limits_is_refused(edge, server, body):
         assert response.status_code == 422
 
 
-@pytest.mark.parametrize(("connections", "sent"), [(MAX_REQUESTS, 1), (12, 900_000)])
+@pytest.mark.parametrize(("connections", "sent"), [(MAX_REQUESTS + 1, 1), (12, 900_000)])
 def test_unfinished_requests_are_bounded_in_number_and_in_bytes(edge, connections, sent):
     head = (
         f"POST /respond HTTP/1.1\r\nHost: edge\r\nAuthorization: Bearer {API_KEY}\r\n"
         f"Content-Length: {MAX_BODY_BYTES}\r\n\r\n"
     )
-    probe = json.dumps(HELLO).ljust(sent)
-    with ExitStack() as sockets:
+    with ExitStack() as sockets, selectors.DefaultSelector() as answered:
         for _ in range(connections):
             connection = sockets.enter_context(socket.create_connection(("127.0.0.1", edge.port)))
             connection.sendall(head.encode() + b" " * sent)
-        eventually(lambda: edge.http.post("/respond", content=probe).status_code == 503, 5)
+            answered.register(connection, selectors.EVENT_READ)
+        [(refused, _), *_] = answered.select(timeout=8)
+        assert refused.fileobj.recv(100).startswith(b"HTTP/1.1 503")
         assert edge.http.get("/healthz").is_success
-    eventually(lambda: edge.http.post("/respond", content=probe).is_success)
+    eventually(lambda: edge.http.post("/respond", json=HELLO).is_success)
 
 
 def test_metrics_count_what_happened(edge, server):

@@ -32,7 +32,8 @@ from rejoinder.tracker import Tracker, Turns
 _LONG_QUESTION = 16
 _LONG_TURN = MAX_TOKENS - 1
 # A message this close to a silenced one gets no suggestion, unless an approved answer is closer.
-SILENCE_COSINE = 0.45
+# One that the corpus itself answers has to be closer, and a near copy is silenced in any case.
+_SILENT_FROM, _ANSWERED_SILENT_FROM, _ALWAYS_SILENT_FROM = 0.45, 0.6, 0.95
 
 
 class Suggestion(NamedTuple):
@@ -133,7 +134,8 @@ class Engine:
         best = list(islice(matches, 1))
         cosine = best[0].cosine if best else -1.0
         silence = max(query.cosines(self.gate.silenced).max(initial=-1) for query in queries)
-        if silence >= min(max(SILENCE_COSINE, cosine), 0.95):
+        level = _ANSWERED_SILENT_FROM if plan.least else _SILENT_FROM
+        if silence >= min(max(level, cosine), _ALWAYS_SILENT_FROM):
             return True
         if self.tracker is None or cosine >= side.takeover:
             plan.answers = chain(best, matches)

@@ -75,8 +75,10 @@ def build_answer_side(
     """
     questions = Questions.of(answers, may_hold_out=not valid)
     others = random.sample(others, min(len(others), _MAX_OTHERS))
-    spare_others, others = others[: len(others) // 5], others[len(others) // 5 :]
-    trainer = None if isinstance(source, bytes) else _trainer(source, questions, silence, others)
+    spare_others = others[: len(others) // 5] if valid or questions.held_out.any() else []
+    trainer = None
+    if not isinstance(source, bytes):
+        trainer = _trainer(source, questions, silence, others, len(spare_others))
     model = trainer.train() if trainer else source
     assert isinstance(model, bytes)
 
@@ -88,7 +90,7 @@ def build_answer_side(
         scale = measure_scale(fits, QUESTION_PRIOR)
         if spare_others:
             takeover = measure_takeover(fits, nearest(embed(spare_others), rows, 1)[0][:, 0])
-    if trainer and questions.held_out.any():
+    if trainer and (spare_others or questions.held_out.any()):
         model = trainer.train_on_held_out_too()
         embed = _embedder(model, tokens)
         vectors = embed(questions.texts)
@@ -110,7 +112,7 @@ def build_answer_side(
 
 
 def _trainer(
-    base: BaseModel, questions: Questions, silence: Sequence[str], others: Sequence[str]
+    base: BaseModel, questions: Questions, silence: Sequence[str], others: Sequence[str], spare: int
 ) -> QuestionTrainer:
     rows = torch.randperm(len(questions.texts))[:_MAX_TRAINED_TEXTS]
     labels = questions.labels[rows].unique(return_inverse=True)[1].tolist()
@@ -120,7 +122,11 @@ def _trainer(
         base,
         [*(questions.texts[row] for row in rows.tolist()), *silence, *others],
         [*labels, *range(first_free, first_free + len(silence)), *[OTHER] * len(others)],
-        [*questions.held_out[rows].tolist(), *[False] * (len(silence) + len(others))],
+        [
+            *questions.held_out[rows].tolist(),
+            *[False] * len(silence),
+            *(row < spare for row in range(len(others))),
+        ],
     )
 
 

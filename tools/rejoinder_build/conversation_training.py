@@ -88,7 +88,9 @@ class ConversationTrainer:
         ids = ids[:-1].to(DEVICE)
         vectors, bags = self.network.turn(self._turns.take(rows).to(DEVICE))
         before = Ragged(ids[:, :-1], dialogues.lengths[:-1].to(DEVICE) - 1)
-        cosines = self.network.contexts(vectors, bags, before) @ self.network.replies(vectors, bags).T
+        cosines = (
+            self.network.contexts(vectors, bags, before) @ self.network.replies(vectors, bags).T
+        )
         cosines[:, _NO_REPLY] = OFF_TOPIC_COSINE if self._strays else -1
 
         dialogue, place = before.mask().nonzero().T
