@@ -195,3 +195,19 @@ def test_the_command_and_the_client_import_nothing_heavy():
     )
     assert "rejoinder.client" in loaded.stdout.split()
     assert not {"torch", "numpy", "fastapi", "redis", "zstandard"} & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize(
+    "module", ["rejoinder_edge.app", "rejoinder_server.app", "rejoinder_build.export"]
+)
+def test_onnxruntimes_telemetry_is_off_before_it_loads(module):
+    code = f"""
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+def stop_at_onnxruntime(event, details):
+    if event == "import" and details[0].startswith("onnxruntime"):
+        os._exit(int(os.environ.get("ORT_DISABLE_TELEMETRY", 0)) + 10)
+sys.addaudithook(stop_at_onnxruntime)
+import {module}
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 11

@@ -1,5 +1,7 @@
 """Rejoinder's client, and the runtime that its services and tools share."""
 
+import os
+
 from rejoinder.api import Message, Reply, RespondResponse
 from rejoinder.client import AsyncClient, Client
 from rejoinder.errors import RejoinderError, ServiceError, UnavailableError
@@ -14,3 +16,6 @@ __all__ = [
     "ServiceError",
     "UnavailableError",
 ]
+
+# Unless this is set before it loads, onnxruntime keeps a device id and reports to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -24,7 +24,7 @@ from rejoinder.models import Models, ReadBlob
 from rejoinder.overlay import Overlay
 from rejoinder.packing import Floats
 from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Match, best_matches, score
-from rejoinder.text import closing_question, normalise
+from rejoinder.text import closing_question, normalise, words
 from rejoinder.tokens import MAX_TOKENS
 from rejoinder.tracker import Tracker, Turns
 
@@ -102,9 +102,10 @@ class Engine:
         _require(turns)
         plan = Plan(self.manifest.threshold if min_confidence is None else min_confidence)
         message = normalise(turns[-1][1])
-        if self.gate.is_answered(message):
+        said = words(message)
+        if self.gate.is_answered(said):
             plan.least = self.manifest.threshold
-        elif not self.gate.is_legible(message):
+        elif not self.gate.is_legible(said):
             plan.most = 0.0
         if plan.most < plan.threshold:
             return plan

@@ -1,7 +1,8 @@
 """What is decided about a message before any reply is looked for."""
 
 import zlib
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejoinder.packing import Int8s, as_lines, pack, unpack
-from rejoinder.text import words
 
 
 def trigrams(word: str) -> list[str]:
@@ -17,8 +17,8 @@ def trigrams(word: str) -> list[str]:
     return [padded[i : i + 3] for i in range(len(word))]
 
 
-def fingerprint(normalised: str) -> int:
-    return zlib.crc32(normalised.encode())
+def fingerprint(words: Sequence[str]) -> int:
+    return zlib.crc32(" ".join(words).encode())
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Gate:
     silenced: Int8s
 
     @classmethod
-    def of(cls, spellings: Iterable[str], answered: Iterable[str], silenced: Int8s) -> Self:
+    def of(cls, spellings: Iterable[str], answered: Iterable[list[str]], silenced: Int8s) -> Self:
         prints = np.unique(np.fromiter(map(fingerprint, answered), np.uint32))
         return cls(frozenset(spellings), prints, silenced)
 
@@ -45,21 +45,20 @@ class Gate:
         spellings = as_lines(spelling.encode() for spelling in sorted(self.spellings))
         return pack(spellings=spellings, answered=self.answered, silenced=self.silenced)
 
-    def is_legible(self, normalised: str) -> bool:
+    def is_legible(self, words: Sequence[str]) -> bool:
         """Whether enough of a message is spelt like the corpus's language to mean something.
 
         Spelling, not a dictionary, decides, so that typing slips and new names pass.
         """
-        found = words(normalised)
-        needed = 0.4 * sum(map(len, found))
-        for word in found:
+        needed = 0.4 * sum(map(len, words))
+        for word in words:
             if word.isdecimal() or self.spellings.issuperset(trigrams(word)):
                 needed -= len(word)
                 if needed <= 0:
                     return True
         return False
 
-    def is_answered(self, normalised: str) -> bool:
-        wanted = np.uint32(fingerprint(normalised))
-        place = int(self.answered.searchsorted(wanted))
-        return place < len(self.answered) and bool(self.answered[place] == wanted)
+    def is_answered(self, words: Sequence[str]) -> bool:
+        wanted, prints = fingerprint(words), self.answered.data
+        place = bisect_left(prints, wanted)
+        return place < len(prints) and prints[place] == wanted

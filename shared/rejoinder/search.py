@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import groupby, repeat
+from operator import itemgetter
 from typing import NamedTuple
 
+import numkong
 import numpy as np
 
-from rejoinder.cluster import UNIT, Cluster, Query, Record, Rows
+from rejoinder.cluster import UNIT, Cluster, Query, Record
 from rejoinder.packing import Floats, Int8s
 from rejoinder.text import normalise, words
 
-_FIRST_BAND = 0.08
+_FIRST_BAND = 0.05
+_LOWEST = -2.0
 
 
 class Likeness(NamedTuple):
@@ -46,65 +50,47 @@ def best_matches(
     """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops."""
     seen: set[bytes] = set()
     wordings: list[set[str]] = []
-    chosen: list[Int8s] = []
-    for band in _bands([part for part in scored if len(part.cosines)]):
-        for vector in chosen:
-            band.drop_like(vector, likeness.cosine)
-        for line, vector, cosine in band:
-            record = None if line in seen else edit(Record.from_line(line))
-            seen.add(line)
-            if record is None:
-                continue
-            wording = set(words(normalise(record.text))) or {record.text}
-            if any(len(wording & w) >= likeness.shared_words * len(wording | w) for w in wordings):
-                continue
-            yield Match(record, cosine)
-            wordings.append(wording)
-            chosen.append(vector)
-            band.drop_like(vector, likeness.cosine)
+    vectors: list[Int8s] = []
+    closest = likeness.cosine * UNIT**2
+    for negated, line, vector in _descending(scored):
+        if line in seen:
+            continue
+        seen.add(line)
+        if any(numkong.dot(vector, other) >= closest for other in vectors):
+            continue
+        record = edit(Record.from_line(line))
+        if record is None:
+            continue
+        wording = set(words(normalise(record.text))) or {record.text}
+        if any(len(wording & w) >= likeness.shared_words * len(wording | w) for w in wordings):
+            continue
+        yield Match(record, -negated)
+        wordings.append(wording)
+        vectors.append(vector)
 
 
-def _bands(scored: Sequence[Scored]) -> Iterator["_Band"]:
-    """Ever wider, lower ranges of cosines. Comparing with a floor is far quicker than sorting."""
-    if not scored:
-        return
-    ceiling, width = np.inf, _FIRST_BAND
-    floor = max(part.cosines.item(part.cosines.argmax()) for part in scored)
-    while floor > -2:
+def _descending(scored: Sequence[Scored]) -> Iterator[tuple[float, bytes, Int8s]]:
+    """Every row, as its negated cosine, its line and its vector.
+
+    Ties go by line, so that the order does not depend on which cluster a row came from. Rows are
+    taken in ever wider bands of cosines: comparing with a floor is far quicker than sorting.
+    """
+    parts = [part for part in scored if len(part.cosines)]
+    floor = max((cosines.item(cosines.argmax()) for _, cosines in parts), default=_LOWEST)
+    ceiling, width = None, _FIRST_BAND
+    while floor > _LOWEST:
         floor -= width
-        yield _Band(scored, floor, ceiling)
-        ceiling, width = floor, width * 2
-
-
-class _Band:
-    def __init__(self, scored: Sequence[Scored], floor: float, ceiling: float) -> None:
-        self._parts = [
-            (part.cluster, rows, part.cosines[rows])
-            for part in scored
-            if len(rows := ((part.cosines > floor) & (part.cosines <= ceiling)).nonzero()[0])
-        ]
-        self._cosines = np.concatenate([cosines for *_, cosines in self._parts] or [np.empty(0)])
-        self._vectors: Rows | None = None
-
-    def __iter__(self) -> Iterator[tuple[bytes, Int8s, float]]:
-        cosines = self._cosines
-        while len(cosines) and (best := cosines.item(cosines.argmax())) > -np.inf:
-            tied = (cosines == best).nonzero()[0]
-            cosines[tied] = -np.inf
-            # Ties go by text, so that the answer does not depend on which cluster a row came from.
-            for line, vector in sorted(dict(map(self._row, tied.tolist())).items()):
-                yield line, vector, best
-
-    def drop_like(self, vector: Int8s, cosine: float) -> None:
-        if not self._parts or cosine > 1:
-            return
-        if self._vectors is None:
-            self._vectors = Rows(np.concatenate([c.vectors[rows] for c, rows, _ in self._parts]))
-        self._cosines[self._vectors.cosines(Query(vector[None], UNIT**-2)) >= cosine] = -np.inf
-
-    def _row(self, place: int) -> tuple[bytes, Int8s]:
-        for cluster, rows, _ in self._parts:
-            if place < len(rows):
-                return cluster.line(rows.item(place)), cluster.vectors[rows.item(place)]
-            place -= len(rows)
-        raise IndexError(place)
+        band: list[tuple[float, int, int]] = []
+        for number, (_, cosines) in enumerate(parts):
+            inside = (
+                cosines > floor if ceiling is None else (cosines > floor) & (cosines <= ceiling)
+            )
+            rows = inside.nonzero()[0]
+            band += zip((-cosines[rows]).tolist(), repeat(number), rows.tolist())
+        band.sort()
+        for negated, tied in groupby(band, itemgetter(0)):
+            places = {parts[n].cluster.line(row): (parts[n].cluster, row) for _, n, row in tied}
+            for line in sorted(places):
+                cluster, row = places[line]
+                yield negated, line, cluster.vectors[row]
+        ceiling, width = floor, width * 1.5

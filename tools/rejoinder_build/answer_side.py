@@ -32,7 +32,7 @@ from rejoinder_build.replies import entry_of
 
 _ROWS_EACH = 16
 _MAX_TRAINED_TEXTS = 18_000
-_MAX_OTHERS = 4000
+_MAX_OTHERS = 3000
 
 
 @dataclass(frozen=True)
@@ -159,4 +159,6 @@ def _rows_for_all(vectors: Tensor, labels: Tensor, floor: float) -> tuple[Tensor
     # Rounding to int8 can swap a close pair, so a narrow win counts as a loss.
     contested = (winners != labels[:, None]) & (cosines > cosines[:, :1] - 0.01)
     failing = contested.any(1) | (cosines[:, 0] < floor + 0.01)
-    return torch.cat([rows, vectors[failing]]), torch.cat([row_labels, labels[failing]])
+    # Such a row is only as long as it takes to win its own example, so that it draws few others.
+    lengths = (cosines[failing, :1].clamp(min=floor) + 0.025).clamp(max=1)
+    return torch.cat([rows, lengths * vectors[failing]]), torch.cat([row_labels, labels[failing]])

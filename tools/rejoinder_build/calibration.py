@@ -13,7 +13,7 @@ from rejoinder_build.corpus import Conversation
 THRESHOLD = 0.06
 
 _STEPS = np.linspace(0, 1, 101)
-_MAX_HELD_OUT = 400
+_MAX_HELD_OUT = 250
 # Where little or nothing can be held out, these typical curves stand in for the missing messages.
 _PRIOR_MESSAGES = 20
 TAKEOVER_PRIOR = 0.6

@@ -22,6 +22,7 @@ from rejoinder_build.progress import track
 from rejoinder_build.routing import Calls
 
 _MAX_CALLS = 90_000
+_MAX_SCORES = 5 * 10**10  # calls times replies: it bounds the clustering time of a huge store
 
 
 def build_conversation_side(
@@ -53,8 +54,8 @@ def build_conversation_side(
     if len(entries) <= CORE_ONLY:
         return side(core=put(torch.arange(len(entries))))
 
-    calls = _calls(encoder, _sample(training))
-    if len(calls.contexts) < len(entries) / 20:
+    calls = _calls(encoder, _sample(training, min(_MAX_CALLS, _MAX_SCORES // len(entries))))
+    if len(calls.contexts) < min(len(entries) / 20, _MAX_CALLS / 3):
         calls = _with_stand_ins(calls, encoder, entries)
     # A vector compresses to about two thirds of its length, and a text to a third.
     costs = torch.tensor([2 * vectors.shape[1] + len(entry.text) for entry in entries]).float()
@@ -68,9 +69,9 @@ def build_conversation_side(
     )
 
 
-def _sample(conversations: Sequence[Conversation]) -> list[Conversation]:
+def _sample(conversations: Sequence[Conversation], most: int) -> list[Conversation]:
     calls = sum(len(conversation.call_positions()) for conversation in conversations)
-    return random.sample(conversations, len(conversations) * _MAX_CALLS // max(calls, _MAX_CALLS))
+    return random.sample(conversations, len(conversations) * most // max(calls, most))
 
 
 def _calls(encoder: ConversationEncoder, conversations: Sequence[Conversation]) -> Calls:

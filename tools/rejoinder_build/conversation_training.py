@@ -15,12 +15,12 @@ from rejoinder_build.descent import DEVICE, descend, shuffled_batches
 from rejoinder_build.export import export_conversation
 from rejoinder_build.networks import TURN, VECTOR, ConversationNetwork, Ragged, TurnEncoder, rarity
 
-_RATE = 1e-2
+_RATE = 7e-3
 _DISTILLATION = 4.0
 _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
 _BATCH_TURNS = 480
-_EPOCHS = 16
-_TURNS_TO_SEE = 1_400_000  # lowers the epochs, and so bounds the build time, of a large corpus
+_EPOCHS = 15
+_TURNS_TO_SEE = 1_250_000  # lowers the epochs, and so bounds the build time, of a large corpus
 _TAUGHT_TURNS = 75_000  # the teacher costs as much as ten epochs, so it labels at most this many
 
 # A corpus with fewer distinct turns than this covers a few topics, and would force any message
@@ -57,18 +57,22 @@ class ConversationTrainer:
         self._meanings = torch.zeros(self._strays.stop, meanings.shape[1], dtype=torch.float16)
         self._meanings[taught] = F.normalize(meanings - meanings.mean(0), dim=-1).half()
 
-        turn = TurnEncoder(table, rarity(counts, 4e-4), 0.13, word_dropout=0.06)
+        self._epochs = min(max(_TURNS_TO_SEE / sum(map(len, self._windows)), 2), _EPOCHS)
+        dropout = (
+            self._epochs / 70
+        )  # the more often a turn is seen, the sooner it is learnt by heart
+        turn = TurnEncoder(table, rarity(counts, 4e-4), dropout, word_dropout=dropout / 2)
         self.network = ConversationNetwork(turn).to(DEVICE)
         self._to_meaning = nn.Linear(TURN, meanings.shape[1]).to(DEVICE)
 
     def train(self) -> bytes:
         count, turns = len(self._windows), sum(map(len, self._windows))
         size = max(1, round(count * min(max(turns / 12, 32), _BATCH_TURNS) / turns))
-        epochs = min(max(_TURNS_TO_SEE / turns, 2), _EPOCHS)
-        steps = max(math.ceil(epochs * count / size), 60)
+        steps = max(math.ceil(self._epochs * count / size), 60)
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
-        descend(parameters, self._loss, batches, _RATE, "Training on conversations")
+        gentle = [self.network.turn.log_weights]
+        descend(parameters, self._loss, batches, _RATE, "Training on conversations", gentle)
         return export_conversation(self.network.eval())
 
     def _dialogues(self, batch: Tensor) -> list[Dialogue]:

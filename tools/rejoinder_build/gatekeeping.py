@@ -38,8 +38,8 @@ def build_gate(
             if word.isalpha() and (has_latin if word.isascii() else language != "en"):
                 known.add(word)
     spellings = {each for word in known if not word.isdecimal() for each in trigrams(word)}
-    messages = map(normalise, _answered_messages(corpus, replies, screen))
-    return Gate.of(spellings, filter(words, messages), silenced)
+    messages = (words(normalise(text)) for text in _answered_messages(corpus, replies, screen))
+    return Gate.of(spellings, filter(None, messages), silenced)
 
 
 def _answered_messages(

@@ -16,11 +16,11 @@ from rejoinder_build.networks import QuestionNetwork, Ragged, TurnEncoder, rarit
 OTHER = -1  # the label of a message that belongs to a conversation, and to no answer
 
 _WIDTH = 384
-_RATE = 4e-3
+_RATE = 3e-3
 _BATCH = 128
 _MAX_STEPS = 900
-_TAUGHT_TOKENS = 170_000  # of examples and variations together; about 25 s of the teacher's time
-_VARIATIONS_EACH = 10
+_TAUGHT_TOKENS = 170_000  # of examples and variations together; it bounds the teacher's time
+_VARIATIONS_EACH = 14
 _SHARPNESS = 15.0
 _OTHER_COSINE = 0.45  # conversation messages are pushed below this, and examples above it
 
@@ -35,6 +35,8 @@ class QuestionTrainer:
         tokens = [base.tokenize(text) for text in texts]
         shown = [row for row, out in enumerate(held_out) if not out]
         variations = _variations([tokens[i] for i in shown], [labels[i] for i in shown], table)
+        if max(labels) == OTHER:  # only replies that are added live will need this encoder
+            del variations[len(tokens) :]
         self._texts = Ragged.of([*tokens, *(ids for ids, _ in variations)])
         self._labels = torch.tensor([*labels, *(label for _, label in variations)])
         self._shown = torch.tensor([*shown, *range(len(tokens), len(self._labels))])
