@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rejoinder.errors import InputError, ReleaseError
-from rejoinder.manifest import Blob, Key, Manifest, Shelf, sha256_of
+from rejoinder.manifest import MAX_BLOB_BYTES, Blob, Key, Manifest, Shelf, sha256_of
 
 _OWN_NAMES = {"manifest.json", "blobs", "private", "edits.json", "held-back.csv", ".DS_Store"}
 
@@ -41,6 +41,11 @@ class ReleaseFolder:
         return self.get(Key("blobs", blob.sha256))
 
     def put(self, shelf: Shelf, data: bytes) -> Blob:
+        if len(data) > MAX_BLOB_BYTES:
+            raise InputError(
+                f"a part of the release would be over {MAX_BLOB_BYTES >> 20} MiB: "
+                "use fewer approved answers, or a smaller base model"
+            )
         blob = Blob.of(data)
         (self.path / shelf).mkdir(exist_ok=True)
         (self.path / shelf / blob.sha256).write_bytes(data)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby, repeat
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numkong
 import numpy as np
@@ -56,7 +56,7 @@ def best_matches(
         if line in seen:
             continue
         seen.add(line)
-        if any(numkong.dot(vector, other) >= closest for other in vectors):
+        if any(cast(float, numkong.dot(vector, other)) >= closest for other in vectors):
             continue
         record = edit(Record.from_line(line))
         if record is None:

@@ -75,21 +75,13 @@ class BaseModel:
         """The token embeddings on their `width` principal axes, and those axes."""
         table = self._input_table()
         axes = torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :width]
-        return _on_int8_steps(table @ axes), axes
+        return on_int8_steps(table @ axes), axes
 
-    def rich_table(self, width: int, counts: Tensor) -> Tensor:
-        """A table that also has what the whole model makes of each token, fitted to a corpus.
-
-        It ranks replies better than `table`, and costs a pass of the model over the vocabulary.
-        """
+    def token_features(self) -> Tensor:
+        """Each token's embedding, beside what the whole model makes of that token alone."""
         outputs = self.embed([[token] for token in range(self.vocabulary)])
         parts = self._input_table(), outputs - outputs.mean(0)
-        table = torch.cat([part / part.std() for part in parts], dim=1)
-        weights = counts.sqrt()[:, None] + 0.1
-        table -= (weights * table).sum(0) / weights.sum()
-        variances, axes = torch.linalg.eigh((weights * table).T @ table)
-        half_whitened = axes[:, -width:] / variances[-width:] ** 0.25
-        return _on_int8_steps(table @ half_whitened)
+        return torch.cat([part / part.std() for part in parts], dim=1)
 
     def _input_table(self) -> Tensor:
         table: Tensor = self._model.get_input_embeddings().weight.detach().cpu()[self._original_ids]
@@ -133,7 +125,7 @@ class BaseModel:
         self._original_ids = torch.tensor(kept)
 
 
-def _on_int8_steps(table: Tensor) -> Tensor:
+def on_int8_steps(table: Tensor) -> Tensor:
     return (table / table.std() / TABLE_STEP).round().clamp(-127, 127) * TABLE_STEP
 
 

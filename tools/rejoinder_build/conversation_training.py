@@ -14,12 +14,13 @@ from rejoinder_build.corpus import Conversation
 from rejoinder_build.descent import DEVICE, descend, shuffled_batches
 from rejoinder_build.export import export_conversation
 from rejoinder_build.networks import TURN, VECTOR, ConversationNetwork, Ragged, TurnEncoder, rarity
+from rejoinder_build.token_table import fit_table
 
-_RATE = 7e-3
+_RATE = 1.1e-2
 _DISTILLATION = 4.0
 _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
 _BATCH_TURNS = 480
-_EPOCHS = 15
+_EPOCHS = 10
 _TURNS_TO_SEE = 1_250_000  # lowers the epochs, and so bounds the build time, of a large corpus
 _TAUGHT_TURNS = 75_000  # the teacher costs as much as ten epochs, so it labels at most this many
 
@@ -45,34 +46,34 @@ class ConversationTrainer:
             for start in range(0, len(dialogue) - 1, _WINDOW - 1)
         ]
         tokens = [base.tokenize(text) for text in rows]
-        counts = Ragged.of(tokens).counts(base.vocabulary)
-        is_narrow = len(tokens) < _NARROW
-        table = base.rich_table(VECTOR, counts) if not is_narrow else base.table(VECTOR)[0]
-
         taught = torch.randperm(len(tokens))[:_TAUGHT_TURNS]
         meanings = base.embed([tokens[row] for row in taught.tolist()])
-        strays = _off_topic(tokens, counts, base.everyday_tokens()) if is_narrow else []
-        self._strays = range(len(tokens), len(tokens) + len(strays))
-        self._turns = Ragged.of(tokens + strays)
-        self._meanings = torch.zeros(self._strays.stop, meanings.shape[1], dtype=torch.float16)
-        self._meanings[taught] = F.normalize(meanings - meanings.mean(0), dim=-1).half()
+        meanings = F.normalize(meanings - meanings.mean(0), dim=-1)
 
-        self._epochs = min(max(_TURNS_TO_SEE / sum(map(len, self._windows)), 2), _EPOCHS)
-        dropout = (
-            self._epochs / 70
-        )  # the more often a turn is seen, the sooner it is learnt by heart
-        turn = TurnEncoder(table, rarity(counts, 4e-4), dropout, word_dropout=dropout / 2)
+        real, strays = Ragged.of(tokens), []
+        if len(tokens) < _NARROW:
+            counts = real.counts(base.vocabulary)
+            table, weights = base.table(VECTOR)[0], rarity(counts, 4e-4)
+            strays = _off_topic(tokens, counts, base.everyday_tokens())
+        else:
+            table, weights = fit_table(base.token_features(), real.take(taught), meanings, VECTOR)
+        self._strays = range(len(tokens), len(tokens) + len(strays))
+        self._turns = Ragged.of(tokens + strays) if strays else real
+        self._meanings = torch.zeros(self._strays.stop, meanings.shape[1], dtype=torch.float16)
+        self._meanings[taught] = meanings.half()
+
+        turn = TurnEncoder(table, weights, dropout=0.1, word_dropout=0.05)
         self.network = ConversationNetwork(turn).to(DEVICE)
         self._to_meaning = nn.Linear(TURN, meanings.shape[1]).to(DEVICE)
 
     def train(self) -> bytes:
         count, turns = len(self._windows), sum(map(len, self._windows))
         size = max(1, round(count * min(max(turns / 12, 32), _BATCH_TURNS) / turns))
-        steps = max(math.ceil(self._epochs * count / size), 60)
+        epochs = 1.5 * _EPOCHS if self._strays else min(max(_TURNS_TO_SEE / turns, 2), _EPOCHS)
+        steps = max(math.ceil(epochs * count / size), 60)
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
-        gentle = [self.network.turn.log_weights]
-        descend(parameters, self._loss, batches, _RATE, "Training on conversations", gentle)
+        descend(parameters, self._loss, batches, _RATE, "Training on conversations")
         return export_conversation(self.network.eval())
 
     def _dialogues(self, batch: Tensor) -> list[Dialogue]:

@@ -20,6 +20,7 @@ from rejoinder_build.networks import (
     BAG_GAIN,
     BAG_SHARE,
     HEAD_GAIN,
+    SERVED_CONTEXT_GAIN,
     ConversationNetwork,
     QuestionNetwork,
     TurnEncoder,
@@ -152,7 +153,10 @@ def export_conversation(network: ConversationNetwork) -> bytes:
         from_turn=graph.affine("from_turn", "turn", weight_ih, bias_ih),
         from_memory=graph.affine("from_memory", "memory", weight_hh, bias_hh),
         context_head=graph.layer(
-            "context_head", "context_features", network.context_head, HEAD_GAIN
+            "context_head",
+            "context_features",
+            network.context_head,
+            HEAD_GAIN * SERVED_CONTEXT_GAIN,
         ),
         reply_head=graph.layer("reply_head", "turn", network.reply_head, HEAD_GAIN),
     )

@@ -15,7 +15,8 @@ CONTEXT_STATE = 256
 VECTOR = 192
 BAG_GAIN = 4.0  # brings a unit bag up to the size of the GRU's states
 HEAD_GAIN = 0.2  # keeps a fresh head from drowning the bag that it corrects
-BAG_SHARE = 0.5
+SERVED_CONTEXT_GAIN = 0.85  # the head is a little less right on new dialogues than in training
+BAG_SHARE = 0.5  # of a question vector, beside its imitation of the base model
 
 
 class Ragged(NamedTuple):
@@ -126,7 +127,8 @@ class ConversationNetwork(nn.Module):
         steps = torch.arange(mask.shape[1], device=mask.device)
         fading = (self.bag_decay.sigmoid() ** (steps[:, None] - steps).clamp(min=0)).tril()
         bag = F.normalize((fading @ F.embedding(dialogues.ids, bags))[mask].float(), dim=-1)
-        return _corrected(bag, self.context_head(self.turn.dropout(features)))
+        correction = self.context_head(self.turn.dropout(features))
+        return _corrected(bag, correction if self.training else SERVED_CONTEXT_GAIN * correction)
 
     def replies(self, vectors: Tensor, bags: Tensor) -> Tensor:
         return _corrected(bags, self.reply_head(self.turn.dropout(vectors)))

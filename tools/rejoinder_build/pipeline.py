@@ -111,7 +111,7 @@ def _fill(
         answers,
         [example for answer in valid.answers for example in answer.examples],
         recipe.silence,
-        list(dict.fromkeys(messages)),
+        list(dict.fromkeys(messages)) or [entry.text for entry in replies.logged.values()],
     )
     gate = build_gate(corpus, texts, language, replies, screen, silenced)
     offered = list(replies.offered().values())

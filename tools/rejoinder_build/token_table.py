@@ -1,0 +1,45 @@
+"""Token embeddings that are fitted to a corpus, so that a turn's bag is near its meaning.
+
+A bag of these ranks replies clearly better than a bag of the base model's own embeddings. They
+cost a pass of the base model over the vocabulary, and need many turns to be fitted on.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rejoinder_build.base_model import on_int8_steps
+from rejoinder_build.descent import shuffled_batches
+from rejoinder_build.networks import Ragged, rarity
+from rejoinder_build.progress import track
+
+
+def fit_table(
+    features: Tensor, turns: Ragged, meanings: Tensor, width: int
+) -> tuple[Tensor, Tensor]:
+    """Returns the table, and each token's log-weight in a bag. `meanings` are those of `turns`."""
+    axes = torch.linalg.eigh(meanings.T @ meanings).eigenvectors[:, -width:]
+    targets = F.normalize(meanings @ axes, dim=-1)
+
+    # One linear map first, which also places the tokens that the corpus never uses.
+    features = features * (0.7 * rarity(turns.counts(len(features)), 1e-3)).exp()[:, None]
+    bags = F.normalize(_sums(features, turns), dim=-1)
+    ridge = bags.T @ bags + torch.eye(bags.shape[1])
+    table = features @ torch.linalg.solve(ridge, bags.T @ targets)
+
+    table = (table / table.std()).requires_grad_()
+    optimiser = torch.optim.Adam([table], 0.03, eps=1e-5, fused=True)
+    batches = shuffled_batches(torch.arange(len(targets)), 2048, len(targets) // 200)
+    for rows in track(batches, "Fitting the token table"):
+        optimiser.zero_grad()
+        (-F.cosine_similarity(_sums(table, turns.take(rows)), targets[rows]).mean()).backward()
+        optimiser.step()
+
+    # A token that adds little meaning still matters to the GRU, so its length becomes its weight.
+    lengths = table.detach().norm(dim=1)
+    return on_int8_steps(table.detach() / lengths[:, None]), (lengths / lengths.median()).log()
+
+
+def _sums(table: Tensor, turns: Ragged) -> Tensor:
+    starts = turns.lengths.cumsum(0) - turns.lengths
+    return F.embedding_bag(turns.ids[turns.mask()], table, starts, mode="sum")
