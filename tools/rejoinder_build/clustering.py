@@ -22,7 +22,7 @@ from rejoinder_build.routing import Calls, choose_margin, route, train_identifie
 CORE_ONLY = 4000  # a store this small is pinned whole; no core is larger
 CORE_SHARE = 0.05
 CLUSTER_SHARE = 0.15
-CLUSTER_REPLIES = 8000  # caps the cost of a fetch and of a call, however large the store is
+CLUSTER_REPLIES = 7000  # caps the cost of a fetch and of a call, however large the store is
 CLUSTERS = 24
 _ROUNDS = 3
 _RIVALS = 32

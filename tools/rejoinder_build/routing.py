@@ -12,7 +12,7 @@ from rejoinder.identifier import SEARCHED, Held, Identifier, hold
 from rejoinder.packing import Floats
 from rejoinder_build.descent import descend, shuffled_batches
 
-FETCH_BUDGET = 1.8  # a conversation, from a cold cache; new traffic costs a little more
+FETCH_BUDGET = 1.6  # a conversation, from a cold cache; new traffic costs about a tenth more
 _HIDDEN = 192
 _INPUT_GAIN = 8.0  # a unit vector's components are far smaller than a fresh layer expects
 
