@@ -74,6 +74,8 @@ class ConversationTrainer:
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
         descend(parameters, self._loss, batches, _RATE, "Training on conversations")
+        if not self._strays:  # tempering would undo what off-topic messages taught the heads
+            self.network.temper()
         return export_conversation(self.network.eval())
 
     def _dialogues(self, batch: Tensor) -> list[Dialogue]:

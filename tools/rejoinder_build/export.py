@@ -20,7 +20,6 @@ from rejoinder_build.networks import (
     BAG_GAIN,
     BAG_SHARE,
     HEAD_GAIN,
-    SERVED_CONTEXT_GAIN,
     ConversationNetwork,
     QuestionNetwork,
     TurnEncoder,
@@ -156,7 +155,7 @@ def export_conversation(network: ConversationNetwork) -> bytes:
             "context_head",
             "context_features",
             network.context_head,
-            HEAD_GAIN * SERVED_CONTEXT_GAIN,
+            HEAD_GAIN,
         ),
         reply_head=graph.layer("reply_head", "turn", network.reply_head, HEAD_GAIN),
     )

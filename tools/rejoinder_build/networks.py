@@ -15,7 +15,6 @@ CONTEXT_STATE = 256
 VECTOR = 192
 BAG_GAIN = 4.0  # brings a unit bag up to the size of the GRU's states
 HEAD_GAIN = 0.2  # keeps a fresh head from drowning the bag that it corrects
-SERVED_CONTEXT_GAIN = 0.85  # the head is a little less right on new dialogues than in training
 BAG_SHARE = 0.5  # of a question vector, beside its imitation of the base model
 
 
@@ -127,11 +126,17 @@ class ConversationNetwork(nn.Module):
         steps = torch.arange(mask.shape[1], device=mask.device)
         fading = (self.bag_decay.sigmoid() ** (steps[:, None] - steps).clamp(min=0)).tril()
         bag = F.normalize((fading @ F.embedding(dialogues.ids, bags))[mask].float(), dim=-1)
-        correction = self.context_head(self.turn.dropout(features))
-        return _corrected(bag, correction if self.training else SERVED_CONTEXT_GAIN * correction)
+        return _corrected(bag, self.context_head(self.turn.dropout(features)))
 
     def replies(self, vectors: Tensor, bags: Tensor) -> Tensor:
         return _corrected(bags, self.reply_head(self.turn.dropout(vectors)))
+
+    @torch.no_grad()
+    def temper(self) -> None:
+        """Lean more on the bags: the heads are less right on new dialogues than on known ones."""
+        for head, share in ((self.context_head, 0.7), (self.reply_head, 0.85)):
+            head.weight *= share
+            head.bias *= share
 
 
 def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
