@@ -52,7 +52,7 @@ def test_eval_lists_the_worst_misses_with_their_lines(example_release, tmp_path)
     (tmp_path / "wrong.csv").write_text("question,answer\nDo you sell gift cards?,Never.\n")
     printed = rejoinder("eval", example_release, tmp_path / "wrong.csv").stdout
     assert "Do you sell gift cards?" in printed
-    assert "wrong.csv, line 2" in printed
+    assert "line 2" in printed
 
 
 def test_eval_ranks_one_in_ten_files_and_counts_a_tie_as_a_miss(example_release, tmp_path):

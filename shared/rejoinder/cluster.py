@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numkong
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
@@ -61,12 +62,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.vectors)
 
-    def cosines(self, query: Query) -> Floats:
-        """Integer dots are exact, so a row scores the same in every cluster that holds it."""
+    def dots(self, vector: Int8s) -> NDArray[np.int32]:
+        """Exact, so a row scores the same in every cluster that holds it. `vector` is one row."""
         if self._packed is None:
-            return np.empty(0, np.float32)
-        dots = np.asarray(numkong.dots_packed(query.vector, self._packed))[0]
-        cosines: Floats = np.multiply(dots, query.step, dtype=np.float32)
+            return np.empty(0, np.int32)
+        return np.asarray(numkong.dots_packed(vector, self._packed)).reshape(-1)
+
+    def cosines(self, query: Query) -> Floats:
+        cosines: Floats = np.multiply(self.dots(query.vector), query.step, dtype=np.float32)
         return cosines
 
 

@@ -2,19 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import groupby, repeat
-from operator import itemgetter
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-import numkong
 import numpy as np
 
 from rejoinder.cluster import UNIT, Cluster, Query, Record
 from rejoinder.packing import Floats, Int8s
 from rejoinder.text import normalise, words
-
-_FIRST_BAND = 0.05
-_LOWEST = -2.0
 
 
 class Likeness(NamedTuple):
@@ -47,50 +41,41 @@ def score(cluster: Cluster, queries: Sequence[Query]) -> Scored:
 def best_matches(
     scored: Sequence[Scored], edit: Callable[[Record], Record | None], likeness: Likeness
 ) -> Iterator[Match]:
-    """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops."""
+    """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
+
+    This uses up `scored`: a row that has been dealt with has its cosine struck out.
+    """
+    parts = [part for part in scored if len(part.cosines)]
     seen: set[bytes] = set()
     wordings: list[set[str]] = []
-    vectors: list[Int8s] = []
-    closest = likeness.cosine * UNIT**2
-    for negated, line, vector in _descending(scored):
-        if line in seen:
-            continue
+    while (best := _take_best(parts)) is not None:
+        cosine, line, vector = best
+        record = None if line in seen else edit(Record.from_line(line))
         seen.add(line)
-        if any(cast(float, numkong.dot(vector, other)) >= closest for other in vectors):
-            continue
-        record = edit(Record.from_line(line))
         if record is None:
             continue
         wording = set(words(normalise(record.text))) or {record.text}
         if any(len(wording & w) >= likeness.shared_words * len(wording | w) for w in wordings):
             continue
-        yield Match(record, -negated)
+        yield Match(record, cosine)
         wordings.append(wording)
-        vectors.append(vector)
+        # A store can hold thousands of paraphrases, and one more scan strikes them all out.
+        for cluster, cosines in parts if likeness.cosine < 1 else ():
+            alike = cluster.dots(vector[None]) >= round(likeness.cosine * UNIT**2)
+            np.putmask(cosines, alike, -np.inf)
 
 
-def _descending(scored: Sequence[Scored]) -> Iterator[tuple[float, bytes, Int8s]]:
-    """Every row, as its negated cosine, its line and its vector.
-
-    Ties go by line, so that the order does not depend on which cluster a row came from. Rows are
-    taken in ever wider bands of cosines: comparing with a floor is far quicker than sorting.
-    """
-    parts = [part for part in scored if len(part.cosines)]
-    floor = max((cosines.item(cosines.argmax()) for _, cosines in parts), default=_LOWEST)
-    ceiling, width = None, _FIRST_BAND
-    while floor > _LOWEST:
-        floor -= width
-        band: list[tuple[float, int, int]] = []
-        for number, (_, cosines) in enumerate(parts):
-            inside = (
-                cosines > floor if ceiling is None else (cosines > floor) & (cosines <= ceiling)
-            )
-            rows = inside.nonzero()[0]
-            band += zip((-cosines[rows]).tolist(), repeat(number), rows.tolist())
-        band.sort()
-        for negated, tied in groupby(band, itemgetter(0)):
-            places = {parts[n].cluster.line(row): (parts[n].cluster, row) for _, n, row in tied}
-            for line in sorted(places):
-                cluster, row = places[line]
-                yield negated, line, cluster.vectors[row]
-        ceiling, width = floor, width * 1.5
+def _take_best(parts: Sequence[Scored]) -> tuple[float, bytes, Int8s] | None:
+    """Ties go by line, so that the order does not depend on which cluster a row came from."""
+    peaks = [cosines.item(cosines.argmax()) for _, cosines in parts]
+    best = max(peaks, default=-np.inf)
+    if best == -np.inf:
+        return None
+    line, number, row = min(
+        (part.cluster.line(row), number, row)
+        for number, part in enumerate(parts)
+        if peaks[number] == best
+        for row in (part.cosines == best).nonzero()[0].tolist()
+    )
+    parts[number].cosines[row] = -np.inf
+    return best, line, parts[number].cluster.vectors[row]

@@ -1,6 +1,5 @@
 """`build` and `eval`."""
 
-import os
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -75,8 +74,6 @@ def build(
         corpus = read_corpus(files, columns)
         validation = read_corpus([valid], columns, every_override=False) if valid else Corpus()
         silenced = read_messages(silence) if silence else []
-        # torch's threads spin while they wait, which makes a build crawl on a busy machine.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         from rejoinder_build import pipeline
 
     recipe = pipeline.Recipe(corpus, validation, silenced, keep_all, model, base_model, seed)
