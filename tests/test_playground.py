@@ -59,7 +59,10 @@ def turns(page):
     return page.get_by_role("log").locator("bdi")
 
 
-def test_a_conversation_by_keyboard(page, edge):
+def test_a_conversation_by_keyboard(page, server, edge):
+    for reply in ("Any time.", "Glad to be of use."):  # so that there is a second to choose
+        server.admin.post("/replies", json={"text": reply, "examples": ["Thanks for your help"]})
+    edge.follow(server)
     first, second, *_ = edge.texts("Thanks for your help")
     page.goto(edge.url)
     expect(page.get_by_label("Your message")).to_be_focused()

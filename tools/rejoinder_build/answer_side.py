@@ -18,6 +18,7 @@ from rejoinder.text import normalise
 from rejoinder.tokens import Tokens
 from rejoinder_build.base_model import BaseModel
 from rejoinder_build.calibration import (
+    FEW_QUESTIONS_PRIOR,
     QUESTION_PRIOR,
     TAKEOVER_PRIOR,
     THRESHOLD,
@@ -90,6 +91,9 @@ def build_answer_side(
         scale = measure_scale(fits, QUESTION_PRIOR)
         if spare_others:
             takeover = measure_takeover(fits, nearest(embed(spare_others), rows, 1)[0][:, 0])
+    bonus = max(0, scale.cosine(THRESHOLD) - QUESTION_PRIOR.cosine(THRESHOLD))
+    if trainer and answers and scale is QUESTION_PRIOR:
+        scale = FEW_QUESTIONS_PRIOR
     if trainer and (spare_others or questions.held_out.any()):
         model = trainer.train_on_held_out_too()
         embed = _embedder(model, tokens)
@@ -106,7 +110,7 @@ def build_answer_side(
         rows=folder.put("blobs", cluster.to_blob()),
         scale=scale,
         takeover=takeover,
-        newcomer_bonus=max(0, scale.cosine(THRESHOLD) - QUESTION_PRIOR.cosine(THRESHOLD)),
+        newcomer_bonus=bonus,
     )
     return side, stack(list(embed(silence).numpy()))
 
