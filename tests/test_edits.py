@@ -112,7 +112,7 @@ def test_edits_outlive_a_rebuild_with_another_model(stack, server, small_faq_rel
     assert gone["id"] in printed
     assert removed["id"] not in printed
     edge = stack.edge(server)
-    assert edge.texts(PARAPHRASE)[0] == BICYCLES
+    assert edge.texts(BICYCLE_EXAMPLES[0])[0] == BICYCLES
     assert edge.texts(HOURS)[0] == "Always open!"
     everything = edge.texts(HOURS, top_k=100, min_confidence=0)
     assert len(everything) == 20

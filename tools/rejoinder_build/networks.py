@@ -135,8 +135,8 @@ class ConversationNetwork(nn.Module):
     def temper(self) -> None:
         """Lean more on the bags: the heads are less right on new dialogues than on known ones."""
         for head, share in ((self.context_head, 0.7), (self.reply_head, 0.85)):
-            head.weight *= share
-            head.bias *= share
+            head.weight.mul_(share)
+            head.bias.mul_(share)
 
 
 def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
