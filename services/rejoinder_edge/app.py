@@ -23,6 +23,7 @@ from rejoinder.web.bodies import DirectRoute
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.service import add_common_parts
 from rejoinder_edge.edge import Edge
+from rejoinder_edge.memory import return_large_blocks_promptly
 from rejoinder_edge.settings import Settings
 
 _PLAYGROUND_POLICY = (
@@ -32,6 +33,7 @@ _PLAYGROUND_POLICY = (
 
 
 def create_app(settings: Settings) -> FastAPI:
+    return_large_blocks_promptly()
     edge = Edge(settings)
 
     @asynccontextmanager

@@ -21,7 +21,9 @@ def _session(model: bytes) -> onnxruntime.InferenceSession:
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # turns differ in length
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    # The session keeps a copy of the model only for a fallback to another provider.
     session.disable_fallback()
+    session._model_bytes = None
     return session
 
 

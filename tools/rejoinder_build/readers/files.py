@@ -8,8 +8,6 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import chardet
-
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Source
 
@@ -55,6 +53,8 @@ class InputFile:
 
     @cached_property
     def _encoding(self) -> str:
+        import chardet  # here, so that an edge, which reads no files, does not hold it
+
         encoding = chardet.detect(
             self.data,
             encoding_era=chardet.EncodingEra.MODERN_WEB,
