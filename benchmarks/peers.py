@@ -194,7 +194,7 @@ def draw(curves, path):
             ax.minorticks_off()
             ax.grid(alpha=0.25)
         axes[0].set_ylabel(f"{corpus}: top-1 agreement")
-    rows[0][0].legend(frameon=False, loc="lower right")
+    rows[0][1].legend(frameon=False, loc="lower right")
     figure.savefig(path, dpi=110)
 
 

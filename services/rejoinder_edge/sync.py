@@ -95,12 +95,12 @@ class Sync:
                 self.engine = self.engine.without(removed)
             await asyncio.to_thread(self._save, self._saved.manifest, removed)
         engine = await asyncio.to_thread(self._load, manifest, overlay)
-        if self._unsaved.isdisjoint(manifest.blobs()):
-            await asyncio.to_thread(self._save, manifest, removed)
-            await asyncio.to_thread(self._pinned.keep_only, manifest.blobs())
         try:
             await self._prefetch(manifest)  # first, so that a ready edge is one that can go offline
         finally:
+            if self._unsaved.isdisjoint(manifest.blobs()):
+                await asyncio.to_thread(self._save, manifest, removed)
+                await asyncio.to_thread(self._pinned.keep_only, manifest.blobs())
             self.engine = engine
             log.info("serving release %s", engine.release)
         await self._clusters.keep_only(manifest.clusters())
