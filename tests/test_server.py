@@ -190,13 +190,13 @@ def test_collection_spares_the_live_the_previous_and_the_recent(
 
     async def collect(store):
         assert await Releases(store).collect(unused_seconds=60) == 0
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(2.1)
         keys = await store.list_keys()
         key = Key("blobs", in_progress.removeprefix("/blobs/"))
         assert server.admin.post("/missing", json=[key]).json() == []
-        assert not await store.delete_if_untouched(key, 0.4)
+        assert not await store.delete_if_untouched(key, 2)
         await store.put(key, b"wanted by a publish")
-        await Releases(store).collect(unused_seconds=0.4)
+        await Releases(store).collect(unused_seconds=2)
         return set(keys) - set(await store.list_keys())
 
     assert [f"/{key}" for key in in_store(collect)] == [stale]
