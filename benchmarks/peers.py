@@ -92,7 +92,7 @@ def load(system, release, setting):
         tracker = Tracker(Models(folder.manifest(), folder.read).conversation, None, 0)
 
         def encode(turns):
-            return tracker.follow(turns).context
+            return tracker.follow(turns).step.context
     else:
         minilm, index.hnsw.efSearch = MiniLM(), 64
 
@@ -135,7 +135,9 @@ def compare(bench, corpus):
         cold_costs(routed(with_margin(edge, margin), conversations), truth, cluster_sizes(edge))
         for margin in (4 * own, 2 * own, own, own / 3, 0)
     ]
-    contexts = [[edge.engine.tracker.follow(t).context for t in calls] for calls in conversations]
+    contexts = [
+        [edge.engine.tracker.follow(t).step.context for t in calls] for calls in conversations
+    ]
     ivf = ivf_curves(edge.whole_store, contexts, truth, release.with_suffix(".ivf"))
     for lists, curve in ivf.items():
         for probes, costs in curve.items():

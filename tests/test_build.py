@@ -147,7 +147,7 @@ def test_a_chinese_table_takes_a_trimmed_multilingual_model(tmp_path):
     (tmp_path / "faq.csv").write_text("\n".join(["question,answer", *rows]))
     manifest, _ = build(tmp_path / "out", tmp_path / "faq.csv")
     assert MULTILINGUAL.endswith(manifest.base_model)
-    assert manifest.answers.encoder.size < 12e6
+    assert manifest.answers.encoder.model.size < 12e6
     edge = LocalEdge(tmp_path / "out")
     assert best(edge, "我想退货，可以吗") == "七天内可以退货。"
     assert best(edge, "Где моя посылка?") is None

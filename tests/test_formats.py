@@ -66,7 +66,7 @@ def test_each_catalogue_entry_is_in_the_shard_that_its_id_names():
 @given(seeds)
 def test_int8_cosines_are_close_to_exact_ones(seed):
     query, *_ = vectors = unit_vectors(seed, 50, width=192)
-    assert Query.of(query).cosines(quantise(vectors)) == pytest.approx(vectors @ query, abs=0.015)
+    assert Query(query).cosines(quantise(vectors)) == pytest.approx(vectors @ query, abs=0.015)
 
 
 @given(
@@ -76,7 +76,7 @@ def test_int8_cosines_are_close_to_exact_ones(seed):
 )
 def test_search_equals_sorting_however_replies_are_spread(seed, spread, removed):
     vectors = quantise(unit_vectors(seed, 30))[np.arange(60) % 30]  # so that there are ties
-    query = Query.of(unit_vectors(seed + 1, 1)[0])
+    query = Query(unit_vectors(seed + 1, 1)[0])
     cosines = query.cosines(vectors)
     present = {row for rows in spread for row in rows} - removed
     expected = sorted(present, key=lambda row: (-cosines[row], str(row)))
@@ -90,7 +90,7 @@ def test_search_skips_respellings_and_paraphrases():
     texts = ["Thank you!", "thank  you.", "Many thanks", "Goodbye", "You, thank"]
     vectors = np.array([[120, 40], [90, 90], [119, 44], [0, 127], [-127, 0]], np.int8)
     cluster = Cluster.of([Record(text, text, {}) for text in texts], vectors)
-    scored = [score(cluster, [Query.of(np.array([1, 0], np.float32))])]
+    scored = [score(cluster, [Query(np.array([1, 0], np.float32))])]
     found = islice(best_matches(scored, lambda record: record, BETWEEN_REPLIES), 5)
     assert [match.record.text for match in found] == ["Thank you!", "Goodbye"]
 

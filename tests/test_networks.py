@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from rejoinder.encoders import ConversationEncoder, QuestionEncoder
-from rejoinder_build.base_model import TABLE_STEP
 from rejoinder_build.export import export_conversation, export_question
+from rejoinder_build.lexicon import TABLE_STEP
 from rejoinder_build.neighbours import nearest
 from rejoinder_build.networks import (
     VECTOR,

@@ -47,9 +47,9 @@ class Clusters:
     def has(self, blob: Blob) -> bool:
         return blob.sha256 in self.ram or blob in self.disk
 
-    async def gather(self, blobs: Sequence[Blob], seconds: float) -> Gathered:
-        """As many of `blobs` as can be had in time."""
-        result, loads = Gathered(), {}
+    async def gather(self, blobs: Sequence[Blob], seconds: float, result: Gathered) -> None:
+        """Add to `result` as many of `blobs` as can be had in time."""
+        loads = {}
         for blob in blobs:
             if (cluster := self.ram.get(blob.sha256)) is not None:
                 result.clusters.append(cluster)
@@ -67,7 +67,6 @@ class Clusters:
             result.clusters += [] if cluster is None else [cluster]
             result.hits += from_disk
             result.waited |= not from_disk
-        return result
 
     async def prefetch(self, blobs: Sequence[Blob]) -> None:
         """Fill the disk with these, as far as its budget goes."""

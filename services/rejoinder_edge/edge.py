@@ -60,12 +60,19 @@ class Edge:
             plan = engine.plan(turns, request.min_confidence)
         else:
             plan = await self._aside(engine.plan, turns, request.min_confidence)
-        blobs = engine.manifest.clusters()
-        got = await self._clusters.gather([blobs[i] for i in plan.clusters], 0.9 * self._deadline)
+        blobs, got = engine.manifest.clusters(), Gathered()
+        until, wanted = time.perf_counter() + 0.9 * self._deadline, plan.clusters
+        while wanted:
+            await self._clusters.gather(
+                [blobs[i] for i in wanted], until - time.perf_counter(), got
+            )
+            complete = len(got.clusters) == len(plan.clusters)
+            wanted = engine.widen(plan, got.clusters) if complete else ()
         degraded = len(got.clusters) < len(plan.clusters)
         if degraded:
             # The last tenth of the deadline is for reading other clusters from disk.
-            others = await self._clusters.gather(self._stand_ins(plan, blobs), self._deadline / 10)
+            others = Gathered()
+            await self._clusters.gather(self._stand_ins(plan, blobs), self._deadline / 10, others)
             got.clusters = others.clusters
         suggestions = engine.finish(plan, got.clusters, request.top_k)
         self._count(plan, got, degraded, bool(suggestions), time.perf_counter() - started)
@@ -113,7 +120,7 @@ class Edge:
 
     def _stand_ins(self, plan: Plan, blobs: list[Blob]) -> list[Blob]:
         """The likeliest clusters among those that need no network."""
-        likeliest = [blobs[index] for index in (-plan.odds[:-1]).argsort()]
+        likeliest = [blobs[index] for index in (-plan.odds).argsort()]
         return [blob for blob in likeliest if self._clusters.has(blob)][: SEARCHED + 1]
 
     def _count(self, plan: Plan, got: Gathered, degraded: bool, ok: bool, seconds: float) -> None:

@@ -37,16 +37,17 @@ def quantise(vectors: Floats) -> Int8s:
     return quantised
 
 
-class Query(NamedTuple):
-    """A unit vector stretched over the whole int8 range, and what turns its dots into cosines."""
+class Query:
+    """A unit vector, stretched over the whole int8 range."""
 
-    vector: Int8s
-    step: float
-
-    @classmethod
-    def of(cls, vector: Floats) -> Self:
+    def __init__(self, vector: Floats) -> None:
         stretch = UNIT / max(float(np.abs(vector).max()), 1e-6)
-        return cls(np.rint(vector * stretch).astype(np.int8)[None], 1 / (stretch * UNIT))
+        self.vector: Int8s = np.rint(vector * stretch).astype(np.int8).reshape(-1, vector.shape[-1])
+        self._step = 1 / (stretch * UNIT)
+
+    def from_dots(self, dots: NDArray[np.int32]) -> Floats:
+        cosines: Floats = np.multiply(dots, self._step, dtype=np.float32)
+        return cosines
 
     def cosines(self, vectors: Int8s) -> Floats:
         return Rows(vectors).cosines(self)
@@ -69,8 +70,7 @@ class Rows:
         return np.asarray(numkong.dots_packed(vector, self._packed)).reshape(-1)
 
     def cosines(self, query: Query) -> Floats:
-        cosines: Floats = np.multiply(self.dots(query.vector), query.step, dtype=np.float32)
-        return cosines
+        return query.from_dots(self.dots(query.vector))
 
 
 class Cluster(Rows):

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 
+from rejoinder.cluster import Query
 from rejoinder.packing import Floats
+from rejoinder.poly import PolyQuery
 from rejoinder.text import normalise
 from rejoinder.tokens import Tokens
 
 
-def _session(model: bytes) -> onnxruntime.InferenceSession:
+def session_of(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # One thread means no pool, and so nothing that spins on a battery while the edge is idle.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -31,11 +33,11 @@ class QuestionEncoder:
     """Places messages that ask the same thing close together."""
 
     def __init__(self, model: bytes, tokens: Tokens) -> None:
-        self._session = _session(model)
-        self._tokens = tokens
+        self._session = session_of(model)
+        self.tokens = tokens
 
     def __call__(self, text: str) -> Floats:
-        ids = np.array(self._tokens(normalise(text)), np.int64)
+        ids = np.array(self.tokens(normalise(text)), np.int64)
         vector: Floats = self._session.run(["vector"], {"tokens": ids})[0][0]
         return vector
 
@@ -46,21 +48,26 @@ class Step(NamedTuple):
     state: Floats
     context: Floats  # close to the replies that would follow well
     reply: Floats  # the turn itself, as a reply
+    codes: Floats | None = None  # of a poly-encoder, whose `context` only sums them up
+
+    def query(self) -> Query:
+        return Query(self.context) if self.codes is None else PolyQuery(self.codes)
 
 
 class ConversationEncoder:
     """Reads a conversation turn by turn, so that a longer one costs only its new turns."""
 
     def __init__(self, model: bytes, tokens: Tokens) -> None:
-        self._session = _session(model)
-        self._tokens = tokens
+        self._session = session_of(model)
+        self.tokens = tokens
+        self._outputs = [tensor.name for tensor in self._session.get_outputs()]
         shapes = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
         self.start: Floats = np.zeros(shapes["state"], np.float32)
 
     def step(self, state: Floats, text: str) -> Step:
-        inputs = {"tokens": np.array(self._tokens(normalise(text)), np.int64), "state": state}
-        state, context, reply = self._session.run(("next_state", "context", "reply"), inputs)
-        return Step(state, context[0], reply[0])
+        inputs = {"tokens": np.array(self.tokens(normalise(text)), np.int64), "state": state}
+        state, context, reply, *codes = self._session.run(self._outputs, inputs)
+        return Step(state, context[0], reply[0], *codes)
 
     def read(self, texts: Sequence[str]) -> list[Step]:
         steps: list[Step] = []

@@ -19,10 +19,12 @@ from rejoinder.encoders import QuestionEncoder
 from rejoinder.errors import InputError
 from rejoinder.gate import Gate
 from rejoinder.identifier import SEARCHED, Identifier
-from rejoinder.manifest import Manifest, Scale
+from rejoinder.manifest import Manifest, Routing, Scale
 from rejoinder.models import Models, ReadBlob
 from rejoinder.overlay import Overlay
 from rejoinder.packing import Floats
+from rejoinder.reranker import DEPTH, Reranker
+from rejoinder.router import Router
 from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Match, best_matches, score
 from rejoinder.text import closing_question, normalise, words
 from rejoinder.tokens import MAX_TOKENS
@@ -51,7 +53,9 @@ class Plan:
     most: float = 1.0
     answers: Iterator[Match] | None = None
     queries: Sequence[Query] = ()
+    texts: Sequence[str] = ()
     clusters: Sequence[int] = ()
+    reserve: Sequence[int] = ()  # clusters for `widen` to add
     odds: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     scored: int = 0
 
@@ -65,6 +69,8 @@ class Engine:
     core: Cluster | None
     tracker: Tracker | None
     overlay: Overlay
+    router: Router | None
+    reranker: Reranker | None
     question: QuestionEncoder | None = None
 
     @classmethod
@@ -81,9 +87,11 @@ class Engine:
         gate = Gate.from_blob(read(manifest.gate))
         answers = Cluster.from_blob(read(manifest.answers.rows))
         overlay = Overlay.from_shards(map(read, manifest.overlay))
-        return cls(manifest, models, gate, answers, core, tracker, overlay).edited(
-            manifest, overlay
+        router = None if exhaustive else models.router
+        engine = cls(
+            manifest, models, gate, answers, core, tracker, overlay, router, models.reranker
         )
+        return engine.edited(manifest, overlay)
 
     def edited(self, manifest: Manifest, overlay: Overlay) -> Self:
         """The same build under other edits."""
@@ -98,6 +106,10 @@ class Engine:
     def release(self) -> str:
         return self.manifest.release_id()
 
+    @cached_property
+    def routing(self) -> Routing | None:
+        return self.manifest.conversations.routing if self.manifest.conversations else None
+
     def plan(self, turns: Turns, min_confidence: float | None = None) -> Plan:
         _require(turns)
         plan = Plan(self.manifest.threshold if min_confidence is None else min_confidence)
@@ -110,20 +122,36 @@ class Engine:
         if plan.most < plan.threshold:
             return plan
 
-        length = len(self.models.tokens(message))
         if self.question:
-            readings = _readings(message, length > _LONG_QUESTION)
-            queries = [Query.of(self.question(reading)) for reading in readings]
+            readings = _readings(message, len(self.question.tokens(message)) > _LONG_QUESTION)
+            queries = [Query(self.question(reading)) for reading in readings]
             if self._settled_by_last_message(plan, queries):
                 return plan
         if self.tracker:
             position = self.tracker.follow(turns)
-            plan.queries = [Query.of(position.context)]
-            for reading in _readings(message, length > _LONG_TURN)[1:]:
+            plan.queries = [position.step.query()]
+            for reading in _readings(message, len(self.tracker.tokens(message)) > _LONG_TURN)[1:]:
                 shortened = [*turns[:-1], (turns[-1][0], reading)]
-                plan.queries.append(Query.of(self.tracker.follow(shortened).context))
-            plan.clusters, plan.odds = position.held[:SEARCHED], position.odds
+                plan.queries.append(self.tracker.follow(shortened).step.query())
+            plan.clusters, plan.odds = position.held[:SEARCHED], position.odds[:-1]
+            plan.texts = [text for _, text in turns]
+            self._route(plan)
         return plan
+
+    def _route(self, plan: Plan) -> None:
+        if self.router and self.routing:
+            plan.odds, count = self.router.odds(plan.texts), self.routing.searched
+            likeliest = (-plan.odds).argsort(stable=True).tolist()
+            plan.clusters, plan.reserve = likeliest[:count], likeliest[count : 2 * count]
+
+    def widen(self, plan: Plan, clusters: Sequence[Cluster]) -> Sequence[int]:
+        """Adds the plan's reserve to its clusters, and returns it, if these have no good reply."""
+        if not (plan.reserve and self.routing):
+            return ()
+        best = max(score(cluster, plan.queries).cosines.max() for cluster in clusters)
+        added = plan.reserve if best < self.routing.widen_below else ()
+        plan.clusters, plan.reserve = [*plan.clusters, *added], ()
+        return added
 
     def _settled_by_last_message(self, plan: Plan, queries: list[Query]) -> bool:
         """Silenced topics and approved answers go first, whatever the conversation was about."""
@@ -152,20 +180,34 @@ class Engine:
         scored = [score(part, plan.queries) for part in parts if len(part)]
         plan.scored += sum(map(len, parts))
         matches = best_matches(scored, self.overlay.apply, BETWEEN_REPLIES)
-        return _confident(matches, side.scale, plan, top_k)
+        if not self.reranker:
+            return _confident(matches, side.scale, plan, top_k)
+        found = _confident(matches, side.scale, plan, max(top_k, DEPTH))
+        if best := [suggestion.match for suggestion in found[:DEPTH]]:
+            cosines = np.array([match.cosine for match in best], np.float32)
+            blend = self._blend(cosines, plan.texts, [match.record.text for match in best])
+            found[:DEPTH] = [found[place] for place in (-blend).argsort(stable=True)]
+        return found[:top_k]
+
+    def _blend(self, cosines: Floats, texts: Sequence[str], candidates: Sequence[str]) -> Floats:
+        side = self.manifest.conversations
+        if not (self.reranker and side and side.reranking):
+            return cosines
+        return cosines + side.reranking.weight * self.reranker.log_odds(texts, candidates)
 
     def rank(self, turns: Turns, candidates: Sequence[str]) -> list[float]:
         """Cosines, with each candidate quantised as it would be in the store."""
         _require(turns)
         if self.tracker and (encoder := self.models.conversation):
-            query, embed = Query.of(self.tracker.follow(turns).context), encoder.reply
+            query, embed = self.tracker.follow(turns).step.query(), encoder.reply
         else:
-            query, embed = Query.of(self.models.question(turns[-1][1])), self.models.question
-        cosines: list[float] = query.cosines(quantise(np.stack([*map(embed, candidates)]))).tolist()
+            query, embed = Query(self.models.question(turns[-1][1])), self.models.question
+        own = query.cosines(quantise(np.stack([*map(embed, candidates)])))
+        cosines: list[float] = self._blend(own, [text for _, text in turns], candidates).tolist()
         # An approved answer is known by its questions, which says far more than its text does.
         for place, candidate in enumerate(candidates):
             if rows := self._answer_rows.get(candidate):
-                asked = Query.of(self.models.question(turns[-1][1]))
+                asked = Query(self.models.question(turns[-1][1]))
                 cosines[place] = float(asked.cosines(np.stack(rows)).max())
         return cosines
 

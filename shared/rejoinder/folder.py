@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rejoinder.errors import InputError, ReleaseError
-from rejoinder.manifest import MAX_BLOB_BYTES, Blob, Key, Manifest, Shelf, sha256_of
+from rejoinder.manifest import MAX_BLOB_BYTES, Blob, Key, Manifest, Network, Shelf, sha256_of
 
 _OWN_NAMES = {"manifest.json", "blobs", "private", "edits.json", "held-back.csv", ".DS_Store"}
 
@@ -40,6 +40,9 @@ class ReleaseFolder:
     def read(self, blob: Blob) -> bytes:
         return self.get(Key("blobs", blob.sha256))
 
+    def read_network(self, network: Network) -> tuple[bytes, bytes]:
+        return self.read(network.model), self.read(network.tokenizer)
+
     def put(self, shelf: Shelf, data: bytes) -> Blob:
         if len(data) > MAX_BLOB_BYTES:
             raise InputError(
@@ -50,6 +53,9 @@ class ReleaseFolder:
         (self.path / shelf).mkdir(exist_ok=True)
         (self.path / shelf / blob.sha256).write_bytes(data)
         return blob
+
+    def put_network(self, model: bytes, tokenizer: bytes) -> Network:
+        return Network(model=self.put("blobs", model), tokenizer=self.put("blobs", tokenizer))
 
     def seal(self, manifest: Manifest) -> None:
         (self.path / "manifest.json").write_text(manifest.model_dump_json(indent=1))

@@ -72,10 +72,17 @@ class Scale(Frozen):
         return self.quantiles[round(confidence * (len(self.quantiles) - 1))]
 
 
+class Network(Frozen):
+    """An ONNX graph, and the tokenizer whose ids it reads."""
+
+    model: Blob
+    tokenizer: Blob
+
+
 class Answers(Frozen):
     """Approved answers, which are matched against the last message alone. Always pinned."""
 
-    encoder: Blob
+    encoder: Network
     rows: Blob
     scale: Scale
     # From this cosine up, a message goes to the answers and not to the conversation replies.
@@ -84,21 +91,38 @@ class Answers(Frozen):
     newcomer_bonus: float
 
 
+class Routing(Frozen):
+    """Takes the identifier's place in a release built with `--clusters`."""
+
+    network: Network
+    searched: int = Field(ge=1)
+    # As many clusters again are searched when the best reply's cosine is below this.
+    widen_below: float
+
+
+class Reranking(Frozen):
+    network: Network
+    # Its log-odds times this are added to the cosines, to order the best replies.
+    weight: float
+
+
 class Conversations(Frozen):
     """Replies that are matched against the whole conversation: a pinned core, and clusters."""
 
-    encoder: Blob
+    encoder: Network
     core: Blob
     scale: Scale
     clusters: list[Blob] = []
     identifier: Blob | None = None
     # How much likelier to hold the best reply a new cluster must be, to be worth a fetch.
     fetch_margin: float = 0.0
+    routing: Routing | None = None
+    reranking: Reranking | None = None
 
     @model_validator(mode="after")
-    def _clusters_have_an_identifier(self) -> Self:
-        if bool(self.clusters) != (self.identifier is not None):
-            raise ValueError("clusters and identifier must come together")
+    def _clusters_can_be_found(self) -> Self:
+        if bool(self.identifier) + bool(self.routing) != bool(self.clusters):
+            raise ValueError("clusters must come with either an identifier or a routing")
         return self
 
 
@@ -107,7 +131,6 @@ class Manifest(Frozen):
     base_model: str
     replies: int = Field(ge=0)
     threshold: float = Field(ge=0, le=1)
-    tokenizer: Blob
     gate: Blob
     answers: Answers
     conversations: Conversations | None
@@ -136,7 +159,9 @@ class Manifest(Frozen):
 
     def build_id(self) -> str:
         """Names what was built, whatever has been edited since."""
-        return sha256_of(self.model_dump_json(exclude={"overlay", "published_at"}).encode())[:12]
+        # Without defaults, so that a field that is added later renames no release.
+        built = self.model_dump_json(exclude={"overlay", "published_at"}, exclude_defaults=True)
+        return sha256_of(built.encode())[:12]
 
     def release_id(self) -> str:
         edits = sha256_of("".join(shard.sha256 for shard in self.overlay).encode())[:8]
@@ -146,11 +171,12 @@ class Manifest(Frozen):
         return self.conversations.clusters if self.conversations else []
 
     def blobs(self) -> list[Blob]:
-        blobs = [self.tokenizer, self.gate, self.answers.encoder, self.answers.rows, *self.overlay]
+        blobs, networks = [self.gate, self.answers.rows, *self.overlay], [self.answers.encoder]
         if side := self.conversations:
-            blobs += [side.encoder, side.core, *side.clusters]
-            blobs += [side.identifier] if side.identifier else []
-        return blobs
+            blobs += filter(None, [side.core, side.identifier, *side.clusters])
+            networks += [side.encoder, *(p.network for p in (side.routing, side.reranking) if p)]
+        blobs += [blob for network in networks for blob in (network.model, network.tokenizer)]
+        return list(dict.fromkeys(blobs))
 
     def contents(self) -> list[Key]:
         """Everything that a store must hold for this release."""

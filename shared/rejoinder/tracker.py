@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.encoders import ConversationEncoder
+from rejoinder.encoders import ConversationEncoder, Step
 from rejoinder.identifier import Held, Identifier, hold
 from rejoinder.packing import Floats
 
@@ -20,8 +20,7 @@ _MEMO_ENTRIES = 1024
 class Position(NamedTuple):
     """Where a conversation stands after some turns."""
 
-    state: Floats
-    context: Floats
+    step: Step
     held: Held
     odds: Floats
 
@@ -32,11 +31,11 @@ class Tracker:
     def __init__(
         self, encoder: ConversationEncoder, identifier: Identifier | None, margin: float
     ) -> None:
-        self._encoder = encoder
+        self._encoder, self.tokens = encoder, encoder.tokens
         self.identifier = identifier
         self._margin = margin
         nothing = np.empty(0, np.float32)
-        self._start = Position(encoder.start, nothing, (), nothing)
+        self._start = Position(Step(encoder.start, nothing, nothing), (), nothing)
         self._memo: OrderedDict[bytes, Position] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -44,8 +43,8 @@ class Tracker:
         keys = _prefix_keys(turns)
         known, position = self._longest_known(keys)
         for role, text in turns[known:]:
-            step = self._encoder.step(position.state, text)
-            position = Position(step.state, step.context, position.held, position.odds)
+            step = self._encoder.step(position.step.state, text)
+            position = Position(step, position.held, position.odds)
             if role == "user":  # an app asks for a reply after each of the user's turns
                 position = self._decide(position)
         with self._lock:
@@ -64,9 +63,9 @@ class Tracker:
     def _decide(self, position: Position) -> Position:
         if self.identifier is None:
             return position
-        odds = self.identifier.odds(position.context)
+        odds = self.identifier.odds(position.step.context)
         held = hold(position.held, odds, self._margin)
-        return Position(position.state, position.context, held, odds)
+        return Position(position.step, held, odds)
 
 
 def _prefix_keys(turns: Turns) -> list[bytes]:

@@ -64,7 +64,7 @@ class Questions:
 def build_answer_side(
     folder: ReleaseFolder,
     source: BaseModel | bytes,
-    tokens: Tokens,
+    tokenizer: bytes,
     answers: Sequence[Answer],
     valid: Sequence[str],
     silence: Sequence[str],
@@ -74,6 +74,7 @@ def build_answer_side(
 
     `others` are messages from conversations, which the answers should not take over.
     """
+    tokens = Tokens(tokenizer)
     questions = Questions.of(answers, may_hold_out=not valid)
     others = random.sample(others, min(len(others), _MAX_OTHERS))
     spare_others = others[: len(others) // 5] if valid or questions.held_out.any() else []
@@ -106,7 +107,7 @@ def build_answer_side(
         records = [Record(*entry_of(answer)[:3]) for answer in answers]
         cluster = Cluster.of([records[label] for label in labels.tolist()], quantise(rows.numpy()))
     side = Answers(
-        encoder=folder.put("blobs", model),
+        encoder=folder.put_network(model, tokenizer),
         rows=folder.put("blobs", cluster.to_blob()),
         scale=scale,
         takeover=takeover,

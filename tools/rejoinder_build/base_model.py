@@ -16,8 +16,8 @@ from torch import Tensor
 
 from rejoinder.errors import InputError
 from rejoinder.text import normalise, words
-from rejoinder.tokens import Tokens
-from rejoinder_build.descent import DEVICE
+from rejoinder_build.descent import DEVICE, HAS_BF16
+from rejoinder_build.lexicon import Lexicon
 from rejoinder_build.progress import console, track
 from rejoinder_build.vocabulary import frequent_words
 
@@ -25,7 +25,6 @@ ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 MAX_VOCABULARY = 24_000  # of a trimmed tokenizer; it sets most of the edge's memory use
-TABLE_STEP = 1 / 16  # embeddings are multiples of this, so that they are served as int8 unchanged
 _BATCH_TOKENS = 2048
 _FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 
@@ -45,45 +44,34 @@ def _is_mostly_not_latin(text: str) -> bool:
     return sum(letter > "\u024f" for letter in letters) > len(letters) / 2
 
 
-class BaseModel:
+class BaseModel(Lexicon):
     def __init__(self, name: str, texts: Sequence[str], language: str) -> None:
-        self._folder = _download(name)
+        # A folder's path is the owner's business, and every device reads the manifest.
+        self.name, self._folder = Path(name).name, _download(name)
         tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        self._opening, self._closing = tokenizer.encode("").ids
+        self.markers: list[int] = tokenizer.encode("").ids  # they open and close a text
         definition = json.loads(tokenizer.to_str())
         definition.update(added_tokens=[], post_processor=None, decoder=None)
         self._original_ids = torch.arange(tokenizer.get_vocab_size())
         if definition["model"]["type"] == "Unigram" and len(self._original_ids) > MAX_VOCABULARY:
             self._trim(definition["model"], _tokens_worth_keeping(tokenizer, texts, language))
-        self.tokenizer = json.dumps(definition, ensure_ascii=False).encode()
-        self._tokens = Tokens(self.tokenizer)
-        self._language = language
-        self.vocabulary = len(self._original_ids)
+        served = json.dumps(definition, ensure_ascii=False).encode()
+        super().__init__(served, len(self._original_ids), language)
 
-    def tokenize(self, text: str) -> list[int]:
-        return self._tokens(normalise(text))
-
-    def everyday_tokens(self) -> list[int]:
-        """Those of the language's common words, commonest first."""
-        listed = frequent_words(self._language, 8000)
-        tokens = dict.fromkeys(token for word in listed for token in self.tokenize(word))
-        return list(tokens or range(self.vocabulary))
-
-    def table(self, width: int) -> tuple[Tensor, Tensor]:
-        """The token embeddings on their `width` principal axes, and those axes."""
-        table = self._input_table()
-        axes = torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :width]
-        return on_int8_steps(table @ axes), axes
+    def own_ids(self, text: str) -> list[int]:
+        """As the model itself numbers them, before any trimming."""
+        ids: list[int] = self._original_ids[self.tokenize(text)].tolist()
+        return ids
 
     def token_features(self) -> Tensor:
         """Each token's embedding, beside what the whole model makes of that token alone."""
         outputs = self.embed([[token] for token in range(self.vocabulary)])
-        parts = self._input_table(), outputs - outputs.mean(0)
+        parts = self.embeddings(), outputs - outputs.mean(0)
         return torch.cat([part / part.std() for part in parts], dim=1)
 
-    def _input_table(self) -> Tensor:
+    def embeddings(self) -> Tensor:
         table: Tensor = self._model.get_input_embeddings().weight.detach().cpu()[self._original_ids]
         return table - table.mean(0)
 
@@ -97,20 +85,22 @@ class BaseModel:
         embeddings = torch.empty(len(texts), self._model.config.hidden_size)
         for batch in track(batches, "Consulting the base model"):
             ids = self._original_ids[torch.tensor([texts[row] for row in batch.tolist()])]
-            ids = F.pad(F.pad(ids, (1, 0), value=self._opening), (0, 1), value=self._closing)
+            ids = F.pad(F.pad(ids, (1, 0), value=self.markers[0]), (0, 1), value=self.markers[1])
             states = self._model(input_ids=ids.to(DEVICE)).last_hidden_state
             embeddings[batch] = F.normalize(states.float().mean(1), dim=-1).cpu()
         return embeddings
 
-    @cached_property
-    def _model(self) -> Any:
+    def load(self) -> Any:
         import transformers  # takes seconds, so it waits until the input has been checked
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        model = transformers.AutoModel.from_pretrained(self._folder).eval().to(DEVICE)
-        native_bf16 = DEVICE.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-        if native_bf16:  # twice as fast; the embeddings, which are served, stay exact
+        return transformers.AutoModel.from_pretrained(self._folder).eval().to(DEVICE)
+
+    @cached_property
+    def _model(self) -> Any:
+        model = self.load()
+        if HAS_BF16:  # twice as fast; the embeddings, which are served, stay exact
             model.encoder.bfloat16()
             model.embeddings.register_forward_hook(lambda _, __, output: output.bfloat16())
             model.pooler = None
@@ -123,10 +113,6 @@ class BaseModel:
         )
         model.update(vocab=[model["vocab"][i] for i in kept], unk_id=kept.index(model["unk_id"]))
         self._original_ids = torch.tensor(kept)
-
-
-def on_int8_steps(table: Tensor) -> Tensor:
-    return (table / table.std() / TABLE_STEP).round().clamp(-127, 127) * TABLE_STEP
 
 
 def _tokens_worth_keeping(tokenizer: Tokenizer, texts: Sequence[str], language: str) -> list[int]:

@@ -13,6 +13,7 @@ from rejoinder_build.base_model import BaseModel
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.descent import DEVICE, descend, shuffled_batches
 from rejoinder_build.export import export_conversation
+from rejoinder_build.lexicon import Lexicon
 from rejoinder_build.networks import TURN, VECTOR, ConversationNetwork, Ragged, TurnEncoder, rarity
 from rejoinder_build.token_table import fit_table
 
@@ -34,8 +35,10 @@ _NO_REPLY = 0  # the row of a turn that stands for "nothing fits"
 
 
 class ConversationTrainer:
-    def __init__(self, base: BaseModel, conversations: Sequence[Conversation]) -> None:
-        rows = {"": _NO_REPLY}
+    def __init__(
+        self, base: BaseModel, lexicon: Lexicon, conversations: Sequence[Conversation]
+    ) -> None:
+        self.rows = rows = {"": _NO_REPLY}
         dialogues = dict.fromkeys(
             tuple(rows.setdefault(normalise(t.text) or ".", len(rows)) for t in conversation.turns)
             for conversation in conversations
@@ -45,20 +48,23 @@ class ConversationTrainer:
             for dialogue in dialogues
             for start in range(0, len(dialogue) - 1, _WINDOW - 1)
         ]
-        tokens = [base.tokenize(text) for text in rows]
+        texts = list(rows)
+        tokens = [lexicon.tokenize(text) for text in texts]
         taught = torch.randperm(len(tokens))[:_TAUGHT_TURNS]
-        meanings = base.embed([tokens[row] for row in taught.tolist()])
+        meanings = base.embed([base.tokenize(texts[row]) for row in taught.tolist()])
         meanings = F.normalize(meanings - meanings.mean(0), dim=-1)
 
         real, strays = Ragged.of(tokens), []
         if len(tokens) < _NARROW:
-            counts = real.counts(base.vocabulary)
-            table, weights = base.table(VECTOR)[0], rarity(counts, 4e-4)
-            strays = _off_topic(tokens, counts, base.everyday_tokens())
+            counts = real.counts(lexicon.vocabulary)
+            table, weights = lexicon.table(VECTOR)[0], rarity(counts, 4e-4)
+            strays = _off_topic(tokens, counts, lexicon.everyday_tokens())
         else:
-            table, weights = fit_table(base.token_features(), real.take(taught), meanings, VECTOR)
+            table, weights = fit_table(
+                lexicon.token_features(), real.take(taught), meanings, VECTOR
+            )
         self._strays = range(len(tokens), len(tokens) + len(strays))
-        self._turns = Ragged.of(tokens + strays) if strays else real
+        self.turns = Ragged.of(tokens + strays) if strays else real
         self._meanings = torch.zeros(self._strays.stop, meanings.shape[1], dtype=torch.float16)
         self._meanings[taught] = meanings.half()
 
@@ -73,7 +79,7 @@ class ConversationTrainer:
         steps = max(math.ceil(epochs * count / size), 60)
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
-        descend(parameters, self._loss, batches, _RATE, "Training on conversations")
+        descend(parameters, self.loss, batches, _RATE, "Training on conversations")
         if not self._strays:  # tempering would undo what off-topic messages taught the heads
             self.network.temper()
         return export_conversation(self.network.eval())
@@ -88,12 +94,12 @@ class ConversationTrainer:
         switched = [(*random.choice(starts), *dialogue[:2]) for dialogue in dialogues[::3]]
         return dialogues + strayed + switched
 
-    def _loss(self, batch: Tensor) -> Tensor:
+    def loss(self, batch: Tensor) -> Tensor:
         """Every turn is encoded once, and is a candidate for every context in the batch."""
         dialogues = Ragged.of([*self._dialogues(batch), (_NO_REPLY,)])
         rows, ids = dialogues.ids.unique(return_inverse=True)
         ids = ids[:-1].to(DEVICE)
-        vectors, bags = self.network.turn(self._turns.take(rows).to(DEVICE))
+        vectors, bags = self.network.turn(self.turns.take(rows).to(DEVICE))
         before = Ragged(ids[:, :-1], dialogues.lengths[:-1].to(DEVICE) - 1)
         cosines = (
             self.network.contexts(vectors, bags, before) @ self.network.replies(vectors, bags).T

@@ -11,6 +11,12 @@ from rejoinder_build.progress import track
 T = TypeVar("T")
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+HAS_BF16 = DEVICE.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def low_precision() -> torch.autocast:
+    """For large matrix products, on processors that are quicker at it."""
+    return torch.autocast("cpu", enabled=HAS_BF16)
 
 
 def descend(

@@ -1,21 +1,6 @@
-"""The trained networks as ONNX graphs that read one turn.
+"""The default encoders as ONNX graphs that read one turn."""
 
-The graphs are written out, not traced: torch's exporters have mistranslated GRUs in silence, and
-every node that tracing adds is paid for on each call. Tests hold the graphs to the torch networks.
-"""
-
-import logging
-import tempfile
-from pathlib import Path
-
-import numpy as np
-import onnx
-import onnx.parser
-import torch
-from onnxruntime.quantization import quantize_dynamic
-from torch import Tensor, nn
-
-from rejoinder_build.base_model import TABLE_STEP
+from rejoinder_build.graph import Graph
 from rejoinder_build.networks import (
     BAG_GAIN,
     BAG_SHARE,
@@ -26,15 +11,12 @@ from rejoinder_build.networks import (
 )
 
 _TURN = """
-    codes = Gather(table, tokens)
-    embeddings = Cast<to = 1>(codes)
+    {embeddings}
     weights = Gather<axis = 1>(token_weights, tokens)
     weighted_sum = MatMul(weights, embeddings)
     bag = LpNormalization(weighted_sum)
 
-    sequence = Unsqueeze(embeddings, one)
-    stacked, _ = GRU<hidden_size = {hidden}, linear_before_reset = 1>(sequence, gru_w, gru_r, gru_b)
-    states = Flatten<axis = 1>(stacked)
+    {states}
     last = Gather(states, minus_one)
     mean = ReduceMean(states, zero)
     peak = ReduceMax(states, zero)
@@ -87,60 +69,22 @@ _QUESTION = """
 """
 
 
-class _Graph:
-    def __init__(self, turn: TurnEncoder) -> None:
-        self._constants: list[onnx.TensorProto] = []
-        weight_ih, weight_hh, bias_ih, bias_hh = map(_onnx_gate_order, turn.gru.parameters())
-        self.constants(
-            table=(turn.table / TABLE_STEP).round().to(torch.int8),
-            token_weights=turn.log_weights.exp()[None],
-            gru_w=weight_ih[None] * TABLE_STEP,
-            gru_r=weight_hh[None],
-            gru_b=torch.cat([bias_ih, bias_hh])[None],
-            norm_weight=turn.norm.weight,
-            norm_bias=turn.norm.bias,
-            bag_gain=BAG_GAIN,
-            minus_one=[-1],
-            zero=[0],
-            one=[1],
-        )
-        mix = self.layer("mix", "features", turn.mix)
-        self._nodes = _TURN.format(hidden=turn.gru.hidden_size, mix=mix)
-
-    def constants(self, **values: Tensor | float | list[int]) -> None:
-        for name, value in values.items():
-            array = np.asarray(torch.as_tensor(value).detach().cpu())
-            self._constants.append(onnx.numpy_helper.from_array(array, name))
-
-    def layer(self, name: str, of: str, linear: nn.Linear, gain: float = 1.0) -> str:
-        return self.affine(name, of, gain * linear.weight, gain * linear.bias)
-
-    def affine(self, name: str, of: str, weight: Tensor, bias: Tensor) -> str:
-        self.constants(**{f"{name}_weight": weight.T, f"{name}_bias": bias})
-        return f"{name}_raw = MatMul({of}, {name}_weight) {name} = Add({name}_raw, {name}_bias)"
-
-    def finish(self, signature: str, nodes: str) -> bytes:
-        header = '<ir_version: 9, opset_import: ["": 20]>'
-        model = onnx.parser.parse_model(f"{header} encoder {signature} {{{self._nodes}{nodes}}}")
-        model.graph.initializer.extend(self._constants)
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, "encoder.onnx")
-            logging.disable(logging.WARNING)  # advice on pre-processing, meant for traced graphs
-            try:
-                # Seven-bit weights cannot overflow on processors without VNNI instructions.
-                quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True)
-            finally:
-                logging.disable(logging.NOTSET)
-            return path.read_bytes()
-
-
-def _onnx_gate_order(parameter: Tensor) -> Tensor:
-    reset, update, new = parameter.chunk(3)
-    return torch.cat([update, reset, new])
+def _turn_nodes(graph: Graph, turn: TurnEncoder) -> str:
+    graph.constants(
+        token_weights=turn.log_weights.exp()[None],
+        norm_weight=turn.norm.weight,
+        norm_bias=turn.norm.bias,
+        bag_gain=BAG_GAIN,
+    )
+    return _TURN.format(
+        embeddings=graph.embed("embeddings", "tokens"),
+        states=graph.recur("states", "embeddings", turn.gru),
+        mix=graph.layer("mix", "features", turn.mix),
+    )
 
 
 def export_conversation(network: ConversationNetwork) -> bytes:
-    graph = _Graph(network.turn)
+    graph = Graph(network.turn.table)
     hidden, width = network.gru.hidden_size, network.turn.table.shape[1]
     weight_ih, weight_hh, bias_ih, bias_hh = network.gru.parameters()
     graph.constants(
@@ -148,7 +92,7 @@ def export_conversation(network: ConversationNetwork) -> bytes:
         gate_sizes=[2 * hidden, hidden],
         bag_decay=network.bag_decay.sigmoid(),
     )
-    nodes = _CONVERSATION.format(
+    nodes = _turn_nodes(graph, network.turn) + _CONVERSATION.format(
         from_turn=graph.affine("from_turn", "turn", weight_ih, bias_ih),
         from_memory=graph.affine("from_memory", "memory", weight_hh, bias_hh),
         context_head=graph.layer(
@@ -161,13 +105,15 @@ def export_conversation(network: ConversationNetwork) -> bytes:
     )
     state, vector = f"float[1, {hidden + width}]", f"float[1, {width}]"
     outputs = f"{state} next_state, {vector} context, {vector} reply"
-    return graph.finish(f"(int64[T] tokens, {state} state) => ({outputs})", nodes)
+    return graph.in_int8(f"(int64[T] tokens, {state} state) => ({outputs})", nodes)
 
 
 def export_question(network: QuestionNetwork) -> bytes:
-    graph = _Graph(network.turn)
+    graph = Graph(network.turn.table)
     graph.constants(bag_to_meaning=network.from_bag.T, bag_share=BAG_SHARE)
-    nodes = _QUESTION.format(head=graph.layer("head", "turn", network.head, HEAD_GAIN))
-    return graph.finish(
+    nodes = _turn_nodes(graph, network.turn) + _QUESTION.format(
+        head=graph.layer("head", "turn", network.head, HEAD_GAIN)
+    )
+    return graph.in_int8(
         f"(int64[T] tokens) => (float[1, {sum(network.from_bag.shape)}] vector)", nodes
     )

@@ -20,7 +20,9 @@ class LocalEdge:
         self, turns: Turns, top_k: int = 1, min_confidence: float | None = None
     ) -> tuple[Plan, list[Suggestion]]:
         plan = self.engine.plan(turns, min_confidence)
-        return plan, self.engine.finish(plan, [*map(self.cluster, plan.clusters)], top_k)
+        clusters = [*map(self.cluster, plan.clusters)]
+        clusters += map(self.cluster, self.engine.widen(plan, clusters))
+        return plan, self.engine.finish(plan, clusters, top_k)
 
     @cached_property
     def whole_store(self) -> Cluster:

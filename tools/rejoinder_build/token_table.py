@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder_build.base_model import on_int8_steps
 from rejoinder_build.descent import shuffled_batches
+from rejoinder_build.lexicon import on_int8_steps
 from rejoinder_build.networks import Ragged, rarity
 from rejoinder_build.progress import track
 

@@ -1,13 +1,16 @@
 """`build` and `eval`."""
 
 import time
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from rejoinder_build.corpus import Corpus
+from rejoinder_build.papers.methods import Clustering, Form, Kind, Methods
 from rejoinder_build.readers import Columns, read_corpus, read_messages
 from rejoinder_cli.common import Json, needing, say, show_figures, show_json, show_table
 
@@ -26,6 +29,30 @@ Thread = Annotated[str | None, _column("Which conversation a row of a chat expor
 Speaker = Annotated[str | None, _column("Who wrote a row of a chat export.")]
 Text = Annotated[str | None, _column("What they wrote.")]
 Assistant = Annotated[list[str] | None, _column("A speaker whose messages are the replies.")]
+
+
+def _method(meaning: str, *names: str, **limits: Any) -> Any:
+    return Option(*names, help=meaning, rich_help_panel="The papers' methods", **limits)
+
+
+Encoder = Annotated[Kind | None, _method("Train one of Pandelea et al.'s encoders.")]
+Multitask = Annotated[Form | None, _method("Have it learn same-conversation similarity too.")]
+Units = Annotated[int, _method("The size of those encoders' GRUs.", min=1, max=1024)]
+Epochs = Annotated[int | None, _method("Their epochs: 6, or 8 with similarity.", min=1)]
+Vectors = Annotated[Path | None, _method("A GloVe or word2vec text file.", metavar="FILE")]
+Teacher = Annotated[bool, _method("Distil from a fine-tuned cross-encoder.", "--teacher")]
+Lambda = Annotated[
+    float, _method("The teacher's share of the loss.", "--teacher-weight", "--lambda", min=0, max=1)
+]
+Clusters = Annotated[Clustering | None, _method("Give each reply one cluster, by Algorithm 1.")]
+Count = Annotated[int, _method("How many such clusters.", min=2, max=1000)]
+Searched = Annotated[int, _method("How many of them a call searches at first.", min=1, max=1000)]
+Sentences = Annotated[int, _method("How many sentences of a dialogue are clustered.", min=1)]
+Reranker = Annotated[Literal["dhn"] | None, _method("Add Li et al.'s deep hybrid network.")]
+Layers = Annotated[int, _method("Its layers, L.", min=6, max=48)]
+Growth = Annotated[int, _method("Its kernels a layer, k.", min=1, max=128)]
+Turns = Annotated[int, _method("The last turns that it reads.", min=1, max=32)]
+Length = Annotated[int, _method("The tokens that it reads of each.", min=4, max=64)]
 
 
 @app.command()
@@ -57,9 +84,27 @@ def build(
     speaker_column: Speaker = None,
     text_column: Text = None,
     assistant: Assistant = None,
+    encoder: Encoder = None,
+    multitask: Multitask = None,
+    units: Units = Methods.units,
+    epochs: Epochs = None,
+    word_vectors: Vectors = None,
+    teacher: Teacher = False,
+    teacher_weight: Lambda = Methods.teacher_weight,
+    clusters: Clusters = None,
+    cluster_count: Count = Methods.cluster_count,
+    search_clusters: Searched = Methods.search_clusters,
+    best_sentences: Sentences = Methods.best_sentences,
+    reranker: Reranker = None,
+    dhn_layers: Layers = Methods.dhn_layers,
+    dhn_growth: Growth = Methods.dhn_growth,
+    dhn_turns: Turns = Methods.dhn_turns,
+    dhn_length: Length = Methods.dhn_length,
 ) -> None:
     """Train on your files, and write a release."""
-    started = time.monotonic()
+    given, started = locals(), time.monotonic()
+    methods = Methods(**{field.name: given[field.name] for field in fields(Methods)})
+    methods.check(reuses_encoders=model is not None)
     columns = Columns(
         question=question_column,
         answer=answer_column,
@@ -77,6 +122,10 @@ def build(
         from rejoinder_build import pipeline
 
     recipe = pipeline.Recipe(corpus, validation, silenced, keep_all, model, base_model, seed)
+    if methods != Methods():
+        from rejoinder_build.papers.workshop import PaperWorkshop
+
+        recipe = replace(recipe, workshop=partial(PaperWorkshop, methods))
     manifest, replies = pipeline.build(recipe, out)
     sizes = [blob.size / 1e6 for blob in manifest.clusters()]
     say(f"Built release {manifest.release_id()} in {time.monotonic() - started:.0f} s: {out}")

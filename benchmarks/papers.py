@@ -1,0 +1,217 @@
+"""The papers' tables on DailyDialog. Each trained model is saved, so a stopped run resumes."""
+
+import json
+import random
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.common import CORPORA, Bench
+from benchmarks.groups import groups_of
+from benchmarks.paper_clusters import ClusterTables
+from benchmarks.peers import time_in_turn
+from harness import Stack, rejoinder
+from rejoinder.cluster import quantise
+from rejoinder.encoders import ConversationEncoder
+from rejoinder.tokens import Tokens
+from rejoinder_build import pipeline
+from rejoinder_build.evaluation import evaluate_groups
+from rejoinder_build.local import LocalEdge
+from rejoinder_build.papers.dialogues import Dialogues
+from rejoinder_build.papers.methods import Methods
+from rejoinder_build.papers.similarity import Similarity
+from rejoinder_build.papers.teacher import Lesson, Lessons, Teacher
+from rejoinder_build.papers.workshop import PaperWorkshop
+from rejoinder_build.ranking_metrics import ranking_metrics
+from rejoinder_build.readers import read_corpus, read_groups
+
+TEACHER_GROUPS = 600  # it takes as long over these as an encoder does over all 3,851
+PAPER = Methods(encoder="paper")
+
+
+class Study:
+    def __init__(self, bench):
+        self.bench, self.folder = bench, bench.work / "papers"
+        self.folder.mkdir(exist_ok=True)
+        corpus = read_corpus([bench.data / CORPORA["dailydialog"][0]])
+        self.recipe = pipeline.Recipe(corpus, keep_all=True)
+        self.validation = read_corpus([bench.validation("dailydialog")]).conversations
+        self.groups = groups_of(bench, "dailydialog")
+        self.unseen = read_groups(bench.data / "dailydialog/validation-unseen.1in10.tsv.gz")
+        self.materials = self.recipe.materials()
+        self.base = PaperWorkshop(PAPER, self.materials).base
+
+    def saved(self, name, make):
+        path = self.folder / f"{name}.pt"
+        if not path.exists():
+            random.seed(0)
+            torch.manual_seed(0)
+            started = time.process_time()
+            torch.save(make(), path.with_suffix(".part"))
+            path.with_suffix(".part").rename(path)
+            self.bench.report(f"training {name}", cpu_seconds=round(time.process_time() - started))
+        return torch.load(path)
+
+    def workshop(self, methods, **steps):
+        """One whose `steps` have been done already."""
+        workshop = PaperWorkshop(methods, self.materials)
+        vars(workshop).update(base=self.base, **steps)
+        return workshop
+
+    def encoder(self, name, methods, **steps):
+        return self.saved(name, lambda: self.workshop(methods, **steps).train_encoder())
+
+    def served(self, model):
+        return ConversationEncoder(model, Tokens(self.base.tokenizer))
+
+    def recall(self, model, groups=None):
+        """As `/rank` would score them, with each distinct text encoded once."""
+        encoder = self.served(model)
+        reply = cache(lambda text: quantise(encoder.reply(text)))
+
+        @cache
+        def read(turns):
+            return encoder.step(read(turns[:-1]).state if turns[1:] else encoder.start, turns[-1])
+
+        def scores(group):
+            vectors = np.stack([*map(reply, group.candidates)])
+            return read(tuple(group.context)).query().cosines(vectors).tolist()
+
+        return self.figures(
+            lambda some: ranking_metrics((scores(g), g.labels) for g in some), groups
+        )
+
+    def figures(self, measure, groups=None):
+        found = measure(groups or self.groups)
+        figures = {name: found[name] for name in ("r10_at_1", "r2_at_1", "r10_at_5")}
+        return figures if groups else figures | {"unseen": measure(self.unseen)["r10_at_1"]}
+
+    def restored(self, methods, weights):
+        trainer = self.workshop(methods).new_trainer()
+        trainer.network.load_state_dict(weights)
+        trainer.network.eval()
+        return trainer
+
+    @torch.no_grad()
+    def accuracy(self, trainer):
+        return Similarity(trainer.network, Dialogues(self.base, self.validation)).accuracy()
+
+    @cached_property
+    def classifier(self):
+        best = self.saved("similarity", lambda: self.workshop(PAPER).trainer.train(["similarity"]))
+        return self.restored(PAPER, best["similarity"])
+
+    def release(self, name, workshop, **changes):
+        if not (self.folder / name).exists():
+            recipe = replace(self.recipe, workshop=lambda _: workshop, **changes)
+            pipeline.build(recipe, self.folder / name)
+        return self.folder / name
+
+
+def table_1(study, kind):
+    model = study.encoder(kind, Methods(encoder=kind))
+    study.bench.report(f"table 1: {kind}", **study.recall(model))
+
+
+def distillation(study, student):
+    sample = random.Random(0).sample(study.groups, TEACHER_GROUPS)
+
+    def teach():
+        teacher = Teacher(study.base, study.materials.training).study()
+        scores = teacher.scores([(group.context, c) for group in sample for c in group.candidates])
+        return [*map(tuple, teacher.lessons())], scores.view(len(sample), -1).tolist()
+
+    rows, scores = study.saved("teacher", teach)
+    marks = ranking_metrics(zip(scores, (group.labels for group in sample), strict=True))
+    study.bench.report("teacher, on the sample", r10_at_1=marks["r10_at_1"])
+    lessons = Lessons([Lesson(*row) for row in rows], Methods.teacher_weight)
+    methods = Methods(encoder=student, teacher=True)
+    model = study.encoder(f"taught-{student or 'default'}", methods, lessons=lambda: lessons)
+    on_sample = study.recall(model, sample)["r10_at_1"]
+    study.bench.report(
+        f"lambda 0.4: {student or 'default'}", **study.recall(model), sample=on_sample
+    )
+
+
+def table_2(study, form):
+    methods = Methods(multitask=form)
+    best = study.saved(
+        form, lambda: study.workshop(methods).trainer.train(["retrieval", "similarity"])
+    )
+    for goal, weights in best.items():
+        trainer = study.restored(methods, weights)
+        figures = study.recall(trainer.export())
+        study.bench.report(
+            f"table 2: {form}, best at {goal}", **figures, accuracy=study.accuracy(trainer)
+        )
+
+
+def tables_4_and_5(study):
+    study.bench.report("same-conversation classifier", accuracy=study.accuracy(study.classifier))
+    tables = ClusterTables(
+        study.base, study.served(study.encoder("paper", PAPER)), study.validation
+    )
+    for method in ("spectral", "kmeans"):
+        for count in (5, 10, 20, 50):
+            methods = replace(PAPER, clusters=method, cluster_count=count)
+            workshop = study.workshop(methods, similarity=study.classifier.similarity)
+            figures = study.saved(f"{method}-{count}", lambda w=workshop: tables.of(w.partition()))
+            study.bench.report(f"tables 4 and 5: {method}, {count}", **figures)
+
+
+def fetches(study):
+    releases, model = {"default": study.bench.release("dailydialog")}, study.encoder("paper", PAPER)
+    for method in ("spectral", "kmeans"):
+        steps = {"similarity": study.classifier.similarity, "train_encoder": lambda: model}
+        workshop = study.workshop(replace(PAPER, clusters=method), **steps)
+        releases[method] = study.release(method, workshop, model=releases.get("spectral"))
+    for name, release in releases.items():
+        with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
+            server = stack.server()
+            server.publish(release)
+            options = "--edge", stack.edge(server).url, "--cold", "--limit", 300, "--json"
+            done = rejoinder("loadtest", study.bench.validation("dailydialog"), *options)
+        study.bench.report(f"fetches: {name}", **json.loads(done.stdout))
+
+
+def reranker(study):
+    plain = study.bench.release("dailydialog")
+    edge = LocalEdge(study.release("dhn", study.workshop(Methods(reranker="dhn")), model=plain))
+    odds = cache(edge.engine.reranker.log_odds)
+    edge.engine.reranker.log_odds = lambda texts, offered: odds(tuple(texts), tuple(offered))
+
+    def alone(groups):
+        return ranking_metrics(
+            (odds(tuple(g.context), tuple(g.candidates)).tolist(), g.labels) for g in groups
+        )
+
+    study.bench.report("dhn alone", **study.figures(alone))
+    weight = edge.engine.manifest.conversations.reranking.weight
+    study.bench.report(
+        "dhn blended", **study.figures(partial(evaluate_groups, edge)), weight=weight
+    )
+    edges = {"without": LocalEdge(plain), "with": LocalEdge(study.folder / "dhn")}
+    systems = {name: partial(e.respond, top_k=3, min_confidence=0) for name, e in edges.items()}
+    conversations = study.bench.conversations("dailydialog")[:300]
+    study.bench.report("dhn, median ms a call", **time_in_turn(systems, conversations))
+
+
+PARTS = {
+    **{kind: partial(table_1, kind=kind) for kind in ("paper", "dual", "poly")},
+    "taught-paper": partial(distillation, student="paper"),
+    "taught-default": partial(distillation, student=None),
+    **{form: partial(table_2, form=form) for form in ("shared", "projected")},
+    "clusters": tables_4_and_5,
+    "fetches": fetches,
+    "dhn": reranker,
+}
+
+if __name__ == "__main__":
+    study = Study(Bench(__doc__, PARTS))
+    for part in study.bench.parts:
+        PARTS[part](study)

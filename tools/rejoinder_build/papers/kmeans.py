@@ -1,0 +1,39 @@
+"""`--clusters kmeans`: the paper's baseline, on the mean of the similarity model's two GRUs."""
+
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor
+
+from rejoinder_build.descent import DEVICE
+from rejoinder_build.graph import Graph
+from rejoinder_build.networks import Ragged
+from rejoinder_build.papers.encoders import Contexts, Encoder
+from rejoinder_build.papers.partition import Partition
+from rejoinder_build.papers.similarity import Similarity
+
+
+class NearestCentre(Partition):
+    def __init__(self, encoder: Encoder, centres: Tensor) -> None:
+        super().__init__()
+        self.encoder, self.table = encoder, encoder.table
+        # Minus the squared distance from the mean of two vectors, but for a constant.
+        self._weight, self._bias = centres.to(DEVICE), -centres.square().sum(1).to(DEVICE)
+
+    def forward(self, sequences: Ragged) -> Tensor:
+        first = self.encoder.contexts(Contexts.whole(sequences), "similarity").mean(1)
+        return (first + self.encoder.replies(sequences, "similarity")) @ self._weight.T + self._bias
+
+    def write(self, graph: Graph) -> str:
+        return f"""
+            {self.encoder.write(graph, "context", "window", "similarity")}
+            {self.encoder.write(graph, "reply", "window", "similarity")}
+            first = ReduceMean(context_vectors, zero)
+            both = Add(first, reply_vectors)
+            {graph.affine("logits", "both", self._weight, self._bias)}
+        """
+
+
+def kmeans(similarity: Similarity, sentences: Tensor, count: int, seed: int) -> Partition:
+    firsts, seconds = similarity.sides(sentences)
+    clustering = KMeans(count, random_state=seed).fit(((firsts.mean(1) + seconds) / 2).numpy())
+    return NearestCentre(similarity.network, torch.from_numpy(clustering.cluster_centers_))

@@ -1,0 +1,76 @@
+"""`--reranker dhn`: trains the deep hybrid network, and weighs its score against the encoder's."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rejoinder.cluster import quantise
+from rejoinder.encoders import ConversationEncoder
+from rejoinder.reranker import Reranker, token_grid
+from rejoinder_build.corpus import Conversation
+from rejoinder_build.descent import DEVICE, descend, shuffled_batches
+from rejoinder_build.lexicon import Lexicon
+from rejoinder_build.papers.dialogues import Dialogues, narrow_table
+from rejoinder_build.papers.hybrid_network import HybridNetwork
+from rejoinder_build.papers.methods import Methods
+from rejoinder_build.progress import track
+
+_BATCH = 30  # contexts, each with the right reply and a wrong one: the paper's 60 pairs
+_RATE = 3e-3
+_EPOCHS = 1 if DEVICE.type == "cpu" else 4
+_LEAST_STEPS = 100
+_MAX_WEIGHED = 300  # conversations
+
+
+def train_reranker(
+    lexicon: Lexicon, conversations: Sequence[Conversation], methods: Methods
+) -> bytes:
+    turns, length = methods.dhn_turns, methods.dhn_length
+    dialogues = Dialogues(lexicon, conversations)
+    grid = torch.from_numpy(token_grid([*(t[1:] for t in dialogues.tokens), []], length))
+    calls = dialogues.calls()
+    # Turns are stacked oldest first, and row -1 of the grid is a turn of padding.
+    contexts = torch.tensor([((-1,) * turns + said)[-turns:] for said, _ in calls])
+    right = torch.tensor([turn for _, turn in calls])
+    network = HybridNetwork(
+        narrow_table(lexicon), methods.dhn_layers, methods.dhn_growth, turns, length
+    )
+
+    def loss(rows: Tensor) -> Tensor:
+        logits = network(grid[contexts[rows]], grid[dialogues.with_rivals(right[rows], 1, right)])
+        labels = torch.tensor([1, 0], device=DEVICE).repeat(len(rows))
+        return F.cross_entropy(logits.flatten(0, 1), labels)
+
+    steps = max(_EPOCHS * len(calls) // _BATCH, _LEAST_STEPS)
+    batches = shuffled_batches(torch.arange(len(calls)), _BATCH, steps)
+    descend(network.parameters(), loss, batches, _RATE, "Training the reranker")
+    return network.eval().export()
+
+
+def choose_weight(
+    reranker: Reranker, encoder: ConversationEncoder, held_out: Sequence[Conversation]
+) -> float:
+    """The weight under which held-out replies are likeliest to beat nine rivals each."""
+    texts = [[turn.text for turn in conversation.turns] for conversation in held_out]
+    vectors = {text: quantise(encoder.reply(text)) for each in texts for text in each[1:]}
+    replies, cosines, odds = sorted(vectors), [], []
+    for turns in track(texts[:_MAX_WEIGHED], "Weighing the reranker"):
+        for place, step in enumerate(encoder.read(turns[:-1]), 1):
+            candidates = [turns[place], *random.choices(replies, k=9)]
+            cosines.append(step.query().cosines(np.stack([vectors[c] for c in candidates])))
+            odds.append(reranker.log_odds(turns[:place], candidates))
+    return best_blend(torch.from_numpy(np.stack(cosines)), torch.from_numpy(np.stack(odds)))
+
+
+def best_blend(cosines: Tensor, odds: Tensor) -> float:
+    """The right candidate is each row's first. Likelihood is far less noisy than recall is."""
+    weights = torch.cat([torch.zeros(1), torch.logspace(-3, 0, 37)])
+    sharpness = torch.logspace(-0.5, 2, 41)[:, None, None]
+    fits = [
+        (sharpness * (cosines + w * odds)).log_softmax(2)[:, :, 0].mean(1).max() for w in weights
+    ]
+    return round(float(weights[torch.stack(fits).argmax()]), 4)

@@ -1,0 +1,48 @@
+"""`--teacher` with the default encoder: equation 4, with the softmax loss in the place of BCE."""
+
+import random
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rejoinder_build.base_model import BaseModel
+from rejoinder_build.conversation_training import ConversationTrainer
+from rejoinder_build.corpus import Conversation
+from rejoinder_build.descent import DEVICE
+from rejoinder_build.lexicon import Lexicon
+from rejoinder_build.networks import Ragged
+from rejoinder_build.papers.teacher import Lessons
+
+_LESSONS_A_STEP = 24
+
+
+class TaughtTrainer(ConversationTrainer):
+    def __init__(
+        self,
+        base: BaseModel,
+        lexicon: Lexicon,
+        conversations: Sequence[Conversation],
+        lessons: Lessons,
+    ) -> None:
+        super().__init__(base, lexicon, conversations)
+        self._weight = lessons.weight
+        self._lessons = list(lessons.by_call({**self.rows, "": self.rows.get(".", 0)}).items())
+
+    def loss(self, batch: Tensor) -> Tensor:
+        calls, marks = zip(*random.choices(self._lessons, k=_LESSONS_A_STEP), strict=True)
+        candidates, soft = map(torch.stack, zip(*marks, strict=True))
+        said = Ragged.of([call[:-1] for call in calls])
+        rows, ids = torch.cat([said.ids, candidates], dim=1).unique(return_inverse=True)
+        before, offered = ids.to(DEVICE).split([said.ids.shape[1], candidates.shape[1]], dim=1)
+
+        vectors, bags = self.network.turn(self.turns.take(rows).to(DEVICE))
+        lengths = said.lengths.to(DEVICE)
+        contexts = self.network.contexts(vectors, bags, Ragged(before, lengths))
+        replies = F.embedding(offered, self.network.replies(vectors, bags))
+        cosines = (replies * contexts[lengths.cumsum(0) - 1, None]).sum(2)
+        gaps = cosines * self.network.log_sharpness.exp() - soft.to(DEVICE)
+        # A softmax leaves the scores' level open, so only their differences can be taught.
+        error = (gaps - gaps.mean(1, keepdim=True)).abs().mean()
+        return torch.lerp(super().loss(batch), error, self._weight)

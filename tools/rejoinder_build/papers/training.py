@@ -1,0 +1,50 @@
+"""Trains one of the papers' encoders: for retrieval, for similarity, or for both at once."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import torch
+
+from rejoinder_build.lexicon import Lexicon
+from rejoinder_build.papers.dialogues import Dialogues, marked_table
+from rejoinder_build.papers.encoders import Encoder, Goal, export
+from rejoinder_build.papers.epochs import Task, Weights, fit
+from rejoinder_build.papers.methods import Methods
+from rejoinder_build.papers.retrieval import Retrieval
+from rejoinder_build.papers.similarity import Similarity
+from rejoinder_build.papers.teacher import Lessons
+from rejoinder_build.workshop import Materials
+
+
+class EncoderTrainer:
+    def __init__(self, lexicon: Lexicon, materials: Materials, methods: Methods) -> None:
+        kind, projected = methods.encoder or "paper", methods.multitask == "projected"
+        self.network = Encoder(kind, marked_table(lexicon), methods.units, projected)
+        self._training = Dialogues(lexicon, materials.training)
+        self._held_out = Dialogues(lexicon, materials.held_out)
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        return Similarity(self.network, self._training)
+
+    def train(
+        self, goals: Sequence[Goal], epochs: int | None = None, lessons: Lessons | None = None
+    ) -> dict[str, Weights]:
+        """Returns the best weights for each goal, and leaves the network with the first's."""
+        tasks: list[Task] = []
+        judges: dict[str, Callable[[], float]] = {}
+        if "retrieval" in goals:
+            tasks.append(Retrieval(self.network, self._training, lessons))
+            judges["retrieval"] = Retrieval(self.network, self._held_out).recall
+        if "similarity" in goals:
+            tasks.append(self.similarity)
+            judges["similarity"] = Similarity(self.network, self._held_out).accuracy
+        epochs = epochs or (8 if "similarity" in goals else 6)
+        judges = judges if len(self._held_out) > 1 else {}
+        return fit(self.network, tasks, epochs, "Training, epoch", judges)
+
+    @torch.no_grad()
+    def export(self) -> bytes:
+        sample = torch.randperm(len(self._training.rows))[:5000]
+        replies = self.network.replies(self._training.sentences.take(sample))
+        return export(self.network, float(replies.norm(dim=1).max()))
