@@ -7,8 +7,8 @@ import torch
 
 from rejoinder.cluster import Rows, quantise
 from rejoinder.router import CONTEXT_TOKENS, MARKER
-from rejoinder_build.networks import Ragged
 from rejoinder_build.papers.dialogues import sentences_of
+from rejoinder_build.ragged import Ragged
 
 
 class ClusterTables:

@@ -119,8 +119,8 @@ def test_a_tiny_table_answers_paraphrases(small_faq_release):
     rows = [row for row in everything if row["answer"] in answers]
     strays = [row["question"] for row in everything if not row["answer"]]
     assert len(rows) == 40
-    assert sum(best(edge, row["question"]) == row["answer"] for row in rows) >= 20
-    assert sum(best(edge, question) is None for question in strays) >= 4
+    assert sum(best(edge, row["question"]) == row["answer"] for row in rows) >= 26
+    assert sum(best(edge, question) is None for question in strays) >= 7
 
 
 def test_a_plain_list_is_found_by_its_own_words(example_release, tmp_path):

@@ -73,6 +73,14 @@ def test_a_reply_with_no_example_is_found_by_its_own_text(stack, server):
     assert stack.edge(server).texts("Are dogs welcome at the summer fair?")[0] == text
 
 
+def test_an_addition_makes_its_own_odd_names_legible(stack, server):
+    edge, text = stack.edge(server), "The XQZV is back in May."
+    assert edge.texts("xqzv qjx stock?") == []
+    server.admin.post("/replies", json={"text": text, "examples": ["Is the XQZV QJX in stock?"]})
+    edge.follow(server)
+    assert edge.texts("xqzv qjx stock?")[0] == text
+
+
 def test_the_admin_sees_sources_and_devices_see_neither_those_nor_examples(server, example_release):
     add_bicycles(server)
     reply = server.admin.get("/replies/opening-hours").json()
@@ -112,7 +120,7 @@ def test_edits_outlive_a_rebuild_with_another_model(stack, server, small_faq_rel
     assert gone["id"] in printed
     assert removed["id"] not in printed
     edge = stack.edge(server)
-    assert edge.texts(BICYCLE_EXAMPLES[0])[0] == BICYCLES
+    assert edge.texts(PARAPHRASE)[0] == BICYCLES
     assert edge.texts(HOURS)[0] == "Always open!"
     everything = edge.texts(HOURS, top_k=100, min_confidence=0)
     assert len(everything) == 20

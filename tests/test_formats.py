@@ -1,7 +1,5 @@
 """Properties of the formats, caches and search, against plain reference implementations."""
 
-from itertools import islice
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +10,7 @@ from rejoinder.catalogue import Entry, read_shard, shard_of, write_shards
 from rejoinder.cluster import Cluster, Query, Record, quantise
 from rejoinder.manifest import Blob, Scale
 from rejoinder.overlay import Overlay
-from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, best_matches, score
+from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, best_matches, kinds_of, score
 from rejoinder.text import closing_question, normalise, reply_id
 from rejoinder_build.ranking_metrics import ranking_metrics
 from rejoinder_edge.disk import DiskCache
@@ -31,6 +29,7 @@ def unit_vectors(seed, count, width=16):
 
 
 def numbered(rows, vectors):
+    rows = sorted(rows, key=str)
     return Cluster.of([Record(str(row), f"reply{row}", {}) for row in rows], vectors[rows])
 
 
@@ -46,13 +45,15 @@ def test_a_cluster_survives_its_blob(some, seed):
 def test_an_overlay_survives_its_shards(shards, removed):
     def blob(some):
         rows = Cluster.of(some, quantise(unit_vectors(0, len(some))))
-        return Overlay(rows, rows, {r.id: r.text for r in some}, removed, frozenset()).to_blob()
+        return Overlay(
+            rows, rows, {r.id: r.text for r in some}, removed, frozenset(), removed
+        ).to_blob()
 
     overlay = Overlay.from_shards(map(blob, shards))
     everything = [record for shard in shards for record in shard]
     assert list(overlay.answers.records()) == everything
     assert overlay.wordings == {record.id: record.text for record in everything}
-    assert overlay.removed == (removed if shards else set())
+    assert overlay.removed == overlay.spellings == (removed if shards else set())
 
 
 def test_each_catalogue_entry_is_in_the_shard_that_its_id_names():
@@ -86,13 +87,28 @@ def test_search_equals_sorting_however_replies_are_spread(seed, spread, removed)
     assert [int(match.record.id) for match in found] == expected
 
 
-def test_search_skips_respellings_and_paraphrases():
+@pytest.mark.parametrize("with_kinds", [False, True])
+@pytest.mark.parametrize(
+    ("removed", "expected"),
+    [(None, ["Thank you!", "Goodbye"]), ("Thank you!", ["Many thanks", "Goodbye", "You, thank"])],
+)
+def test_search_skips_respellings_and_paraphrases(with_kinds, removed, expected):
     texts = ["Thank you!", "thank  you.", "Many thanks", "Goodbye", "You, thank"]
-    vectors = np.array([[120, 40], [90, 90], [119, 44], [0, 127], [-127, 0]], np.int8)
-    cluster = Cluster.of([Record(text, text, {}) for text in texts], vectors)
-    scored = [score(cluster, [Query(np.array([1, 0], np.float32))])]
-    found = islice(best_matches(scored, lambda record: record, BETWEEN_REPLIES), 5)
-    assert [match.record.text for match in found] == ["Thank you!", "Goodbye"]
+    vectors = np.array([[120, 40], [100, 78], [119, 44], [0, 127], [-127, 0]], np.int8)
+    kinds = kinds_of(vectors) if with_kinds else None
+    cluster = Cluster.of([Record(text, text, {}) for text in texts], vectors, kinds)
+    scored = [score(Cluster.from_blob(cluster.to_blob()), [Query(np.array([1, 0], np.float32))])]
+    found = best_matches(scored, lambda r: None if r.id == removed else r, BETWEEN_REPLIES)
+    assert [match.record.text for match in found] == expected
+
+
+@given(seeds)
+def test_a_kind_is_its_first_row_and_the_rows_like_it(seed):
+    vectors = quantise(unit_vectors(seed, 40, width=3))
+    kinds = kinds_of(vectors)
+    leaders = vectors[np.unique(kinds, return_index=True)[1]].astype(int)
+    alike = vectors @ leaders.T >= BETWEEN_REPLIES.cosine * 127**2
+    assert np.array_equal(alike.argmax(1), kinds)
 
 
 @given(st.lists(st.floats(-1, 1), min_size=2), st.floats(-2, 2), st.floats(0, 1))

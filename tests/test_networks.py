@@ -7,16 +7,11 @@ from torch import nn
 
 from rejoinder.encoders import ConversationEncoder, QuestionEncoder
 from rejoinder_build.export import export_conversation, export_question
+from rejoinder_build.gru import run_gru
 from rejoinder_build.lexicon import TABLE_STEP
 from rejoinder_build.neighbours import nearest
-from rejoinder_build.networks import (
-    VECTOR,
-    ConversationNetwork,
-    QuestionNetwork,
-    Ragged,
-    TurnEncoder,
-    run_gru,
-)
+from rejoinder_build.networks import VECTOR, ConversationNetwork, QuestionNetwork, TurnEncoder
+from rejoinder_build.ragged import Ragged
 
 LENGTHS = [1, 48, 2, 17, 5, 5]
 
@@ -52,11 +47,16 @@ def assert_same(served, trained):
     assert (np.array(served) * trained.detach().numpy()).sum(1).min() > 0.999
 
 
-def test_run_gru_equals_torchs_gru(turns):
-    gru, inputs = nn.GRU(8, 6), torch.randn(100, 8)
+def test_run_gru_and_its_gradient_equal_torchs_gru(turns):
+    gru, inputs = nn.GRU(8, 6), torch.randn(100, 8, requires_grad=True)
     states, rows = run_gru(gru, inputs, Ragged.of(turns))
-    for ids, own in zip(turns, rows, strict=True):
-        torch.testing.assert_close(states[own[: len(ids)]], gru(inputs[ids])[0])
+    ours, theirs = (
+        states[rows[Ragged.of(turns).mask()]],
+        torch.cat([gru(inputs[t])[0] for t in turns]),
+    )
+    torch.testing.assert_close(ours, theirs)
+    causes, pull = [inputs, *gru.parameters()], torch.randn_like(ours)
+    torch.testing.assert_close(*(torch.autograd.grad(s, causes, pull) for s in (ours, theirs)))
 
 
 def test_the_served_conversation_encoder_equals_the_trained_one(turns):

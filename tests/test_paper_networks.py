@@ -13,7 +13,6 @@ from rejoinder.reranker import Reranker, token_grid
 from rejoinder.router import CONTEXT_TOKENS, MARKER, Router
 from rejoinder_build.corpus import Conversation, Source, Turn
 from rejoinder_build.lexicon import TABLE_STEP
-from rejoinder_build.networks import Ragged
 from rejoinder_build.papers import hybrid_network
 from rejoinder_build.papers.dialogues import Dialogues, sentences_of
 from rejoinder_build.papers.encoders import Contexts, Encoder, export, logits
@@ -24,6 +23,7 @@ from rejoinder_build.papers.retrieval import Retrieval, pieces_of
 from rejoinder_build.papers.spectral import ClusterIdentifier
 from rejoinder_build.papers.teacher import Lesson, Lessons
 from rejoinder_build.papers.word_vectors import WordVectors
+from rejoinder_build.ragged import Ragged
 from test_networks import as_ids, as_text, shaken
 
 

@@ -113,10 +113,10 @@ def test_nonsense_gets_no_match_unless_the_threshold_is_off(edge, message):
     assert {r["confidence"] for r in edge.respond(message, min_confidence=0)["replies"]} == {0}
 
 
-def test_at_least_half_of_off_topic_questions_get_no_match(edge):
+def test_most_off_topic_questions_get_no_match(edge):
     with (EXAMPLES / "faq-validation.csv").open() as file:
         strays = [row["question"] for row in csv.DictReader(file) if not row["answer"]]
-    assert sum(not edge.texts(question) for question in strays) >= len(strays) / 2
+    assert sum(not edge.texts(question) for question in strays) >= 0.7 * len(strays)
 
 
 @pytest.mark.parametrize(

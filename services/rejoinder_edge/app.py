@@ -19,11 +19,11 @@ from rejoinder.api import (
     RespondRequest,
     RespondResponse,
 )
+from rejoinder.memory import return_large_blocks_promptly
 from rejoinder.web.bodies import DirectRoute
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.service import add_common_parts
 from rejoinder_edge.edge import Edge
-from rejoinder_edge.memory import return_large_blocks_promptly
 from rejoinder_edge.settings import Settings
 
 _PLAYGROUND_POLICY = (

@@ -7,10 +7,12 @@ import numpy as np
 from rejoinder.api import StoredReply
 from rejoinder.catalogue import EDITS, Edits, shard_of
 from rejoinder.cluster import Cluster, Record, stack
+from rejoinder.gate import spellings_of
 from rejoinder.manifest import Manifest, sha256_of
 from rejoinder.models import Models, ReadBlob
 from rejoinder.overlay import Overlay
 from rejoinder.packing import Floats
+from rejoinder.text import normalise, words
 
 _SHARDS = 32
 
@@ -38,8 +40,10 @@ class OverlayMaker:
         live = [edit for edit in edits if not edit.removed]
         answers: list[tuple[Record, Floats]] = []
         replies: list[tuple[Record, Floats]] = []
+        said: list[str] = []
         for edit in filter(StoredReply.is_addition, live):
             record = Record(edit.id, edit.text, edit.metadata)
+            said += words(normalise(" ".join([edit.text, *edit.examples])))
             vectors = [self._models.question(text) for text in edit.examples or [edit.text]]
             if len(vectors) > 1:
                 centre = np.sum(vectors, axis=0)
@@ -53,6 +57,7 @@ class OverlayMaker:
             wordings={e.id: e.text for e in live if e.source_text is not None or e.file is None},
             removed=frozenset(edit.id for edit in edits if edit.removed),
             restored=frozenset(edit.id for edit in live),
+            spellings=spellings_of(said),
         )
 
 

@@ -15,6 +15,8 @@ from rejoinder.text import reply_id
 # A unit vector times this never clips. Its components stay small, so they compress to 5 bits each.
 UNIT = 127
 
+Kinds = NDArray[np.uint32]
+
 
 class Record(NamedTuple):
     id: str
@@ -74,19 +76,23 @@ class Rows:
 
 
 class Cluster(Rows):
-    """Records stay as one run of bytes: as Python objects they would double a cluster's size."""
+    """Records stay as one run of bytes: as Python objects they would double a cluster's size.
 
-    def __init__(self, vectors: Int8s, lines: bytes) -> None:
+    Rows of one `kind` are paraphrases. A store can hold thousands, and a search drops them at once.
+    """
+
+    def __init__(self, vectors: Int8s, lines: bytes, kinds: Kinds | None = None) -> None:
         super().__init__(vectors)
+        self.kinds = np.arange(len(vectors), dtype=np.uint32) if kinds is None else kinds
         self._lines = lines
         ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
         self._starts = np.concatenate([[0], ends]).astype(np.uint32)
         packed = self._packed.nbytes if self._packed else 0
-        self.nbytes = vectors.nbytes + packed + len(lines) + self._starts.nbytes
+        self.nbytes = vectors.nbytes + packed + len(lines) + 2 * self._starts.nbytes
 
     @classmethod
-    def of(cls, records: Iterable[Record], vectors: Int8s) -> Self:
-        return cls(vectors, as_lines(record.to_line() for record in records).tobytes())
+    def of(cls, records: Iterable[Record], vectors: Int8s, kinds: Kinds | None = None) -> Self:
+        return cls(vectors, as_lines(record.to_line() for record in records).tobytes(), kinds)
 
     @classmethod
     def joined(cls, clusters: Iterable[Self]) -> Self:
@@ -96,21 +102,26 @@ class Cluster(Rows):
 
     @classmethod
     def union(cls, clusters: Iterable[Self]) -> Self:
-        """Each reply of some overlapping clusters, once."""
-        rows: dict[bytes, bytes] = {}
+        """Each reply of some overlapping clusters, once, in the order that a build gives them."""
+        rows: dict[bytes, tuple[bytes, int]] = {}
+        seen = 0
         for cluster in clusters:
-            for row, vector in enumerate(cluster.vectors):
-                rows.setdefault(cluster.line(row), vector.tobytes())
-        vectors = np.frombuffer(b"".join(rows.values()), np.int8).reshape(len(rows), -1)
-        return cls(vectors, as_lines(rows).tobytes())
+            for row, kind in enumerate((cluster.kinds + seen).tolist()):
+                rows.setdefault(cluster.line(row), (cluster.vectors[row].tobytes(), kind))
+            seen += int(cluster.kinds.max(initial=0)) + 1
+        lines = sorted(rows)
+        vectors = np.frombuffer(b"".join(rows[line][0] for line in lines), np.int8)
+        kinds = np.array([rows[line][1] for line in lines], np.uint32)
+        return cls(vectors.reshape(len(rows), -1), as_lines(lines).tobytes(), kinds)
 
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
         arrays = unpack(blob)
-        return cls(arrays["vectors"], arrays["records"].tobytes())
+        return cls(arrays["vectors"], arrays["records"].tobytes(), arrays["kinds"])
 
     def to_blob(self) -> bytes:
-        return pack(vectors=self.vectors, records=np.frombuffer(self._lines, np.uint8))
+        records = np.frombuffer(self._lines, np.uint8)
+        return pack(vectors=self.vectors, records=records, kinds=self.kinds)
 
     def line(self, row: int) -> bytes:
         return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]

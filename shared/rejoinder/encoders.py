@@ -48,6 +48,7 @@ class Step(NamedTuple):
     state: Floats
     context: Floats  # close to the replies that would follow well
     reply: Floats  # the turn itself, as a reply
+    length: int = 0  # of the turn, in tokens
     codes: Floats | None = None  # of a poly-encoder, whose `context` only sums them up
 
     def query(self) -> Query:
@@ -59,15 +60,16 @@ class ConversationEncoder:
 
     def __init__(self, model: bytes, tokens: Tokens) -> None:
         self._session = session_of(model)
-        self.tokens = tokens
+        self._tokens = tokens
         self._outputs = [tensor.name for tensor in self._session.get_outputs()]
         shapes = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
         self.start: Floats = np.zeros(shapes["state"], np.float32)
 
     def step(self, state: Floats, text: str) -> Step:
-        inputs = {"tokens": np.array(self.tokens(normalise(text)), np.int64), "state": state}
+        ids = self._tokens(normalise(text))
+        inputs = {"tokens": np.array(ids, np.int64), "state": state}
         state, context, reply, *codes = self._session.run(self._outputs, inputs)
-        return Step(state, context[0], reply[0], *codes)
+        return Step(state, context[0], reply[0], len(ids), *codes)
 
     def read(self, texts: Sequence[str]) -> list[Step]:
         steps: list[Step] = []

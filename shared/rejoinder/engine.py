@@ -25,7 +25,7 @@ from rejoinder.overlay import Overlay
 from rejoinder.packing import Floats
 from rejoinder.reranker import DEPTH, Reranker
 from rejoinder.router import Router
-from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Match, best_matches, score
+from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Match, Scored, best_matches, score
 from rejoinder.text import closing_question, normalise, words
 from rejoinder.tokens import MAX_TOKENS
 from rejoinder.tracker import Tracker, Turns
@@ -33,6 +33,8 @@ from rejoinder.tracker import Tracker, Turns
 # Past these lengths, a message's closing question is also matched by itself.
 _LONG_QUESTION = 16
 _LONG_TURN = MAX_TOKENS - 1
+# "Why is that?" says less than the whole message, so it must fit much better to be taken instead.
+_CLOSING_MARGIN = 0.15
 # A message this close to a silenced one gets no suggestion, unless an approved answer is closer.
 # One that the corpus itself answers has to be closer, and a near copy is silenced in any case.
 _SILENT_FROM, _ANSWERED_SILENT_FROM, _ALWAYS_SILENT_FROM = 0.45, 0.6, 0.95
@@ -117,20 +119,20 @@ class Engine:
         said = words(message)
         if self.gate.is_answered(said):
             plan.least = self.manifest.threshold
-        elif not self.gate.is_legible(said):
+        elif not self.gate.is_legible(said, self.overlay.spellings):
             plan.most = 0.0
         if plan.most < plan.threshold:
             return plan
 
         if self.question:
-            readings = _readings(message, len(self.question.tokens(message)) > _LONG_QUESTION)
-            queries = [Query(self.question(reading)) for reading in readings]
-            if self._settled_by_last_message(plan, queries):
+            length = len(self.question.tokens(message))
+            queries = [Query(self.question(r)) for r in _readings(message, length > _LONG_QUESTION)]
+            if self._settled_by_last_message(plan, queries, length > _LONG_TURN):
                 return plan
         if self.tracker:
             position = self.tracker.follow(turns)
             plan.queries = [position.step.query()]
-            for reading in _readings(message, len(self.tracker.tokens(message)) > _LONG_TURN)[1:]:
+            for reading in _readings(message, position.step.length > _LONG_TURN)[1:]:
                 shortened = [*turns[:-1], (turns[-1][0], reading)]
                 plan.queries.append(self.tracker.follow(shortened).step.query())
             plan.clusters, plan.odds = position.held[:SEARCHED], position.odds[:-1]
@@ -148,18 +150,22 @@ class Engine:
         """Adds the plan's reserve to its clusters, and returns it, if these have no good reply."""
         if not (plan.reserve and self.routing):
             return ()
-        best = max(score(cluster, plan.queries).cosines.max() for cluster in clusters)
+        best = _top([score(cluster, plan.queries) for cluster in clusters])
         added = plan.reserve if best < self.routing.widen_below else ()
         plan.clusters, plan.reserve = [*plan.clusters, *added], ()
         return added
 
-    def _settled_by_last_message(self, plan: Plan, queries: list[Query]) -> bool:
+    def _settled_by_last_message(self, plan: Plan, queries: list[Query], is_cut: bool) -> bool:
         """Silenced topics and approved answers go first, whatever the conversation was about."""
         side = self.manifest.answers
-        built, added = score(self.answers, queries), score(self.overlay.answers, queries)
-        added.cosines[:] += side.newcomer_bonus
-        plan.scored += len(built.cosines) + len(added.cosines)
-        matches = best_matches([built, added], self.overlay.apply, BETWEEN_ANSWERS)
+        readings = [[score(c, [q]) for c in (self.answers, self.overlay.answers)] for q in queries]
+        for _, added in readings:
+            added.cosines[:] += side.newcomer_bonus
+        scored = readings[0]
+        if readings[1:] and _top(readings[1]) > _top(scored) + (0 if is_cut else _CLOSING_MARGIN):
+            scored = readings[1]
+        plan.scored += len(self.answers) + len(self.overlay.answers)
+        matches = best_matches(scored, self.overlay.apply, BETWEEN_ANSWERS)
         best = list(islice(matches, 1))
         cosine = best[0].cosine if best else -1.0
         silence = max(query.cosines(self.gate.silenced).max(initial=-1) for query in queries)
@@ -225,6 +231,10 @@ class Engine:
 def _require(turns: Turns) -> None:
     if not turns:
         raise InputError("messages has no user or assistant message")
+
+
+def _top(scored: Sequence[Scored]) -> float:
+    return max(float(part.cosines.max(initial=-1)) for part in scored)
 
 
 def _readings(message: str, is_long: bool) -> list[str]:

@@ -17,6 +17,10 @@ def trigrams(word: str) -> list[str]:
     return [padded[i : i + 3] for i in range(len(word))]
 
 
+def spellings_of(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(each for word in words if not word.isdecimal() for each in trigrams(word))
+
+
 def fingerprint(words: Sequence[str]) -> int:
     return zlib.crc32(" ".join(words).encode())
 
@@ -45,14 +49,15 @@ class Gate:
         spellings = as_lines(spelling.encode() for spelling in sorted(self.spellings))
         return pack(spellings=spellings, answered=self.answered, silenced=self.silenced)
 
-    def is_legible(self, words: Sequence[str]) -> bool:
+    def is_legible(self, words: Sequence[str], added: frozenset[str]) -> bool:
         """Whether enough of a message is spelt like the corpus's language to mean something.
 
-        Spelling, not a dictionary, decides, so that typing slips and new names pass.
+        Spelling, not a dictionary, decides, so that typing slips and new names pass. Live edits
+        bring `added` spellings.
         """
         needed = 0.4 * sum(map(len, words))
         for word in words:
-            if word.isdecimal() or self.spellings.issuperset(trigrams(word)):
+            if word.isdecimal() or set(trigrams(word)) - self.spellings <= added:
                 needed -= len(word)
                 if needed <= 0:
                     return True

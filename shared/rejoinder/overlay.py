@@ -20,6 +20,8 @@ class Overlay:
     removed: frozenset[str]
     # An edge keeps every removal that it has seen until it is told this, in so many words.
     restored: frozenset[str]
+    # Letter triples of the additions, which may have names that the build never saw.
+    spellings: frozenset[str]
 
     def apply(self, record: Record) -> Record | None:
         if record.id in self.removed:
@@ -37,10 +39,14 @@ class Overlay:
             {key: text for shard in shards for key, text in shard.wordings.items()},
             frozenset(key for shard in shards for key in shard.removed),
             frozenset(key for shard in shards for key in shard.restored),
+            frozenset(triple for shard in shards for triple in shard.spellings),
         )
 
     def to_blob(self) -> bytes:
-        changes = [sorted(self.wordings.items()), sorted(self.removed), sorted(self.restored)]
+        changes = [
+            sorted(self.wordings.items()),
+            *map(sorted, (self.removed, self.restored, self.spellings)),
+        ]
         return pack(
             answers=np.frombuffer(self.answers.to_blob(), np.uint8),
             replies=np.frombuffer(self.replies.to_blob(), np.uint8),
@@ -50,11 +56,12 @@ class Overlay:
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
         parts = {name: array.tobytes() for name, array in unpack(blob).items()}
-        wordings, removed, restored = from_json(parts["changes"])
+        wordings, removed, restored, spellings = from_json(parts["changes"])
         return cls(
             Cluster.from_blob(parts["answers"]),
             Cluster.from_blob(parts["replies"]),
             dict(wordings),
             frozenset(removed),
             frozenset(restored),
+            frozenset(spellings),
         )

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from heapq import heapify, heapreplace
 from typing import NamedTuple
 
+import numkong
 import numpy as np
 
-from rejoinder.cluster import UNIT, Cluster, Query, Record
+from rejoinder.cluster import UNIT, Cluster, Kinds, Query, Record, Rows
 from rejoinder.packing import Floats, Int8s
 from rejoinder.text import normalise, words
 
@@ -43,39 +45,46 @@ def best_matches(
 ) -> Iterator[Match]:
     """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
 
-    This uses up `scored`: a row that has been dealt with has its cosine struck out.
+    This uses up `scored`: a row that has been dealt with has its cosine struck out. Ties go by
+    line, which is also how a build orders rows, so it does not matter which cluster holds a reply.
     """
-    parts = [part for part in scored if len(part.cosines)]
-    seen: set[bytes] = set()
+    peaks = [_peak(scored, number) for number, part in enumerate(scored) if len(part.cosines)]
+    heapify(peaks)
+    alike_from = likeness.cosine * UNIT**2
+    vectors: list[Int8s] = []
     wordings: list[set[str]] = []
-    while (best := _take_best(parts)) is not None:
-        cosine, line, vector = best
-        record = None if line in seen else edit(Record.from_line(line))
-        seen.add(line)
-        if record is None:
-            continue
-        wording = set(words(normalise(record.text))) or {record.text}
-        if any(len(wording & w) >= likeness.shared_words * len(wording | w) for w in wordings):
-            continue
-        yield Match(record, cosine)
-        wordings.append(wording)
-        # A store can hold thousands of paraphrases, and one more scan strikes them all out.
-        for cluster, cosines in parts if likeness.cosine < 1 else ():
-            alike = cluster.dots(vector[None]) >= round(likeness.cosine * UNIT**2)
-            np.putmask(cosines, alike, -np.inf)
+    while peaks and peaks[0][0] < np.inf:
+        minus_cosine, line, number, row = peaks[0]
+        cluster, cosines = scored[number]
+        vector = cluster.vectors[row]
+        alike = any(numkong.dot(vector, other) >= alike_from for other in vectors)
+        if record := None if alike else edit(Record.from_line(line)):
+            wording = set(words(normalise(record.text))) or {record.text}
+            if all(len(wording & w) < likeness.shared_words * len(wording | w) for w in wordings):
+                yield Match(record, -minus_cosine)
+                vectors.append(vector)
+                wordings.append(wording)
+        if alike or record:
+            np.putmask(cosines, cluster.kinds == cluster.kinds[row], -np.inf)
+        else:  # a removed reply's paraphrases are still on offer
+            cosines[row] = -np.inf
+        heapreplace(peaks, _peak(scored, number))
 
 
-def _take_best(parts: Sequence[Scored]) -> tuple[float, bytes, Int8s] | None:
-    """Ties go by line, so that the order does not depend on which cluster a row came from."""
-    peaks = [cosines.item(cosines.argmax()) for _, cosines in parts]
-    best = max(peaks, default=-np.inf)
-    if best == -np.inf:
-        return None
-    line, number, row = min(
-        (part.cluster.line(row), number, row)
-        for number, part in enumerate(parts)
-        if peaks[number] == best
-        for row in (part.cosines == best).nonzero()[0].tolist()
-    )
-    parts[number].cosines[row] = -np.inf
-    return best, line, parts[number].cluster.vectors[row]
+def _peak(scored: Sequence[Scored], number: int) -> tuple[float, bytes, int, int]:
+    cluster, cosines = scored[number]
+    row = int(cosines.argmax())
+    return -cosines.item(row), cluster.line(row), number, row
+
+
+def kinds_of(vectors: Int8s) -> Kinds:
+    """In turn, each row that has no kind yet starts one, with the others that are like it."""
+    rows, kinds = Rows(vectors), np.zeros(len(vectors), np.uint32)
+    free, count = np.ones(len(vectors), np.bool_), 0
+    for row in range(len(vectors)):
+        if free[row]:
+            alike = free & (rows.dots(vectors[row, None]) >= BETWEEN_REPLIES.cosine * UNIT**2)
+            alike[row] = True
+            kinds[alike], free[alike] = count, False
+            count += 1
+    return kinds

@@ -31,7 +31,7 @@ class Tracker:
     def __init__(
         self, encoder: ConversationEncoder, identifier: Identifier | None, margin: float
     ) -> None:
-        self._encoder, self.tokens = encoder, encoder.tokens
+        self._encoder = encoder
         self.identifier = identifier
         self._margin = margin
         nothing = np.empty(0, np.float32)

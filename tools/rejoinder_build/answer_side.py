@@ -18,7 +18,6 @@ from rejoinder.text import normalise
 from rejoinder.tokens import Tokens
 from rejoinder_build.base_model import BaseModel
 from rejoinder_build.calibration import (
-    FEW_QUESTIONS_PRIOR,
     QUESTION_PRIOR,
     TAKEOVER_PRIOR,
     THRESHOLD,
@@ -93,8 +92,6 @@ def build_answer_side(
         if spare_others:
             takeover = measure_takeover(fits, nearest(embed(spare_others), rows, 1)[0][:, 0])
     bonus = max(0, scale.cosine(THRESHOLD) - QUESTION_PRIOR.cosine(THRESHOLD))
-    if trainer and answers and scale is QUESTION_PRIOR:
-        scale = FEW_QUESTIONS_PRIOR
     if trainer and (spare_others or questions.held_out.any()):
         model = trainer.train_on_held_out_too()
         embed = _embedder(model, tokens)
@@ -105,7 +102,8 @@ def build_answer_side(
         floor = max(takeover if others else 0, scale.cosine(THRESHOLD))
         rows, labels = _rows_for_all(vectors, questions.labels, floor)
         records = [Record(*entry_of(answer)[:3]) for answer in answers]
-        cluster = Cluster.of([records[label] for label in labels.tolist()], quantise(rows.numpy()))
+        kinds = labels.numpy().astype(np.uint32)
+        cluster = Cluster.of([records[kind] for kind in kinds], quantise(rows.numpy()), kinds)
     side = Answers(
         encoder=folder.put_network(model, tokenizer),
         rows=folder.put("blobs", cluster.to_blob()),

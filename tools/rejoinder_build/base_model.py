@@ -17,7 +17,7 @@ from torch import Tensor
 from rejoinder.errors import InputError
 from rejoinder.text import normalise, words
 from rejoinder_build.descent import DEVICE, HAS_BF16
-from rejoinder_build.lexicon import Lexicon
+from rejoinder_build.lexicon import Lexicon, ridge
 from rejoinder_build.progress import console, track
 from rejoinder_build.vocabulary import frequent_words
 
@@ -57,6 +57,7 @@ class BaseModel(Lexicon):
         self._original_ids = torch.arange(tokenizer.get_vocab_size())
         if definition["model"]["type"] == "Unigram" and len(self._original_ids) > MAX_VOCABULARY:
             self._trim(definition["model"], _tokens_worth_keeping(tokenizer, texts, language))
+        self._alone: dict[int, Tensor] = {}
         served = json.dumps(definition, ensure_ascii=False).encode()
         super().__init__(served, len(self._original_ids), language)
 
@@ -65,11 +66,20 @@ class BaseModel(Lexicon):
         ids: list[int] = self._original_ids[self.tokenize(text)].tolist()
         return ids
 
-    def token_features(self) -> Tensor:
+    def token_features(self, used: Tensor) -> Tensor:
         """Each token's embedding, beside what the whole model makes of that token alone."""
-        outputs = self.embed([[token] for token in range(self.vocabulary)])
-        parts = self.embeddings(), outputs - outputs.mean(0)
-        return torch.cat([part / part.std() for part in parts], dim=1)
+        return torch.cat([super().token_features(used), self.alone(used)], dim=1)
+
+    def alone(self, used: Tensor) -> Tensor:
+        """What the model makes of each token. A linear map guesses it for rare, unused ones."""
+        asked = torch.cat([used, torch.tensor(self.everyday_tokens())]).unique()
+        if new := [token for token in asked.tolist() if token not in self._alone]:
+            self._alone.update(zip(new, self.embed([[token] for token in new]), strict=True))
+        outputs = torch.stack([self._alone[token] for token in asked.tolist()])
+        outputs = (outputs - outputs.mean(0)) / outputs.std(0).mean()
+        inputs = super().token_features(used)
+        guesses = inputs @ ridge(inputs[asked], outputs, penalty=100)
+        return guesses.index_copy(0, asked, outputs)
 
     def embeddings(self) -> Tensor:
         table: Tensor = self._model.get_input_embeddings().weight.detach().cpu()[self._original_ids]

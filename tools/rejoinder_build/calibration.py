@@ -18,14 +18,10 @@ _MAX_HELD_OUT = 250
 _PRIOR_MESSAGES = 20
 TAKEOVER_PRIOR = 0.6
 QUESTION_PRIOR = Scale(
-    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.2, 0.42, 0.68, 1.0]).tolist()
-)
-# An encoder that was trained on a few questions draws every message towards them.
-FEW_QUESTIONS_PRIOR = Scale(
-    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.3, 0.58, 0.77, 1.0]).tolist()
+    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.2, 0.4, 0.68, 1.0]).tolist()
 )
 CONVERSATION_PRIOR = Scale(
-    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.15, 0.42, 0.72, 0.95]).tolist()
+    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.15, 0.48, 0.74, 0.95]).tolist()
 )
 
 

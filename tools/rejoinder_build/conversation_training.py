@@ -14,10 +14,12 @@ from rejoinder_build.corpus import Conversation
 from rejoinder_build.descent import DEVICE, descend, shuffled_batches
 from rejoinder_build.export import export_conversation
 from rejoinder_build.lexicon import Lexicon
-from rejoinder_build.networks import TURN, VECTOR, ConversationNetwork, Ragged, TurnEncoder, rarity
+from rejoinder_build.networks import TURN, VECTOR, ConversationNetwork, TurnEncoder, rarity
+from rejoinder_build.off_topic import off_topic
+from rejoinder_build.ragged import Ragged
 from rejoinder_build.token_table import fit_table
 
-_RATE = 1.1e-2
+_RATE, _NARROW_RATE = 1.1e-2, 5e-3
 _DISTILLATION = 4.0
 _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
 _BATCH_TURNS = 480
@@ -58,10 +60,10 @@ class ConversationTrainer:
         if len(tokens) < _NARROW:
             counts = real.counts(lexicon.vocabulary)
             table, weights = lexicon.table(VECTOR)[0], rarity(counts, 4e-4)
-            strays = _off_topic(tokens, counts, lexicon.everyday_tokens())
+            strays = off_topic(tokens, lexicon.everyday_tokens(), 4000)
         else:
             table, weights = fit_table(
-                lexicon.token_features(), real.take(taught), meanings, VECTOR
+                lexicon.token_features(real.ids.unique()), real.take(taught), meanings, VECTOR
             )
         self._strays = range(len(tokens), len(tokens) + len(strays))
         self.turns = Ragged.of(tokens + strays) if strays else real
@@ -79,7 +81,8 @@ class ConversationTrainer:
         steps = max(math.ceil(epochs * count / size), 60)
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
-        descend(parameters, self.loss, batches, _RATE, "Training on conversations")
+        rate = _NARROW_RATE if self._strays else _RATE
+        descend(parameters, self.loss, batches, rate, "Training on conversations")
         if not self._strays:  # tempering would undo what off-topic messages taught the heads
             self.network.temper()
         return export_conversation(self.network.eval())
@@ -121,15 +124,3 @@ class ConversationTrainer:
         meanings = self._meanings[rows].to(DEVICE).float()
         likeness = F.cosine_similarity(self._to_meaning(vectors), meanings).sum()
         return retrieval - _DISTILLATION * likeness / meanings.any(1).sum().clamp(min=1)
-
-
-def _off_topic(turns: list[list[int]], counts: Tensor, everyday: list[int]) -> list[list[int]]:
-    """Real turns whose telling words are swapped for words that the corpus never uses."""
-    unused = [token for token in everyday if not counts[token]] or everyday
-    small_words = set(everyday[:60])
-    strays = []
-    for turn in random.choices(turns, k=4000):
-        stray = [t if t in small_words else random.choice(unused) for t in turn[:12]]
-        if sum(token not in small_words for token in stray) >= 2:
-            strays.append(stray)
-    return strays

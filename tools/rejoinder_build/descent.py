@@ -6,9 +6,12 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from rejoinder.memory import keep_freed_blocks
 from rejoinder_build.progress import track
 
 T = TypeVar("T")
+
+keep_freed_blocks()
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 HAS_BF16 = DEVICE.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

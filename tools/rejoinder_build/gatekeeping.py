@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rejoinder.gate import Gate, trigrams
+from rejoinder.gate import Gate, spellings_of
 from rejoinder.packing import Int8s
 from rejoinder.text import normalise, reply_id, words
 from rejoinder_build.corpus import Corpus
@@ -37,9 +37,8 @@ def build_gate(
         for word in words(normalise(entry)):
             if word.isalpha() and (has_latin if word.isascii() else language != "en"):
                 known.add(word)
-    spellings = {each for word in known if not word.isdecimal() for each in trigrams(word)}
     messages = (words(normalise(text)) for text in _answered_messages(corpus, replies, screen))
-    return Gate.of(spellings, filter(None, messages), silenced)
+    return Gate.of(spellings_of(known), filter(None, messages), silenced)
 
 
 def _answered_messages(

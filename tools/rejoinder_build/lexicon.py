@@ -24,8 +24,8 @@ class Lexicon(ABC):
     def embeddings(self) -> Tensor:
         """A row for each token, centred."""
 
-    def token_features(self) -> Tensor:
-        """All that is known of each token, for a table to be fitted from."""
+    def token_features(self, used: Tensor) -> Tensor:
+        """All that is known of each token, for a table to be fitted from. `used` ones matter most."""
         embeddings = self.embeddings()
         return embeddings / embeddings.std()
 
@@ -44,6 +44,13 @@ class Lexicon(ABC):
         axes = torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :width]
         missing = (0, width - axes.shape[1])
         return F.pad(on_int8_steps(table @ axes), missing), F.pad(axes, missing)
+
+
+def ridge(inputs: Tensor, targets: Tensor, penalty: float = 1.0) -> Tensor:
+    """The linear map that best takes `inputs` to `targets`."""
+    squares = inputs.T @ inputs + penalty * torch.eye(inputs.shape[1])
+    solution: Tensor = torch.linalg.solve(squares, inputs.T @ targets)
+    return solution
 
 
 def on_int8_steps(table: Tensor) -> Tensor:

@@ -1,13 +1,13 @@
 """The torch networks: a GRU turn encoder, and the two encoders that are built on it."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_sequence
+
+from rejoinder_build.gru import run_gru
+from rejoinder_build.ragged import Ragged
 
 WORD_STATE = 128
 TURN = 256
@@ -15,58 +15,7 @@ CONTEXT_STATE = 256
 VECTOR = 192
 BAG_GAIN = 4.0  # brings a unit bag up to the size of the GRU's states
 HEAD_GAIN = 0.2  # keeps a fresh head from drowning the bag that it corrects
-BAG_SHARE = 0.5  # of a question vector, beside its imitation of the base model
-
-
-class Ragged(NamedTuple):
-    """Sequences of ids, padded on the right."""
-
-    ids: Tensor
-    lengths: Tensor
-
-    @classmethod
-    def of(cls, sequences: Sequence[Sequence[int]]) -> Self:
-        rows = [torch.tensor(sequence) for sequence in sequences]
-        return cls(pad_sequence(rows, batch_first=True), torch.tensor(list(map(len, rows))))
-
-    def take(self, rows: Tensor) -> "Ragged":
-        lengths = self.lengths[rows]
-        return Ragged(self.ids[rows, : int(lengths.max())], lengths)
-
-    def to(self, device: torch.device) -> "Ragged":
-        return Ragged(self.ids.to(device), self.lengths.to(device))
-
-    def mask(self) -> Tensor:
-        return torch.arange(self.ids.shape[1], device=self.ids.device) < self.lengths[:, None]
-
-    def counts(self, vocabulary: int) -> Tensor:
-        return self.ids[self.mask()].bincount(minlength=vocabulary)
-
-
-def run_gru(gru: nn.GRU, inputs: Tensor, sequences: Ragged) -> tuple[Tensor, Tensor]:
-    """Run `gru` over sequences of rows of `inputs`. Returns its states, and each id's row in them.
-
-    This equals calling `gru`, at a third of the cost on a CPU: it skips padding, and projects
-    each distinct input once however often it occurs.
-    """
-    weight_ih, weight_hh, bias_ih, bias_hh = gru.parameters()
-    grid = torch.arange(sequences.ids.numel(), device=inputs.device).view_as(sequences.ids)
-    order = pack_padded_sequence(grid, sequences.lengths.cpu(), True, enforce_sorted=False)
-    projected = F.linear(inputs, weight_ih, bias_ih).float()
-    steps = projected.index_select(0, sequences.ids.flatten()[order.data])
-    sizes = [2 * gru.hidden_size, gru.hidden_size]
-    state = steps.new_zeros(len(grid), gru.hidden_size)
-    states = []
-    for step in steps.split(order.batch_sizes.tolist()):
-        state = state[: len(step)]
-        input_gates, input_new = step.split(sizes, dim=1)
-        state_gates, state_new = F.linear(state, weight_hh, bias_hh).float().split(sizes, dim=1)
-        reset, update = torch.sigmoid(input_gates + state_gates).chunk(2, dim=1)
-        state = torch.lerp(torch.tanh(torch.addcmul(input_new, reset, state_new)), state, update)
-        states.append(state)
-    rows = torch.zeros_like(grid)
-    rows.view(-1)[order.data] = torch.arange(len(steps), device=inputs.device)
-    return torch.cat(states), rows
+BAG_SHARE = 0.35  # of a question vector, beside its imitation of the base model
 
 
 class TurnEncoder(nn.Module):
@@ -102,7 +51,7 @@ class TurnEncoder(nn.Module):
         last = states.index_select(0, rows[ends - 1])
         mean, peak = (F.embedding_bag(rows, states, starts, mode=how) for how in ("mean", "max"))
         features = self.dropout(torch.cat([last, mean, peak, BAG_GAIN * bag], dim=1))
-        return self.norm(F.gelu(self.mix(features).float())), bag
+        return self.norm(F.gelu(self.mix(features))), bag
 
 
 class ConversationNetwork(nn.Module):
@@ -125,7 +74,7 @@ class ConversationNetwork(nn.Module):
         features = torch.cat([states.index_select(0, rows[mask]), turns], dim=1)
         steps = torch.arange(mask.shape[1], device=mask.device)
         fading = (self.bag_decay.sigmoid() ** (steps[:, None] - steps).clamp(min=0)).tril()
-        bag = F.normalize((fading @ F.embedding(dialogues.ids, bags))[mask].float(), dim=-1)
+        bag = F.normalize((fading @ F.embedding(dialogues.ids, bags))[mask], dim=-1)
         return _corrected(bag, self.context_head(self.turn.dropout(features)))
 
     def replies(self, vectors: Tensor, bags: Tensor) -> Tensor:
@@ -140,7 +89,7 @@ class ConversationNetwork(nn.Module):
 
 
 def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
-    return F.normalize(bag + HEAD_GAIN * correction.float(), dim=-1)
+    return F.normalize(bag + HEAD_GAIN * correction, dim=-1)
 
 
 class QuestionNetwork(nn.Module):

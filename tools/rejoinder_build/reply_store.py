@@ -12,6 +12,7 @@ from rejoinder.cluster import Cluster, Record, Rows, quantise
 from rejoinder.encoders import ConversationEncoder, Step
 from rejoinder.folder import ReleaseFolder
 from rejoinder.manifest import Blob, Network, Scale
+from rejoinder.search import kinds_of
 from rejoinder.tokens import Tokens
 from rejoinder_build.calibration import measure_scale
 from rejoinder_build.corpus import Conversation
@@ -28,7 +29,8 @@ class ReplyStore:
         self.folder, self.network, self.prior = folder, network, prior
         tokens = Tokens(folder.read(network.tokenizer))
         self.encoder = ConversationEncoder(folder.read(network.model), tokens)
-        self.entries = sorted(entries, key=lambda e: e.text)  # neighbours then compress together
+        # The order in which a search breaks ties. Neighbours also compress well together.
+        self.entries = sorted(entries, key=lambda entry: Record(*entry[:3]).to_line())
         self.vectors = np.empty((len(entries), len(self.encoder.reply(""))), np.int8)
         for row, entry in enumerate(track(self.entries, "Encoding replies")):
             self.vectors[row] = quantise(self.encoder.reply(entry.text))
@@ -36,7 +38,8 @@ class ReplyStore:
     def put(self, rows: Tensor) -> Blob:
         ordered = torch.sort(rows).values.tolist()
         records = (Record(*self.entries[row][:3]) for row in ordered)
-        return self.folder.put("blobs", Cluster.of(records, self.vectors[ordered]).to_blob())
+        vectors = self.vectors[ordered]
+        return self.folder.put("blobs", Cluster.of(records, vectors, kinds_of(vectors)).to_blob())
 
     def calls(self, conversation: Conversation) -> Iterator[tuple[list[str], Step]]:
         """The turns of each call that an app would have made, and the encoder after them."""

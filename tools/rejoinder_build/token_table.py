@@ -1,31 +1,48 @@
-"""Token embeddings that are fitted to a corpus, so that a turn's bag is near its meaning.
+"""Token embeddings that are fitted to a corpus, so that a text's bag is near its meaning.
 
-A bag of these ranks replies clearly better than a bag of the base model's own embeddings. They
-cost a pass of the base model over the vocabulary, and need many turns to be fitted on.
+A bag of these ranks replies clearly better than a bag of the base model's own embeddings.
 """
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from rejoinder_build.base_model import BaseModel
 from rejoinder_build.descent import shuffled_batches
-from rejoinder_build.lexicon import on_int8_steps
-from rejoinder_build.networks import Ragged, rarity
+from rejoinder_build.lexicon import on_int8_steps, ridge
+from rejoinder_build.networks import rarity
 from rejoinder_build.progress import track
+from rejoinder_build.ragged import Ragged
+
+_WORD_WEIGHT = 0.55
+
+
+def map_table(base: BaseModel, texts: Ragged, meanings: Tensor, log_weights: Tensor) -> Tensor:
+    """For a few texts, one linear map. Everyday words, each alone, keep it true to other topics."""
+    used = texts.ids.unique()
+    features, words = base.token_features(used), torch.tensor(base.everyday_tokens())
+    bags = _sums(features * log_weights.exp()[:, None], texts)
+    inputs, targets = (
+        torch.cat([F.normalize(of_texts, dim=-1), _WORD_WEIGHT * F.normalize(of_words, dim=-1)])
+        for of_texts, of_words in (
+            (bags, features[words]),
+            (meanings - meanings.mean(0), base.alone(used)[words]),
+        )
+    )
+    return on_int8_steps(features @ ridge(inputs, targets))
 
 
 def fit_table(
     features: Tensor, turns: Ragged, meanings: Tensor, width: int
 ) -> tuple[Tensor, Tensor]:
-    """Returns the table, and each token's log-weight in a bag. `meanings` are those of `turns`."""
+    """For many turns. Returns the table, and each token's log-weight in a bag."""
     axes = torch.linalg.eigh(meanings.T @ meanings).eigenvectors[:, -width:]
     targets = F.normalize(meanings @ axes, dim=-1)
 
     # One linear map first, which also places the tokens that the corpus never uses.
     features = features * (0.7 * rarity(turns.counts(len(features)), 1e-3)).exp()[:, None]
     bags = F.normalize(_sums(features, turns), dim=-1)
-    ridge = bags.T @ bags + torch.eye(bags.shape[1])
-    table = features @ torch.linalg.solve(ridge, bags.T @ targets)
+    table = features @ ridge(bags, targets)
 
     table = (table / table.std()).requires_grad_()
     optimiser = torch.optim.Adam([table], 0.03, eps=1e-5, fused=True)

@@ -9,7 +9,7 @@ from rejoinder.router import MARKER
 from rejoinder.text import normalise
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.lexicon import Lexicon
-from rejoinder_build.networks import Ragged
+from rejoinder_build.ragged import Ragged
 
 SENTENCE_TOKENS = 32
 _WIDEST_TABLE = 200

@@ -7,6 +7,7 @@ All have one GRU for contexts and another for replies. They differ in which stat
     poly    the last of a reply; of a context, a mean for each of 16 codes, by attention
 """
 
+import copy
 from typing import Literal, NamedTuple
 
 import torch
@@ -15,9 +16,10 @@ from torch import Tensor, nn
 from rejoinder.router import CONTEXT_TOKENS, MARKER
 from rejoinder_build.descent import DEVICE
 from rejoinder_build.graph import Graph
-from rejoinder_build.networks import Ragged, run_gru
+from rejoinder_build.gru import run_gru
 from rejoinder_build.papers.dialogues import SENTENCE_TOKENS
 from rejoinder_build.papers.methods import Kind
+from rejoinder_build.ragged import Ragged
 
 CODES = 16
 
@@ -45,7 +47,10 @@ class Encoder(nn.Module):
         self.kept = 2 if kind == "paper" else 1
         self.width = self.kept * units
         self.context_gru = nn.GRU(table.shape[1], units)
-        self.reply_gru = nn.GRU(table.shape[1], units)
+        # The two start equal and slow to forget, so that shared words count from the first step.
+        with torch.no_grad():
+            self.context_gru.get_parameter("bias_hh_l0")[units : 2 * units].uniform_(0, 3)
+        self.reply_gru = copy.deepcopy(self.context_gru)
         self.codes = (
             nn.Parameter(torch.randn(CODES, units) / units**0.5) if kind == "poly" else None
         )

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from rejoinder_build.descent import DEVICE
 from rejoinder_build.graph import Graph
-from rejoinder_build.networks import Ragged
 from rejoinder_build.papers.encoders import Contexts, Encoder
 from rejoinder_build.papers.partition import Partition
 from rejoinder_build.papers.similarity import Similarity
+from rejoinder_build.ragged import Ragged
 
 
 class NearestCentre(Partition):

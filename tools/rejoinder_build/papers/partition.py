@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rejoinder_build.graph import Graph
-from rejoinder_build.networks import Ragged
+from rejoinder_build.ragged import Ragged
 
 
 class Partition(nn.Module, ABC):

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from rejoinder_build.descent import DEVICE
 from rejoinder_build.graph import Graph
-from rejoinder_build.networks import Ragged
 from rejoinder_build.papers.epochs import Task, fit
 from rejoinder_build.papers.partition import Partition
 from rejoinder_build.papers.similarity import Similarity, symmetric
+from rejoinder_build.ragged import Ragged
 
 _UNITS = 100
 _EPOCHS = 5

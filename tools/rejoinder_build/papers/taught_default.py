@@ -12,8 +12,8 @@ from rejoinder_build.conversation_training import ConversationTrainer
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.descent import DEVICE
 from rejoinder_build.lexicon import Lexicon
-from rejoinder_build.networks import Ragged
 from rejoinder_build.papers.teacher import Lessons
+from rejoinder_build.ragged import Ragged
 
 _LESSONS_A_STEP = 24
 

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from rejoinder_build.base_model import BaseModel
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.descent import DEVICE, descend, low_precision
-from rejoinder_build.networks import Ragged
 from rejoinder_build.papers.dialogues import Dialogue, Dialogues
 from rejoinder_build.progress import track
+from rejoinder_build.ragged import Ragged
 
 NEGATIVES = 4
 _CONTEXT_TOKENS = 40
@@ -22,7 +22,7 @@ _REPLY_TOKENS = 24
 _BATCH = 16  # contexts, each with the right reply and a wrong one
 _RATE = 1e-4
 # A cross-encoder reads a context anew for every candidate, so on a CPU it sees only a sample.
-_MAX_STUDIED, _MAX_TAUGHT = (16_000, 12_000) if DEVICE.type == "cpu" else (500_000, 500_000)
+_MAX_STUDIED, _MAX_TAUGHT = (12_000, 10_000) if DEVICE.type == "cpu" else (500_000, 500_000)
 
 Pair = tuple[Sequence[str], str]
 
