@@ -31,6 +31,7 @@ from rejoinder_build.ranking_metrics import ranking_metrics
 from rejoinder_build.readers import read_corpus, read_groups
 
 TEACHER_GROUPS = 600  # it takes as long over these as an encoder does over all 3,851
+SHORT_EPOCHS = 4  # for the default encoder, with and without the teacher
 PAPER = Methods(encoder="paper")
 
 
@@ -118,7 +119,8 @@ def table_1(study, kind):
     study.bench.report(f"table 1: {kind}", **study.recall(model))
 
 
-def distillation(study, student):
+def lessons_of(study):
+    """Returns them, and the groups that the teacher was measured on."""
     sample = random.Random(0).sample(study.groups, TEACHER_GROUPS)
 
     def teach():
@@ -129,13 +131,15 @@ def distillation(study, student):
     rows, scores = study.saved("teacher", teach)
     marks = ranking_metrics(zip(scores, (group.labels for group in sample), strict=True))
     study.bench.report("teacher, on the sample", r10_at_1=marks["r10_at_1"])
-    lessons = Lessons([Lesson(*row) for row in rows], Methods.teacher_weight)
-    methods = Methods(encoder=student, teacher=True)
-    model = study.encoder(f"taught-{student or 'default'}", methods, lessons=lambda: lessons)
-    on_sample = study.recall(model, sample)["r10_at_1"]
-    study.bench.report(
-        f"lambda 0.4: {student or 'default'}", **study.recall(model), sample=on_sample
-    )
+    return Lessons([Lesson(*row) for row in rows], Methods.teacher_weight), sample
+
+
+def distillation(study, student, methods):
+    lessons, sample = lessons_of(study)
+    for name, teacher in ((student, False), (f"taught-{student}", True)):
+        model = study.encoder(name, replace(methods, teacher=teacher), lessons=lambda: lessons)
+        on_sample = study.recall(model, sample)["r10_at_1"]
+        study.bench.report(f"distillation: {name}", **study.recall(model), sample=on_sample)
 
 
 def table_2(study, form):
@@ -203,8 +207,10 @@ def reranker(study):
 
 PARTS = {
     **{kind: partial(table_1, kind=kind) for kind in ("paper", "dual", "poly")},
-    "taught-paper": partial(distillation, student="paper"),
-    "taught-default": partial(distillation, student=None),
+    "taught-paper": partial(distillation, student="paper", methods=PAPER),
+    "taught-default": partial(
+        distillation, student="default", methods=Methods(epochs=SHORT_EPOCHS)
+    ),
     **{form: partial(table_2, form=form) for form in ("shared", "projected")},
     "clusters": tables_4_and_5,
     "fetches": fetches,

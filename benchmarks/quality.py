@@ -9,10 +9,13 @@ import torch.nn.functional as F
 from benchmarks.common import CORPORA, Bench
 from benchmarks.groups import groups_of, r10_at_1
 from benchmarks.minilm import faded
+from rejoinder.folder import ReleaseFolder
+from rejoinder_build import pipeline
 from rejoinder_build.base_model import ENGLISH, MULTILINGUAL, BaseModel
 from rejoinder_build.evaluation import cases_of, evaluate, evaluate_cases, evaluate_groups
 from rejoinder_build.local import LocalEdge
 from rejoinder_build.readers import Columns, read_corpus
+from rejoinder_build.workshop import Workshop
 
 
 def shares(figures):
@@ -40,6 +43,16 @@ def faq(bench, corpus):
 
 
 def mixed(bench, corpus):
+    """An FAQ has no part in training the conversation encoder, so DailyDialog's is taken as is."""
+    alone = ReleaseFolder(bench.release("dailydialog"))
+
+    class Reusing(Workshop):
+        def train_encoder(self):
+            return alone.read(alone.manifest().conversations.encoder.model)
+
+    if not (bench.work / corpus).exists():
+        both = read_corpus([bench.data / file for file in CORPORA[corpus][:-1]])
+        pipeline.build(pipeline.Recipe(both, keep_all=True, workshop=Reusing), bench.work / corpus)
     dailydialog(bench, corpus)
     faq(bench, corpus)
 

@@ -220,6 +220,19 @@ def test_a_full_redis_refuses_writes_and_keeps_serving(stack, example_release, b
     assert stack.edge(server).respond("Hello")["release"] == live
 
 
+def test_an_idle_edge_does_not_wake(stack, example_release):
+    server = stack.server()
+    server.publish(example_release)
+    edge = psutil.Process(stack.edge(server, env={"REJOINDER_POLL_SECONDS": "600"}).process.pid)
+
+    def sleeps_for_a_second():
+        before = edge.num_ctx_switches().voluntary
+        time.sleep(1)
+        return edge.num_ctx_switches().voluntary == before
+
+    eventually(sleeps_for_a_second)
+
+
 def test_both_services_stop_cleanly_on_sigterm(stack, example_release):
     server = stack.server()
     server.publish(example_release)

@@ -22,9 +22,9 @@ from rejoinder_build.token_table import fit_table
 _RATE, _NARROW_RATE = 1.1e-2, 5e-3
 _DISTILLATION = 4.0
 _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
-_BATCH_TURNS = 480
-_EPOCHS = 10
-_TURNS_TO_SEE = 1_250_000  # lowers the epochs, and so bounds the build time, of a large corpus
+_BATCH_TURNS = 400
+_EPOCHS, _NARROW_EPOCHS = 24, 15
+_TURNS_TO_SEE = 2_000_000  # lowers the epochs, and so bounds the build time, of a large corpus
 _TAUGHT_TURNS = 75_000  # the teacher costs as much as ten epochs, so it labels at most this many
 
 # A corpus with fewer distinct turns than this covers a few topics, and would force any message
@@ -74,14 +74,14 @@ class ConversationTrainer:
         self.network = ConversationNetwork(turn).to(DEVICE)
         self._to_meaning = nn.Linear(TURN, meanings.shape[1]).to(DEVICE)
 
-    def train(self) -> bytes:
+    def train(self, epochs: float | None = None) -> bytes:
         count, turns = len(self._windows), sum(map(len, self._windows))
         size = max(1, round(count * min(max(turns / 12, 32), _BATCH_TURNS) / turns))
-        epochs = 1.5 * _EPOCHS if self._strays else min(max(_TURNS_TO_SEE / turns, 2), _EPOCHS)
+        rate, most = (_NARROW_RATE, _NARROW_EPOCHS) if self._strays else (_RATE, _EPOCHS)
+        epochs = epochs or min(max(_TURNS_TO_SEE / turns, 2), most)
         steps = max(math.ceil(epochs * count / size), 60)
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
-        rate = _NARROW_RATE if self._strays else _RATE
         descend(parameters, self.loss, batches, rate, "Training on conversations")
         if not self._strays:  # tempering would undo what off-topic messages taught the heads
             self.network.temper()

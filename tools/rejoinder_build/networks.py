@@ -83,7 +83,7 @@ class ConversationNetwork(nn.Module):
     @torch.no_grad()
     def temper(self) -> None:
         """Lean more on the bags: the heads are less right on new dialogues than on known ones."""
-        for head, share in ((self.context_head, 0.7), (self.reply_head, 0.85)):
+        for head, share in ((self.context_head, 0.65), (self.reply_head, 0.9)):
             head.weight.mul_(share)
             head.bias.mul_(share)
 

@@ -38,7 +38,9 @@ def _method(meaning: str, *names: str, **limits: Any) -> Any:
 Encoder = Annotated[Kind | None, _method("Train one of Pandelea et al.'s encoders.")]
 Multitask = Annotated[Form | None, _method("Have it learn same-conversation similarity too.")]
 Units = Annotated[int, _method("The size of those encoders' GRUs.", min=1, max=1024)]
-Epochs = Annotated[int | None, _method("Their epochs: 6, or 8 with similarity.", min=1)]
+Epochs = Annotated[
+    int | None, _method("Of any encoder. Theirs take 6, or 8 with similarity.", min=1)
+]
 Vectors = Annotated[Path | None, _method("A GloVe or word2vec text file.", metavar="FILE")]
 Teacher = Annotated[bool, _method("Distil from a fine-tuned cross-encoder.", "--teacher")]
 Lambda = Annotated[

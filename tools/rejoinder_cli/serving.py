@@ -89,7 +89,7 @@ def edge(
         api_key=secret("API_KEY"),
     )
     require_token_off_loopback(host, settings.api_key, "REJOINDER_API_KEY")
-    serve(create_app(settings), host, port)
+    serve(create_app(settings), host, port, on_battery=True)
 
 
 def _cache_dir_for(server: str) -> Path:

@@ -1,12 +1,16 @@
 """Making a FastAPI app into a Rejoinder service, and running it."""
 
+import asyncio
 import ipaddress
 import json
 import logging
 import signal
 import socket
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -89,14 +93,31 @@ class _JsonLines(logging.Formatter):
         return json.dumps(entry)
 
 
-def serve(app: FastAPI, host: str, port: int) -> None:
+class _SleepingServer(uvicorn.Server):
+    """uvicorn wakes ten times a second, to look for a signal and to set the Date header."""
+
+    _wake: Callable[[], object] = staticmethod(lambda: None)
+
+    async def main_loop(self) -> None:
+        signalled, loop = asyncio.Event(), asyncio.get_running_loop()
+        self._wake = lambda: loop.call_soon_threadsafe(signalled.set)
+        if not self.should_exit:
+            await signalled.wait()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        super().handle_exit(sig, frame)
+        self._wake()
+
+
+def serve(app: FastAPI, host: str, port: int, on_battery: bool = False) -> None:
+    """`on_battery` gives up the Date header, which only caches need, to use no CPU when idle."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     logging.getLogger("httpx").setLevel(logging.WARNING)
     # uvicorn shuts down gracefully and then raises the signal again, which would look like a crash.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    uvicorn.run(
+    config = uvicorn.Config(
         app,
         host=host,
         port=port,
@@ -107,3 +128,8 @@ def serve(app: FastAPI, host: str, port: int) -> None:
         timeout_keep_alive=75,  # longer than clients keep a connection, so that they close first
         timeout_graceful_shutdown=5,
     )
+    server = (_SleepingServer if on_battery else uvicorn.Server)(config)
+    with suppress(KeyboardInterrupt):
+        server.run()
+    if not server.started:
+        sys.exit(1)

@@ -13,7 +13,6 @@ Clustering = Literal["spectral", "kmeans"]
 # Each setting, and the methods of which it needs one.
 _NEEDS = {
     "units": ("encoder", "multitask", "clusters"),
-    "epochs": ("encoder", "multitask", "clusters"),
     "teacher_weight": ("teacher",),
     **dict.fromkeys(("cluster_count", "search_clusters", "best_sentences"), ("clusters",)),
     **dict.fromkeys(("dhn_layers", "dhn_growth", "dhn_turns", "dhn_length"), ("reranker",)),
@@ -52,3 +51,5 @@ class Methods:
             )
         if reuses_encoders and self.word_vectors and not (self.clusters or self.reranker):
             raise InputError("--model trains no encoder, so nothing would use --word-vectors")
+        if reuses_encoders and self.epochs and not self.clusters:
+            raise InputError("--model trains no encoder, so nothing would use --epochs")

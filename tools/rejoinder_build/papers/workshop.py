@@ -6,6 +6,7 @@ from rejoinder.errors import InputError
 from rejoinder.manifest import Conversations, Reranking
 from rejoinder.reranker import Reranker
 from rejoinder.tokens import Tokens
+from rejoinder_build.conversation_training import ConversationTrainer
 from rejoinder_build.lexicon import Lexicon
 from rejoinder_build.papers.encoders import Goal
 from rejoinder_build.papers.kmeans import kmeans
@@ -48,11 +49,9 @@ class PaperWorkshop(Workshop):
                 goals[: 2 if self.methods.multitask else 1], self.methods.epochs, lessons
             )
             return self.trainer.export()
-        if lessons:
-            return TaughtTrainer(
-                self.base, self.lexicon, self.materials.dialogues(), lessons
-            ).train()
-        return super().train_encoder()
+        sources = self.base, self.lexicon, self.materials.dialogues()
+        trainer = TaughtTrainer(*sources, lessons) if lessons else ConversationTrainer(*sources)
+        return trainer.train(self.methods.epochs)
 
     def arrange(self, store: ReplyStore) -> Conversations:
         training, held_out = self.materials.training, self.materials.held_out
