@@ -9,7 +9,7 @@ demo: .venv/product
 	$(BIN)/rejoinder demo
 
 test: lint programs
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/tools
 	$(BIN)/ruff check .

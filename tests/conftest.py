@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from corpora import EXAMPLES, recombined, write_jsonl
@@ -16,14 +17,18 @@ settings.load_profile("repeatable")
 @pytest.fixture(scope="session")
 def releases(tmp_path_factory):
     """Set REJOINDER_TEST_RELEASES to a folder to keep the built releases between runs."""
-    folder = Path(os.environ.get("REJOINDER_TEST_RELEASES") or tmp_path_factory.mktemp("releases"))
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    folder = Path(os.environ.get("REJOINDER_TEST_RELEASES") or shared / "releases")
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def built(out, *arguments):
-    if not out.exists():
-        rejoinder("build", *arguments, "--out", out)
+def built(out, arguments):
+    """One worker makes the files and builds, and the others wait for it."""
+    with FileLock(out.with_suffix(".lock")):
+        if not out.exists():
+            rejoinder("build", *arguments(), "--out", out)
     return out
 
 
@@ -31,14 +36,18 @@ def built(out, *arguments):
 def example_release(releases):
     files = EXAMPLES / "conversations.jsonl", EXAMPLES / "faq.csv"
     options = "--silence", EXAMPLES / "silence.txt", "--metadata-column", "topic"
-    return built(releases / "example", *files, *options)
+    return built(releases / "example", lambda: [*files, *options])
 
 
 @pytest.fixture(scope="session")
 def big_release(releases, example_release):
     """Has clusters."""
-    corpus = write_jsonl(releases / "big.jsonl", recombined(1500, seed=0))
-    return built(releases / "big", corpus, "--keep-all", "--model", example_release)
+
+    def arguments():
+        corpus = write_jsonl(releases / "big.jsonl", recombined(1500, seed=0))
+        return corpus, "--keep-all", "--model", example_release
+
+    return built(releases / "big", arguments)
 
 
 @pytest.fixture
@@ -58,6 +67,10 @@ def small_faq_release(releases):
     """Twenty answers with one question each, under a model of their own."""
     header, *rows = (EXAMPLES / "faq.csv").read_text().splitlines()
     firsts = {row.partition(",")[0]: row for row in reversed(rows)}
-    table = releases / "faq-20.csv"
-    table.write_text("\n".join([header, *list(firsts.values())[-20:]]))
-    return built(releases / "small-faq", table)
+
+    def arguments():
+        table = releases / "faq-20.csv"
+        table.write_text("\n".join([header, *list(firsts.values())[-20:]]))
+        return [table]
+
+    return built(releases / "small-faq", arguments)

@@ -50,7 +50,9 @@ def test_the_example_release_handles_fresh_wording(example_release):
 
 def test_eval_lists_the_worst_misses_with_their_lines(example_release, tmp_path):
     (tmp_path / "wrong.csv").write_text("question,answer\nDo you sell gift cards?,Never.\n")
-    printed = rejoinder("eval", example_release, tmp_path / "wrong.csv").stdout
+    printed = rejoinder(
+        "eval", example_release, tmp_path / "wrong.csv", env={"COLUMNS": "999"}
+    ).stdout
     assert "Do you sell gift cards?" in printed
     assert "line 2" in printed
 

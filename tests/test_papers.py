@@ -12,6 +12,7 @@ from harness import chat, rejoinder
 from rejoinder.encoders import ConversationEncoder
 from rejoinder.errors import InputError
 from rejoinder.folder import ReleaseFolder
+from rejoinder.manifest import Manifest
 from rejoinder.tokens import Tokens
 from rejoinder_build import pipeline
 from rejoinder_build.corpus import Corpus
@@ -106,7 +107,7 @@ def test_a_poor_best_reply_widens_the_search(paper_release, stack, tmp_path, lev
         (folder.path / shelf).symlink_to(paper_release / shelf)
     manifest = ReleaseFolder(paper_release).manifest().model_dump()
     manifest["conversations"]["routing"]["widen_below"] = level
-    folder.seal(type(ReleaseFolder(paper_release).manifest())(**manifest))
+    folder.seal(Manifest(**manifest))
     server = stack.server()
     server.publish(folder.path)
     stats = stack.edge(server).respond("rain snow fog", min_confidence=0)["stats"]
@@ -135,15 +136,26 @@ def test_kmeans_gives_every_reply_one_home(recipe, files, paper_release, tmp_pat
 @pytest.mark.parametrize(
     "method", [{"encoder": "paper"}, {"encoder": "dual"}, {"multitask": "shared"}, {}]
 )
-def test_each_encoder_learns_from_word_vectors(recipe, files, method):
-    sizes = {"units": 24, "epochs": 6} if method else {}
+def test_each_encoder_learns_from_word_vectors(files, tmp_path, method):
+    """Each topic is answered with the next, which no likeness of words could tell it."""
+    chance = random.Random(0)
+
+    def about(number):
+        return " ".join(chance.sample(TOPICS[number % 3], 3))
+
+    log = write_jsonl(tmp_path / "log.jsonl", [chat(about(n), about(n + 1)) for n in range(150)])
+    sizes = {"units": 24, "epochs": 15} if method else {}
     methods = Methods(**method, **sizes, word_vectors=files / "vectors.txt")
+    random.seed(0)
     torch.manual_seed(0)
-    workshop = PaperWorkshop(methods, recipe.materials())
+    workshop = PaperWorkshop(methods, pipeline.Recipe(read_corpus([log])).materials())
     encoder = ConversationEncoder(workshop.train_encoder(), Tokens(workshop.lexicon.tokenizer))
-    for number, topic in enumerate(TOPICS):
-        context = encoder.read([" ".join(topic[:3])])[0].context
-        assert np.argmax([context @ encoder.reply(" ".join(t[3:])) for t in TOPICS]) == number
+
+    def best_topic(message):
+        context = encoder.read([message])[0].context
+        return np.argmax([context @ encoder.reply(about(topic)) for topic in range(3)])
+
+    assert sum(best_topic(about(n)) == (n + 1) % 3 for n in range(60)) >= 45
 
 
 def test_the_teacher_marks_the_right_reply_above_other_topics(recipe):

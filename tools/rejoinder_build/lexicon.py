@@ -25,7 +25,7 @@ class Lexicon(ABC):
         """A row for each token, centred."""
 
     def token_features(self, used: Tensor) -> Tensor:
-        """All that is known of each token, for a table to be fitted from. `used` ones matter most."""
+        """What is known of each token, for a table to be fitted from. `used` ones matter most."""
         embeddings = self.embeddings()
         return embeddings / embeddings.std()
 

@@ -31,6 +31,7 @@ _CUSTOMER = [
     "The order number is 58213",
     "Yes please",
     "Also, do you sell gift cards?",
+    "Who won the football last night?",
     "You will be hearing from my lawyer",
 ]
 _START_SECONDS = 60
