@@ -93,6 +93,7 @@ def test_the_admin_sees_sources_and_devices_see_neither_those_nor_examples(serve
         opened(server.admin.get(f"/blobs/{b}").content) for b in blobs
     )
     assert BICYCLES.encode() in public
+    assert b'"you"' not in public  # nor the examples' letter triples, where the build knew them
     for secret in ("faq.csv", HOURS, *BICYCLE_EXAMPLES):
         assert secret.lower().encode() not in public.lower()
 

@@ -1,13 +1,14 @@
 """Turns the edit log into the overlay that edges download."""
 
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 
 from rejoinder.api import StoredReply
 from rejoinder.catalogue import EDITS, Edits, shard_of
 from rejoinder.cluster import Cluster, Record, stack
-from rejoinder.gate import spellings_of
+from rejoinder.gate import Gate, spellings_of
 from rejoinder.manifest import Manifest, sha256_of
 from rejoinder.models import Models, ReadBlob
 from rejoinder.overlay import Overlay
@@ -23,6 +24,7 @@ class OverlayMaker:
     def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
         self.build_id = manifest.build_id()
         self._models = Models(manifest, read)
+        self._read_gate = cache(lambda: Gate.from_blob(read(manifest.gate)))
         self._made: dict[str, bytes] = {}
 
     def shards(self, edits: Edits) -> list[bytes]:
@@ -57,7 +59,8 @@ class OverlayMaker:
             wordings={e.id: e.text for e in live if e.source_text is not None or e.file is None},
             removed=frozenset(edit.id for edit in edits if edit.removed),
             restored=frozenset(edit.id for edit in live),
-            spellings=spellings_of(said),
+            # Only the new ones, which keeps the examples from being pieced together.
+            spellings=spellings_of(said) - self._read_gate().spellings,
         )
 
 

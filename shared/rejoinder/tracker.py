@@ -14,7 +14,7 @@ from rejoinder.packing import Floats
 
 Turns = Sequence[tuple[str, str]]  # role and text
 
-_MEMO_ENTRIES = 1024
+_MEMO_ENTRIES = 512
 
 
 class Position(NamedTuple):
