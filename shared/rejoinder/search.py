@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from heapq import heapify, heapreplace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numkong
 import numpy as np
@@ -57,7 +57,7 @@ def best_matches(
         minus_cosine, line, number, row = peaks[0]
         cluster, cosines = scored[number]
         vector = cluster.vectors[row]
-        alike = any(numkong.dot(vector, other) >= alike_from for other in vectors)
+        alike = any(cast(float, numkong.dot(vector, other)) >= alike_from for other in vectors)
         if record := None if alike else edit(Record.from_line(line)):
             wording = set(words(normalise(record.text))) or {record.text}
             if all(len(wording & w) < likeness.shared_words * len(wording | w) for w in wordings):

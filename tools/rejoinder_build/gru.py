@@ -4,6 +4,7 @@ It skips padding, and projects each distinct input once however often it occurs.
 written out, because autograd would spend longer on each step's many small operations than they do.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -24,7 +25,8 @@ def run_gru(gru: nn.GRU, inputs: Tensor, sequences: Ragged) -> tuple[Tensor, Ten
     )
     rows = torch.zeros_like(grid)
     rows.view(-1)[order.data] = torch.arange(len(steps), device=inputs.device)
-    return _Recurrence.apply(steps, weight_hh, bias_hh, order.batch_sizes.tolist()), rows
+    recur: Callable[..., Tensor] = _Recurrence.apply
+    return recur(steps, weight_hh, bias_hh, order.batch_sizes.tolist()), rows
 
 
 class _Recurrence(torch.autograd.Function):
