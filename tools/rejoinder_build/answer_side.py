@@ -32,7 +32,7 @@ from rejoinder_build.replies import entry_of
 
 _ROWS_EACH = 16
 _MAX_TRAINED_TEXTS = 18_000
-_MAX_OTHERS = 3000
+_MAX_OTHERS = 3000  # and three times as many where there are answers to tell from them
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def build_answer_side(
     """
     tokens = Tokens(tokenizer)
     questions = Questions.of(answers, may_hold_out=not valid)
-    others = random.sample(others, min(len(others), _MAX_OTHERS))
+    others = random.sample(others, min(len(others), _MAX_OTHERS * (3 if answers else 1)))
     spare_others = others[: len(others) // 5] if valid or questions.held_out.any() else []
     trainer = None
     if not isinstance(source, bytes):

@@ -55,7 +55,7 @@ def measure_takeover(questions: ArrayLike, others: ArrayLike) -> float:
     """The cosine that best parts FAQ questions from conversation messages, by their best answer."""
     questions, others, cuts = np.asarray(questions), np.asarray(others), np.linspace(0, 1, 201)
     # A question has one right answer to lose, while a conversation usually has many good replies.
-    errors = 2 * (questions < cuts[:, None]).mean(1) + (others >= cuts[:, None]).mean(1)
+    errors = 3 * (questions < cuts[:, None]).mean(1) + (others >= cuts[:, None]).mean(1)
     measured = float(np.median(cuts[errors <= errors.min() + 0.004]))
     trust = 1 / (1 + 2 * _PRIOR_MESSAGES / min(len(questions), len(others)))
     return trust * measured + (1 - trust) * TAKEOVER_PRIOR
