@@ -34,8 +34,9 @@ programs:
 	else echo "Please install:$$missing" >&2; exit 1; \
 	fi
 
-# The demo runs from a copy of the examples that is made on installing.
-.venv/product: pyproject.toml deploy/constraints.txt $(wildcard examples/*)
+# Installing copies the examples and compiles the kernels.
+.venv/product: pyproject.toml hatch_build.py deploy/constraints.txt \
+		$(wildcard examples/* shared/rejoinder/kernels/*.[ch])
 	$(PYTHON) -m venv .venv
 	$(PIP) --editable '.[edge,server,build]'
 	touch $@

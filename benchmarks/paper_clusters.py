@@ -5,7 +5,7 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from rejoinder.cluster import Rows, quantise
+from rejoinder.cluster import quantise
 from rejoinder.router import CONTEXT_TOKENS, MARKER
 from rejoinder_build.papers.dialogues import sentences_of
 from rejoinder_build.ragged import Ragged
@@ -21,7 +21,7 @@ class ClusterTables:
             texts, places = [t.text for t in conversation.turns], conversation.call_positions()
             marked, read = [[MARKER, *lexicon.tokenize(t)] for t in texts], encoder.read(texts)
             windows += [[t for turn in marked[:p] for t in turn][-CONTEXT_TOKENS:] for p in places]
-            steps += [(read[place - 1], read[place]) for place in places]
+            steps += [(read[place - 1], encoder.reply(texts[place])) for place in places]
             right += [len(sentences) + place for place in places]
             sentences += marked
             self._turn_counts.append(len(texts))
@@ -31,8 +31,8 @@ class ClusterTables:
             Ragged.of(windows),
             right,
         )
-        store = Rows(quantise(np.stack([reply.reply for _, reply in steps])))
-        scores = torch.from_numpy(np.stack([store.cosines(step.query()) for step, _ in steps]))
+        store = quantise(np.stack([reply for _, reply in steps]))
+        scores = torch.from_numpy(np.stack([step.query().cosines(store) for step, _ in steps]))
         # A copy of the right reply is not a rival.
         ids = torch.unique(self._sentences.ids[right], dim=0, return_inverse=True)[1]
         self._rivals = ids[:, None] != ids

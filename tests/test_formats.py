@@ -10,7 +10,7 @@ from rejoinder.catalogue import Entry, read_shard, shard_of, write_shards
 from rejoinder.cluster import Cluster, Query, Record, quantise
 from rejoinder.manifest import Blob, Scale
 from rejoinder.overlay import Overlay
-from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, best_matches, kinds_of, score
+from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Search, kinds_of
 from rejoinder.text import closing_question, normalise, reply_id
 from rejoinder_build.ranking_metrics import ranking_metrics
 from rejoinder_edge.disk import DiskCache
@@ -82,29 +82,30 @@ def test_search_equals_sorting_however_replies_are_spread(seed, spread, removed)
     present = {row for rows in spread for row in rows} - removed
     expected = sorted(present, key=lambda row: (-cosines[row], str(row)))
 
-    scored = [score(numbered(rows, vectors), [query]) for rows in spread]
-    found = best_matches(scored, lambda r: None if int(r.id) in removed else r, BETWEEN_ANSWERS)
+    search = Search([numbered(rows, vectors) for rows in spread], [query])
+    found = search.matches(lambda r: None if int(r.id) in removed else r, BETWEEN_ANSWERS)
     assert [int(match.record.id) for match in found] == expected
 
 
+@pytest.mark.parametrize("skim", [False, True])
 @pytest.mark.parametrize("with_kinds", [False, True])
 @pytest.mark.parametrize(
     ("removed", "expected"),
     [(None, ["Thank you!", "Goodbye"]), ("Thank you!", ["Many thanks", "Goodbye", "You, thank"])],
 )
-def test_search_skips_respellings_and_paraphrases(with_kinds, removed, expected):
+def test_search_skips_respellings_and_paraphrases(skim, with_kinds, removed, expected):
     texts = ["Thank you!", "thank  you.", "Many thanks", "Goodbye", "You, thank"]
     vectors = np.array([[120, 40], [100, 78], [119, 44], [0, 127], [-127, 0]], np.int8)
     kinds = kinds_of(vectors) if with_kinds else None
     cluster = Cluster.of([Record(text, text, {}) for text in texts], vectors, kinds)
-    scored = [score(Cluster.from_blob(cluster.to_blob()), [Query(np.array([1, 0], np.float32))])]
-    found = best_matches(scored, lambda r: None if r.id == removed else r, BETWEEN_REPLIES)
+    search = Search([Cluster.from_blob(cluster.to_blob())], [Query(np.array([1, 0]))], skim)
+    found = search.matches(lambda r: None if r.id == removed else r, BETWEEN_REPLIES)
     assert [match.record.text for match in found] == expected
 
 
 @given(seeds)
 def test_a_kind_is_its_first_row_and_the_rows_like_it(seed):
-    vectors = quantise(unit_vectors(seed, 40, width=3))
+    vectors = quantise(unit_vectors(seed, 300, width=3))
     kinds = kinds_of(vectors)
     leaders = vectors[np.unique(kinds, return_index=True)[1]].astype(int)
     alike = vectors @ leaders.T >= BETWEEN_REPLIES.cosine * 127**2

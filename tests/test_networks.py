@@ -5,12 +5,13 @@ import pytest
 import torch
 from torch import nn
 
-from rejoinder.encoders import ConversationEncoder, QuestionEncoder
+from rejoinder.compiled_encoder import VECTOR, CompiledEncoder
+from rejoinder.encoders import ConversationEncoder, OnnxEncoder, QuestionEncoder
 from rejoinder_build.export import export_conversation, export_question
 from rejoinder_build.gru import run_gru
 from rejoinder_build.lexicon import TABLE_STEP
 from rejoinder_build.neighbours import nearest
-from rejoinder_build.networks import VECTOR, ConversationNetwork, QuestionNetwork, TurnEncoder
+from rejoinder_build.networks import ConversationNetwork, QuestionNetwork, TurnEncoder
 from rejoinder_build.ragged import Ragged
 
 LENGTHS = [1, 48, 2, 17, 5, 5]
@@ -59,13 +60,19 @@ def test_run_gru_and_its_gradient_equal_torchs_gru(turns):
     torch.testing.assert_close(*(torch.autograd.grad(s, causes, pull) for s in (ours, theirs)))
 
 
-def test_the_served_conversation_encoder_equals_the_trained_one(turns):
+@pytest.mark.parametrize("runner", [CompiledEncoder, OnnxEncoder])
+def test_the_served_conversation_encoder_equals_the_trained_one(turns, runner):
     network = shaken(ConversationNetwork(turn_encoder()))
-    steps = ConversationEncoder(export_conversation(network), as_ids).read([*map(as_text, turns)])
-    encoded = network.turn(Ragged.of(turns))
+    model, texts = export_conversation(network), [*map(as_text, turns)]
+    served = ConversationEncoder(model, as_ids)
+    if runner is OnnxEncoder:
+        served.network = OnnxEncoder(model)
+    assert isinstance(served.network, runner)
+    steps, encoded = served.read(texts), network.turn(Ragged.of(turns))
     dialogue = Ragged.of([list(range(len(turns)))])
     assert_same([step.context for step in steps], network.contexts(*encoded, dialogue))
-    assert_same([step.reply for step in steps], network.replies(*encoded))
+    assert_same([*map(served.reply, texts)], network.replies(*encoded))
+    assert np.array_equal(served.advance(steps[0].state, texts[1]), steps[1].state)
 
 
 def test_the_served_question_encoder_equals_the_trained_one(turns):

@@ -62,7 +62,7 @@ def test_a_served_encoder_scores_as_the_trained_one_does(turns, kind, projected)
     trained = logits(network.contexts(Contexts.whole(windows(turns))), replies)
     served = ConversationEncoder(export(network, float(replies.norm(dim=1).max())), as_ids)
     steps = served.read([*map(as_text, turns)])
-    stored = quantise(np.stack([step.reply for step in steps]))
+    stored = quantise(np.stack([served.reply(as_text(turn)) for turn in turns]))
     for step, expected in zip(steps, trained.numpy(), strict=True):
         cosines = step.query().cosines(stored)
         assert np.abs(cosines).max() <= 1.02

@@ -10,6 +10,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse
+from starlette.types import ASGIApp
 
 from rejoinder.api import (
     MAX_BODY_BYTES,
@@ -20,9 +21,9 @@ from rejoinder.api import (
     RespondResponse,
 )
 from rejoinder.memory import return_large_blocks_promptly
-from rejoinder.web.bodies import DirectRoute
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.service import add_common_parts
+from rejoinder.web.shortcut import Shortcut
 from rejoinder_edge.edge import Edge
 from rejoinder_edge.settings import Settings
 
@@ -32,7 +33,7 @@ _PLAYGROUND_POLICY = (
 )
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings) -> ASGIApp:
     return_large_blocks_promptly()
     edge = Edge(settings)
 
@@ -46,23 +47,15 @@ def create_app(settings: Settings) -> FastAPI:
         title="Rejoinder edge", version=version("rejoinder"), lifespan=lifespan, redoc_url=None
     )
 
+    @app.post("/respond", tags=["replies"], response_model=RespondResponse)
     async def respond(body: RespondRequest) -> dict[str, Any]:
         """Suggest the next reply in a conversation."""
         return await edge.respond(body)
 
+    @app.post("/rank", tags=["replies"])
     async def rank(body: RankRequest) -> RankResponse:
         """Score your own candidates as the next reply."""
         return await edge.rank(body)
-
-    for endpoint, response in ((respond, RespondResponse), (rank, RankResponse)):
-        app.router.add_api_route(
-            f"/{endpoint.__name__}",
-            endpoint,
-            methods=["POST"],
-            response_model=response,
-            tags=["replies"],
-            route_class_override=DirectRoute,
-        )
 
     @app.get("/cache", tags=["operations"])
     async def show_cache() -> CacheReport:
@@ -86,12 +79,9 @@ def create_app(settings: Settings) -> FastAPI:
 
     add_common_parts(app, edge.metrics.registry)
     rule = Rule([settings.api_key] if settings.api_key else None, "REJOINDER_API_KEY")
-    app.add_middleware(Guard, rule=lambda *_: rule, max_buffered=8 * MAX_BODY_BYTES)
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST"],
-            allow_headers=["Authorization"],
-        )
-    return app
+    # Around the app and not inside it, so that a call for replies passes through none of FastAPI.
+    quick = Shortcut(app, {"/respond": respond, "/rank": rank})
+    guarded = Guard(quick, lambda *_: rule, max_buffered=8 * MAX_BODY_BYTES)
+    if not settings.cors_origins:
+        return guarded
+    return CORSMiddleware(guarded, settings.cors_origins, ["GET", "POST"], ["Authorization"])

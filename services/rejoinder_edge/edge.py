@@ -81,8 +81,8 @@ class Edge:
             "release": engine.release,
             "degraded": degraded,
             "replies": [
-                {**match.record._asdict(), "confidence": confidence}
-                for match, confidence in suggestions
+                {"id": key, "text": text, "metadata": metadata, "confidence": confidence}
+                for ((key, text, metadata), _), confidence in suggestions
             ],
             "stats": {
                 "fetches": got.fetches,

@@ -1,14 +1,24 @@
 """A cluster: int8 reply vectors, each with its reply's id, text and metadata."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from ctypes import byref
 from typing import NamedTuple, Self
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
+from rejoinder.errors import ReleaseError
+from rejoinder.kernels import (
+    MAX_WIDTH,
+    ClusterLayout,
+    aligned,
+    quick,
+    require_width,
+    slow,
+    writable,
+)
 from rejoinder.packing import Floats, Int8s, as_lines, pack, unpack
 from rejoinder.text import reply_id
 
@@ -40,55 +50,44 @@ def quantise(vectors: Floats) -> Int8s:
 
 
 class Query:
-    """A unit vector, stretched over the whole int8 range."""
+    """A unit vector that replies are scored against."""
 
     def __init__(self, vector: Floats) -> None:
-        stretch = UNIT / max(float(np.abs(vector).max()), 1e-6)
-        self.vector: Int8s = np.rint(vector * stretch).astype(np.int8).reshape(-1, vector.shape[-1])
-        self._step = 1 / (stretch * UNIT)
-
-    def from_dots(self, dots: NDArray[np.int32]) -> Floats:
-        cosines: Floats = np.multiply(dots, self._step, dtype=np.float32)
-        return cosines
+        self.vector = np.asarray(vector, np.float32)
 
     def cosines(self, vectors: Int8s) -> Floats:
-        return Rows(vectors).cosines(self)
+        """Summed as integers, so a row scores the same in every cluster that holds it."""
+        rows, cosines = np.ascontiguousarray(vectors, np.int8), np.empty(len(vectors), np.float32)
+        if len(rows):
+            require_width(width := rows.shape[1], self.vector)
+            quick.score(rows.ctypes, len(rows), self.vector.tobytes(), width, writable(cosines))
+        return cosines
 
 
-class Rows:
-    """int8 vectors, with a copy in the processor's own layout, which scores three times as fast."""
-
-    def __init__(self, vectors: Int8s) -> None:
-        self.vectors = vectors
-        self._packed = numkong.dots_pack(vectors) if len(vectors) else None
-
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    def dots(self, vector: Int8s) -> NDArray[np.int32]:
-        """Exact, so a row scores the same in every cluster that holds it. `vector` is one row."""
-        if self._packed is None:
-            return np.empty(0, np.int32)
-        return np.asarray(numkong.dots_packed(vector, self._packed)).reshape(-1)
-
-    def cosines(self, query: Query) -> Floats:
-        return query.from_dots(self.dots(query.vector))
-
-
-class Cluster(Rows):
+class Cluster:
     """Records stay as one run of bytes: as Python objects they would double a cluster's size.
 
     Rows of one `kind` are paraphrases. A store can hold thousands, and a search drops them at once.
     """
 
     def __init__(self, vectors: Int8s, lines: bytes, kinds: Kinds | None = None) -> None:
-        super().__init__(vectors)
-        self.kinds = np.arange(len(vectors), dtype=np.uint32) if kinds is None else kinds
-        self._lines = lines
-        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
-        self._starts = np.concatenate([[0], ends]).astype(np.uint32)
-        packed = self._packed.nbytes if self._packed else 0
-        self.nbytes = vectors.nbytes + packed + len(lines) + 2 * self._starts.nbytes
+        self.vectors, self._lines = aligned(vectors.astype(np.int8, copy=False)), lines
+        rows, width = vectors.shape
+        self.kinds = np.ascontiguousarray(np.arange(rows) if kinds is None else kinds, np.uint32)
+        text = np.frombuffer(lines, np.uint8)
+        self._starts = np.append(0, np.flatnonzero(text == ord("\n")) + 1).astype(np.uint32)
+        if not rows == len(self.kinds) == len(self._starts) - 1 or width > MAX_WIDTH:
+            raise ReleaseError("a cluster's vectors and records do not go together")
+        axis, (along, sizes) = np.empty(width, np.int16), np.empty((2, rows), np.float32)
+        signs = np.empty(((width + 63) // 64, rows), np.uint64)
+        self._arrays = self.vectors, self.kinds, self._starts, text, axis, along, sizes, signs
+        self.layout = ClusterLayout(rows, width, *(array.ctypes.data for array in self._arrays))
+        self.nbytes = sum(array.nbytes for array in self._arrays)
+        if self.vectors.size:
+            slow.sketch(byref(self.layout))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
 
     @classmethod
     def of(cls, records: Iterable[Record], vectors: Int8s, kinds: Kinds | None = None) -> Self:

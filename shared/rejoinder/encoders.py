@@ -1,22 +1,27 @@
-"""The GRU encoders, as every part of Rejoinder runs them: one text at a time, through ONNX.
+"""The GRU encoders, as every part of Rejoinder runs them: one text at a time.
 
 One text at a time, because a vector must not depend on what else was in a batch.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import onnxruntime
 
 from rejoinder.cluster import Query
+from rejoinder.compiled_encoder import CompiledEncoder, default_weights
 from rejoinder.packing import Floats
 from rejoinder.poly import PolyQuery
 from rejoinder.text import normalise
 from rejoinder.tokens import Tokens
 
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
-def session_of(model: bytes) -> onnxruntime.InferenceSession:
+
+def session_of(model: bytes) -> "InferenceSession":
+    import onnxruntime  # 20 MB, which an edge that serves only conversations can do without
+
     options = onnxruntime.SessionOptions()
     # One thread means no pool, and so nothing that spins on a battery while the edge is idle.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -42,14 +47,36 @@ class QuestionEncoder:
         return vector
 
 
+class OnnxEncoder:
+    """Any conversation encoder's graph, run by onnxruntime."""
+
+    def __init__(self, model: bytes) -> None:
+        self._session = session_of(model)
+        shapes = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
+        self.start: Floats = np.zeros(shapes["state"], np.float32)
+
+    def advance(self, state: Floats, ids: Sequence[int]) -> Floats:
+        return self.step(state, ids)[0]
+
+    def step(self, state: Floats, ids: Sequence[int]) -> tuple[Floats, Floats, Floats | None]:
+        state, context, _, *codes = self._run(state, ids)
+        return state, context[0], codes[0] if codes else None
+
+    def reply(self, ids: Sequence[int]) -> Floats:
+        return self._run(self.start, ids)[2].reshape(-1)
+
+    def _run(self, state: Floats, ids: Sequence[int]) -> list[Floats]:
+        inputs = {"tokens": np.array(ids, np.int64), "state": state}
+        return list(self._session.run(None, inputs))
+
+
 class Step(NamedTuple):
     """The encoder after a turn."""
 
     state: Floats
     context: Floats  # close to the replies that would follow well
-    reply: Floats  # the turn itself, as a reply
-    length: int = 0  # of the turn, in tokens
     codes: Floats | None = None  # of a poly-encoder, whose `context` only sums them up
+    length: int = 0  # of the turn, in tokens
 
     def query(self) -> Query:
         return Query(self.context) if self.codes is None else PolyQuery(self.codes)
@@ -59,17 +86,18 @@ class ConversationEncoder:
     """Reads a conversation turn by turn, so that a longer one costs only its new turns."""
 
     def __init__(self, model: bytes, tokens: Tokens) -> None:
-        self._session = session_of(model)
+        weights = default_weights(model)
+        self.network = CompiledEncoder(weights) if weights else OnnxEncoder(model)
+        self.start = self.network.start
         self._tokens = tokens
-        self._outputs = [tensor.name for tensor in self._session.get_outputs()]
-        shapes = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
-        self.start: Floats = np.zeros(shapes["state"], np.float32)
+
+    def advance(self, state: Floats, text: str) -> Floats:
+        """The state after a turn that nothing has to follow yet."""
+        return self.network.advance(state, self._tokens(normalise(text)))
 
     def step(self, state: Floats, text: str) -> Step:
         ids = self._tokens(normalise(text))
-        inputs = {"tokens": np.array(ids, np.int64), "state": state}
-        state, context, reply, *codes = self._session.run(self._outputs, inputs)
-        return Step(state, context[0], reply[0], len(ids), *codes)
+        return Step(*self.network.step(state, ids), len(ids))
 
     def read(self, texts: Sequence[str]) -> list[Step]:
         steps: list[Step] = []
@@ -78,4 +106,4 @@ class ConversationEncoder:
         return steps
 
     def reply(self, text: str) -> Floats:
-        return self.step(self.start, text).reply
+        return self.network.reply(self._tokens(normalise(text)))

@@ -25,7 +25,7 @@ from rejoinder.overlay import Overlay
 from rejoinder.packing import Floats
 from rejoinder.reranker import DEPTH, Reranker
 from rejoinder.router import Router
-from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Match, Scored, best_matches, score
+from rejoinder.search import BETWEEN_ANSWERS, BETWEEN_REPLIES, Match, Search
 from rejoinder.text import closing_question, normalise, words
 from rejoinder.tokens import MAX_TOKENS
 from rejoinder.tracker import Tracker, Turns
@@ -112,6 +112,11 @@ class Engine:
     def routing(self) -> Routing | None:
         return self.manifest.conversations.routing if self.manifest.conversations else None
 
+    @cached_property
+    def skims(self) -> bool:
+        """A store that is all core is scored in full, and so is one under an exhaustive engine."""
+        return bool(self.tracker and self.tracker.identifier)
+
     def plan(self, turns: Turns, min_confidence: float | None = None) -> Plan:
         _require(turns)
         plan = Plan(self.manifest.threshold if min_confidence is None else min_confidence)
@@ -150,7 +155,7 @@ class Engine:
         """Adds the plan's reserve to its clusters, and returns it, if these have no good reply."""
         if not (plan.reserve and self.routing):
             return ()
-        best = _top([score(cluster, plan.queries) for cluster in clusters])
+        best = Search(clusters, plan.queries).top()
         added = plan.reserve if best < self.routing.widen_below else ()
         plan.clusters, plan.reserve = [*plan.clusters, *added], ()
         return added
@@ -158,14 +163,14 @@ class Engine:
     def _settled_by_last_message(self, plan: Plan, queries: list[Query], is_cut: bool) -> bool:
         """Silenced topics and approved answers go first, whatever the conversation was about."""
         side = self.manifest.answers
-        readings = [[score(c, [q]) for c in (self.answers, self.overlay.answers)] for q in queries]
-        for _, added in readings:
-            added.cosines[:] += side.newcomer_bonus
-        scored = readings[0]
-        if readings[1:] and _top(readings[1]) > _top(scored) + (0 if is_cut else _CLOSING_MARGIN):
-            scored = readings[1]
-        plan.scored += len(self.answers) + len(self.overlay.answers)
-        matches = best_matches(scored, self.overlay.apply, BETWEEN_ANSWERS)
+        readings = [Search([self.answers, self.overlay.answers], [query]) for query in queries]
+        for search in readings:
+            search.scores[len(self.answers) :] += side.newcomer_bonus
+        search = readings[0]
+        if readings[1:] and readings[1].top() > search.top() + (0 if is_cut else _CLOSING_MARGIN):
+            search = readings[1]
+        plan.scored += len(search.scores)
+        matches = search.matches(self.overlay.apply, BETWEEN_ANSWERS)
         best = list(islice(matches, 1))
         cosine = best[0].cosine if best else -1.0
         silence = max(query.cosines(self.gate.silenced).max(initial=-1) for query in queries)
@@ -183,9 +188,9 @@ class Engine:
         if not plan.queries or side is None or self.core is None:
             return []
         parts = [self.core, self.overlay.replies, *clusters]
-        scored = [score(part, plan.queries) for part in parts if len(part)]
-        plan.scored += sum(map(len, parts))
-        matches = best_matches(scored, self.overlay.apply, BETWEEN_REPLIES)
+        search = Search(parts, plan.queries, skim=self.skims)
+        plan.scored += len(search.scores)
+        matches = search.matches(self.overlay.apply, BETWEEN_REPLIES)
         if not self.reranker:
             return _confident(matches, side.scale, plan, top_k)
         found = _confident(matches, side.scale, plan, max(top_k, DEPTH))
@@ -231,10 +236,6 @@ class Engine:
 def _require(turns: Turns) -> None:
     if not turns:
         raise InputError("messages has no user or assistant message")
-
-
-def _top(scored: Sequence[Scored]) -> float:
-    return max(float(part.cosines.max(initial=-1)) for part in scored)
 
 
 def _readings(message: str, is_long: bool) -> list[str]:

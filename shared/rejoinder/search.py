@@ -1,15 +1,15 @@
 """The best replies among some clusters, with no two of them alike."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
-from heapq import heapify, heapreplace
-from typing import NamedTuple, cast
+from ctypes import byref
+from functools import lru_cache, reduce
+from typing import NamedTuple
 
-import numkong
 import numpy as np
 
-from rejoinder.cluster import UNIT, Cluster, Kinds, Query, Record, Rows
-from rejoinder.packing import Floats, Int8s
+from rejoinder.cluster import UNIT, Cluster, Kinds, Query, Record
+from rejoinder.kernels import ClusterLayout, Found, quick, require_width, writable
+from rejoinder.packing import Int8s
 from rejoinder.text import normalise, words
 
 
@@ -24,10 +24,7 @@ class Likeness(NamedTuple):
 BETWEEN_ANSWERS = Likeness(cosine=np.inf, shared_words=1.0)
 BETWEEN_REPLIES = Likeness(cosine=0.92, shared_words=0.7)
 
-
-class Scored(NamedTuple):
-    cluster: Cluster
-    cosines: Floats
+_SHORT_LINE = 256
 
 
 class Match(NamedTuple):
@@ -35,56 +32,96 @@ class Match(NamedTuple):
     cosine: float
 
 
-def score(cluster: Cluster, queries: Sequence[Query]) -> Scored:
-    """Each row takes its cosine from the query that suits it best."""
-    return Scored(cluster, reduce(np.maximum, map(cluster.cosines, queries)))
+class Search:
+    """Each row takes its cosine from the query that suits it best.
 
-
-def best_matches(
-    scored: Sequence[Scored], edit: Callable[[Record], Record | None], likeness: Likeness
-) -> Iterator[Match]:
-    """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
-
-    This uses up `scored`: a row that has been dealt with has its cosine struck out. Ties go by
-    line, which is also how a build orders rows, so it does not matter which cluster holds a reply.
+    To `skim` is to score in full only the rows whose sketches give them a chance, at a small risk
+    of passing over the best: kernels/search.c says how. `scores` are then mostly ceilings.
     """
-    peaks = [_peak(scored, number) for number, part in enumerate(scored) if len(part.cosines)]
-    heapify(peaks)
-    alike_from = likeness.cosine * UNIT**2
-    vectors: list[Int8s] = []
-    wordings: list[set[str]] = []
-    while peaks and peaks[0][0] < np.inf:
-        minus_cosine, line, number, row = peaks[0]
-        cluster, cosines = scored[number]
-        vector = cluster.vectors[row]
-        alike = any(cast(float, numkong.dot(vector, other)) >= alike_from for other in vectors)
-        if record := None if alike else edit(Record.from_line(line)):
-            wording = set(words(normalise(record.text))) or {record.text}
-            if all(len(wording & w) < likeness.shared_words * len(wording | w) for w in wordings):
-                yield Match(record, -minus_cosine)
-                vectors.append(vector)
-                wordings.append(wording)
-        if alike or record:
-            np.putmask(cosines, cluster.kinds == cluster.kinds[row], -np.inf)
-        else:  # a removed reply's paraphrases are still on offer
-            cosines[row] = -np.inf
-        heapreplace(peaks, _peak(scored, number))
+
+    def __init__(
+        self, clusters: Sequence[Cluster], queries: Sequence[Query], skim: bool = False
+    ) -> None:
+        self._clusters = filled = [cluster for cluster in clusters if cluster.layout.rows]
+        layouts = [cluster.layout for cluster in filled]
+        self._layouts = (ClusterLayout * len(filled))(*layouts)
+        self._query = None
+        if skim and len(queries) == 1 and queries[0].vector.ndim == 1:
+            for layout in layouts:
+                require_width(layout.width, queries[0].vector)
+            self._query = queries[0].vector.tobytes()
+            self.scores = np.empty(sum(layout.rows for layout in layouts), np.float32)
+            quick.skim(self._layouts, len(filled), self._query, writable(self.scores))
+        else:
+            parts = (reduce(np.maximum, (q.cosines(c.vectors) for q in queries)) for c in filled)
+            self.scores = np.concatenate([np.empty(0, np.float32), *parts])
+
+    def top(self) -> float:
+        return float(self.scores.max(initial=-1))
+
+    def matches(
+        self, edit: Callable[[Record], Record | None], likeness: Likeness
+    ) -> Iterator[Match]:
+        """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
+
+        This uses the search up: a row that has been dealt with has its score struck out.
+        """
+        layouts, count, scores = self._layouts, len(self._clusters), writable(self.scores)
+        found, offered = Found(), b""
+        wordings: list[frozenset[str]] = []
+        while count and quick.find_next(
+            layouts,
+            count,
+            self._query,
+            scores,
+            offered,
+            len(wordings),
+            likeness.cosine,
+            byref(found),
+        ):
+            line = self._clusters[found.cluster].line(found.row)
+            stored, new = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
+            if record := edit(stored):
+                new = new if record is stored else _wording(record)
+                if not _repeats(new, wordings, likeness.shared_words):
+                    yield Match(record, found.cosine)
+                    offered += bytes(found)
+                    wordings.append(new)
+            # A removed reply's paraphrases are still on offer.
+            quick.strike(layouts, byref(found), record is not None, scores)
 
 
-def _peak(scored: Sequence[Scored], number: int) -> tuple[float, bytes, int, int]:
-    cluster, cosines = scored[number]
-    row = int(cosines.argmax())
-    return -cosines.item(row), cluster.line(row), number, row
+def _wording(record: Record) -> frozenset[str]:
+    return frozenset(words(normalise(record.text)) or [record.text])
+
+
+def _repeats(new: frozenset[str], wordings: list[frozenset[str]], share: float) -> bool:
+    for old in wordings:
+        shared = len(new & old)
+        if shared >= share * (len(new) + len(old) - shared):
+            return True
+    return False
+
+
+def _read(line: bytes) -> tuple[Record, frozenset[str]]:
+    record = Record.from_line(line)
+    return record, _wording(record)
+
+
+# The same few replies come up again and again.
+_read_often = lru_cache(maxsize=4096)(_read)
 
 
 def kinds_of(vectors: Int8s) -> Kinds:
     """In turn, each row that has no kind yet starts one, with the others that are like it."""
-    rows, kinds = Rows(vectors), np.zeros(len(vectors), np.uint32)
-    free, count = np.ones(len(vectors), np.bool_), 0
-    for row in range(len(vectors)):
-        if free[row]:
-            alike = free & (rows.dots(vectors[row, None]) >= BETWEEN_REPLIES.cosine * UNIT**2)
-            alike[row] = True
-            kinds[alike], free[alike] = count, False
-            count += 1
+    rows, kinds = vectors.astype(np.float32), np.zeros(len(vectors), np.uint32)
+    free, count = np.ones(len(rows), np.bool_), 0
+    for start in range(0, len(rows), 256):
+        # These sums are whole numbers that a float holds exactly.
+        block = rows[start : start + 256] @ rows[start:].T >= BETWEEN_REPLIES.cosine * UNIT**2
+        for row, alike in enumerate(block, start):
+            if free[row]:
+                members = [row, *(start + np.flatnonzero(alike & free[start:]))]
+                kinds[members], free[members] = count, False
+                count += 1
     return kinds

@@ -1,6 +1,5 @@
 """Replays a conversation's turns, and the fetch decisions that went with them."""
 
-import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -35,16 +34,20 @@ class Tracker:
         self.identifier = identifier
         self._margin = margin
         nothing = np.empty(0, np.float32)
-        self._start = Position(Step(encoder.start, nothing, nothing), (), nothing)
-        self._memo: OrderedDict[bytes, Position] = OrderedDict()
+        self._start = Position(Step(encoder.start, nothing), (), nothing)
+        self._memo: OrderedDict[int, Position] = OrderedDict()
         self._lock = threading.Lock()
 
     def follow(self, turns: Turns) -> Position:
         keys = _prefix_keys(turns)
         known, position = self._longest_known(keys)
-        for role, text in turns[known:]:
-            step = self._encoder.step(position.step.state, text)
-            position = Position(step, position.held, position.odds)
+        state = position.step.state
+        for count, (role, text) in enumerate(turns[known:], known + 1):
+            if role != "user" and count < len(turns):
+                state = self._encoder.advance(state, text)
+                continue
+            position = Position(self._encoder.step(state, text), position.held, position.odds)
+            state = position.step.state
             if role == "user":  # an app asks for a reply after each of the user's turns
                 position = self._decide(position)
         with self._lock:
@@ -54,7 +57,7 @@ class Tracker:
                 self._memo.popitem(last=False)
         return position if turns[-1][0] == "user" else self._decide(position)
 
-    def _longest_known(self, keys: list[bytes]) -> tuple[int, Position]:
+    def _longest_known(self, keys: list[int]) -> tuple[int, Position]:
         for count in range(len(keys), 0, -1):
             if position := self._memo.get(keys[count - 1]):
                 return count, position
@@ -68,9 +71,8 @@ class Tracker:
         return Position(position.step, held, odds)
 
 
-def _prefix_keys(turns: Turns) -> list[bytes]:
-    digest, keys = hashlib.blake2b(digest_size=16), []
-    for role, text in turns:
-        digest.update(f"{role} {len(text)} {text}".encode(errors="replace"))
-        keys.append(digest.digest())
-    return keys
+def _prefix_keys(turns: Turns) -> list[int]:
+    """64-bit hashes under the process's secret, so that the memo holds no text."""
+    key = 0
+    # Python hashes a string's bytes, which a shorter string of wider characters can share.
+    return [key := hash((key, role, text, len(text))) for role, text in turns]

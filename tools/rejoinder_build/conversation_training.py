@@ -3,27 +3,38 @@
 import math
 import random
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rejoinder.compiled_encoder import TURN, VECTOR
 from rejoinder.text import normalise
 from rejoinder_build.base_model import BaseModel
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.descent import DEVICE, descend, shuffled_batches
 from rejoinder_build.export import export_conversation
 from rejoinder_build.lexicon import Lexicon
-from rejoinder_build.networks import TURN, VECTOR, ConversationNetwork, TurnEncoder, rarity
+from rejoinder_build.networks import ConversationNetwork, TurnEncoder, rarity
 from rejoinder_build.off_topic import off_topic
 from rejoinder_build.ragged import Ragged
 from rejoinder_build.token_table import fit_table
 
-_RATE, _NARROW_RATE = 1.1e-2, 5e-3
+
+class _Regime(NamedTuple):
+    rate: float
+    epochs: int
+    dropout: float
+    word_dropout: float
+    weight_decay: float
+
+
+_BROAD_REGIME = _Regime(1.1e-2, epochs=22, dropout=0.15, word_dropout=0.1, weight_decay=0.1)
+_NARROW_REGIME = _Regime(5e-3, epochs=15, dropout=0.1, word_dropout=0.05, weight_decay=0.05)
 _DISTILLATION = 4.0
 _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
 _BATCH_TURNS = 400
-_EPOCHS, _NARROW_EPOCHS = 24, 15
 _TURNS_TO_SEE = 2_000_000  # lowers the epochs, and so bounds the build time, of a large corpus
 _TAUGHT_TURNS = 75_000  # the teacher costs as much as ten epochs, so it labels at most this many
 
@@ -70,19 +81,20 @@ class ConversationTrainer:
         self._meanings = torch.zeros(self._strays.stop, meanings.shape[1], dtype=torch.float16)
         self._meanings[taught] = meanings.half()
 
-        turn = TurnEncoder(table, weights, dropout=0.1, word_dropout=0.05)
+        self._regime = _NARROW_REGIME if strays else _BROAD_REGIME
+        turn = TurnEncoder(table, weights, self._regime.dropout, self._regime.word_dropout)
         self.network = ConversationNetwork(turn).to(DEVICE)
         self._to_meaning = nn.Linear(TURN, meanings.shape[1]).to(DEVICE)
 
     def train(self, epochs: float | None = None) -> bytes:
         count, turns = len(self._windows), sum(map(len, self._windows))
         size = max(1, round(count * min(max(turns / 12, 32), _BATCH_TURNS) / turns))
-        rate, most = (_NARROW_RATE, _NARROW_EPOCHS) if self._strays else (_RATE, _EPOCHS)
+        rate, most, *_, decay = self._regime
         epochs = epochs or min(max(_TURNS_TO_SEE / turns, 2), most)
         steps = max(math.ceil(epochs * count / size), 60)
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
-        descend(parameters, self.loss, batches, rate, "Training on conversations")
+        descend(parameters, self.loss, batches, rate, "Training on conversations", decay=decay)
         if not self._strays:  # tempering would undo what off-topic messages taught the heads
             self.network.temper()
         return export_conversation(self.network.eval())

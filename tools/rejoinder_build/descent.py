@@ -29,12 +29,13 @@ def descend(
     rate: float,
     doing: str,
     gentle: Iterable[nn.Parameter] = (),
+    decay: float = 0.05,
 ) -> None:
     """AdamW with a short warm-up and a linear decay. `gentle` ones start near their best."""
     parameters, gentle = list(parameters), list(gentle)
     rest = [p for p in parameters if not any(p is other for other in gentle)]
     groups = [
-        {"params": [p for p in rest if p.ndim > 1], "weight_decay": 0.05},
+        {"params": [p for p in rest if p.ndim > 1], "weight_decay": decay},
         {"params": [p for p in rest if p.ndim <= 1], "lr": 3 * rate},
         {"params": gentle, "lr": rate / 3},
     ]

@@ -103,7 +103,7 @@ def _rank_among_replies(edge: LocalEdge, plan: Plan, case: Case) -> float:
     if not (plan.queries and case.expected and case.is_conversation and encoder):
         return float("inf")
     own = plan.queries[0].cosines(quantise(encoder.reply(case.expected)[None]))
-    return 1 + int((edge.whole_store.cosines(plan.queries[0]) > own).sum())
+    return 1 + int((plan.queries[0].cosines(edge.whole_store.vectors) > own).sum())
 
 
 def _share(flags: Iterable[bool]) -> float | None:

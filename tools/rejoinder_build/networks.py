@@ -6,13 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rejoinder.compiled_encoder import MEMORY, TURN, VECTOR, WORD_STATE
 from rejoinder_build.gru import run_gru
 from rejoinder_build.ragged import Ragged
 
-WORD_STATE = 128
-TURN = 256
-CONTEXT_STATE = 256
-VECTOR = 192
 BAG_GAIN = 4.0  # brings a unit bag up to the size of the GRU's states
 HEAD_GAIN = 0.2  # keeps a fresh head from drowning the bag that it corrects
 BAG_SHARE = 0.35  # of a question vector, beside its imitation of the base model
@@ -60,8 +57,8 @@ class ConversationNetwork(nn.Module):
     def __init__(self, turn: TurnEncoder) -> None:
         super().__init__()
         self.turn = turn
-        self.gru = nn.GRU(TURN, CONTEXT_STATE)
-        self.context_head = nn.Linear(CONTEXT_STATE + TURN, VECTOR)
+        self.gru = nn.GRU(TURN, MEMORY)
+        self.context_head = nn.Linear(MEMORY + TURN, VECTOR)
         self.reply_head = nn.Linear(TURN, VECTOR)
         self.bag_decay = nn.Parameter(torch.tensor(0.5))
         self.log_sharpness = nn.Parameter(torch.tensor(math.log(15)))
@@ -82,10 +79,9 @@ class ConversationNetwork(nn.Module):
 
     @torch.no_grad()
     def temper(self) -> None:
-        """Lean more on the bags: the heads are less right on new dialogues than on known ones."""
-        for head, share in ((self.context_head, 0.65), (self.reply_head, 0.9)):
-            head.weight.mul_(share)
-            head.bias.mul_(share)
+        """Lean more on the bag: the head is less right on new dialogues than on known ones."""
+        for parameter in self.context_head.parameters():
+            parameter.mul_(0.7)
 
 
 def _corrected(bag: Tensor, correction: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from rejoinder.catalogue import Entry
-from rejoinder.cluster import Cluster, Record, Rows, quantise
+from rejoinder.cluster import Cluster, Record, quantise
 from rejoinder.encoders import ConversationEncoder, Step
 from rejoinder.folder import ReleaseFolder
 from rejoinder.manifest import Blob, Network, Scale
@@ -57,9 +57,9 @@ class ReplyStore:
         """How well the store fits held-out calls, less the replies that only they gave it."""
         own = {turn.text for conversation in held_out for turn in conversation.turns}
         own.difference_update(turn.text for conversation in training for turn in conversation.turns)
-        fair, rows = np.array([entry.text not in own for entry in self.entries]), Rows(self.vectors)
+        fair = np.array([entry.text not in own for entry in self.entries])
         best = [
-            np.where(fair & reach(texts), rows.cosines(step.query()), -1).max()
+            np.where(fair & reach(texts), step.query().cosines(self.vectors), -1).max()
             for conversation in track(held_out, "Calibrating")
             for texts, step in self.calls(conversation)
         ]

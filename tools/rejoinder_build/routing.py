@@ -61,7 +61,8 @@ def route(identifier: Identifier, margin: float, calls: Calls, clusters: int) ->
 
 
 def _odds(identifier: Identifier, calls: Calls) -> list[Floats]:
-    return np.split(identifier.odds(calls.contexts.numpy()), np.cumsum(calls.lengths)[:-1])
+    odds = np.stack([*map(identifier.odds, calls.contexts.numpy())])
+    return np.split(odds, np.cumsum(calls.lengths)[:-1])
 
 
 def _replay(conversation: Floats, margin: float) -> Iterator[Held]:

@@ -1,14 +1,12 @@
 """Reading JSON bodies, and saying what is wrong with one without repeating its text."""
 
 import re
-from collections.abc import Callable, Coroutine
-from typing import Any, get_type_hints
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any
 
 from fastapi import HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from rejoinder.web.guard import refusal
 
@@ -32,9 +30,10 @@ def parse_json(body: bytes) -> Any:
         raise HTTPException(422, [problem]) from None
 
 
-async def explain_invalid(_: Request, error: RequestValidationError) -> Response:
-    problems = [{key: item[key] for key in ("loc", "msg", "type")} for item in error.errors()[:10]]
-    return refusal(422, problems)
+def explain_invalid(problems: Sequence[Mapping[str, Any]]) -> Response:
+    return refusal(
+        422, [{key: item[key] for key in ("loc", "msg", "type")} for item in problems[:10]]
+    )
 
 
 class _JsonRequest(Request):
@@ -52,24 +51,3 @@ class JsonRoute(APIRoute):
             return await handle(_JsonRequest(request.scope, request.receive))
 
         return handle_json
-
-
-class DirectRoute(APIRoute):
-    """For an endpoint whose one parameter is `body`.
-
-    FastAPI still documents it, but its dependency solving and response checking are skipped:
-    together they would take as long as finding the reply does.
-    """
-
-    def get_route_handler(self) -> Handler:
-        model: type[BaseModel] = get_type_hints(self.endpoint)["body"]
-
-        async def handle(request: Request) -> Response:
-            try:
-                body = model.model_validate(parse_json(await request.body()))
-            except ValidationError as error:
-                problems = [{**item, "loc": ("body", *item["loc"])} for item in error.errors()]
-                raise RequestValidationError(problems) from None
-            return Response(to_json(await self.endpoint(body)), media_type="application/json")
-
-        return handle

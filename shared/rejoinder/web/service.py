@@ -18,6 +18,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.process_collector import ProcessCollector
+from starlette.types import ASGIApp
 
 from rejoinder.errors import (
     InputError,
@@ -33,15 +34,22 @@ LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.
 _STATUS = {InputError: 422, ReleaseError: 422, UnavailableError: 503}
 
 
+def explain(error: RejoinderError) -> Response:
+    status = error.status if isinstance(error, ServiceError) else _STATUS[type(error)]
+    return refusal(status, str(error))
+
+
 def add_common_parts(app: FastAPI, registry: CollectorRegistry) -> None:
     """Call this once the app has its own routes."""
     ProcessCollector(registry=registry)
-    app.exception_handler(RequestValidationError)(explain_invalid)
+
+    @app.exception_handler(RequestValidationError)
+    async def on_invalid(_: Request, error: RequestValidationError) -> Response:
+        return explain_invalid(error.errors())
 
     @app.exception_handler(RejoinderError)
-    async def explain(_: Request, error: RejoinderError) -> Response:
-        status = error.status if isinstance(error, ServiceError) else _STATUS[type(error)]
-        return refusal(status, str(error))
+    async def on_error(_: Request, error: RejoinderError) -> Response:
+        return explain(error)
 
     @app.get("/healthz", tags=["operations"])
     async def healthz() -> dict[str, str]:
@@ -109,7 +117,7 @@ class _SleepingServer(uvicorn.Server):
         self._wake()
 
 
-def serve(app: FastAPI, host: str, port: int, on_battery: bool = False) -> None:
+def serve(app: ASGIApp, host: str, port: int, on_battery: bool = False) -> None:
     """`on_battery` gives up the Date header, which only caches need, to use no CPU when idle."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())

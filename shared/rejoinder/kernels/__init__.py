@@ -1,0 +1,121 @@
+"""The inner loops of a call, in C. Each has one caller, which checks the sizes that it passes.
+
+Plain C, built on installing (hatch_build.py) once for each family of processor. Every build gives
+the same results, bit for bit.
+"""
+
+from collections.abc import Callable
+from ctypes import (
+    CDLL,
+    PyDLL,
+    Structure,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_float,
+    c_int32,
+    c_void_p,
+)
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rejoinder.errors import ReleaseError
+
+MAX_WIDTH = 8192  # of a vector: the kernels keep a few on the stack
+_CACHE_LINE = 64
+
+_SIGNATURES = {
+    "read_turn": (None, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_void_p]),
+    "identify": (None, [c_void_p, c_void_p, c_void_p]),
+    "sketch": (None, [c_void_p]),
+    "score": (None, [c_void_p, c_int32, c_void_p, c_int32, c_void_p]),
+    "skim": (None, [c_void_p, c_int32, c_void_p, c_void_p]),
+    "strike": (None, [c_void_p, c_void_p, c_bool, c_void_p]),
+    "find_next": (c_bool, [c_void_p, c_int32, *[c_void_p] * 3, c_int32, c_float, c_void_p]),
+    "best_build": (c_char_p, []),
+}
+
+
+def load(build: str, kind: type[CDLL] = PyDLL) -> CDLL:
+    library = kind(str(Path(__file__).with_name(f"{build}.so")))
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+BUILD: str = load("plain").best_build().decode()
+# Getting the GIL back from a busy thread takes far longer than a quick kernel does.
+quick = load(BUILD)
+slow = load(BUILD, CDLL)
+
+
+# An array as an argument, at a fraction of the cost of its `ctypes` attribute.
+writable: Callable[[Any], object] = (c_char * 0).from_buffer
+
+
+def pointers(*names: str) -> list[tuple[str, type[c_void_p]]]:
+    return [(name, c_void_p) for name in names]
+
+
+def require_width(width: int, vector: NDArray[Any]) -> None:
+    if vector.shape != (width,) or vector.itemsize != 4 or width > MAX_WIDTH:
+        raise ReleaseError("the parts of the release differ in the width of their vectors")
+
+
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    room = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % _CACHE_LINE)
+    copy[...] = array
+    return copy
+
+
+class Layer(Structure):
+    _fields_ = pointers("weights", "row_sums", "scales", "biases")
+
+    def __init__(
+        self, weights: NDArray[Any], biases: NDArray[Any], scales: NDArray[Any] | None = None
+    ) -> None:
+        """`weights` has a row for each output: in int8 with its `scales`, or else in floats."""
+        if scales is None:
+            scales = np.abs(weights).max(1).clip(min=1e-12) / 127
+            weights = np.rint(weights / scales[:, None])
+        if not scales.shape == biases.shape == weights.shape[:1] or weights.shape[1] > MAX_WIDTH:
+            raise ReleaseError("a layer of one of the release's networks is misshapen")
+        codes = np.pad(weights.astype(np.int8), [(0, -len(weights) % 4), (0, 0)])
+        floats = scales.astype(np.float32), biases.astype(np.float32)
+        self._arrays = aligned(codes), codes.sum(1, np.int32), *floats
+        super().__init__(*(array.ctypes.data for array in self._arrays))
+
+
+class EncoderLayout(Structure):
+    _fields_ = (
+        ("layers", Layer * 7),
+        *pointers("table", "token_weights", "norm_weights", "norm_biases", "memos"),
+        ("bag_gain", c_float),
+        ("bag_decay", c_float),
+    )
+
+
+class IdentifierLayout(Structure):
+    _fields_ = (
+        ("layers", Layer * 2),
+        ("inputs", c_int32),
+        ("units", c_int32),
+        ("outputs", c_int32),
+    )
+
+
+class ClusterLayout(Structure):
+    _fields_ = (
+        ("rows", c_int32),
+        ("width", c_int32),
+        *pointers("vectors", "kinds", "line_starts", "lines", "axis", "along", "sizes", "signs"),
+    )
+
+
+class Found(Structure):
+    _fields_ = (("cluster", c_int32), ("row", c_int32), ("cosine", c_float))
