@@ -1,6 +1,6 @@
 """The inner loops of a call, in C. Each has one caller, which checks the sizes that it passes.
 
-Plain C, built on installing (hatch_build.py) once for each family of processor. Every build gives
+They are built on installing (hatch_build.py) once for each family of processor. Every build gives
 the same results, bit for bit.
 """
 
@@ -83,9 +83,9 @@ class Layer(Structure):
         if scales is None:
             scales = np.abs(weights).max(1).clip(min=1e-12) / 127
             weights = np.rint(weights / scales[:, None])
-        if not scales.shape == biases.shape == weights.shape[:1] or weights.shape[1] > MAX_WIDTH:
+        if not scales.shape == biases.shape == weights.shape[:1] or max(weights.shape) > MAX_WIDTH:
             raise ReleaseError("a layer of one of the release's networks is misshapen")
-        codes = np.pad(weights.astype(np.int8), [(0, -len(weights) % 4), (0, 0)])
+        codes = np.pad(weights.astype(np.int8), [(0, -len(weights) % 4), (0, -weights.shape[1] % 64)])
         floats = scales.astype(np.float32), biases.astype(np.float32)
         self._arrays = aligned(codes), codes.sum(1, np.int32), *floats
         super().__init__(*(array.ctypes.data for array in self._arrays))
