@@ -14,11 +14,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 KERNELS = Path(__file__).parent / "shared/rejoinder/kernels"
 # Floats are never fused or reordered, so that every build gives the same results.
 FLAGS = "-O3 -shared -fPIC -s -ffp-contract=off -fno-math-errno -fno-trapping-math"
-X86_BUILDS = {
-    "plain": "-msse4.2 -mpopcnt",
-    "avx2": "-mavx2 -mpopcnt",
-    "avx512": "-mavx512vl -mavx512bw -mavx512vnni -mavx512vpopcntdq -mpopcnt",
-}
+X86_BUILDS = {"plain": "-msse4.2", "avx2": "-mavx2"}
 COMPILER = os.environ.get("CC") or shutil.which("cc")
 
 

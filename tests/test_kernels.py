@@ -18,7 +18,7 @@ from rejoinder_build.export import export_conversation
 from rejoinder_build.networks import ConversationNetwork, TurnEncoder
 
 seeds = st.integers(0, 2**32 - 1)
-BUILDS = ["plain", "avx2", "avx512"]
+BUILDS = ["plain", "avx2"]
 VOCABULARY = 3000
 
 

@@ -31,6 +31,15 @@ class Gathered:
     bytes_fetched: int = 0
     waited: bool = False
 
+    def __add__(self, more: "Gathered") -> "Gathered":
+        return Gathered(
+            self.clusters + more.clusters,
+            self.hits + more.hits,
+            self.fetches + more.fetches,
+            self.bytes_fetched + more.bytes_fetched,
+            self.waited or more.waited,
+        )
+
 
 class Clusters:
     def __init__(self, upstream: Upstream, disk: DiskCache, ram_budget: int, metrics: Metrics):
@@ -47,9 +56,9 @@ class Clusters:
     def has(self, blob: Blob) -> bool:
         return blob.sha256 in self.ram or blob in self.disk
 
-    async def gather(self, blobs: Sequence[Blob], seconds: float, result: Gathered) -> None:
-        """Add to `result` as many of `blobs` as can be had in time."""
-        loads = {}
+    async def gather(self, blobs: Sequence[Blob], seconds: float) -> Gathered:
+        """As many of `blobs` as can be had in time."""
+        result, loads = Gathered(), {}
         for blob in blobs:
             if (cluster := self.ram.get(blob.sha256)) is not None:
                 result.clusters.append(cluster)
@@ -67,6 +76,7 @@ class Clusters:
             result.clusters += [] if cluster is None else [cluster]
             result.hits += from_disk
             result.waited |= not from_disk
+        return result
 
     async def prefetch(self, blobs: Sequence[Blob]) -> None:
         """Fill the disk with these, as far as its budget goes."""

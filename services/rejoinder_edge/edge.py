@@ -60,19 +60,14 @@ class Edge:
             plan = engine.plan(turns, request.min_confidence)
         else:
             plan = await self._aside(engine.plan, turns, request.min_confidence)
-        blobs, got = engine.manifest.clusters(), Gathered()
-        until, wanted = time.perf_counter() + 0.9 * self._deadline, plan.clusters
-        while wanted:
-            await self._clusters.gather(
-                [blobs[i] for i in wanted], until - time.perf_counter(), got
-            )
-            complete = len(got.clusters) == len(plan.clusters)
-            wanted = engine.widen(plan, got.clusters) if complete else ()
-        degraded = len(got.clusters) < len(plan.clusters)
-        if degraded:
-            # The last tenth of the deadline is for reading other clusters from disk.
-            others = Gathered()
-            await self._clusters.gather(self._stand_ins(plan, blobs), self._deadline / 10, others)
+        blobs, gather = engine.manifest.clusters(), self._clusters.gather
+        # The last tenth of the deadline is for reading other clusters from disk.
+        patience, asked = 0.9 * self._deadline, time.perf_counter()
+        got = await gather([blobs[i] for i in plan.clusters], patience)
+        if len(got.clusters) == len(plan.clusters) and (added := engine.widen(plan, got.clusters)):
+            got += await gather([blobs[i] for i in added], patience - (time.perf_counter() - asked))
+        if degraded := len(got.clusters) < len(plan.clusters):
+            others = await gather(self._stand_ins(plan, blobs), self._deadline / 10)
             got.clusters = others.clusters
         suggestions = engine.finish(plan, got.clusters, request.top_k)
         self._count(plan, got, degraded, bool(suggestions), time.perf_counter() - started)

@@ -12,6 +12,7 @@ from pydantic_core import from_json, to_json
 from rejoinder.errors import ReleaseError
 from rejoinder.kernels import (
     MAX_WIDTH,
+    SKETCH_BLOCK,
     ClusterLayout,
     aligned,
     quick,
@@ -79,7 +80,7 @@ class Cluster:
         if not rows == len(self.kinds) == len(self._starts) - 1 or width > MAX_WIDTH:
             raise ReleaseError("a cluster's vectors and records do not go together")
         axis, (along, sizes) = np.empty(width, np.int16), np.empty((2, rows), np.float32)
-        signs = np.empty(((width + 63) // 64, rows), np.uint64)
+        signs = aligned(np.zeros((rows + -rows % SKETCH_BLOCK, (width + 7) // 8), np.uint8))
         self._arrays = self.vectors, self.kinds, self._starts, text, axis, along, sizes, signs
         self.layout = ClusterLayout(rows, width, *(array.ctypes.data for array in self._arrays))
         self.nbytes = sum(array.nbytes for array in self._arrays)

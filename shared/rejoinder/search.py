@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.cluster import UNIT, Cluster, Kinds, Query, Record
-from rejoinder.kernels import ClusterLayout, Found, quick, require_width, writable
+from rejoinder.kernels import MAX_SKIM_WIDTH, ClusterLayout, Found, quick, require_width, writable
 from rejoinder.packing import Int8s
 from rejoinder.text import normalise, words
 
@@ -46,7 +46,7 @@ class Search:
         layouts = [cluster.layout for cluster in filled]
         self._layouts = (ClusterLayout * len(filled))(*layouts)
         self._query = None
-        if skim and len(queries) == 1 and queries[0].vector.ndim == 1:
+        if skim and len(queries) == 1 and _can_skim(queries[0]):
             for layout in layouts:
                 require_width(layout.width, queries[0].vector)
             self._query = queries[0].vector.tobytes()
@@ -89,6 +89,10 @@ class Search:
                     wordings.append(new)
             # A removed reply's paraphrases are still on offer.
             quick.strike(layouts, byref(found), record is not None, scores)
+
+
+def _can_skim(query: Query) -> bool:
+    return query.vector.ndim == 1 and len(query.vector) <= MAX_SKIM_WIDTH
 
 
 def _wording(record: Record) -> frozenset[str]:

@@ -25,6 +25,8 @@ from numpy.typing import NDArray
 from rejoinder.errors import ReleaseError
 
 MAX_WIDTH = 8192  # of a vector: the kernels keep a few on the stack
+MAX_SKIM_WIDTH = 4096  # a skim sums in 16 bits
+SKETCH_BLOCK = 32  # the most rows whose signs lie side by side
 _CACHE_LINE = 64
 
 _SIGNATURES = {
@@ -74,7 +76,7 @@ def aligned(array: NDArray[Any]) -> NDArray[Any]:
 
 
 class Layer(Structure):
-    _fields_ = pointers("weights", "row_sums", "scales", "biases")
+    _fields_ = pointers("weights", "scales", "biases")
 
     def __init__(
         self, weights: NDArray[Any], biases: NDArray[Any], scales: NDArray[Any] | None = None
@@ -85,9 +87,9 @@ class Layer(Structure):
             weights = np.rint(weights / scales[:, None])
         if not scales.shape == biases.shape == weights.shape[:1] or max(weights.shape) > MAX_WIDTH:
             raise ReleaseError("a layer of one of the release's networks is misshapen")
-        codes = np.pad(weights.astype(np.int8), [(0, -len(weights) % 4), (0, -weights.shape[1] % 64)])
-        floats = scales.astype(np.float32), biases.astype(np.float32)
-        self._arrays = aligned(codes), codes.sum(1, np.int32), *floats
+        codes = weights.astype(np.int8).clip(-127)
+        codes = np.pad(codes, [(0, -len(codes) % 4), (0, -codes.shape[1] % 64)])
+        self._arrays = aligned(codes), scales.astype(np.float32), biases.astype(np.float32)
         super().__init__(*(array.ctypes.data for array in self._arrays))
 
 

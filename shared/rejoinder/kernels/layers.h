@@ -1,19 +1,18 @@
 // What the networks are made of.
 #pragma once
 #include "common.h"
-#include "products.h"
+#include "lanes.h"
 
 typedef struct {
     const int8_t *weights;  // a row for each output, padded with zeros to multiples of 4 by 64
-    const int32_t *row_sums;
     const float *scales, *biases;
 } Layer;
 
 static inline void apply(Layer layer, const float *in, int inputs, float *out, int outputs) {
     int width = (inputs + 63) / 64 * 64;
-    Level levels[width];
+    int8_t levels[width];
     float stretch = 127 / largest_size(in, inputs), step = 1 / stretch;
-    for (int i = 0; i < inputs; i++) levels[i] = 128 + (int32_t)rintf(in[i] * stretch);
+    for (int i = 0; i < inputs; i++) levels[i] = (int32_t)rintf(in[i] * stretch);
     for (int i = inputs; i < width; i++) levels[i] = 0;
 
     int32_t sums[outputs + 3];
@@ -22,8 +21,7 @@ static inline void apply(Layer layer, const float *in, int inputs, float *out, i
         prefetch(rows + 4096, 4 * width);
         four_products(rows, levels, width, sums + row);
     }
-    for (int i = 0; i < outputs; i++)
-        out[i] = (sums[i] - 128 * layer.row_sums[i]) * step * layer.scales[i] + layer.biases[i];
+    for (int i = 0; i < outputs; i++) out[i] = sums[i] * step * layer.scales[i] + layer.biases[i];
 }
 
 // Lambert's continued fraction: within 0.0001 of tanh, and unlike it, vectorised.

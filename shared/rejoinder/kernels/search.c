@@ -8,13 +8,14 @@
 #include <string.h>
 
 #include "common.h"
+#include "lanes.h"
 
 enum {
     UNIT = 127,    // the length of a row
     STEPS = 8191,  // from zero to the largest value of a query
-    PLANES = 4,
-    // Rows that are skimmed, passed over and scored at a time.
-    BLOCK = 64, STRIDE = 128, BATCH = 32
+    TOP = 15,      // the highest level of a query in a skim
+    // Rows that are passed over and scored at a time.
+    STRIDE = 128, BATCH = 32
 };
 
 // An estimate's standard error, as a share of the row's size times the query's length off the axis.
@@ -28,7 +29,7 @@ typedef struct {
     const uint8_t *lines;
     int16_t *axis;
     float *along, *sizes;  // a row is about: along x axis + size x signs
-    uint64_t *signs;       // the first 64 of every row, then the next 64 of every row, and so on
+    Bytes *signs;          // 8 of each of LANES rows, then the next 8 of those rows, and so on
 } Cluster;
 
 typedef struct {
@@ -57,15 +58,11 @@ static float squared(const int16_t *steps, int width) {
     return sum;
 }
 
-// Bit `plane` of up to 64 levels.
-static inline uint64_t bits_of(const int32_t *levels, int count, int plane) {
-    uint64_t bits = 0;
-    for (int i = 0; i < least(count, 64); i++) bits |= (uint64_t)(levels[i] >> plane & 1) << i;
-    return bits;
-}
+// A block's first half takes the even lanes, and its second half the odd ones.
+static inline int lane_of(int row) { return row % (LANES / 2) * 2 + row % LANES / (LANES / 2); }
 
 void sketch(const Cluster *c) {
-    int width = c->width;
+    int width = c->width, bytes = (width + 7) / 8;
     float sum[width];
     memset(sum, 0, sizeof sum);
     for (size_t row = 0; row < (size_t)c->rows; row++)
@@ -75,14 +72,19 @@ void sketch(const Cluster *c) {
     for (size_t row = 0; row < (size_t)c->rows; row++) {
         const int8_t *vector = c->vectors + row * width;
         float along = c->along[row] = dot(vector, c->axis, width) / axis_squared;
-        int32_t positive[width], squares = 0, sizes = 1;
+        uint8_t positive[8 * bytes];
+        memset(positive, 0, sizeof positive);
+        int32_t squares = 0, sizes = 1;
         for (int i = 0; i < width; i++) {
             int32_t rest = rintf(4 * (vector[i] - along * c->axis[i]));  // in quarters
             positive[i] = rest > 0, squares += rest * rest, sizes += rest > 0 ? rest : -rest;
         }
         c->sizes[row] = squares / (4.0f * sizes);
-        for (int i = 0; i < width; i += 64)
-            c->signs[i / 64 * (size_t)c->rows + row] = bits_of(positive + i, width - i, 0);
+        for (int byte = 0; byte < bytes; byte++) {
+            uint8_t bits = 0;
+            for (int bit = 0; bit < 8; bit++) bits |= positive[8 * byte + bit] << bit;
+            c->signs[row / LANES * bytes + byte][lane_of(row)] = bits;
+        }
     }
 }
 
@@ -95,37 +97,43 @@ void score(const int8_t *vectors, int rows, const float *query, int width, float
     }
 }
 
+// For each four levels, and each way that four signs can fall, how far the two are apart.
+static void tabulate(const uint8_t *levels, int count, uint8_t tables[][16]) {
+    typedef uint8_t Table __attribute__((vector_size(16), aligned(1), may_alias));
+    const Table signs = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    for (int i = 0; i < count; i++) {
+        Table apart = {0};
+        for (int bit = 0; bit < 4; bit++) apart += (signs >> bit & 1) * TOP ^ levels[4 * i + bit];
+        *(Table *)tables[i] = apart;
+    }
+}
+
 static void skim_one(const Cluster *c, const float *query, float *restrict ceilings) {
-    int width = c->width, top = (1 << PLANES) - 1;
+    int width = c->width, bytes = (width + 7) / 8;
     float rest[width], on_axis = 0, squares = 0;
     for (int i = 0; i < width; i++) on_axis += query[i] * c->axis[i];
     float along = on_axis / squared(c->axis, width);
     for (int i = 0; i < width; i++) rest[i] = query[i] - along * c->axis[i];
     for (int i = 0; i < width; i++) squares += rest[i] * rest[i];
 
-    // The rest of the query goes to 16 levels, and so to four planes of signs, worth 1, 2, 4 and 8.
-    float step = largest_size(rest, width) / top;
-    int32_t levels[width];
-    uint64_t planes[(width + 63) / 64][PLANES];
-    for (int i = 0; i < width; i++) levels[i] = rintf((rest[i] / step + top) / 2);
-    for (int i = 0; i < width; i += 64)
-        for (int p = 0; p < PLANES; p++) planes[i / 64][p] = bits_of(levels + i, width - i, p);
+    float step = largest_size(rest, width) / TOP;
+    uint8_t levels[8 * bytes], tables[2 * bytes][16];
+    memset(levels, 0, sizeof levels);
+    for (int i = 0; i < width; i++) levels[i] = (int32_t)rintf((rest[i] / step + TOP) / 2);
+    tabulate(levels, 2 * bytes, tables);
 
-    float most = step * top * width + CAUTION * ERROR * sqrtf(squares);
-    for (int start = 0; start < c->rows; start += BLOCK) {
-        int count = least(BLOCK, c->rows - start);
-        int64_t unlike[BLOCK] = {0};
-        for (int word = 0; word * 64 < width; word++) {
-            const uint64_t *signs = c->signs + (size_t)word * c->rows + start;
-            prefetch(signs + 4 * BLOCK, BLOCK * sizeof *signs);
-            for (int i = 0; i < count; i++)
-                for (int p = 0; p < PLANES; p++)
-                    unlike[i] += (int64_t)__builtin_popcountll(signs[i] ^ planes[word][p]) << p;
+    float most = step * TOP * width + CAUTION * ERROR * sqrtf(squares);
+    const Bytes *signs = c->signs;
+    for (int start = 0; start < c->rows; start += LANES) {
+        union { Shorts halves[2]; uint16_t rows[LANES]; } apart = {0};
+        for (int byte = 0; byte < bytes; byte++, signs++) {
+            __builtin_prefetch(signs + 64);
+            Bytes low = look_up(tables[2 * byte], *signs & 15);
+            Shorts both = (Shorts)(low + look_up(tables[2 * byte + 1], *signs >> 4));
+            apart.halves[0] += both & 255, apart.halves[1] += both >> 8;
         }
-        prefetch(c->along + start + 4 * BLOCK, BLOCK * sizeof(float));
-        prefetch(c->sizes + start + 4 * BLOCK, BLOCK * sizeof(float));
-        for (int i = 0, row = start; i < count; i++, row++) {
-            float off_axis = c->sizes[row] * (most - 2 * step * (int32_t)unlike[i]);
+        for (int i = 0, row = start; i < least(LANES, c->rows - start); i++, row++) {
+            float off_axis = c->sizes[row] * (most - 2 * step * apart.rows[i]);
             ceilings[row] = (c->along[row] * on_axis + off_axis + 0.5f) * (1.0f / UNIT);
         }
     }

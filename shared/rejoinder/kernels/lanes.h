@@ -1,0 +1,60 @@
+// The two steps that need a processor's own instructions, since no compiler finds them unaided.
+#pragma once
+#include <stdint.h>
+
+#if defined(__SSSE3__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#ifdef __AVX2__
+enum { LANES = 32 };
+#else
+enum { LANES = 16 };
+#endif
+
+typedef uint8_t Bytes __attribute__((vector_size(LANES), aligned(1), may_alias));
+typedef uint16_t Shorts __attribute__((vector_size(LANES)));
+
+// An entry of `table` for each of the `places`.
+static inline Bytes look_up(const uint8_t table[16], Bytes places) {
+#if defined(__AVX2__)
+    __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
+    return (Bytes)_mm256_shuffle_epi8(twice, (__m256i)places);
+#elif defined(__SSSE3__)
+    return (Bytes)_mm_shuffle_epi8(_mm_loadu_si128((const void *)table), (__m128i)places);
+#elif defined(__aarch64__)
+    return (Bytes)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)places);
+#else
+    for (int i = 0; i < LANES; i++) places[i] = table[places[i]];
+    return places;
+#endif
+}
+
+// Four rows times one vector. `width` is a multiple of 32, and no value is -128.
+static inline void four_products(const int8_t *rows, const int8_t *vector, int width, int32_t *out) {
+#ifdef __AVX2__
+    __m256i sums[4] = {0}, ones = _mm256_set1_epi16(1);
+    for (int i = 0; i < width; i += 32) {
+        // The instruction wants one factor unsigned, so the vector's signs move to the rows.
+        __m256i values = _mm256_loadu_si256((const void *)(vector + i));
+        for (int r = 0; r < 4; r++) {
+            __m256i row = _mm256_loadu_si256((const void *)(rows + r * width + i));
+            __m256i pairs =
+                _mm256_maddubs_epi16(_mm256_abs_epi8(values), _mm256_sign_epi8(row, values));
+            sums[r] = _mm256_add_epi32(sums[r], _mm256_madd_epi16(pairs, ones));
+        }
+    }
+    __m256i halves =
+        _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]), _mm256_hadd_epi32(sums[2], sums[3]));
+    __m128i low = _mm256_castsi256_si128(halves), high = _mm256_extracti128_si256(halves, 1);
+    _mm_storeu_si128((void *)out, _mm_add_epi32(low, high));
+#else
+    for (int r = 0; r < 4; r++) {
+        int32_t sum = 0;
+        for (int i = 0; i < width; i++) sum += rows[r * width + i] * vector[i];
+        out[r] = sum;
+    }
+#endif
+}
