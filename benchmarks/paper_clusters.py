@@ -8,7 +8,21 @@ import torch
 from rejoinder.cluster import quantise
 from rejoinder.router import CONTEXT_TOKENS, MARKER
 from rejoinder_build.papers.dialogues import sentences_of
+from rejoinder_build.papers.kmeans import NearestCentre
+from rejoinder_build.papers.methods import Methods
+from rejoinder_build.papers.spectral import spectral_labels
 from rejoinder_build.ragged import Ragged
+
+
+def spectral_by_centre(classifier, count):
+    """Spectral clusters, identified as k-means ones are: it tells a partition from its LSTM."""
+    similarity = classifier.similarity
+    sentences = similarity.best_sentences(Methods.best_sentences)
+    labels = spectral_labels(similarity, sentences, count, seed=0)
+    firsts, seconds = similarity.sides(sentences)
+    vectors = (firsts.mean(1) + seconds) / 2
+    centres = [vectors[labels == number].mean(0) for number in range(count)]
+    return NearestCentre(similarity.network, torch.stack(centres))
 
 
 class ClusterTables:

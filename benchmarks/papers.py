@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.common import CORPORA, Bench
 from benchmarks.groups import groups_of
-from benchmarks.paper_clusters import ClusterTables
+from benchmarks.paper_clusters import ClusterTables, spectral_by_centre
 from benchmarks.peers import time_in_turn
 from harness import Stack, rejoinder
 from rejoinder.cluster import quantise
@@ -166,6 +166,8 @@ def tables_4_and_5(study):
             workshop = study.workshop(methods, similarity=study.classifier.similarity)
             figures = study.saved(f"{method}-{count}", lambda w=workshop: tables.of(w.partition()))
             study.bench.report(f"tables 4 and 5: {method}, {count}", **figures)
+    figures = study.saved("centres", lambda: tables.of(spectral_by_centre(study.classifier, 20)))
+    study.bench.report("spectral, 20, with the identifier of k-means", **figures)
 
 
 def fetches(study):

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter, OrderedDict
 from dataclasses import replace
+from itertools import chain
 from statistics import fmean
 
 from benchmarks.common import Bench
@@ -47,6 +48,14 @@ def with_margin(edge, margin):
     return other
 
 
+def skim_misses(release, conversations, results):
+    """The share of calls whose best reply changes when their clusters are scored in full."""
+    edge = LocalEdge(release)
+    vars(edge.engine)["skims"] = False
+    pairs = zip(chain(*routed(edge, conversations)), chain(*results), strict=True)
+    return fmean(in_full != skimmed for in_full, skimmed in pairs)
+
+
 def hit_rate(requests, sizes, budget, policy):
     cache, uses, hits = OrderedDict(), Counter(), 0
     for cluster in requests:
@@ -70,6 +79,7 @@ if __name__ == "__main__":
         bench.report(
             f"{corpus} routing",
             **cold_costs(results, exhaustive_ids(release, conversations), cluster_sizes(edge)),
+            skim_misses=skim_misses(release, conversations, results),
             replies=manifest.replies,
             clusters=len(manifest.clusters()),
             core_share=len(edge.engine.core) / manifest.replies,

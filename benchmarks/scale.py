@@ -5,14 +5,16 @@ import random
 import re
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 from benchmarks.common import CORPORA, Bench
 from benchmarks.peers import time_in_turn
 from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed
 from benchmarks.serving import drive, peak_megabytes, respond
 from harness import Stack
+from rejoinder.search import Search
 from rejoinder_build.local import LocalEdge
 from rejoinder_build.readers import read_corpus
 
@@ -68,6 +70,15 @@ def edge_megabytes(release, conversations):
         return peak_megabytes(edge)
 
 
+def cosine_lost(edge, conversations):
+    """How much worse a call's best reply scores than the store's best, on average."""
+    losses = []
+    for turns in chain(*conversations[::4]):
+        plan, found = edge.respond(turns, min_confidence=0)
+        losses.append(Search([edge.whole_store], plan.queries).top() - found[0].match.cosine)
+    return fmean(losses)
+
+
 def by_store(bench, conversations):
     warm = {}
     for name in bench.parts:
@@ -79,6 +90,7 @@ def by_store(bench, conversations):
             replies=edge.engine.manifest.replies,
             clusters=len(cluster_sizes(edge)),
             **cold_costs(routed(edge, conversations), truth, cluster_sizes(edge)),
+            cosine_lost=cosine_lost(edge, conversations),
             edge_peak_mb=edge_megabytes(release, conversations),
         )
         unseen = LocalEdge(release)

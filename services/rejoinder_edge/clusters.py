@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from rejoinder.cluster import Cluster
@@ -47,6 +48,8 @@ class Clusters:
         self.disk = disk
         self._upstream = upstream
         self._metrics = metrics
+        # One at a time, since unpacking briefly takes several times a cluster's size.
+        self._unpacker = ThreadPoolExecutor(1)
         # One load a cluster, owned by no call, so that none can cancel it for the others.
         self._loads: dict[str, asyncio.Task[tuple[Cluster | None, bool]]] = {}
         # While this runs the server counts as down: it does the waiting, and calls do none.
@@ -104,7 +107,7 @@ class Clusters:
         try:
             saved = await asyncio.to_thread(self.disk.get, blob)
             data = saved or await self._download(blob, payer)
-            cluster = await asyncio.to_thread(Cluster.from_blob, data)
+            cluster = await asyncio.wrap_future(self._unpacker.submit(Cluster.from_blob, data))
         except RejoinderError as error:
             log.warning("could not fetch a cluster: %s", error)
             if isinstance(error, UnavailableError):  # one bad blob says nothing about the others

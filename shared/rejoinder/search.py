@@ -113,7 +113,7 @@ def _read(line: bytes) -> tuple[Record, frozenset[str]]:
 
 
 # The same few replies come up again and again.
-_read_often = lru_cache(maxsize=4096)(_read)
+_read_often = lru_cache(maxsize=1024)(_read)
 
 
 def kinds_of(vectors: Int8s) -> Kinds:

@@ -55,14 +55,14 @@ class _Labelling(Task):
 
 
 def spectral(similarity: Similarity, sentences: Tensor, count: int, seed: int) -> Partition:
-    labels = _labels(similarity, sentences, count, seed)
+    labels = spectral_labels(similarity, sentences, count, seed)
     network = ClusterIdentifier(similarity.network.table, count)
     task = _Labelling(network, similarity.dialogues.sentences.take(sentences), labels)
     fit(network, [task], _EPOCHS, "Identifier, epoch")
     return network
 
 
-def _labels(similarity: Similarity, sentences: Tensor, count: int, seed: int) -> Tensor:
+def spectral_labels(similarity: Similarity, sentences: Tensor, count: int, seed: int) -> Tensor:
     """The matrix grows as a square, so a sample is clustered, and the rest join their likest."""
     firsts, seconds = similarity.sides(sentences)
     sample = torch.randperm(len(sentences))[:_MATRIX_ROWS]
