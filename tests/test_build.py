@@ -212,5 +212,6 @@ def stop_at_onnxruntime(event, details):
         os._exit(int(os.environ.get("ORT_DISABLE_TELEMETRY", 0)) + 10)
 sys.addaudithook(stop_at_onnxruntime)
 import {module}
+import onnxruntime  # a service does, once a release needs it
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 11
