@@ -1,5 +1,9 @@
 """The C kernels: against numpy, against each other's builds, and against misshapen releases."""
 
+import os
+import subprocess
+import sys
+import zipfile
 from itertools import islice
 
 import numpy as np
@@ -8,6 +12,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import ROOT
 from rejoinder import kernels
 from rejoinder.cluster import Cluster, Query, Record, quantise
 from rejoinder.compiled_encoder import VECTOR, CompiledEncoder, default_weights
@@ -18,7 +23,6 @@ from rejoinder_build.export import export_conversation
 from rejoinder_build.networks import ConversationNetwork, TurnEncoder
 
 seeds = st.integers(0, 2**32 - 1)
-BUILDS = ["plain", "avx2"]
 VOCABULARY = 3000
 
 
@@ -91,9 +95,26 @@ def test_a_vector_does_not_depend_on_what_the_encoder_read_before(weights):
         assert np.array_equal(used.reply(ids), CompiledEncoder(weights).reply(ids))
 
 
-def test_every_build_that_this_processor_runs_gives_the_same_bits(weights, monkeypatch):
-    def results(build):
-        library = kernels.load(build)
+@pytest.fixture(scope="module")
+def built_without_cc(tmp_path_factory):
+    """The kernels' folder of a wheel that was made as in the images, with no compiler at hand."""
+    folder = tmp_path_factory.mktemp("wheel")
+    command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "-d", folder]
+    subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": "", "CC": ""}, check=True)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
+    return folder / "rejoinder/kernels"
+
+
+def test_every_compiler_finds_the_best_build(built_without_cc):
+    best = "avx2" if torch.cpu.get_capabilities().get("avx2") else "plain"
+    assert (
+        kernels.BUILD == kernels.load(built_without_cc / "plain.so").best_build().decode() == best
+    )
+
+
+def test_every_build_gives_the_same_bits(weights, built_without_cc, monkeypatch):
+    def results(path):
+        library = kernels.load(path)
         for name in ("read_turn", "identify", "score", "skim", "find_next", "strike"):
             monkeypatch.setattr(kernels.quick, name, getattr(library, name))
         monkeypatch.setattr(kernels.slow, "sketch", library.sketch)
@@ -106,8 +127,10 @@ def test_every_build_that_this_processor_runs_gives_the_same_bits(weights, monke
             best(clusters, encoder.reply([1, 2, 3]), True, 20),
         ]
 
-    for build in BUILDS[: BUILDS.index(kernels.BUILD) + 1]:
-        assert results(build) == results("plain")
+    expected = results(kernels.FOLDER / "plain.so")
+    for folder in (kernels.FOLDER, built_without_cc):
+        for build in {"plain", kernels.BUILD}:
+            assert results(folder / f"{build}.so") == expected
 
 
 @pytest.mark.parametrize("name", ["table", "token_weights", "states_r", "mix_bias", "bag_gain"])

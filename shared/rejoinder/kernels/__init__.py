@@ -41,18 +41,19 @@ _SIGNATURES = {
 }
 
 
-def load(build: str, kind: type[CDLL] = PyDLL) -> CDLL:
-    library = kind(str(Path(__file__).with_name(f"{build}.so")))
+def load(path: Path, kind: type[CDLL] = PyDLL) -> CDLL:
+    library = kind(str(path))
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, arguments
     return library
 
 
-BUILD: str = load("plain").best_build().decode()
+FOLDER = Path(__file__).parent
+BUILD: str = load(FOLDER / "plain.so").best_build().decode()
 # Getting the GIL back from a busy thread takes far longer than a quick kernel does.
-quick = load(BUILD)
-slow = load(BUILD, CDLL)
+quick = load(FOLDER / f"{BUILD}.so")
+slow = load(FOLDER / f"{BUILD}.so", CDLL)
 
 
 # An array as an argument, at a fraction of the cost of its `ctypes` attribute.

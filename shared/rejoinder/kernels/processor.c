@@ -1,7 +1,15 @@
 // Which of the builds in hatch_build.py this processor can run.
-const char *best_build(void) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) return "avx2";
-#endif
-    return "plain";
+#include <cpuid.h>
+
+// Not __builtin_cpu_supports, which says no to AVX2 in a library that Zig has built.
+const char *best_build(void) {
+    unsigned a, b, c, d, saved;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE)) return "plain";
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    if ((saved & 6) != 6) return "plain";  // the system does not keep the wide registers
+    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2 ? "avx2" : "plain";
 }
+#else
+const char *best_build(void) { return "plain"; }
+#endif
