@@ -1,6 +1,6 @@
 """Text to token ids."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from tokenizers import Tokenizer
 
@@ -14,7 +14,8 @@ _CHARACTERS_PER_TOKEN = 12  # generous: it only spares tokenising what would be 
 
 class Tokens:
     def __init__(self, definition: bytes) -> None:
-        self._tokenizer = Tokenizer.from_buffer(definition)
+        # Not a method: caching one makes a cycle, and the tokenizer would outlive its release.
+        self._split = partial(_split, Tokenizer.from_buffer(definition))
         # Tokens never span a space, and looking a word up is far quicker than splitting it.
         self._cached = lru_cache(maxsize=8192)(self._split)
 
@@ -30,6 +31,7 @@ class Tokens:
             del ids[HEAD_TOKENS:-TAIL_TOKENS]
         return ids or [0]
 
-    def _split(self, word: str) -> list[int]:
-        ids: list[int] = self._tokenizer.encode(word, add_special_tokens=False).ids
-        return ids
+
+def _split(tokenizer: Tokenizer, word: str) -> list[int]:
+    ids: list[int] = tokenizer.encode(word, add_special_tokens=False).ids
+    return ids
