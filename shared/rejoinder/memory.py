@@ -7,7 +7,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def return_large_blocks_promptly() -> None:
-    """Otherwise freed clusters and models are kept for reuse, in a separate heap for each thread."""
+    """Otherwise freed clusters and models are kept for reuse, in a heap for each thread."""
     _set(_M_MMAP_THRESHOLD, 256 * 2**10)
     _set(_M_ARENA_MAX, 1)
 
