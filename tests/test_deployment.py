@@ -80,6 +80,13 @@ def test_every_dependency_has_a_pin_that_satisfies_it():
             assert pin and pin in needed.specifier, f"{needed}: run deploy/pin.py"
 
 
+@pytest.mark.parametrize("file", ["Makefile", "docs/guide.md"])
+def test_users_are_given_the_tested_versions(file):
+    installs = re.findall(r"pip install .*", (ROOT / file).read_text())
+    assert installs
+    assert all("--constraint deploy/constraints.txt" in line for line in installs)
+
+
 @pytest.fixture
 def up(tmp_path):
     """Runs a copy of up.sh, with a `docker` that only records what it is asked."""
