@@ -8,7 +8,7 @@ import torch
 from rejoinder.cluster import quantise
 from rejoinder.router import CONTEXT_TOKENS, MARKER
 from rejoinder_build.papers.dialogues import sentences_of
-from rejoinder_build.papers.kmeans import NearestCentre
+from rejoinder_build.papers.kmeans import NearestCentre, mean_of_sides
 from rejoinder_build.papers.methods import Methods
 from rejoinder_build.papers.spectral import spectral_labels
 from rejoinder_build.ragged import Ragged
@@ -19,8 +19,7 @@ def spectral_by_centre(classifier, count):
     similarity = classifier.similarity
     sentences = similarity.best_sentences(Methods.best_sentences)
     labels = spectral_labels(similarity, sentences, count, seed=0)
-    firsts, seconds = similarity.sides(sentences)
-    vectors = (firsts.mean(1) + seconds) / 2
+    vectors = mean_of_sides(similarity, sentences)
     centres = [vectors[labels == number].mean(0) for number in range(count)]
     return NearestCentre(similarity.network, torch.stack(centres))
 

@@ -89,8 +89,8 @@ class ConversationTrainer:
     def train(self, epochs: float | None = None) -> bytes:
         count, turns = len(self._windows), sum(map(len, self._windows))
         size = max(1, round(count * min(max(turns / 12, 32), _BATCH_TURNS) / turns))
-        rate, most, *_, decay = self._regime
-        epochs = epochs or min(max(_TURNS_TO_SEE / turns, 2), most)
+        rate, decay = self._regime.rate, self._regime.weight_decay
+        epochs = epochs or min(max(_TURNS_TO_SEE / turns, 2), self._regime.epochs)
         steps = max(math.ceil(epochs * count / size), 60)
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]

@@ -33,7 +33,12 @@ class NearestCentre(Partition):
         """
 
 
-def kmeans(similarity: Similarity, sentences: Tensor, count: int, seed: int) -> Partition:
+def mean_of_sides(similarity: Similarity, sentences: Tensor) -> Tensor:
+    """The space in which `NearestCentre` takes its centres."""
     firsts, seconds = similarity.sides(sentences)
-    clustering = KMeans(count, random_state=seed).fit(((firsts.mean(1) + seconds) / 2).numpy())
+    return (firsts.mean(1) + seconds) / 2
+
+
+def kmeans(similarity: Similarity, sentences: Tensor, count: int, seed: int) -> Partition:
+    clustering = KMeans(count, random_state=seed).fit(mean_of_sides(similarity, sentences).numpy())
     return NearestCentre(similarity.network, torch.from_numpy(clustering.cluster_centers_))
