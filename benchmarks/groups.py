@@ -2,7 +2,7 @@
 
 import random
 
-from rejoinder_build.ranking_metrics import ranking_metrics
+from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 from rejoinder_build.readers import Group, read_corpus, read_groups
 
 

@@ -5,13 +5,13 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from rejoinder.cluster import quantise
-from rejoinder.router import CONTEXT_TOKENS, MARKER
+from rejoinder.papers.router import CONTEXT_TOKENS, MARKER
+from rejoinder.vectors import quantise
 from rejoinder_build.papers.dialogues import sentences_of
 from rejoinder_build.papers.kmeans import NearestCentre, mean_of_sides
 from rejoinder_build.papers.methods import Methods
 from rejoinder_build.papers.spectral import spectral_labels
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.ragged import Ragged
 
 
 def spectral_by_centre(classifier, count):
@@ -45,7 +45,7 @@ class ClusterTables:
             right,
         )
         store = quantise(np.stack([reply for _, reply in steps]))
-        scores = torch.from_numpy(np.stack([step.query().cosines(store) for step, _ in steps]))
+        scores = torch.from_numpy(np.stack([step.query.cosines(store) for step, _ in steps]))
         # A copy of the right reply is not a rival.
         ids = torch.unique(self._sentences.ids[right], dim=0, return_inverse=True)[1]
         self._rivals = ids[:, None] != ids

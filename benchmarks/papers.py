@@ -16,18 +16,19 @@ from benchmarks.groups import groups_of
 from benchmarks.paper_clusters import ClusterTables, spectral_by_centre
 from benchmarks.peers import time_in_turn
 from harness import Stack, rejoinder
-from rejoinder.cluster import quantise
-from rejoinder.encoders import ConversationEncoder
-from rejoinder.tokens import Tokens
+from rejoinder.loading import open_encoder
+from rejoinder.local import LocalRelease
+from rejoinder.retrieval.pipeline import Request
+from rejoinder.text.tokens import Tokens
+from rejoinder.vectors import quantise
 from rejoinder_build import pipeline
-from rejoinder_build.evaluation import evaluate_groups
-from rejoinder_build.local import LocalEdge
+from rejoinder_build.evaluation.accuracy import evaluate_groups
+from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 from rejoinder_build.papers.dialogues import Dialogues
 from rejoinder_build.papers.methods import Methods
 from rejoinder_build.papers.similarity import Similarity
+from rejoinder_build.papers.strategy import PaperStrategy
 from rejoinder_build.papers.teacher import Lesson, Lessons, Teacher
-from rejoinder_build.papers.workshop import PaperWorkshop
-from rejoinder_build.ranking_metrics import ranking_metrics
 from rejoinder_build.readers import read_corpus, read_groups
 
 TEACHER_GROUPS = 600  # it takes as long over these as an encoder does over all 3,851
@@ -40,12 +41,12 @@ class Study:
         self.bench, self.folder = bench, bench.work / "papers"
         self.folder.mkdir(exist_ok=True)
         corpus = read_corpus([bench.data / CORPORA["dailydialog"][0]])
-        self.recipe = pipeline.Recipe(corpus, keep_all=True)
+        self.config = pipeline.BuildConfig(corpus, keep_all=True)
         self.validation = read_corpus([bench.validation("dailydialog")]).conversations
         self.groups = groups_of(bench, "dailydialog")
         self.unseen = read_groups(bench.data / "dailydialog/validation-unseen.1in10.tsv.gz")
-        self.materials = self.recipe.materials()
-        self.base = PaperWorkshop(PAPER, self.materials).base
+        self.dataset = self.config.dataset()
+        self.base = PaperStrategy(PAPER, self.dataset).base
 
     def saved(self, name, make):
         path = self.folder / f"{name}.pt"
@@ -58,21 +59,21 @@ class Study:
             self.bench.report(f"training {name}", cpu_seconds=round(time.process_time() - started))
         return torch.load(path)
 
-    def workshop(self, methods, **steps):
+    def strategy(self, methods, **steps):
         """One whose `steps` have been done already."""
-        workshop = PaperWorkshop(methods, self.materials)
-        vars(workshop).update(base=self.base, **steps)
-        return workshop
+        strategy = PaperStrategy(methods, self.dataset)
+        vars(strategy).update(base=self.base, **steps)
+        return strategy
 
     def encoder(self, name, methods, **steps):
-        return self.saved(name, lambda: self.workshop(methods, **steps).train_encoder())
+        return self.saved(name, lambda: self.strategy(methods, **steps).train_encoder())
 
-    def served(self, model):
-        return ConversationEncoder(model, Tokens(self.base.tokenizer))
+    def served(self, model, kind="paper"):
+        return open_encoder(kind, model, Tokens(self.base.tokenizer))
 
-    def recall(self, model, groups=None):
+    def recall(self, model, groups=None, kind="paper"):
         """As `/rank` would score them, with each distinct text encoded once."""
-        encoder = self.served(model)
+        encoder = self.served(model, kind)
         reply = cache(lambda text: quantise(encoder.reply(text)))
 
         @cache
@@ -81,7 +82,7 @@ class Study:
 
         def scores(group):
             vectors = np.stack([*map(reply, group.candidates)])
-            return read(tuple(group.context)).query().cosines(vectors).tolist()
+            return read(tuple(group.context)).query.cosines(vectors).tolist()
 
         return self.figures(
             lambda some: ranking_metrics((scores(g), g.labels) for g in some), groups
@@ -93,7 +94,7 @@ class Study:
         return figures if groups else figures | {"unseen": measure(self.unseen)["r10_at_1"]}
 
     def restored(self, methods, weights):
-        trainer = self.workshop(methods).new_trainer()
+        trainer = self.strategy(methods).new_trainer()
         trainer.network.load_state_dict(weights)
         trainer.network.eval()
         return trainer
@@ -104,19 +105,21 @@ class Study:
 
     @cached_property
     def classifier(self):
-        best = self.saved("similarity", lambda: self.workshop(PAPER).trainer.train(["similarity"]))
+        best = self.saved("similarity", lambda: self.strategy(PAPER).trainer.train(["similarity"]))
         return self.restored(PAPER, best["similarity"])
 
-    def release(self, name, workshop, **changes):
+    def release(self, name, strategy, **changes):
         if not (self.folder / name).exists():
-            recipe = replace(self.recipe, workshop=lambda _: workshop, **changes)
-            pipeline.build(recipe, self.folder / name)
+            config = replace(self.config, strategy=lambda _: strategy, **changes)
+            pipeline.build(config, self.folder / name)
         return self.folder / name
 
 
 def table_1(study, kind):
     model = study.encoder(kind, Methods(encoder=kind))
-    study.bench.report(f"table 1: {kind}", **study.recall(model))
+    study.bench.report(
+        f"table 1: {kind}", **study.recall(model, kind=kind.replace("dual", "paper"))
+    )
 
 
 def lessons_of(study):
@@ -124,7 +127,7 @@ def lessons_of(study):
     sample = random.Random(0).sample(study.groups, TEACHER_GROUPS)
 
     def teach():
-        teacher = Teacher(study.base, study.materials.training).study()
+        teacher = Teacher(study.base, study.dataset.training).study()
         scores = teacher.scores([(group.context, c) for group in sample for c in group.candidates])
         return [*map(tuple, teacher.lessons())], scores.view(len(sample), -1).tolist()
 
@@ -136,16 +139,17 @@ def lessons_of(study):
 
 def distillation(study, student, methods):
     lessons, sample = lessons_of(study)
+    recall = partial(study.recall, kind=study.strategy(methods).encoder_kind)
     for name, teacher in ((student, False), (f"taught-{student}", True)):
         model = study.encoder(name, replace(methods, teacher=teacher), lessons=lambda: lessons)
-        on_sample = study.recall(model, sample)["r10_at_1"]
-        study.bench.report(f"distillation: {name}", **study.recall(model), sample=on_sample)
+        on_sample = recall(model, sample)["r10_at_1"]
+        study.bench.report(f"distillation: {name}", **recall(model), sample=on_sample)
 
 
 def table_2(study, form):
     methods = Methods(multitask=form)
     best = study.saved(
-        form, lambda: study.workshop(methods).trainer.train(["retrieval", "similarity"])
+        form, lambda: study.strategy(methods).trainer.train(["retrieval", "similarity"])
     )
     for goal, weights in best.items():
         trainer = study.restored(methods, weights)
@@ -163,8 +167,8 @@ def tables_4_and_5(study):
     for method in ("spectral", "kmeans"):
         for count in (5, 10, 20, 50):
             methods = replace(PAPER, clusters=method, cluster_count=count)
-            workshop = study.workshop(methods, similarity=study.classifier.similarity)
-            figures = study.saved(f"{method}-{count}", lambda w=workshop: tables.of(w.partition()))
+            strategy = study.strategy(methods, similarity=study.classifier.similarity)
+            figures = study.saved(f"{method}-{count}", lambda w=strategy: tables.of(w.partition()))
             study.bench.report(f"tables 4 and 5: {method}, {count}", **figures)
     figures = study.saved("centres", lambda: tables.of(spectral_by_centre(study.classifier, 20)))
     study.bench.report("spectral, 20, with the identifier of k-means", **figures)
@@ -174,8 +178,8 @@ def fetches(study):
     releases, model = {"default": study.bench.release("dailydialog")}, study.encoder("paper", PAPER)
     for method in ("spectral", "kmeans"):
         steps = {"similarity": study.classifier.similarity, "train_encoder": lambda: model}
-        workshop = study.workshop(replace(PAPER, clusters=method), **steps)
-        releases[method] = study.release(method, workshop, model=releases.get("spectral"))
+        strategy = study.strategy(replace(PAPER, clusters=method), **steps)
+        releases[method] = study.release(method, strategy, model=releases.get("spectral"))
     for name, release in releases.items():
         with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
             server = stack.server()
@@ -187,9 +191,11 @@ def fetches(study):
 
 def reranker(study):
     plain = study.bench.release("dailydialog")
-    edge = LocalEdge(study.release("dhn", study.workshop(Methods(reranker="dhn")), model=plain))
-    odds = cache(edge.engine.reranker.log_odds)
-    edge.engine.reranker.log_odds = lambda texts, offered: odds(tuple(texts), tuple(offered))
+    edge = LocalRelease(study.release("dhn", study.strategy(Methods(reranker="dhn")), model=plain))
+    odds = cache(edge.index.conversations.reranker.log_odds)
+    edge.index.conversations.reranker.log_odds = lambda texts, offered: odds(
+        tuple(texts), tuple(offered)
+    )
 
     def alone(groups):
         return ranking_metrics(
@@ -197,12 +203,14 @@ def reranker(study):
         )
 
     study.bench.report("dhn alone", **study.figures(alone))
-    weight = edge.engine.manifest.conversations.reranking.weight
+    weight = edge.index.manifest.conversations.reranking.weight
     study.bench.report(
         "dhn blended", **study.figures(partial(evaluate_groups, edge)), weight=weight
     )
-    edges = {"without": LocalEdge(plain), "with": LocalEdge(study.folder / "dhn")}
-    systems = {name: partial(e.respond, top_k=3, min_confidence=0) for name, e in edges.items()}
+    edges = {"without": LocalRelease(plain), "with": LocalRelease(study.folder / "dhn")}
+    systems = {
+        name: lambda turns, e=e: e.respond(Request(turns, 3, 0)) for name, e in edges.items()
+    }
     conversations = study.bench.conversations("dailydialog")[:300]
     study.bench.report("dhn, median ms a call", **time_in_turn(systems, conversations))
 

@@ -15,12 +15,14 @@ from benchmarks.common import Bench
 from benchmarks.groups import groups_of, r10_at_1
 from benchmarks.minilm import MiniLM
 from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed, with_margin
-from rejoinder.cluster import UNIT, Cluster
-from rejoinder.folder import ReleaseFolder
-from rejoinder.models import Models
-from rejoinder.tracker import Tracker
-from rejoinder_build.evaluation import evaluate_groups
-from rejoinder_build.local import LocalEdge
+from rejoinder.loading import Models
+from rejoinder.local import LocalRelease
+from rejoinder.release.cluster import Cluster
+from rejoinder.release.folder import ReleaseFolder
+from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.tracker import Tracker
+from rejoinder.vectors import UNIT
+from rejoinder_build.evaluation.accuracy import evaluate_groups
 
 CONVERSATIONS = 500
 TIMED_CONVERSATIONS = 100
@@ -80,11 +82,13 @@ def load(system, release, setting):
     """A function from a call's turns to the texts of its best replies."""
     faiss.omp_set_num_threads(1)
     if system.startswith("rejoinder"):
-        edge = LocalEdge(release, exhaustive=system != "rejoinder")
+        edge = LocalRelease(release, exhaustive=system != "rejoinder")
         if system == "rejoinder":
-            for index in range(len(edge.engine.manifest.clusters())):
+            for index in range(len(edge.index.manifest.clusters())):
                 edge.cluster(index)
-        return lambda turns: [s.match.record.text for s in edge.respond(turns, TOP_K, 0)[1]]
+        return lambda turns: [
+            s.record.text for s in edge.respond(Request(turns, TOP_K, 0)).suggestions
+        ]
     texts = release.with_suffix(".texts").read_text().split("\0")
     index = faiss.read_index(str(release.with_suffix(f".{system}")))
     if system == "ivf":
@@ -126,17 +130,18 @@ def compare(bench, corpus):
     release, chance = bench.release(corpus), random.Random(0)
     conversations = chance.sample(bench.conversations(corpus), CONVERSATIONS)
     groups = chance.sample(groups_of(bench, corpus), GROUPS)
-    edge, truth = LocalEdge(release), exhaustive_ids(release, conversations)
+    edge, truth = LocalRelease(release), exhaustive_ids(release, conversations)
     texts = [record.text for record in edge.whole_store.records()]
     release.with_suffix(".texts").write_text("\0".join(texts))
 
-    own = edge.engine.manifest.conversations.fetch_margin
+    own = edge.index.manifest.conversations.fetch_margin
     ours = [
         cold_costs(routed(with_margin(edge, margin), conversations), truth, cluster_sizes(edge))
         for margin in (4 * own, 2 * own, own, own / 3, 0)
     ]
     contexts = [
-        [edge.engine.tracker.follow(t).step.context for t in calls] for calls in conversations
+        [edge.index.conversations.tracker.follow(t).step.context for t in calls]
+        for calls in conversations
     ]
     ivf = ivf_curves(edge.whole_store, contexts, truth, release.with_suffix(".ivf"))
     for lists, curve in ivf.items():

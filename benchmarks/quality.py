@@ -9,13 +9,13 @@ import torch.nn.functional as F
 from benchmarks.common import CORPORA, Bench
 from benchmarks.groups import groups_of, r10_at_1
 from benchmarks.minilm import faded
-from rejoinder.folder import ReleaseFolder
+from rejoinder.local import LocalRelease
+from rejoinder.release.folder import ReleaseFolder
 from rejoinder_build import pipeline
-from rejoinder_build.base_model import ENGLISH, MULTILINGUAL, BaseModel
-from rejoinder_build.evaluation import cases_of, evaluate, evaluate_cases, evaluate_groups
-from rejoinder_build.local import LocalEdge
+from rejoinder_build.evaluation.accuracy import cases_of, evaluate, evaluate_cases, evaluate_groups
 from rejoinder_build.readers import Columns, read_corpus
-from rejoinder_build.workshop import Workshop
+from rejoinder_build.strategy import BuildStrategy
+from rejoinder_build.training.base_model import ENGLISH, MULTILINGUAL, BaseModel
 
 
 def shares(figures):
@@ -29,7 +29,7 @@ def dailydialog(bench, corpus):
 
 
 def faq(bench, corpus):
-    edge = LocalEdge(bench.release(corpus))
+    edge = LocalRelease(bench.release(corpus))
     cases = cases_of(read_corpus([bench.validation(corpus)]))
     bench.report(corpus, **shares(evaluate_cases(edge, cases)))
     small_talk = bench.conversations("dailydialog")
@@ -46,13 +46,15 @@ def mixed(bench, corpus):
     """An FAQ has no part in training the conversation encoder, so DailyDialog's is taken as is."""
     alone = ReleaseFolder(bench.release("dailydialog"))
 
-    class Reusing(Workshop):
+    class Reusing(BuildStrategy):
         def train_encoder(self):
             return alone.read(alone.manifest().conversations.encoder.model)
 
     if not (bench.work / corpus).exists():
         both = read_corpus([bench.data / file for file in CORPORA[corpus][:-1]])
-        pipeline.build(pipeline.Recipe(both, keep_all=True, workshop=Reusing), bench.work / corpus)
+        pipeline.build(
+            pipeline.BuildConfig(both, keep_all=True, strategy=Reusing), bench.work / corpus
+        )
     dailydialog(bench, corpus)
     faq(bench, corpus)
 
@@ -64,7 +66,7 @@ def twenty_rows(bench, name):
     with (bench.work / "twenty.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("question", "answer"), *rows])
     cases = [c for c in cases_of(valid) if c.expected in (None, *(answer for _, answer in rows))]
-    figures = evaluate_cases(LocalEdge(bench.build(name, bench.work / "twenty.csv")), cases)
+    figures = evaluate_cases(LocalRelease(bench.build(name, bench.work / "twenty.csv")), cases)
 
     base = BaseModel(ENGLISH, [], "en")
     table, _ = base.table(384)
@@ -83,7 +85,7 @@ def twenty_rows(bench, name):
 
 def against_base_model(bench, corpus):
     groups = groups_of(bench, corpus)
-    ours = evaluate_groups(LocalEdge(bench.release(corpus)), groups)["r10_at_1"]
+    ours = evaluate_groups(LocalRelease(bench.release(corpus)), groups)["r10_at_1"]
     texts = sorted({text for group in groups for text in group.context + group.candidates})
     base = BaseModel(
         *((MULTILINGUAL, texts, "zh") if corpus == "kdconv" else (ENGLISH, texts, "en"))

@@ -7,17 +7,18 @@ from itertools import chain
 from statistics import fmean
 
 from benchmarks.common import Bench
-from rejoinder.tracker import Tracker
-from rejoinder_build.local import LocalEdge
+from rejoinder.local import LocalRelease
+from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.tracker import Tracker
 
 
 def best_id(edge, turns):
-    plan, found = edge.respond(turns, min_confidence=0)
-    return found[0].match.record.id, plan.clusters
+    outcome, needed = edge.trace(Request(turns, 1, 0))
+    return outcome.suggestions[0].record.id, needed
 
 
 def exhaustive_ids(release, conversations):
-    edge = LocalEdge(release, exhaustive=True)
+    edge = LocalRelease(release, exhaustive=True)
     return [[best_id(edge, turns)[0] for turns in calls] for calls in conversations]
 
 
@@ -37,23 +38,26 @@ def routed(edge, conversations):
 
 
 def cluster_sizes(edge):
-    return [blob.size for blob in edge.engine.manifest.clusters()]
+    return [blob.size for blob in edge.index.manifest.clusters()]
+
+
+def altered(edge, **changes):
+    other, store = copy.copy(edge), edge.index.conversations
+    other.index = replace(edge.index, conversations=replace(store, **changes))
+    return other
 
 
 def with_margin(edge, margin):
     """The same edge, more or less eager to fetch."""
-    other, engine = copy.copy(edge), edge.engine
-    tracker = Tracker(engine.models.conversation, engine.tracker.identifier, margin)
-    other.engine = replace(engine, tracker=tracker)
-    return other
+    store = edge.index.conversations
+    return altered(edge, tracker=Tracker(store.encoder, store.tracker.identifier, margin))
 
 
-def skim_misses(release, conversations, results):
+def estimate_misses(release, conversations, results):
     """The share of calls whose best reply changes when their clusters are scored in full."""
-    edge = LocalEdge(release)
-    vars(edge.engine)["skims"] = False
+    edge = altered(LocalRelease(release), estimates=False)
     pairs = zip(chain(*routed(edge, conversations)), chain(*results), strict=True)
-    return fmean(in_full != skimmed for in_full, skimmed in pairs)
+    return fmean(in_full != estimated for in_full, estimated in pairs)
 
 
 def hit_rate(requests, sizes, budget, policy):
@@ -74,15 +78,15 @@ if __name__ == "__main__":
     bench = Bench(__doc__, ["sgd", "dailydialog"])
     for corpus in bench.parts:
         release, conversations = bench.release(corpus), bench.conversations(corpus)
-        edge = LocalEdge(release)
-        results, manifest = routed(edge, conversations), edge.engine.manifest
+        edge = LocalRelease(release)
+        results, manifest = routed(edge, conversations), edge.index.manifest
         bench.report(
             f"{corpus} routing",
             **cold_costs(results, exhaustive_ids(release, conversations), cluster_sizes(edge)),
-            skim_misses=skim_misses(release, conversations, results),
+            estimate_misses=estimate_misses(release, conversations, results),
             replies=manifest.replies,
             clusters=len(manifest.clusters()),
-            core_share=len(edge.engine.core) / manifest.replies,
+            core_share=len(edge.index.conversations.core) / manifest.replies,
             core_megabytes=manifest.conversations.core.size / 1e6,
         )
         # A device holds one conversation at a time, in the file's order.

@@ -14,8 +14,9 @@ from benchmarks.peers import time_in_turn
 from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed
 from benchmarks.serving import drive, peak_megabytes, respond
 from harness import Stack
-from rejoinder.search import Search
-from rejoinder_build.local import LocalEdge
+from rejoinder.local import LocalRelease
+from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.scan import Scan
 from rejoinder_build.readers import read_corpus
 
 SIZES = {"10k": 10_000, "83k": None, "1m": 1_000_000}
@@ -74,8 +75,9 @@ def cosine_lost(edge, conversations):
     """How much worse a call's best reply scores than the store's best, on average."""
     losses = []
     for turns in chain(*conversations[::4]):
-        plan, found = edge.respond(turns, min_confidence=0)
-        losses.append(Search([edge.whole_store], plan.queries).top() - found[0].match.cosine)
+        outcome = edge.respond(Request(turns, 1, 0))
+        best = Scan([edge.whole_store], outcome.context.queries).top()
+        losses.append(best - outcome.suggestions[0].score)
     return fmean(losses)
 
 
@@ -83,19 +85,19 @@ def by_store(bench, conversations):
     warm = {}
     for name in bench.parts:
         release = release_of(bench, name)
-        edge = LocalEdge(release)
+        edge = LocalRelease(release)
         truth = exhaustive_ids(release, conversations)
         bench.report(
             f"store of {name}",
-            replies=edge.engine.manifest.replies,
+            replies=edge.index.manifest.replies,
             clusters=len(cluster_sizes(edge)),
             **cold_costs(routed(edge, conversations), truth, cluster_sizes(edge)),
             cosine_lost=cosine_lost(edge, conversations),
             edge_peak_mb=edge_megabytes(release, conversations),
         )
-        unseen = LocalEdge(release)
+        unseen = LocalRelease(release)
         unseen.cluster = edge.cluster  # warm clusters, and an empty memo
-        warm[name] = lambda turns, edge=unseen: edge.respond(turns, 3, 0)
+        warm[name] = lambda turns, edge=unseen: edge.respond(Request(turns, 3, 0))
     bench.report("median ms by store", **time_in_turn(warm, conversations))
 
 
@@ -106,15 +108,15 @@ def by_length(bench, conversations):
     for length in (2, 20, 200):
         starts = range(0, 20 * 200, 200)
         scripts = [[stream[start : start + end] for end in range(1, length, 2)] for start in starts]
-        edge, resumed, first_seen = LocalEdge(release), [], []
+        edge, resumed, first_seen = LocalRelease(release), [], []
         fetched = [{c for _, used in calls for c in used} for calls in routed(edge, scripts)]
         for times, earlier in ((resumed, -1), (first_seen, 0)):
-            fresh = LocalEdge(release)
+            fresh = LocalRelease(release)
             fresh.cluster = edge.cluster
             for calls in scripts:
                 routed(fresh, [calls[:earlier]])
                 started = time.perf_counter()
-                fresh.respond(calls[-1], 3, 0)
+                fresh.respond(Request(calls[-1], 3, 0))
                 times.append(1000 * (time.perf_counter() - started))
         bench.report(
             f"{length} turns",

@@ -12,6 +12,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse
 from starlette.types import ASGIApp
 
+from rejoinder.allocator import return_large_blocks_promptly
 from rejoinder.api import (
     MAX_BODY_BYTES,
     CacheReport,
@@ -20,12 +21,11 @@ from rejoinder.api import (
     RespondRequest,
     RespondResponse,
 )
-from rejoinder.memory import return_large_blocks_promptly
+from rejoinder.sync.settings import Settings
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.service import add_common_parts
 from rejoinder.web.shortcut import Shortcut
 from rejoinder_edge.edge import Edge
-from rejoinder_edge.settings import Settings
 
 _PLAYGROUND_POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
@@ -70,7 +70,7 @@ def create_app(settings: Settings) -> ASGIApp:
     @app.get("/readyz", tags=["operations"])
     async def readyz() -> dict[str, str | None]:
         """The edge can answer. `problem` says why it may be behind the server."""
-        return {"status": "ready", "release": edge.engine().release, "problem": edge.sync.problem}
+        return {"status": "ready", "release": edge.index().release, "problem": edge.sync.problem}
 
     @app.get("/", include_in_schema=False)
     def playground() -> HTMLResponse:

@@ -1,12 +1,29 @@
 """The edge's Prometheus metrics."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from collections.abc import Iterator
 
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client.core import CounterMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from rejoinder.sync.cluster_cache import ClusterCache
 from rejoinder.web.service import LATENCY_BUCKETS
 
 
+class _Fetches(Collector):
+    def __init__(self, clusters: ClusterCache) -> None:
+        self._clusters = clusters
+
+    def collect(self) -> Iterator[Metric]:
+        for name, meaning, value in (
+            ("fetches", "HTTP requests for clusters", self._clusters.fetches),
+            ("fetched_bytes", "Bytes of clusters received", self._clusters.fetched_bytes),
+        ):
+            yield CounterMetricFamily(f"rejoinder_edge_{name}", meaning, value)
+
+
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, clusters: ClusterCache) -> None:
         self.registry = registry = CollectorRegistry()
 
         def counter(name: str, meaning: str) -> Counter:
@@ -21,8 +38,7 @@ class Metrics:
             buckets=LATENCY_BUCKETS,
             registry=registry,
         )
-        self.fetches = counter("fetches", "HTTP requests for clusters")
-        self.fetched_bytes = counter("fetched_bytes", "Bytes of clusters received")
+        registry.register(_Fetches(clusters))
         self.hits = counter("cache_hits", "Needed clusters that were in RAM or on disk")
         self.misses = counter("cache_misses", "Needed clusters that were not")
         self.degraded = counter("degraded", "Calls answered without a cluster that they needed")

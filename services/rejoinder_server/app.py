@@ -12,13 +12,13 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from rejoinder.errors import RejoinderError
-from rejoinder.manifest import MAX_BLOB_BYTES
+from rejoinder.release.blobs import MAX_BLOB_BYTES
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.service import add_common_parts
-from rejoinder_server.blobs import release_routes, shelf_routes
 from rejoinder_server.metrics import Metrics, Timing
 from rejoinder_server.releases import Releases
-from rejoinder_server.replies import reply_routes
+from rejoinder_server.routes.releases import namespace_routes, release_routes
+from rejoinder_server.routes.replies import reply_routes
 from rejoinder_server.stores import open_store
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def create_app(settings: Settings) -> FastAPI:
     app = FastAPI(
         title="Rejoinder server", version=version("rejoinder"), lifespan=lifespan, redoc_url=None
     )
-    routers = [*shelf_routes(store, metrics), release_routes(releases, store)]
+    routers = [*namespace_routes(store, metrics), release_routes(releases, store)]
     for router in [*routers, reply_routes(releases)]:
         app.include_router(router)
 

@@ -5,15 +5,16 @@ from functools import cache
 
 import numpy as np
 
-from rejoinder.api import StoredReply
-from rejoinder.catalogue import EDITS, Edits, shard_of
-from rejoinder.cluster import Cluster, Record, stack
-from rejoinder.gate import Gate, spellings_of
-from rejoinder.manifest import Manifest, sha256_of
-from rejoinder.models import Models, ReadBlob
-from rejoinder.overlay import Overlay
-from rejoinder.packing import Floats
-from rejoinder.text import normalise, words
+from rejoinder.admin_api import StoredReply
+from rejoinder.loading import Models, ReadBlob
+from rejoinder.release.blobs import sha256_of
+from rejoinder.release.catalogue import EDITS, Edits, shard_of
+from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.input_filter import InputFilter, trigrams_of
+from rejoinder.release.manifest import Manifest
+from rejoinder.release.overlay import Overlay
+from rejoinder.text.normalising import normalise, words
+from rejoinder.vectors import Floats, stack
 
 _SHARDS = 32
 
@@ -24,7 +25,7 @@ class OverlayMaker:
     def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
         self.build_id = manifest.build_id()
         self._models = Models(manifest, read)
-        self._read_gate = cache(lambda: Gate.from_blob(read(manifest.gate)))
+        self._read_input_filter = cache(lambda: InputFilter.from_blob(read(manifest.gate)))
         self._made: dict[str, bytes] = {}
 
     def shards(self, edits: Edits) -> list[bytes]:
@@ -60,7 +61,7 @@ class OverlayMaker:
             removed=frozenset(edit.id for edit in edits if edit.removed),
             restored=frozenset(edit.id for edit in live),
             # Only the new ones, which keeps the examples from being pieced together.
-            spellings=spellings_of(said) - self._read_gate().spellings,
+            trigrams=trigrams_of(said) - self._read_input_filter().trigrams,
         )
 
 

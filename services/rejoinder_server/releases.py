@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from rejoinder.api import Published, StoredReply
-from rejoinder.catalogue import EDITS, Edits, Entry, read_shard, shard_of
+from rejoinder.admin_api import Published, StoredReply
 from rejoinder.errors import ReleaseError, ServiceError
-from rejoinder.manifest import Blob, Frozen, Key, Manifest, Sha256, Shelf, sha256_of
+from rejoinder.release.blobs import Blob, Frozen, Key, Namespace, Sha256, sha256_of
+from rejoinder.release.catalogue import EDITS, Edits, Entry, read_shard, shard_of
+from rejoinder.release.manifest import Manifest
 from rejoinder_server.overlays import OverlayMaker
 from rejoinder_server.stores import Store
 
@@ -180,8 +181,8 @@ class Releases:
             await self._write("blobs", shards[blob])
         return list(shards)
 
-    async def _write(self, shelf: Shelf, data: bytes) -> str:
-        key = Key(shelf, sha256_of(data))
+    async def _write(self, namespace: Namespace, data: bytes) -> str:
+        key = Key(namespace, sha256_of(data))
         await self._store.put(key, data)
         return key.sha256
 

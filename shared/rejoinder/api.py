@@ -1,54 +1,25 @@
-"""The bodies of the edge's and the server's HTTP APIs, with their limits."""
+"""The bodies of the edge's HTTP API, with their limits."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
     JsonValue,
     model_validator,
 )
-from pydantic_core import to_json
-
-from rejoinder.manifest import Manifest
 
 MAX_BODY_BYTES = 2**20
 MAX_MESSAGES = 1000
 MAX_CHARACTERS = 32_000
 MAX_CANDIDATES = 1000
 MAX_TOP_K = 100
-MAX_EXAMPLES = 200
-MAX_PAGE = 50_000
-MAX_METADATA_BYTES = 4096
-MAX_METADATA_DEPTH = 8
 
 SPEAKERS = ("user", "assistant")
 
 
-def _not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("must not be blank")
-    return text
-
-
-def _depth(value: JsonValue) -> int:
-    inner = list(value.values()) if isinstance(value, dict) else value
-    return 1 + max(map(_depth, inner), default=0) if isinstance(inner, list) else 0
-
-
-def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if _depth(metadata) > MAX_METADATA_DEPTH:
-        raise ValueError(f"must nest at most {MAX_METADATA_DEPTH} deep")
-    if len(to_json(metadata)) > MAX_METADATA_BYTES:
-        raise ValueError(f"must be at most {MAX_METADATA_BYTES} bytes as JSON")
-    return metadata
-
-
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
-ReplyText = Annotated[str, Field(max_length=MAX_CHARACTERS), AfterValidator(_not_blank)]
-Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 
 
 class Part(BaseModel):
@@ -154,55 +125,3 @@ class CacheReport(BaseModel):
     clusters: list[Literal["ram", "disk", "server"]]
     ram_bytes: int
     disk_bytes: int
-
-
-class NewReply(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        json_schema_extra={
-            "examples": [{"text": "We are shut on 1 May.", "examples": ["Open on May Day?"]}]
-        },
-    )
-
-    text: ReplyText
-    examples: list[ReplyText] = Field(default=[], max_length=MAX_EXAMPLES)
-    metadata: Metadata = Field(default={}, description="Devices can read this.")
-
-
-class ReplyChange(BaseModel):
-    """Fields that are left out stay as they are."""
-
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Hello!"}]})
-
-    text: ReplyText | None = None
-    removed: bool | None = Field(default=None, description="False restores a removed reply.")
-
-
-class StoredReply(BaseModel):
-    id: str
-    text: str
-    metadata: dict[str, JsonValue] = {}
-    examples: list[str] = Field(default=[], description="Those that were given in a live addition.")
-    file: str | None = Field(default=None, description="Null for a reply that was added live.")
-    line: int | None = None
-    source_text: str | None = Field(default=None, description="The text before it was reworded.")
-    removed: bool = False
-
-    def is_addition(self) -> bool:
-        """Whether it needs vectors that the build did not make."""
-        return self.file is None or bool(self.examples)
-
-
-class ReplyPage(BaseModel):
-    total: int
-    replies: list[StoredReply]
-
-
-class Published(BaseModel):
-    release: str
-    orphaned: list[StoredReply] = Field(description="Edits whose reply has gone from the source.")
-
-
-class Backup(BaseModel):
-    manifest: Manifest
-    edits: dict[str, StoredReply]

@@ -8,27 +8,31 @@ from typing import NamedTuple
 
 import torch
 
-from rejoinder.catalogue import write_shards
 from rejoinder.errors import InputError
-from rejoinder.folder import ReleaseFolder, new_release
-from rejoinder.manifest import FORMAT_VERSION, Manifest, Scale
-from rejoinder_build.answer_side import build_answer_side
-from rejoinder_build.base_model import BaseModel
-from rejoinder_build.calibration import CONVERSATION_PRIOR, THRESHOLD, hold_out
+from rejoinder.release.blobs import NetworkKind
+from rejoinder.release.calibration import Calibration
+from rejoinder.release.catalogue import write_shards
+from rejoinder.release.folder import ReleaseFolder, new_release
+from rejoinder.release.format_1 import encoder_kind
+from rejoinder.release.manifest import FORMAT_VERSION, Manifest
+from rejoinder.release.thresholds import CURRENT
 from rejoinder_build.corpus import Corpus
-from rejoinder_build.gatekeeping import build_gate
-from rejoinder_build.privacy import PrivacyScreen
-from rejoinder_build.replies import Replies, entry_of, select_replies, write_review
-from rejoinder_build.reply_store import ReplyStore
+from rejoinder_build.indexing.calibration import CONVERSATION_PRIOR, THRESHOLD, hold_out
+from rejoinder_build.indexing.faq_index import build_faq_index
+from rejoinder_build.indexing.input_filter import build_input_filter
+from rejoinder_build.indexing.reply_store import ReplyStore
+from rejoinder_build.replies.privacy import PrivacyScreen
+from rejoinder_build.replies.selection import Replies, entry_of, select_replies, write_review
+from rejoinder_build.strategy import BuildStrategy, Dataset
+from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.vocabulary import detect_language
-from rejoinder_build.workshop import Materials, Workshop
 
 # Answers are pinned, so a longer list than this goes to the clusters alone, where there are any.
 _MAX_PINNED_LIST = 2000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BuildConfig:
     corpus: Corpus
     valid: Corpus = field(default_factory=Corpus)
     silence: Sequence[str] = ()
@@ -36,14 +40,14 @@ class Recipe:
     model: Path | None = None
     base_model: str | None = None
     seed: int = 0
-    workshop: Callable[[Materials], Workshop] = Workshop
+    strategy: Callable[[Dataset], BuildStrategy] = BuildStrategy
 
-    def materials(self) -> Materials:
+    def dataset(self) -> Dataset:
         texts = list(dict.fromkeys(self.corpus.texts()))
         training, held_out = self.corpus.conversations, self.valid.conversations
         if not held_out:
             training, held_out = hold_out(training)
-        return Materials(
+        return Dataset(
             self.base_model, texts, detect_language(texts), training, held_out, self.seed
         )
 
@@ -58,31 +62,31 @@ class Encoders(NamedTuple):
     # Trained later, together with its answers, unless it is reused.
     question: BaseModel | bytes
     question_tokenizer: bytes
-    # The model and its tokenizer.
-    conversation: tuple[bytes, bytes] | None
-    prior: Scale
+    # The kind, the model and its tokenizer.
+    conversation: tuple[NetworkKind, bytes, bytes] | None
+    prior: Calibration
 
 
-def build(recipe: Recipe, out: Path) -> Built:
+def build(config: BuildConfig, out: Path) -> Built:
     with new_release(out) as folder:
-        random.seed(recipe.seed)
-        torch.manual_seed(recipe.seed)
-        screened = recipe.corpus.conversations and not recipe.keep_all
-        screen = PrivacyScreen(recipe.corpus.conversations) if screened else None
-        replies = select_replies(recipe.corpus, screen)
+        random.seed(config.seed)
+        torch.manual_seed(config.seed)
+        screened = config.corpus.conversations and not config.keep_all
+        screen = PrivacyScreen(config.corpus.conversations) if screened else None
+        replies = select_replies(config.corpus, screen)
         if replies.held_back:
             write_review(replies.held_back.values(), folder.held_back)
-        manifest = _fill(folder, recipe, replies, screen)
+        manifest = _fill(folder, config, replies, screen)
         folder.seal(manifest)
     return Built(manifest, replies)
 
 
 def _fill(
-    folder: ReleaseFolder, recipe: Recipe, replies: Replies, screen: PrivacyScreen | None
+    folder: ReleaseFolder, config: BuildConfig, replies: Replies, screen: PrivacyScreen | None
 ) -> Manifest:
-    corpus, valid, materials = recipe.corpus, recipe.valid, recipe.materials()
-    workshop = recipe.workshop(materials)
-    encoders = _reuse(ReleaseFolder(recipe.model)) if recipe.model else _train(workshop)
+    corpus, valid, dataset = config.corpus, config.valid, config.dataset()
+    strategy = config.strategy(dataset)
+    encoders = _reuse(ReleaseFolder(config.model)) if config.model else _train(strategy)
 
     answers, conversations = corpus.answers, None
     if encoders.conversation:
@@ -93,33 +97,36 @@ def _fill(
         if entries:
             network = folder.put_network(*encoders.conversation)
             store = ReplyStore(folder, network, list(entries.values()), encoders.prior)
-            conversations = workshop.arrange(store)
+            conversations = strategy.build_index(store)
     elif replies.logged:
         raise InputError(
-            f"{recipe.model} was built without conversations, so --model cannot encode these"
-            if recipe.model
+            f"{config.model} was built without conversations, so --model cannot encode these"
+            if config.model
             else "no conversation has a reply that follows another message"
         )
 
-    messages = (c.turns[i - 1].text for c in materials.training for i in c.call_positions())
-    answer_side, silenced = build_answer_side(
+    messages = (c.turns[i - 1].text for c in dataset.training for i in c.call_positions())
+    faq_index, silenced = build_faq_index(
         folder,
         encoders.question,
         encoders.question_tokenizer,
         answers,
         [example for answer in valid.answers for example in answer.examples],
-        recipe.silence,
+        config.silence,
         list(dict.fromkeys(messages)) or [entry.text for entry in replies.logged.values()],
     )
-    gate = build_gate(corpus, materials.texts, materials.language, replies, screen, silenced)
+    input_filter = build_input_filter(
+        corpus, dataset.texts, dataset.language, replies, screen, silenced
+    )
     offered = list(replies.offered().values())
     return Manifest(
         format_version=FORMAT_VERSION,
         base_model=encoders.base_model,
         replies=len(offered),
         threshold=THRESHOLD,
-        gate=folder.put("blobs", gate.to_blob()),
-        answers=answer_side,
+        thresholds=CURRENT,
+        gate=folder.put("blobs", input_filter.to_blob()),
+        answers=faq_index,
         conversations=conversations,
         catalogue=[folder.put("private", shard).sha256 for shard in write_shards(offered)],
     )
@@ -127,17 +134,19 @@ def _fill(
 
 def _reuse(release: ReleaseFolder) -> Encoders:
     manifest = release.manifest()
-    side = manifest.conversations
+    stored = manifest.conversations
     return Encoders(
         manifest.base_model,
         *release.read_network(manifest.answers.encoder),
-        release.read_network(side.encoder) if side else None,
-        side.scale if side else CONVERSATION_PRIOR,
+        (encoder_kind(stored.encoder, release.read), *release.read_network(stored.encoder))
+        if stored
+        else None,
+        stored.scale if stored else CONVERSATION_PRIOR,
     )
 
 
-def _train(workshop: Workshop) -> Encoders:
-    base, conversation = workshop.base, None
-    if workshop.materials.dialogues():
-        conversation = workshop.train_encoder(), workshop.lexicon.tokenizer
+def _train(strategy: BuildStrategy) -> Encoders:
+    base, conversation = strategy.base, None
+    if strategy.dataset.dialogues():
+        conversation = strategy.encoder_kind, strategy.train_encoder(), strategy.lexicon.tokenizer
     return Encoders(base.name, base, base.tokenizer, conversation, CONVERSATION_PRIOR)

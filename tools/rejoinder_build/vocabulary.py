@@ -18,7 +18,7 @@ from spylls.hunspell import Dictionary  # type: ignore[import-untyped]
 from unicode_rbnf import RbnfEngine
 from wordfreq.tokens import simple_tokenize
 
-from rejoinder.text import normalise, words
+from rejoinder.text.normalising import normalise, words
 
 UNKNOWN_LANGUAGE = "und"
 

@@ -9,11 +9,11 @@ import httpx
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
-from rejoinder.api import MAX_PAGE, Backup, Published, ReplyPage, StoredReply
+from rejoinder.admin_api import MAX_PAGE, Backup, Published, ReplyPage, StoredReply
 from rejoinder.client import checked, http_options, reaching
 from rejoinder.errors import InputError, ReleaseError
-from rejoinder.folder import ReleaseFolder, new_release
-from rejoinder.manifest import Key, sha256_of
+from rejoinder.release.blobs import Key, sha256_of
+from rejoinder.release.folder import ReleaseFolder, new_release
 
 
 class Admin:
@@ -48,7 +48,7 @@ class Admin:
         with new_release(out) as folder:
             backup = Backup.model_validate_json(self._send("GET", "/backup"))
             for key in backup.manifest.contents():
-                if folder.put(key.shelf, self._send("GET", f"/{key}")).sha256 != key.sha256:
+                if folder.put(key.namespace, self._send("GET", f"/{key}")).sha256 != key.sha256:
                     raise ReleaseError(f"{key} arrived damaged")
             folder.edits.write_bytes(to_json(backup.edits, indent=1))
             folder.seal(backup.manifest)

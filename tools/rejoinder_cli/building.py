@@ -1,5 +1,6 @@
 """`build` and `eval`."""
 
+import os
 import time
 from dataclasses import fields, replace
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from rejoinder.allocator import keep_freed_blocks
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.papers.methods import Clustering, Form, Kind, Methods
 from rejoinder_build.readers import Columns, read_corpus, read_messages
@@ -117,18 +119,21 @@ def build(
         metadata=tuple(metadata_column or ()),
         assistant=tuple(assistant or ()),
     )
+    # torch's threads spin while they wait, which makes a build crawl on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    keep_freed_blocks()
     with needing("build"):
         corpus = read_corpus(files, columns)
         validation = read_corpus([valid], columns, every_override=False) if valid else Corpus()
         silenced = read_messages(silence) if silence else []
         from rejoinder_build import pipeline
 
-    recipe = pipeline.Recipe(corpus, validation, silenced, keep_all, model, base_model, seed)
+    config = pipeline.BuildConfig(corpus, validation, silenced, keep_all, model, base_model, seed)
     if methods != Methods():
-        from rejoinder_build.papers.workshop import PaperWorkshop
+        from rejoinder_build.papers.strategy import PaperStrategy
 
-        recipe = replace(recipe, workshop=partial(PaperWorkshop, methods))
-    manifest, replies = pipeline.build(recipe, out)
+        config = replace(config, strategy=partial(PaperStrategy, methods))
+    manifest, replies = pipeline.build(config, out)
     sizes = [blob.size / 1e6 for blob in manifest.clusters()]
     say(f"Built release {manifest.release_id()} in {time.monotonic() - started:.0f} s: {out}")
     say(f"  {len(replies.approved):,} approved answers, {len(replies.logged):,} logged replies")
@@ -165,9 +170,9 @@ def evaluate(
         assistant=tuple(assistant or ()),
     )
     with needing("build"):
-        from rejoinder_build import evaluation
+        from rejoinder_build.evaluation import accuracy
 
-        figures = evaluation.evaluate(release, file, columns)
+        figures = accuracy.evaluate(release, file, columns)
     if json:
         show_json(figures)
         return

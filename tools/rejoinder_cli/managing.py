@@ -9,7 +9,7 @@ import typer
 from pydantic_core import to_json
 from typer import Argument, Option
 
-from rejoinder.api import MAX_PAGE, Published, StoredReply
+from rejoinder.admin_api import MAX_PAGE, Published, StoredReply
 from rejoinder.errors import InputError
 from rejoinder_build.spreadsheet import as_cells
 from rejoinder_cli.admin import Admin

@@ -71,9 +71,9 @@ def edge(
     # The edge's arrays are too small to share out, and each idle BLAS thread holds memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with needing("edge"):
+        from rejoinder.sync.settings import Settings
         from rejoinder.web.service import require_token_off_loopback, serve
         from rejoinder_edge.app import create_app
-        from rejoinder_edge.settings import Settings
 
     settings = Settings(
         server=server,

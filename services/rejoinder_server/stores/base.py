@@ -1,6 +1,6 @@
 from typing import Protocol
 
-from rejoinder.manifest import Key
+from rejoinder.release.blobs import Key
 
 
 class Store(Protocol):

@@ -13,8 +13,8 @@ from typing import Any, ParamSpec, TypeVar, get_args
 from filelock import FileLock
 
 from rejoinder.errors import InputError, ServiceError
-from rejoinder.folder import write_atomically
-from rejoinder.manifest import SHA256_PATTERN, Key, Shelf
+from rejoinder.release.blobs import SHA256_PATTERN, Key, Namespace
+from rejoinder.release.folder import write_atomically
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -48,8 +48,8 @@ class FolderStore:
             )
         self._root = root
         self._pointer = root / "pointer.json"
-        for shelf in get_args(Shelf):
-            (root / shelf).mkdir(parents=True, exist_ok=True)
+        for namespace in get_args(Namespace):
+            (root / namespace).mkdir(parents=True, exist_ok=True)
 
     def _locked(self) -> FileLock:
         return FileLock(self._root / "lock")
@@ -74,9 +74,9 @@ class FolderStore:
     @_off_the_loop
     def list_keys(self) -> list[Key]:
         return [
-            Key(shelf, path.name)
-            for shelf in get_args(Shelf)
-            for path in (self._root / shelf).iterdir()
+            Key(namespace, path.name)
+            for namespace in get_args(Namespace)
+            for path in (self._root / namespace).iterdir()
             if re.match(SHA256_PATTERN, path.name)
         ]
 

@@ -11,7 +11,7 @@ from redis.backoff import ConstantBackoff
 from redis.exceptions import RedisClusterException, RedisError
 
 from rejoinder.errors import ServiceError
-from rejoinder.manifest import Key, Shelf
+from rejoinder.release.blobs import Key, Namespace
 
 _PREFIX = "rejoinder:"
 _POINTER = f"{_PREFIX}pointer"
@@ -60,9 +60,9 @@ class RedisStore:
     async def list_keys(self) -> list[Key]:
         async with self._redis() as redis:
             return [
-                Key(shelf, name.decode().rpartition("/")[2])
-                for shelf in get_args(Shelf)
-                async for name in redis.scan_iter(match=f"{_PREFIX}{shelf}/*", count=1000)
+                Key(namespace, name.decode().rpartition("/")[2])
+                for namespace in get_args(Namespace)
+                async for name in redis.scan_iter(match=f"{_PREFIX}{namespace}/*", count=1000)
             ]
 
     async def delete_if_untouched(self, key: Key, seconds: float) -> bool:

@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 from rejoinder.errors import ReleaseError
 
 MAX_WIDTH = 8192  # of a vector: the kernels keep a few on the stack
-MAX_SKIM_WIDTH = 4096  # a skim sums in 16 bits
+MAX_ESTIMATE_WIDTH = 4096  # an estimate sums in 16 bits
 SKETCH_BLOCK = 32  # the most rows whose signs lie side by side
 _CACHE_LINE = 64
 
@@ -34,8 +34,8 @@ _SIGNATURES = {
     "identify": (None, [c_void_p, c_void_p, c_void_p]),
     "sketch": (None, [c_void_p]),
     "score": (None, [c_void_p, c_int32, c_void_p, c_int32, c_void_p]),
-    "skim": (None, [c_void_p, c_int32, c_void_p, c_void_p]),
-    "strike": (None, [c_void_p, c_void_p, c_bool, c_void_p]),
+    "estimate": (None, [c_void_p, c_int32, c_void_p, c_void_p]),
+    "mask": (None, [c_void_p, c_void_p, c_bool, c_void_p]),
     "find_next": (c_bool, [c_void_p, c_int32, *[c_void_p] * 3, c_int32, c_float, c_void_p]),
     "best_build": (c_char_p, []),
 }

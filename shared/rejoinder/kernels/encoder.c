@@ -1,4 +1,4 @@
-// The default conversation encoder: the graph of rejoinder_build/export.py, in one call.
+// The default conversation encoder: the graph of rejoinder_build/training/export.py, in one call.
 #include <string.h>
 
 #include "layers.h"

@@ -13,7 +13,7 @@
 enum {
     UNIT = 127,    // the length of a row
     STEPS = 8191,  // from zero to the largest value of a query
-    TOP = 15,      // the highest level of a query in a skim
+    TOP = 15,      // the highest level of a query in an estimate
     // Rows that are passed over and scored at a time.
     STRIDE = 128, BATCH = 32
 };
@@ -25,7 +25,7 @@ enum {
 typedef struct {
     int32_t rows, width;
     const int8_t *vectors;
-    const uint32_t *kinds, *line_starts;
+    const uint32_t *groups, *line_starts;
     const uint8_t *lines;
     int16_t *axis;
     float *along, *sizes;  // a row is about: along x axis + size x signs
@@ -108,7 +108,7 @@ static void tabulate(const uint8_t *levels, int count, uint8_t tables[][16]) {
     }
 }
 
-static void skim_one(const Cluster *c, const float *query, float *restrict ceilings) {
+static void estimate_one(const Cluster *c, const float *query, float *restrict ceilings) {
     int width = c->width, bytes = (width + 7) / 8;
     float rest[width], on_axis = 0, squares = 0;
     for (int i = 0; i < width; i++) on_axis += query[i] * c->axis[i];
@@ -140,9 +140,9 @@ static void skim_one(const Cluster *c, const float *query, float *restrict ceili
 }
 
 // Here and below, `scores` has the rows of all the clusters, one cluster after another.
-void skim(const Cluster *clusters, int count, const float *query, float *scores) {
+void estimate(const Cluster *clusters, int count, const float *query, float *scores) {
     for (const Cluster *c = clusters; c < clusters + count; scores += c++->rows)
-        skim_one(c, query, scores);
+        estimate_one(c, query, scores);
 }
 
 // The first row from `row` on whose score reaches `floor`, or else `rows`.
@@ -183,7 +183,7 @@ static Found highest(const Cluster *clusters, int count, const float *scores) {
 }
 
 // Turns each ceiling that could beat the best cosine into a cosine, and returns the best.
-static Found settle(const Cluster *clusters, int count, const float *query, float *scores) {
+static Found rescore(const Cluster *clusters, int count, const float *query, float *scores) {
     int width = clusters->width;
     int16_t steps[width];
     float step = to_steps(query, width, steps) / UNIT;
@@ -213,15 +213,15 @@ static Found settle(const Cluster *clusters, int count, const float *query, floa
     return best;
 }
 
-// Takes a row out of the search, alone or with all its cluster's rows of the same kind.
-void strike(const Cluster *clusters, const Found *found, bool whole_kind, float *restrict scores) {
+// Takes a row out of the search, alone or with all its cluster's rows of the same group.
+void mask(const Cluster *clusters, const Found *found, bool whole_group, float *restrict scores) {
     const Cluster *c = clusters;
     while (c < clusters + found->cluster) scores += c++->rows;
-    uint32_t kind = c->kinds[found->row];
+    uint32_t group = c->groups[found->row];
     scores[found->row] = -INFINITY;
-    if (whole_kind)
+    if (whole_group)
         for (int row = 0; row < c->rows; row++)
-            scores[row] = c->kinds[row] == kind ? -INFINITY : scores[row];
+            scores[row] = c->groups[row] == group ? -INFINITY : scores[row];
 }
 
 static float cosine_between(const Cluster *clusters, Found a, Found b) {
@@ -233,18 +233,18 @@ static float cosine_between(const Cluster *clusters, Found a, Found b) {
 }
 
 // The best row left whose cosine with each of the `offered` rows is under `alike`, if there is one.
-// With a `query` the scores come from `skim`, and without one from `score`.
+// With a `query` the scores come from `estimate`, and without one from `score`.
 bool find_next(
     const Cluster *clusters, int count, const float *query, float *scores,
     const Found *offered, int offered_count, float alike, Found *found
 ) {
     while (true) {
-        *found = query ? settle(clusters, count, query, scores) : highest(clusters, count, scores);
+        *found = query ? rescore(clusters, count, query, scores) : highest(clusters, count, scores);
         if (found->row < 0) return false;
         int other = 0;
         while (other < offered_count && cosine_between(clusters, *found, offered[other]) < alike)
             other++;
         if (other == offered_count) return true;
-        strike(clusters, found, true, scores);
+        mask(clusters, found, true, scores);
     }
 }

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from rejoinder.router import MARKER
-from rejoinder.text import normalise
+from rejoinder.papers.router import MARKER
+from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Conversation
-from rejoinder_build.lexicon import Lexicon
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.lexicon import Lexicon
+from rejoinder_build.training.ragged import Ragged
 
 SENTENCE_TOKENS = 32
 _WIDEST_TABLE = 200

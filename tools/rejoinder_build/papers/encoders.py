@@ -13,13 +13,13 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from rejoinder.router import CONTEXT_TOKENS, MARKER
-from rejoinder_build.descent import DEVICE
-from rejoinder_build.graph import Graph
-from rejoinder_build.gru import run_gru
+from rejoinder.papers.router import CONTEXT_TOKENS, MARKER
 from rejoinder_build.papers.dialogues import SENTENCE_TOKENS
 from rejoinder_build.papers.methods import Kind
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.gru import run_gru
+from rejoinder_build.training.loop import DEVICE
+from rejoinder_build.training.onnx_graph import Graph
+from rejoinder_build.training.ragged import Ragged
 
 CODES = 16
 

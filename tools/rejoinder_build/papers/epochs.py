@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rejoinder_build.descent import shuffled_batches
 from rejoinder_build.progress import console, track
+from rejoinder_build.training.loop import shuffled_batches
 
 RATE = 9e-4
 _LEAST_STEPS = 20  # an epoch, so that a small corpus is learnt at all

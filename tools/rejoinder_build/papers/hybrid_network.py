@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rejoinder_build.descent import DEVICE, low_precision
-from rejoinder_build.graph import Graph
-from rejoinder_build.lexicon import TABLE_STEP
+from rejoinder_build.training.lexicon import TABLE_STEP
+from rejoinder_build.training.loop import DEVICE, low_precision
+from rejoinder_build.training.onnx_graph import Graph
 
 BLOCKS = 3
 _HIDDEN = 96

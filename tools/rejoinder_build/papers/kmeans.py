@@ -4,12 +4,12 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor
 
-from rejoinder_build.descent import DEVICE
-from rejoinder_build.graph import Graph
 from rejoinder_build.papers.encoders import Contexts, Encoder
 from rejoinder_build.papers.partition import Partition
 from rejoinder_build.papers.similarity import Similarity
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.loop import DEVICE
+from rejoinder_build.training.onnx_graph import Graph
+from rejoinder_build.training.ragged import Ragged
 
 
 class NearestCentre(Partition):

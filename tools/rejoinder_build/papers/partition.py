@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
-from rejoinder_build.graph import Graph
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.onnx_graph import Graph
+from rejoinder_build.training.ragged import Ragged
 
 
 class Partition(nn.Module, ABC):

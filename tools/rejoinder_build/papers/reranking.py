@@ -8,16 +8,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder.cluster import quantise
-from rejoinder.encoders import ConversationEncoder
-from rejoinder.reranker import Reranker, token_grid
+from rejoinder.models.encoders import ConversationEncoder
+from rejoinder.papers.reranker import HybridReranker, token_grid
+from rejoinder.vectors import quantise
 from rejoinder_build.corpus import Conversation
-from rejoinder_build.descent import DEVICE, descend, shuffled_batches
-from rejoinder_build.lexicon import Lexicon
 from rejoinder_build.papers.dialogues import Dialogues, narrow_table
 from rejoinder_build.papers.hybrid_network import HybridNetwork
 from rejoinder_build.papers.methods import Methods
 from rejoinder_build.progress import track
+from rejoinder_build.training.lexicon import Lexicon
+from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
 
 _BATCH = 30  # contexts, each with the right reply and a wrong one: the paper's 60 pairs
 _RATE = 3e-3
@@ -47,12 +47,12 @@ def train_reranker(
 
     steps = max(_EPOCHS * len(calls) // _BATCH, _LEAST_STEPS)
     batches = shuffled_batches(torch.arange(len(calls)), _BATCH, steps)
-    descend(network.parameters(), loss, batches, _RATE, "Training the reranker")
+    train(network.parameters(), loss, batches, _RATE, "Training the reranker")
     return network.eval().export()
 
 
 def choose_weight(
-    reranker: Reranker, encoder: ConversationEncoder, held_out: Sequence[Conversation]
+    reranker: HybridReranker, encoder: ConversationEncoder, held_out: Sequence[Conversation]
 ) -> float:
     """The weight under which held-out replies are likeliest to beat nine rivals each."""
     texts = [[turn.text for turn in conversation.turns] for conversation in held_out]
@@ -61,7 +61,7 @@ def choose_weight(
     for turns in track(texts[:_MAX_WEIGHED], "Weighing the reranker"):
         for place, step in enumerate(encoder.read(turns[:-1]), 1):
             candidates = [turns[place], *random.choices(replies, k=9)]
-            cosines.append(step.query().cosines(np.stack([vectors[c] for c in candidates])))
+            cosines.append(step.query.cosines(np.stack([vectors[c] for c in candidates])))
             odds.append(reranker.log_odds(turns[:place], candidates))
     return best_blend(torch.from_numpy(np.stack(cosines)), torch.from_numpy(np.stack(odds)))
 

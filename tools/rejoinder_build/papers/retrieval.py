@@ -7,13 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder.router import CONTEXT_TOKENS
-from rejoinder_build.descent import DEVICE
+from rejoinder.papers.router import CONTEXT_TOKENS
 from rejoinder_build.papers.dialogues import Dialogue, Dialogues
 from rejoinder_build.papers.encoders import Contexts, Encoder, logits
 from rejoinder_build.papers.epochs import Task
 from rejoinder_build.papers.teacher import NEGATIVES, Lessons
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.loop import DEVICE
+from rejoinder_build.training.ragged import Ragged
 
 
 class Piece(NamedTuple):

@@ -6,10 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder_build.descent import DEVICE
 from rejoinder_build.papers.dialogues import Dialogues
 from rejoinder_build.papers.encoders import Contexts, Encoder, logits
 from rejoinder_build.papers.epochs import Task
+from rejoinder_build.training.loop import DEVICE
 
 _PAIRS_EACH = 3  # true ones for each conversation, and as many false
 

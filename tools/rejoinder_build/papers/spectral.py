@@ -5,12 +5,12 @@ import torch.nn.functional as F
 from sklearn.cluster import SpectralClustering
 from torch import Tensor, nn
 
-from rejoinder_build.descent import DEVICE
-from rejoinder_build.graph import Graph
 from rejoinder_build.papers.epochs import Task, fit
 from rejoinder_build.papers.partition import Partition
 from rejoinder_build.papers.similarity import Similarity, symmetric
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.loop import DEVICE
+from rejoinder_build.training.onnx_graph import Graph
+from rejoinder_build.training.ragged import Ragged
 
 _UNITS = 100
 _EPOCHS = 5

@@ -7,13 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder_build.base_model import BaseModel
-from rejoinder_build.conversation_training import ConversationTrainer
 from rejoinder_build.corpus import Conversation
-from rejoinder_build.descent import DEVICE
-from rejoinder_build.lexicon import Lexicon
 from rejoinder_build.papers.teacher import Lessons
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.base_model import BaseModel
+from rejoinder_build.training.conversation_encoder import ConversationTrainer
+from rejoinder_build.training.lexicon import Lexicon
+from rejoinder_build.training.loop import DEVICE
+from rejoinder_build.training.ragged import Ragged
 
 _LESSONS_A_STEP = 24
 

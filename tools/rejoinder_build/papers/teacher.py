@@ -9,12 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rejoinder_build.base_model import BaseModel
 from rejoinder_build.corpus import Conversation
-from rejoinder_build.descent import DEVICE, descend, low_precision
 from rejoinder_build.papers.dialogues import Dialogue, Dialogues
 from rejoinder_build.progress import track
-from rejoinder_build.ragged import Ragged
+from rejoinder_build.training.base_model import BaseModel
+from rejoinder_build.training.loop import DEVICE, low_precision, train
+from rejoinder_build.training.ragged import Ragged
 
 NEGATIVES = 4
 _CONTEXT_TOKENS = 40
@@ -73,7 +73,7 @@ class Teacher(nn.Module):
 
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
         shuffled = random.sample(batches, len(batches))
-        descend(trained, loss, shuffled, _RATE, "Training the teacher")
+        train(trained, loss, shuffled, _RATE, "Training the teacher")
         return self
 
     def lessons(self) -> list[Lesson]:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import torch
 
-from rejoinder_build.lexicon import Lexicon
 from rejoinder_build.papers.dialogues import Dialogues, marked_table
 from rejoinder_build.papers.encoders import Encoder, Goal, export
 from rejoinder_build.papers.epochs import Task, Weights, fit
@@ -13,15 +12,16 @@ from rejoinder_build.papers.methods import Methods
 from rejoinder_build.papers.retrieval import Retrieval
 from rejoinder_build.papers.similarity import Similarity
 from rejoinder_build.papers.teacher import Lessons
-from rejoinder_build.workshop import Materials
+from rejoinder_build.strategy import Dataset
+from rejoinder_build.training.lexicon import Lexicon
 
 
 class EncoderTrainer:
-    def __init__(self, lexicon: Lexicon, materials: Materials, methods: Methods) -> None:
+    def __init__(self, lexicon: Lexicon, dataset: Dataset, methods: Methods) -> None:
         kind, projected = methods.encoder or "paper", methods.multitask == "projected"
         self.network = Encoder(kind, marked_table(lexicon), methods.units, projected)
-        self._training = Dialogues(lexicon, materials.training)
-        self._held_out = Dialogues(lexicon, materials.held_out)
+        self._training = Dialogues(lexicon, dataset.training)
+        self._held_out = Dialogues(lexicon, dataset.held_out)
 
     @cached_property
     def similarity(self) -> Similarity:

@@ -13,10 +13,10 @@ from tokenizers.pre_tokenizers import BertPreTokenizer
 from torch import Tensor
 
 from rejoinder.errors import InputError
-from rejoinder.text import normalise
+from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Source
-from rejoinder_build.lexicon import Lexicon
 from rejoinder_build.readers.files import InputFile
+from rejoinder_build.training.lexicon import Lexicon
 
 _MAX_WORDS = 30_000  # an edge holds the whole table
 _UNKNOWN = "[UNK]"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from rejoinder.errors import InputError
-from rejoinder.text import reply_id
+from rejoinder.text.normalising import reply_id
 from rejoinder_build.corpus import Answer
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.tables import Table

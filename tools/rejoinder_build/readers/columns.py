@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rejoinder.errors import InputError
-from rejoinder.text import normalise
+from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Source
 
 CHAT_KINDS = ("conversation", "speaker", "text")

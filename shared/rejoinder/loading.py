@@ -1,0 +1,91 @@
+"""From a manifest to an `Index`. This is where the papers' methods are plugged in."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+
+from rejoinder.errors import ReleaseError
+from rejoinder.models.compiled_encoder import CompiledEncoder, weights_of
+from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder, TurnNetwork
+from rejoinder.models.identifier import Identifier
+from rejoinder.papers.encoders import PaperEncoder, PolyEncoder
+from rejoinder.papers.reranker import HybridReranker
+from rejoinder.papers.router import RouterNetwork, WideningRouter
+from rejoinder.release.blobs import Blob, Network, NetworkKind
+from rejoinder.release.cluster import Cluster
+from rejoinder.release.format_1 import encoder_kind
+from rejoinder.release.input_filter import InputFilter
+from rejoinder.release.manifest import ConversationIndex, Manifest
+from rejoinder.release.overlay import Overlay
+from rejoinder.retrieval.index import Conversations, Index
+from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Reranker, Router
+from rejoinder.retrieval.tracker import Tracker
+from rejoinder.text.tokens import Tokens
+
+ReadBlob = Callable[[Blob], bytes]
+
+_ENCODERS: dict[NetworkKind, Callable[[bytes], TurnNetwork]] = {
+    "gru": lambda model: CompiledEncoder(weights_of(model)),
+    "paper": PaperEncoder,
+    "poly": PolyEncoder,
+}
+
+
+def open_encoder(kind: NetworkKind, model: bytes, tokens: Tokens) -> ConversationEncoder:
+    if kind not in _ENCODERS:
+        raise ReleaseError(f"a {kind} network cannot be a conversation encoder")
+    return ConversationEncoder(_ENCODERS[kind](model), tokens)
+
+
+class Models:
+    """A release's encoders, each loaded when it is first needed."""
+
+    def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
+        self._manifest, self._read = manifest, read
+        # Networks mostly share one tokenizer.
+        self._tokens = cache(lambda blob: Tokens(read(blob)))
+
+    @cached_property
+    def question(self) -> QuestionEncoder:
+        return QuestionEncoder(*self.load(self._manifest.answers.encoder))
+
+    @cached_property
+    def conversation(self) -> ConversationEncoder | None:
+        if (stored := self._manifest.conversations) is None:
+            return None
+        return open_encoder(encoder_kind(stored.encoder, self._read), *self.load(stored.encoder))
+
+    def load(self, network: Network) -> tuple[bytes, Tokens]:
+        return self._read(network.model), self._tokens(network.tokenizer)
+
+
+def load_index(manifest: Manifest, read: ReadBlob, exhaustive: bool = False) -> Index:
+    """An exhaustive index pins the whole store as its core, and so never fetches."""
+    models, stored = Models(manifest, read), manifest.conversations
+    return Index(
+        manifest,
+        InputFilter.from_blob(read(manifest.gate)),
+        Cluster.from_blob(read(manifest.answers.rows)),
+        Overlay.from_shards(map(read, manifest.overlay)),
+        lambda: models.question,
+        _conversations(stored, models, read, exhaustive) if stored else None,
+    )
+
+
+def _conversations(
+    stored: ConversationIndex, models: Models, read: ReadBlob, exhaustive: bool
+) -> Conversations:
+    core, identifier = Cluster.from_blob(read(stored.core)), None
+    router: Router = IdentifierRouter()
+    if exhaustive and stored.clusters:
+        core = Cluster.union(map(Cluster.from_blob, map(read, [stored.core, *stored.clusters])))
+    elif stored.identifier:
+        identifier = Identifier.from_blob(read(stored.identifier))
+    elif routing := stored.routing:
+        router = WideningRouter(RouterNetwork(*models.load(routing.network)), routing)
+    reranker: Reranker = NoReranker()
+    if reranking := stored.reranking:
+        reranker = HybridReranker(*models.load(reranking.network), reranking.weight)
+    encoder = models.conversation
+    assert encoder
+    tracker = Tracker(encoder, identifier, stored.fetch_margin)
+    return Conversations(stored, encoder, tracker, core, router, reranker, bool(identifier))

@@ -1,0 +1,37 @@
+"""A release folder answering in this process, as an edge with a warm cache would."""
+
+from functools import cache, cached_property
+from pathlib import Path
+
+from rejoinder.loading import load_index
+from rejoinder.release.cluster import Cluster
+from rejoinder.release.folder import ReleaseFolder
+from rejoinder.retrieval.pipeline import Outcome, Request, advance, respond
+from rejoinder.retrieval.plugins import Route
+
+
+class LocalRelease:
+    def __init__(self, release: Path, exhaustive: bool = False) -> None:
+        folder = ReleaseFolder(release)
+        self.index = load_index(folder.manifest(), folder.read, exhaustive)
+        blobs = self.index.manifest.clusters()
+        self.cluster = cache(lambda number: Cluster.from_blob(folder.read(blobs[number])))
+
+    def respond(self, request: Request) -> Outcome:
+        return self.trace(request)[0]
+
+    def trace(self, request: Request) -> tuple[Outcome, list[int]]:
+        """A call's outcome, and the clusters that it needed."""
+        call, needed = respond(self.index, request), list[int]()
+        step = advance(call)
+        while isinstance(step, Route):
+            needed += step.clusters
+            step = advance(call, [*map(self.cluster, step.clusters)])
+        return step, needed
+
+    @cached_property
+    def whole_store(self) -> Cluster:
+        """Every conversation reply, once."""
+        core = [self.index.conversations.core] if self.index.conversations else []
+        clusters = map(self.cluster, range(len(self.index.manifest.clusters())))
+        return Cluster.union(filter(None, [*core, *clusters]))

@@ -1,0 +1,1 @@
+"""The default networks, as every part of Rejoinder runs them."""

@@ -1,0 +1,75 @@
+"""The GRU encoders, as every part of Rejoinder runs them: one text at a time.
+
+One text at a time, because a vector must not depend on what else was in a batch.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rejoinder.models.onnx_runtime import session_of
+from rejoinder.text.normalising import normalise
+from rejoinder.text.tokens import Tokens
+from rejoinder.vectors import Floats, Query
+
+
+class QuestionEncoder:
+    """Places messages that ask the same thing close together."""
+
+    def __init__(self, model: bytes, tokens: Tokens) -> None:
+        self._session = session_of(model)
+        self.tokens = tokens
+
+    def __call__(self, text: str) -> Floats:
+        ids = np.array(self.tokens(normalise(text)), np.int64)
+        vector: Floats = self._session.run(["vector"], {"tokens": ids})[0][0]
+        return vector
+
+
+class TurnNetwork(Protocol):
+    """A conversation encoder's network, on the token ids of one turn."""
+
+    start: Floats
+
+    def advance(self, state: Floats, ids: Sequence[int]) -> Floats: ...
+
+    def step(self, state: Floats, ids: Sequence[int]) -> tuple[Floats, Floats, Query]:
+        """The next state, the context vector and the query."""
+
+    def reply(self, ids: Sequence[int]) -> Floats: ...
+
+
+class Step(NamedTuple):
+    """The encoder after a turn."""
+
+    state: Floats
+    context: Floats  # close to the replies that would follow well
+    query: Query  # what scores those replies; by default, the context itself
+    length: int  # of the turn, in tokens
+
+
+class ConversationEncoder:
+    """Reads a conversation turn by turn, so that a longer one costs only its new turns."""
+
+    def __init__(self, network: TurnNetwork, tokens: Tokens) -> None:
+        self.network = network
+        self.start = network.start
+        self._tokens = tokens
+
+    def advance(self, state: Floats, text: str) -> Floats:
+        """The state after a turn that nothing has to follow yet."""
+        return self.network.advance(state, self._tokens(normalise(text)))
+
+    def step(self, state: Floats, text: str) -> Step:
+        ids = self._tokens(normalise(text))
+        return Step(*self.network.step(state, ids), len(ids))
+
+    def read(self, texts: Sequence[str]) -> list[Step]:
+        steps: list[Step] = []
+        for text in texts:
+            steps.append(self.step(steps[-1].state if steps else self.start, text))
+        return steps
+
+    def reply(self, text: str) -> Floats:
+        return self.network.reply(self._tokens(normalise(text)))

@@ -1,0 +1,1 @@
+"""The stored formats: a release's manifest, its blobs, and the edits that lie over it."""

@@ -1,0 +1,62 @@
+"""How a manifest names the parts of a release: by SHA-256."""
+
+import hashlib
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
+
+MAX_BLOB_BYTES = 64 * 2**20
+SHA256_PATTERN = "^[0-9a-f]{64}$"
+
+Sha256 = Annotated[str, Field(pattern=SHA256_PATTERN)]
+
+
+# Devices can read the `blobs` namespace. The `private` one takes the admin token.
+Namespace = Literal["blobs", "private"]
+
+
+class Key(NamedTuple):
+    namespace: Namespace
+    sha256: Sha256
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.sha256}"
+
+
+def sha256_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Blob(Frozen):
+    sha256: Sha256
+    size: int = Field(ge=0, le=MAX_BLOB_BYTES)
+
+    @classmethod
+    def of(cls, data: bytes) -> Self:
+        return cls(sha256=sha256_of(data), size=len(data))
+
+    def matches(self, data: bytes) -> bool:
+        return len(data) == self.size and sha256_of(data) == self.sha256
+
+
+def added(default: T) -> Any:
+    """A field that format 1 lacks. It is written only when set, since older edges refuse it."""
+    return Field(default, exclude_if=lambda value: value is default)
+
+
+# "gru" is the default design. The others are ONNX graphs of the papers' methods.
+NetworkKind = Literal["gru", "paper", "poly", "router", "reranker"]
+
+
+class Network(Frozen):
+    """An ONNX graph, and the tokenizer whose ids it reads."""
+
+    model: Blob
+    tokenizer: Blob
+    kind: NetworkKind | None = added(None)

@@ -1,0 +1,56 @@
+"""What only the owner sees: where each built reply came from, and the log of live edits."""
+
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import zstandard
+from pydantic import JsonValue, TypeAdapter
+from pydantic_core import from_json, to_json
+
+from rejoinder.admin_api import StoredReply
+
+_SHARD_BYTES = 2**21
+
+
+class Entry(NamedTuple):
+    id: str
+    text: str
+    metadata: dict[str, JsonValue]
+    file: str
+    line: int
+
+    def stored(self) -> StoredReply:
+        return StoredReply(**self._asdict())
+
+    def under(self, edit: StoredReply) -> StoredReply:
+        """This entry, with an edit that was made to it in an earlier build."""
+        reply = self.stored()
+        reply.examples, reply.removed = edit.examples, edit.removed
+        if edit.is_addition():
+            reply.metadata = edit.metadata
+        if edit.source_text is not None:
+            reply.text, reply.source_text = edit.text, self.text
+        return reply
+
+
+def shard_of(reply_id: str, shards: int) -> int:
+    return zlib.crc32(reply_id.encode()) % shards
+
+
+def write_shards(entries: Sequence[Entry]) -> list[bytes]:
+    """Shard by id, so that the server reads one small shard to find a reply among millions."""
+    count = 1 + sum(len(entry.text) + 64 for entry in entries) // _SHARD_BYTES
+    shards: list[list[Entry]] = [[] for _ in range(count)]
+    for entry in entries:
+        shards[shard_of(entry.id, count)].append(entry)
+    return [zstandard.compress(to_json(list(map(list, shard)))) for shard in shards]
+
+
+def read_shard(shard: bytes) -> list[Entry]:
+    return [Entry(*row) for row in from_json(zstandard.decompress(shard))]
+
+
+# Each edited reply as it now stands, by id.
+Edits = dict[str, StoredReply]
+EDITS = TypeAdapter(Edits)

@@ -1,0 +1,106 @@
+"""A cluster: int8 reply vectors, each with its reply's id, text and metadata."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from ctypes import byref
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+from pydantic_core import from_json, to_json
+
+from rejoinder.errors import ReleaseError
+from rejoinder.kernels import (
+    MAX_WIDTH,
+    SKETCH_BLOCK,
+    ClusterLayout,
+    aligned,
+    slow,
+)
+from rejoinder.release.packing import as_lines, pack, unpack
+from rejoinder.text.normalising import reply_id
+from rejoinder.vectors import Int8s, stack
+
+Groups = NDArray[np.uint32]
+
+
+class Record(NamedTuple):
+    id: str
+    text: str
+    metadata: Mapping[str, JsonValue]
+
+    def to_line(self) -> bytes:
+        # An id that follows from the text would not compress, so it is left out.
+        plain = not self.metadata and self.id == reply_id(self.text)
+        return to_json(self.text if plain else list(self))
+
+    @classmethod
+    def from_line(cls, line: bytes) -> Self:
+        value = from_json(line, cache_strings=False)
+        return cls(reply_id(value), value, {}) if isinstance(value, str) else cls(*value)
+
+
+class Cluster:
+    """Records stay as one run of bytes: as Python objects they would double a cluster's size.
+
+    Rows of one duplicate group are paraphrases. A store can hold thousands, and a search masks them
+    at once.
+    """
+
+    def __init__(self, vectors: Int8s, lines: bytes, groups: Groups | None = None) -> None:
+        self.vectors, self._lines = aligned(vectors.astype(np.int8, copy=False)), lines
+        rows, width = vectors.shape
+        self.groups = np.ascontiguousarray(np.arange(rows) if groups is None else groups, np.uint32)
+        text = np.frombuffer(lines, np.uint8)
+        self._starts = np.append(0, np.flatnonzero(text == ord("\n")) + 1).astype(np.uint32)
+        if not rows == len(self.groups) == len(self._starts) - 1 or width > MAX_WIDTH:
+            raise ReleaseError("a cluster's vectors and records do not go together")
+        axis, (along, sizes) = np.empty(width, np.int16), np.empty((2, rows), np.float32)
+        signs = aligned(np.zeros((rows + -rows % SKETCH_BLOCK, (width + 7) // 8), np.uint8))
+        self._arrays = self.vectors, self.groups, self._starts, text, axis, along, sizes, signs
+        self.layout = ClusterLayout(rows, width, *(array.ctypes.data for array in self._arrays))
+        self.nbytes = sum(array.nbytes for array in self._arrays)
+        if self.vectors.size:
+            slow.sketch(byref(self.layout))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @classmethod
+    def of(cls, records: Iterable[Record], vectors: Int8s, groups: Groups | None = None) -> Self:
+        return cls(vectors, as_lines(record.to_line() for record in records).tobytes(), groups)
+
+    @classmethod
+    def joined(cls, clusters: Iterable[Self]) -> Self:
+        filled = [cluster for cluster in clusters if len(cluster)]
+        vectors = np.concatenate([cluster.vectors for cluster in filled] or [stack([])])
+        return cls(vectors, b"".join(cluster._lines for cluster in filled))
+
+    @classmethod
+    def union(cls, clusters: Iterable[Self]) -> Self:
+        """Each reply of some overlapping clusters, once, in the order that a build gives them."""
+        rows: dict[bytes, tuple[bytes, int]] = {}
+        seen = 0
+        for cluster in clusters:
+            for row, group in enumerate((cluster.groups + seen).tolist()):
+                rows.setdefault(cluster.line(row), (cluster.vectors[row].tobytes(), group))
+            seen += int(cluster.groups.max(initial=0)) + 1
+        lines = sorted(rows)
+        vectors = np.frombuffer(b"".join(rows[line][0] for line in lines), np.int8)
+        groups = np.array([rows[line][1] for line in lines], np.uint32)
+        return cls(vectors.reshape(len(rows), -1), as_lines(lines).tobytes(), groups)
+
+    @classmethod
+    def from_blob(cls, blob: bytes) -> Self:
+        arrays = unpack(blob)
+        return cls(arrays["vectors"], arrays["records"].tobytes(), arrays["kinds"])
+
+    def to_blob(self) -> bytes:
+        records = np.frombuffer(self._lines, np.uint8)
+        return pack(vectors=self.vectors, records=records, kinds=self.groups)
+
+    def line(self, row: int) -> bytes:
+        return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]
+
+    def records(self) -> Iterator[Record]:
+        return (Record.from_line(self.line(row)) for row in range(len(self)))

@@ -1,0 +1,74 @@
+"""What is decided about a message before any reply is looked for."""
+
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rejoinder.release.packing import as_lines, pack, unpack
+from rejoinder.vectors import Int8s
+
+
+def _trigrams(word: str) -> list[str]:
+    padded = f" {word} "
+    return [padded[i : i + 3] for i in range(len(word))]
+
+
+def trigrams_of(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(each for word in words if not word.isdecimal() for each in _trigrams(word))
+
+
+def fingerprint(words: Sequence[str]) -> int:
+    return zlib.crc32(" ".join(words).encode())
+
+
+@dataclass(frozen=True)
+class InputFilter:
+    # Letter triples of real words. An emoji or a Chinese character is a word, and so one triple.
+    trigrams: frozenset[str]
+    # Sorted 32-bit fingerprints of the messages that the corpus answers.
+    answered: NDArray[np.uint32]
+    # Question vectors of the messages that must get no suggestion.
+    silenced: Int8s
+
+    @classmethod
+    def of(cls, trigrams: Iterable[str], answered: Iterable[list[str]], silenced: Int8s) -> Self:
+        prints = np.unique(np.fromiter(map(fingerprint, answered), np.uint32))
+        return cls(frozenset(trigrams), prints, silenced)
+
+    @classmethod
+    def from_blob(cls, blob: bytes) -> Self:
+        arrays = unpack(blob)
+        trigrams = frozenset(arrays["spellings"].tobytes().decode().splitlines())
+        return cls(trigrams, arrays["answered"], arrays["silenced"])
+
+    def to_blob(self) -> bytes:
+        trigrams = as_lines(trigram.encode() for trigram in sorted(self.trigrams))
+        return pack(spellings=trigrams, answered=self.answered, silenced=self.silenced)
+
+    def is_legible(self, words: Sequence[str], added: frozenset[str], share: float) -> bool:
+        """Whether enough of a message is spelt like the corpus's language to mean something.
+
+        Spelling, not a dictionary, decides, so that typing slips and new names pass. Live edits
+        bring `added` trigrams.
+        """
+        needed = share * sum(map(len, words))
+        for word in words:
+            if word.isdecimal() or self._is_spelt(word, added):
+                needed -= len(word)
+                if needed <= 0:
+                    return True
+        return False
+
+    def _is_spelt(self, word: str, added: frozenset[str]) -> bool:
+        own = _trigrams(word)
+        return self.trigrams.issuperset(own) or added.issuperset(set(own) - self.trigrams)
+
+    def is_answered(self, words: Sequence[str]) -> bool:
+        wanted, prints = fingerprint(words), self.answered.data
+        place = bisect_left(prints, wanted)
+        return place < len(prints) and prints[place] == wanted

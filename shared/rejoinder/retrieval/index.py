@@ -1,0 +1,71 @@
+"""A release as it is held in memory: all that the stages of a call look things up in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder
+from rejoinder.release.cluster import Cluster
+from rejoinder.release.input_filter import InputFilter
+from rejoinder.release.manifest import ConversationIndex, Manifest
+from rejoinder.release.overlay import Overlay
+from rejoinder.retrieval.plugins import Reranker, Router
+from rejoinder.retrieval.tracker import Tracker
+from rejoinder.vectors import Int8s
+
+
+@dataclass(frozen=True)
+class Conversations:
+    """The replies that are matched against a whole conversation."""
+
+    manifest: ConversationIndex
+    encoder: ConversationEncoder
+    tracker: Tracker
+    core: Cluster
+    router: Router
+    reranker: Reranker
+    # A store that is all core is scored in full, and so is one that is searched exhaustively.
+    estimates: bool
+
+
+@dataclass(frozen=True)
+class Index:
+    manifest: Manifest
+    input_filter: InputFilter
+    answers: Cluster
+    overlay: Overlay
+    # Loads it on the first use: most conversation stores never need it, and it takes memory.
+    question_encoder: Callable[[], QuestionEncoder]
+    conversations: Conversations | None
+
+    def __post_init__(self) -> None:
+        if self.has_faq:  # now, so that no call waits for a download
+            self.question_encoder()
+
+    def edited(self, manifest: Manifest, overlay: Overlay) -> Self:
+        """The same build under other edits."""
+        return replace(self, manifest=manifest, overlay=overlay)
+
+    def without(self, removed: frozenset[str]) -> Self:
+        return replace(self, overlay=replace(self.overlay, removed=self.overlay.removed | removed))
+
+    @cached_property
+    def release(self) -> str:
+        return self.manifest.release_id()
+
+    @cached_property
+    def has_faq(self) -> bool:
+        """Whether anything is matched against the user's message alone."""
+        rows = len(self.answers) + len(self.overlay.answers) + len(self.input_filter.silenced)
+        return bool(rows) or self.conversations is None
+
+    @cached_property
+    def answer_vectors(self) -> dict[str, list[Int8s]]:
+        """The question vectors of each approved answer, by its present wording."""
+        rows: dict[str, list[Int8s]] = {}
+        for cluster in (self.answers, self.overlay.answers):
+            for record, vector in zip(cluster.records(), cluster.vectors, strict=True):
+                text = self.overlay.wordings.get(record.id, record.text)
+                rows.setdefault(text, []).append(vector)
+        return rows

@@ -1,0 +1,137 @@
+"""The best replies among some clusters, with no two of them alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from ctypes import byref
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.kernels import (
+    MAX_ESTIMATE_WIDTH,
+    ClusterLayout,
+    Found,
+    quick,
+    require_width,
+    writable,
+)
+from rejoinder.release.cluster import Cluster, Groups, Record
+from rejoinder.text.normalising import normalise, words
+from rejoinder.vectors import UNIT, Int8s, Query
+
+
+class Likeness(NamedTuple):
+    """From where on two replies count as one reply, spelt twice."""
+
+    cosine: float
+    shared_words: float
+
+
+# An approved answer's vector stands for its questions, and one word can be all that matters in it.
+BETWEEN_ANSWERS = Likeness(cosine=np.inf, shared_words=1.0)
+
+_SHORT_LINE = 256
+
+
+class Match(NamedTuple):
+    record: Record
+    cosine: float
+
+
+class Scan:
+    """Each row takes its cosine from the query that suits it best.
+
+    With `estimate`, only the rows whose sketches give them a chance are scored in full, at a small
+    risk of passing over the best: kernels/search.c says how. `scores` are then mostly ceilings.
+    """
+
+    def __init__(
+        self, clusters: Sequence[Cluster], queries: Sequence[Query], estimate: bool = False
+    ) -> None:
+        self._clusters = filled = [cluster for cluster in clusters if cluster.layout.rows]
+        layouts = [cluster.layout for cluster in filled]
+        self._layouts = (ClusterLayout * len(filled))(*layouts)
+        self._query = None
+        if estimate and len(queries) == 1 and _can_estimate(queries[0]):
+            for layout in layouts:
+                require_width(layout.width, queries[0].vector)
+            self._query = queries[0].vector.tobytes()
+            self.scores = np.empty(sum(layout.rows for layout in layouts), np.float32)
+            quick.estimate(self._layouts, len(filled), self._query, writable(self.scores))
+        else:
+            parts = (reduce(np.maximum, (q.cosines(c.vectors) for q in queries)) for c in filled)
+            self.scores = np.concatenate([np.empty(0, np.float32), *parts])
+
+    def top(self) -> float:
+        return float(self.scores.max(initial=-1))
+
+    def matches(
+        self, edit: Callable[[Record], Record | None], likeness: Likeness
+    ) -> Iterator[Match]:
+        """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
+
+        This uses the search up: a row that has been dealt with has its score masked.
+        """
+        layouts, count, scores = self._layouts, len(self._clusters), writable(self.scores)
+        found, offered = Found(), b""
+        wordings: list[frozenset[str]] = []
+        while count and quick.find_next(
+            layouts,
+            count,
+            self._query,
+            scores,
+            offered,
+            len(wordings),
+            likeness.cosine,
+            byref(found),
+        ):
+            line = self._clusters[found.cluster].line(found.row)
+            stored, new = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
+            if record := edit(stored):
+                new = new if record is stored else _wording(record)
+                if not _repeats(new, wordings, likeness.shared_words):
+                    yield Match(record, found.cosine)
+                    offered += bytes(found)
+                    wordings.append(new)
+            # A removed reply's paraphrases are still on offer.
+            quick.mask(layouts, byref(found), record is not None, scores)
+
+
+def _can_estimate(query: Query) -> bool:
+    return query.vector.ndim == 1 and len(query.vector) <= MAX_ESTIMATE_WIDTH
+
+
+def _wording(record: Record) -> frozenset[str]:
+    return frozenset(words(normalise(record.text)) or [record.text])
+
+
+def _repeats(new: frozenset[str], wordings: list[frozenset[str]], share: float) -> bool:
+    for old in wordings:
+        shared = len(new & old)
+        if shared >= share * (len(new) + len(old) - shared):
+            return True
+    return False
+
+
+def _read(line: bytes) -> tuple[Record, frozenset[str]]:
+    record = Record.from_line(line)
+    return record, _wording(record)
+
+
+# The same few replies come up again and again.
+_read_often = lru_cache(maxsize=1024)(_read)
+
+
+def duplicate_groups(vectors: Int8s, cosine: float) -> Groups:
+    """In turn, each row that has no group yet starts one, with the others that are like it."""
+    rows, groups = vectors.astype(np.float32), np.zeros(len(vectors), np.uint32)
+    free, count = np.ones(len(rows), np.bool_), 0
+    for start in range(0, len(rows), 256):
+        # These sums are whole numbers that a float holds exactly.
+        block = rows[start : start + 256] @ rows[start:].T >= cosine * UNIT**2
+        for row, alike in enumerate(block, start):
+            if free[row]:
+                members = [row, *(start + np.flatnonzero(alike & free[start:]))]
+                groups[members], free[members] = count, False
+                count += 1
+    return groups

@@ -1,0 +1,80 @@
+"""Replays a conversation's turns, and the fetch decisions that went with them."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.models.encoders import ConversationEncoder, Step
+from rejoinder.models.identifier import Held, Identifier, hold
+from rejoinder.vectors import Floats, Query
+
+Turns = Sequence[tuple[str, str]]  # role and text
+
+_MEMO_ENTRIES = 512
+
+
+class Position(NamedTuple):
+    """Where a conversation stands after some turns."""
+
+    step: Step
+    held: Held
+    probabilities: Floats
+
+
+class Tracker:
+    """A pure function of the turns. The memo only spares reading a conversation's start again."""
+
+    def __init__(
+        self, encoder: ConversationEncoder, identifier: Identifier | None, margin: float
+    ) -> None:
+        self._encoder = encoder
+        self.identifier = identifier
+        self._margin = margin
+        nothing = np.empty(0, np.float32)
+        self._start = Position(Step(encoder.start, nothing, Query(nothing), 0), (), nothing)
+        self._memo: OrderedDict[int, Position] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def follow(self, turns: Turns) -> Position:
+        keys = _prefix_keys(turns)
+        known, position = self._longest_known(keys)
+        state = position.step.state
+        for count, (role, text) in enumerate(turns[known:], known + 1):
+            if role != "user" and count < len(turns):
+                state = self._encoder.advance(state, text)
+                continue
+            position = Position(
+                self._encoder.step(state, text), position.held, position.probabilities
+            )
+            state = position.step.state
+            if role == "user":  # an app asks for a reply after each of the user's turns
+                position = self._decide(position)
+        with self._lock:
+            self._memo[keys[-1]] = position
+            self._memo.move_to_end(keys[-1])
+            if len(self._memo) > _MEMO_ENTRIES:
+                self._memo.popitem(last=False)
+        return position if turns[-1][0] == "user" else self._decide(position)
+
+    def _longest_known(self, keys: list[int]) -> tuple[int, Position]:
+        for count in range(len(keys), 0, -1):
+            if position := self._memo.get(keys[count - 1]):
+                return count, position
+        return 0, self._start
+
+    def _decide(self, position: Position) -> Position:
+        if self.identifier is None:
+            return position
+        probabilities = self.identifier.probabilities(position.step.context)
+        held = hold(position.held, probabilities, self._margin)
+        return Position(position.step, held, probabilities)
+
+
+def _prefix_keys(turns: Turns) -> list[int]:
+    """64-bit hashes under the process's secret, so that the memo holds no text."""
+    key = 0
+    # Python hashes a string's bytes, which a shorter string of wider characters can share.
+    return [key := hash((key, role, text, len(text))) for role, text in turns]

@@ -1,0 +1,1 @@
+"""Following the server: fetching, and the RAM and disk caches."""

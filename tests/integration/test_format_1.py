@@ -1,0 +1,91 @@
+"""What version 0.2.0 stored opens whole, and answers as it did. See fixtures/README.md."""
+
+import json
+import tarfile
+from types import SimpleNamespace
+
+import pytest
+
+from harness import ROOT, free_port, rejoinder
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with tarfile.open(ROOT / "tests/fixtures/format-1.tar.xz") as archive:
+        archive.extractall(tmp_path / "stored", filter="data")
+    return tmp_path / "stored"
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+def assert_answers(edge, expected, state):
+    assert expected[state]["release"].startswith(edge.respond("hi")["release"].partition("+")[0])
+    for call, replies in zip(expected["calls"], expected[state]["answers"], strict=True):
+        answer = edge.respond(call)
+        assert not answer["degraded"]
+        # onnxruntime's last digits depend on the processor.
+        wanted = [r | {"confidence": pytest.approx(r["confidence"], abs=0.01)} for r in replies]
+        assert [{key: reply[key] for key in wanted[0]} for reply in answer["replies"]] == wanted
+
+
+def assert_replies(server, expected):
+    for listing, removed in (("replies", False), ("removed", True)):
+        page = server.admin.get("/replies", params={"limit": 1000, "removed": removed}).json()
+        found = [{key: reply[key] for key in expected[listing][0]} for reply in page["replies"]]
+        assert sorted(found, key=str) == sorted(expected[listing], key=str)
+
+
+def redis_holding(stack, stored):
+    node, keys = stack.redis(), stored / "redis/rejoinder"
+    node.client.set("rejoinder:pointer", (keys / "pointer").read_bytes())
+    for field in keys.glob("*/*/*"):
+        key = f"rejoinder:{field.parent.relative_to(keys)}"
+        node.client.hset(key, field.name, field.read_bytes())
+    return node.url
+
+
+def test_a_release_answers_as_it_did(stack, stored, expected):
+    server = stack.server()
+    server.publish(stored / "release")
+    assert server.release() == expected["built"]["release"]
+    assert_answers(stack.edge(server), expected, "built")
+
+
+def test_its_manifest_is_served_as_an_edge_that_is_not_upgraded_expects(stack, stored):
+    server = stack.server()
+    server.publish(stored / "release")
+    served = server.http.get("/release").json() | {"published_at": None}
+    assert served == json.loads((stored / "release/manifest.json").read_text())
+
+
+@pytest.mark.parametrize("kind", ["folder", "redis"])
+def test_a_store_keeps_its_edits_and_its_previous_publish(stack, stored, expected, kind):
+    server = stack.server(redis_holding(stack, stored) if kind == "redis" else stored / "store")
+    edge = stack.edge(server)
+    assert_replies(server, expected)
+    assert_answers(edge, expected, "edited")
+
+    server.admin.post("/release/rollback").raise_for_status()
+    assert server.release().startswith(expected["previous_build"])
+    server.admin.post("/release/rollback").raise_for_status()
+    edge.follow(server)
+    assert_replies(server, expected)
+    assert_answers(edge, expected, "edited")
+
+    server.admin.patch(f"/replies/{expected['removed'][0]['id']}", json={"removed": False})
+    assert server.admin.get("/replies").json()["total"] == len(expected["replies"]) + 1
+
+
+def test_a_backup_restores_with_its_edits(stack, stored, expected):
+    server = stack.server()
+    rejoinder("publish", stored / "backup", "--server", server.url)
+    assert_replies(server, expected)
+    assert_answers(stack.edge(server), expected, "edited")
+
+
+def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
+    nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
+    assert_answers(stack.edge(nowhere, "--cache-dir", stored / "edge-cache"), expected, "edited")

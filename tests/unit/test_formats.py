@@ -1,0 +1,180 @@
+"""Properties of the formats, caches and search, against plain reference implementations."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, label_ranking_average_precision_score
+
+from rejoinder.release.blobs import Blob
+from rejoinder.release.calibration import Calibration
+from rejoinder.release.catalogue import Entry, read_shard, shard_of, write_shards
+from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.overlay import Overlay
+from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
+from rejoinder.sync.disk_cache import DiskCache
+from rejoinder.sync.lru import Lru
+from rejoinder.text.normalising import closing_question, normalise, reply_id
+from rejoinder.vectors import Query, quantise
+from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
+
+BETWEEN_REPLIES = Likeness(cosine=0.92, shared_words=0.7)
+
+seeds = st.integers(0, 2**32 - 1)
+records = st.one_of(
+    st.builds(Record, st.text(), st.text(), st.dictionaries(st.text(), st.text(), max_size=2)),
+    st.text().map(lambda text: Record(reply_id(text), text, {})),
+)
+
+
+def unit_vectors(seed, count, width=16):
+    vectors = np.random.default_rng(seed).normal(size=(count, width)).astype(np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def numbered(rows, vectors):
+    rows = sorted(rows, key=str)
+    return Cluster.of([Record(str(row), f"reply{row}", {}) for row in rows], vectors[rows])
+
+
+@given(st.lists(records, max_size=8), seeds)
+def test_a_cluster_survives_its_blob(some, seed):
+    vectors = quantise(unit_vectors(seed, len(some)))
+    cluster = Cluster.from_blob(Cluster.of(some, vectors).to_blob())
+    assert list(cluster.records()) == some
+    assert np.array_equal(cluster.vectors, vectors)
+
+
+@given(st.lists(st.lists(records, max_size=3), max_size=3), st.frozensets(st.text(), max_size=3))
+def test_an_overlay_survives_its_shards(shards, removed):
+    def blob(some):
+        rows = Cluster.of(some, quantise(unit_vectors(0, len(some))))
+        return Overlay(
+            rows, rows, {r.id: r.text for r in some}, removed, frozenset(), removed
+        ).to_blob()
+
+    overlay = Overlay.from_shards(map(blob, shards))
+    everything = [record for shard in shards for record in shard]
+    assert list(overlay.answers.records()) == everything
+    assert overlay.wordings == {record.id: record.text for record in everything}
+    assert overlay.removed == overlay.trigrams == (removed if shards else set())
+
+
+def test_each_catalogue_entry_is_in_the_shard_that_its_id_names():
+    entries = [Entry(str(n), "é\n" * 500, {"n": n}, "faq.csv", n) for n in range(6000)]
+    shards = [read_shard(shard) for shard in write_shards(entries)]
+    assert len(shards) > 2
+    assert sorted((entry for shard in shards for entry in shard), key=lambda e: e.line) == entries
+    assert all(shard_of(e.id, len(shards)) == n for n, shard in enumerate(shards) for e in shard)
+
+
+@given(seeds)
+def test_int8_cosines_are_close_to_exact_ones(seed):
+    query, *_ = vectors = unit_vectors(seed, 50, width=192)
+    assert Query(query).cosines(quantise(vectors)) == pytest.approx(vectors @ query, abs=0.015)
+
+
+@given(
+    seeds,
+    st.lists(st.lists(st.integers(0, 59), unique=True), max_size=4),
+    st.sets(st.integers(0, 59)),
+)
+def test_search_equals_sorting_however_replies_are_spread(seed, spread, removed):
+    vectors = quantise(unit_vectors(seed, 30))[np.arange(60) % 30]  # so that there are ties
+    query = Query(unit_vectors(seed + 1, 1)[0])
+    cosines = query.cosines(vectors)
+    present = {row for rows in spread for row in rows} - removed
+    expected = sorted(present, key=lambda row: (-cosines[row], str(row)))
+
+    search = Scan([numbered(rows, vectors) for rows in spread], [query])
+    found = search.matches(lambda r: None if int(r.id) in removed else r, BETWEEN_ANSWERS)
+    assert [int(match.record.id) for match in found] == expected
+
+
+@pytest.mark.parametrize("estimate", [False, True])
+@pytest.mark.parametrize("with_groups", [False, True])
+@pytest.mark.parametrize(
+    ("removed", "expected"),
+    [(None, ["Thank you!", "Goodbye"]), ("Thank you!", ["Many thanks", "Goodbye", "You, thank"])],
+)
+def test_search_skips_respellings_and_paraphrases(estimate, with_groups, removed, expected):
+    texts = ["Thank you!", "thank  you.", "Many thanks", "Goodbye", "You, thank"]
+    vectors = np.array([[120, 40], [100, 78], [119, 44], [0, 127], [-127, 0]], np.int8)
+    groups = duplicate_groups(vectors, BETWEEN_REPLIES.cosine) if with_groups else None
+    cluster = Cluster.of([Record(text, text, {}) for text in texts], vectors, groups)
+    search = Scan([Cluster.from_blob(cluster.to_blob())], [Query(np.array([1, 0]))], estimate)
+    found = search.matches(lambda r: None if r.id == removed else r, BETWEEN_REPLIES)
+    assert [match.record.text for match in found] == expected
+
+
+@given(seeds)
+def test_a_kind_is_its_first_row_and_the_rows_like_it(seed):
+    vectors = quantise(unit_vectors(seed, 300, width=3))
+    groups = duplicate_groups(vectors, BETWEEN_REPLIES.cosine)
+    leaders = vectors[np.unique(groups, return_index=True)[1]].astype(int)
+    alike = vectors @ leaders.T >= BETWEEN_REPLIES.cosine * 127**2
+    assert np.array_equal(alike.argmax(1), groups)
+
+
+@given(st.lists(st.floats(-1, 1), min_size=2), st.floats(-2, 2), st.floats(0, 1))
+def test_confidence_rises_with_the_cosine_from_0_to_1(quantiles, cosine, more):
+    scale = Calibration(quantiles=sorted(quantiles))
+    assert 0 <= scale.confidence(cosine) <= scale.confidence(cosine + more) <= 1
+
+
+@given(st.text(st.characters() | st.characters(categories=["Cs"])))
+def test_any_text_normalises_to_encodable_text(text):
+    assert normalise(f"\u3000{text}\n").encode() == normalise(text).encode()
+    assert closing_question(normalise(text)) in normalise(text)
+
+
+@given(st.integers(0, 20), st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(-5, 12))))
+def test_the_cache_holds_the_most_recently_used_that_fit(budget, uses):
+    cache, reference = Lru(budget), {}
+    for key, size in uses:
+        known = reference.pop(key, None)
+        if size < 0:
+            assert cache.get(key) == known
+            reference |= {} if known is None else {key: known}
+        else:
+            cache.put(key, size, size)
+            reference |= {key: size} if size <= budget else {}
+        while sum(reference.values()) > budget:
+            del reference[next(iter(reference))]
+        assert cache.names() == list(reference)
+        assert cache.nbytes == sum(reference.values())
+
+
+@given(st.lists(st.binary(min_size=1, max_size=40), max_size=8), st.integers(0, 100))
+def test_the_disk_cache_keeps_to_its_budget_across_restarts(tmp_path_factory, values, budget):
+    folder = tmp_path_factory.mktemp("disk")
+    (folder / ".partial-left-by-a-kill").write_bytes(b"x" * 200)
+    cache = DiskCache(folder, 100)
+    for value in values:
+        cache.put(Blob.of(value), value)
+        assert cache.get(Blob.of(value)) == value
+    cache = DiskCache(folder, budget)
+    assert sum(path.stat().st_size for path in folder.iterdir()) == cache.index.nbytes <= budget
+    assert all(cache.get(Blob.of(value)) in (value, None) for value in values)
+
+
+@given(seeds)
+def test_ranking_metrics_agree_with_scikit_learn(seed):
+    chance = np.random.default_rng(seed)
+    scores, labels = chance.random((6, 10)), chance.random((6, 10)) < 0.2
+    labels[0, 0], labels[1] = True, False
+    ours = ranking_metrics(zip(scores.tolist(), labels.tolist(), strict=True))
+    scores, labels = scores[labels.any(1)], labels[labels.any(1)]
+    best_right = scores == (scores * labels).max(1, keepdims=True)
+    assert ours["groups"] == len(labels)
+    assert ours["map"] == pytest.approx(average_precision_score(labels, scores, average="samples"))
+    assert ours["mrr"] == pytest.approx(label_ranking_average_precision_score(best_right, scores))
+    top_two = np.take_along_axis(labels, (-scores).argsort(1)[:, :2], 1)
+    assert ours["r10_at_2"] == pytest.approx((top_two.sum(1) / labels.sum(1)).mean())
+    assert ours["p_at_1"] == pytest.approx(top_two[:, 0].mean())
+
+
+def test_a_tie_is_a_miss():
+    figures = ranking_metrics([([0.5] * 10, [True] + [False] * 9)])
+    assert figures["r10_at_5"] == figures["r2_at_1"] == figures["p_at_1"] == 0
+    assert figures["mrr"] == 0.1

@@ -1,0 +1,1 @@
+"""Measuring a release on files that it was not built from."""

@@ -1,0 +1,1 @@
+"""From trained encoders to the indexes of a release, and their calibration."""

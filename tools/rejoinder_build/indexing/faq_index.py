@@ -1,0 +1,169 @@
+"""Builds the FAQ index: what is matched against the user's message alone."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rejoinder.models.encoders import QuestionEncoder
+from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.folder import ReleaseFolder
+from rejoinder.release.manifest import FaqIndex
+from rejoinder.text.normalising import normalise
+from rejoinder.text.tokens import Tokens
+from rejoinder.vectors import Int8s, quantise, stack
+from rejoinder_build.corpus import Answer
+from rejoinder_build.indexing.calibration import (
+    FAQ_THRESHOLD_PRIOR,
+    QUESTION_PRIOR,
+    THRESHOLD,
+    calibrate,
+    measure_faq_threshold,
+    stable_order,
+)
+from rejoinder_build.replies.selection import entry_of
+from rejoinder_build.training.base_model import BaseModel
+from rejoinder_build.training.neighbours import nearest
+from rejoinder_build.training.question_encoder import OTHER, QuestionTrainer
+
+_ROWS_EACH = 16
+_MAX_TRAINED_TEXTS = 18_000
+_MAX_OTHERS = 3000  # and three times as many where there are answers to tell from them
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Texts, each with the number of its answer. An answer's own text counts as one."""
+
+    texts: list[str]
+    labels: Tensor
+    held_out: Tensor
+
+    @classmethod
+    def of(cls, answers: Sequence[Answer], may_hold_out: bool) -> "Questions":
+        rows: list[tuple[str, int, bool]] = []
+        for label, answer in enumerate(answers):
+            examples = sorted(
+                set(map(normalise, answer.examples)), key=lambda e: (stable_order(e), e)
+            )
+            spare = max(1, len(examples) // 16) if may_hold_out and len(examples) >= 4 else 0
+            rows += [(text, label, place < spare) for place, text in enumerate(examples)]
+            rows.append((answer.text, label, False))
+        return cls(
+            [row[0] for row in rows],
+            torch.tensor([row[1] for row in rows], dtype=torch.long),
+            torch.tensor([row[2] for row in rows], dtype=torch.bool),
+        )
+
+
+def build_faq_index(
+    folder: ReleaseFolder,
+    source: BaseModel | bytes,
+    tokenizer: bytes,
+    answers: Sequence[Answer],
+    valid: Sequence[str],
+    silence: Sequence[str],
+    others: Sequence[str],
+) -> tuple[FaqIndex, Int8s]:
+    """Returns the index and the silenced vectors. `source` is a base model, or a trained encoder.
+
+    `others` are messages from conversations, which the answers should not take over.
+    """
+    tokens = Tokens(tokenizer)
+    questions = Questions.of(answers, may_hold_out=not valid)
+    others = random.sample(others, min(len(others), _MAX_OTHERS * (3 if answers else 1)))
+    spare_others = others[: len(others) // 5] if valid or questions.held_out.any() else []
+    trainer = None
+    if not isinstance(source, bytes):
+        trainer = _trainer(source, questions, silence, others, len(spare_others))
+    model = trainer.train() if trainer else source
+    assert isinstance(model, bytes)
+
+    scale, faq_threshold, embed = QUESTION_PRIOR, FAQ_THRESHOLD_PRIOR, _embedder(model, tokens)
+    vectors, shown = embed(questions.texts), ~questions.held_out
+    if answers and (valid or questions.held_out.any()):
+        rows, _ = _rows(vectors[shown], questions.labels[shown])
+        fits = nearest(embed(valid) if valid else vectors[~shown], rows, 1)[0][:, 0]
+        scale = calibrate(fits, QUESTION_PRIOR)
+        if spare_others:
+            faq_threshold = measure_faq_threshold(
+                fits, nearest(embed(spare_others), rows, 1)[0][:, 0]
+            )
+    bonus = max(0, scale.cosine(THRESHOLD) - QUESTION_PRIOR.cosine(THRESHOLD))
+    if trainer and (spare_others or questions.held_out.any()):
+        model = trainer.train_on_held_out_too()
+        embed = _embedder(model, tokens)
+        vectors = embed(questions.texts)
+
+    cluster = Cluster.of([], stack([]))
+    if answers:
+        floor = max(faq_threshold if others else 0, scale.cosine(THRESHOLD))
+        rows, labels = _rows_for_all(vectors, questions.labels, floor)
+        records = [Record(*entry_of(answer)[:3]) for answer in answers]
+        groups = labels.numpy().astype(np.uint32)
+        cluster = Cluster.of([records[group] for group in groups], quantise(rows.numpy()), groups)
+    index = FaqIndex(
+        encoder=folder.put_network("gru", model, tokenizer),
+        rows=folder.put("blobs", cluster.to_blob()),
+        scale=scale,
+        takeover=faq_threshold,
+        newcomer_bonus=bonus,
+    )
+    return index, stack(list(embed(silence).numpy()))
+
+
+def _trainer(
+    base: BaseModel, questions: Questions, silence: Sequence[str], others: Sequence[str], spare: int
+) -> QuestionTrainer:
+    rows = torch.randperm(len(questions.texts))[:_MAX_TRAINED_TEXTS]
+    labels = questions.labels[rows].unique(return_inverse=True)[1].tolist()
+    # Silenced topics are many and unlike, so each example is a class of its own.
+    first_free = max(labels, default=-1) + 1
+    return QuestionTrainer(
+        base,
+        [*(questions.texts[row] for row in rows.tolist()), *silence, *others],
+        [*labels, *range(first_free, first_free + len(silence)), *[OTHER] * len(others)],
+        [
+            *questions.held_out[rows].tolist(),
+            *[False] * len(silence),
+            *(row < spare for row in range(len(others))),
+        ],
+    )
+
+
+def _embedder(model: bytes, tokens: Tokens) -> Callable[[Sequence[str]], Tensor]:
+    encoder = QuestionEncoder(model, tokens)
+    return lambda texts: torch.from_numpy(np.array([*map(encoder, texts)], np.float32))
+
+
+def _rows(vectors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """An answer's rows lie halfway between its centre and its examples, or groups of them.
+
+    The centre alone blurs an answer with several groups of question; examples alone are noisy.
+    """
+    rows = []
+    for own in vectors.split(labels.bincount().tolist()):
+        seeds = own[:_ROWS_EACH]
+        for _ in range(5 if len(own) > len(seeds) else 0):
+            groups = (own @ seeds.T).argmax(1)
+            seeds = F.normalize((1e-3 * seeds).index_add(0, groups, own), dim=-1)
+        rows.append(F.normalize(seeds + F.normalize(own.sum(0), dim=0), dim=-1))
+    sizes = torch.tensor([len(own) for own in rows])
+    return torch.cat(rows), torch.repeat_interleave(sizes)
+
+
+def _rows_for_all(vectors: Tensor, labels: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+    """`_rows`, plus a row for each example that they would answer wrongly or not at all."""
+    rows, row_labels = _rows(vectors, labels)
+    cosines, best = nearest(vectors, rows, 2)
+    winners = row_labels[best]
+    # Rounding to int8 can swap a close pair, so a narrow win counts as a loss.
+    contested = (winners != labels[:, None]) & (cosines > cosines[:, :1] - 0.01)
+    failing = contested.any(1) | (cosines[:, 0] < floor + 0.01)
+    # Such a row is only as long as it takes to win its own example, so that it draws few others.
+    lengths = (cosines[failing, :1].clamp(min=floor) + 0.025).clamp(max=1)
+    return torch.cat([rows, lengths * vectors[failing]]), torch.cat([row_labels, labels[failing]])

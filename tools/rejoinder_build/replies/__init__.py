@@ -1,0 +1,1 @@
+"""Which logged turns become replies, and in what form."""

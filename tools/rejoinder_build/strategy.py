@@ -1,0 +1,50 @@
+"""The steps of a build that can be done in more than one way. These are the default ways."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from rejoinder.release.blobs import NetworkKind
+from rejoinder.release.manifest import ConversationIndex
+from rejoinder_build.corpus import Conversation
+from rejoinder_build.indexing.conversation_index import build_conversation_index
+from rejoinder_build.indexing.reply_store import ReplyStore
+from rejoinder_build.training.base_model import BaseModel, choose_base_model
+from rejoinder_build.training.conversation_encoder import ConversationTrainer
+from rejoinder_build.training.lexicon import Lexicon
+
+
+class Dataset(NamedTuple):
+    base_model: str | None
+    texts: Sequence[str]
+    language: str
+    training: Sequence[Conversation]
+    held_out: Sequence[Conversation]
+    seed: int
+
+    def dialogues(self) -> list[Conversation]:
+        return [conversation for conversation in self.training if len(conversation.turns) > 1]
+
+
+class BuildStrategy:
+    encoder_kind: NetworkKind = "gru"
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+
+    @cached_property
+    def base(self) -> BaseModel:
+        name, texts, language, *_ = self.dataset
+        return BaseModel(name or choose_base_model(texts, language), texts, language)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """That of the networks that read conversations."""
+        return self.base
+
+    def train_encoder(self) -> bytes:
+        return ConversationTrainer(self.base, self.lexicon, self.dataset.dialogues()).train()
+
+    def build_index(self, store: ReplyStore) -> ConversationIndex:
+        *_, training, held_out, seed = self.dataset
+        return build_conversation_index(store, training, held_out, seed)

@@ -1,0 +1,1 @@
+"""The default encoders in torch: their networks, their training and their export."""

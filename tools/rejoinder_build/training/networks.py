@@ -1,0 +1,116 @@
+"""The torch networks: a GRU turn encoder, and the two encoders that are built on it."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from rejoinder.models.compiled_encoder import MEMORY, TURN, VECTOR, WORD_STATE
+from rejoinder_build.training.gru import run_gru
+from rejoinder_build.training.ragged import Ragged
+
+BAG_GAIN = 4.0  # brings a unit bag up to the size of the GRU's states
+HEAD_GAIN = 0.2  # keeps a fresh head from drowning the bag that it corrects
+BAG_SHARE = 0.35  # of a question vector, beside its imitation of the base model
+
+
+class TurnEncoder(nn.Module):
+    """Tokens to a turn vector, and to a unit bag of frozen embeddings with learned weights."""
+
+    table: Tensor
+
+    def __init__(self, table: Tensor, log_weights: Tensor, dropout: float, word_dropout: float):
+        super().__init__()
+        width = table.shape[1]
+        self.register_buffer("table", table)
+        self.log_weights = nn.Parameter(log_weights.clone())
+        self.gru = nn.GRU(width, WORD_STATE)
+        self.mix = nn.Linear(3 * WORD_STATE + width, TURN)
+        self.norm = nn.LayerNorm(TURN)
+        self.dropout = nn.Dropout(dropout)
+        self.word_dropout = word_dropout
+
+    def forward(self, turns: Ragged) -> tuple[Tensor, Tensor]:
+        tokens, ids = turns.ids.unique(return_inverse=True)
+        embeddings = F.pad(self.table[tokens], (0, 0, 0, 1))  # a dropped word takes the zero row
+        if self.training:
+            dropped = torch.rand(ids.shape, device=ids.device) < self.word_dropout
+            ids = ids.masked_fill(dropped, len(tokens))
+        mask, ends = turns.mask(), turns.lengths.cumsum(0)
+        starts = ends - turns.lengths
+        weights = self.log_weights.index_select(0, turns.ids[mask]).exp()
+        bag = F.embedding_bag(ids[mask], embeddings, starts, mode="sum", per_sample_weights=weights)
+        bag = F.normalize(bag, dim=-1, eps=1e-6)
+
+        states, rows = run_gru(self.gru, self.dropout(embeddings), Ragged(ids, turns.lengths))
+        rows = rows[mask]
+        last = states.index_select(0, rows[ends - 1])
+        mean, peak = (F.embedding_bag(rows, states, starts, mode=how) for how in ("mean", "max"))
+        features = self.dropout(torch.cat([last, mean, peak, BAG_GAIN * bag], dim=1))
+        return self.norm(F.gelu(self.mix(features))), bag
+
+
+class ConversationNetwork(nn.Module):
+    """The dual encoder. One turn encoder serves both sides; a second GRU reads the turns."""
+
+    def __init__(self, turn: TurnEncoder) -> None:
+        super().__init__()
+        self.turn = turn
+        self.gru = nn.GRU(TURN, MEMORY)
+        self.context_head = nn.Linear(MEMORY + TURN, VECTOR)
+        self.reply_head = nn.Linear(TURN, VECTOR)
+        self.bag_decay = nn.Parameter(torch.tensor(0.5))
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(15)))
+
+    def contexts(self, vectors: Tensor, bags: Tensor, dialogues: Ragged) -> Tensor:
+        """The context vector after every turn of dialogues whose ids are rows of `vectors`."""
+        mask = dialogues.mask()
+        states, rows = run_gru(self.gru, self.turn.dropout(vectors), dialogues)
+        turns = vectors.index_select(0, dialogues.ids[mask])
+        features = torch.cat([states.index_select(0, rows[mask]), turns], dim=1)
+        steps = torch.arange(mask.shape[1], device=mask.device)
+        fading = (self.bag_decay.sigmoid() ** (steps[:, None] - steps).clamp(min=0)).tril()
+        bag = F.normalize((fading @ F.embedding(dialogues.ids, bags))[mask], dim=-1)
+        return _corrected(bag, self.context_head(self.turn.dropout(features)))
+
+    def replies(self, vectors: Tensor, bags: Tensor) -> Tensor:
+        return _corrected(bags, self.reply_head(self.turn.dropout(vectors)))
+
+    @torch.no_grad()
+    def temper(self) -> None:
+        """Lean more on the bag: the head is less right on new dialogues than on known ones."""
+        for parameter in self.context_head.parameters():
+            parameter.mul_(0.7)
+
+
+def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
+    return F.normalize(bag + HEAD_GAIN * correction, dim=-1)
+
+
+class QuestionNetwork(nn.Module):
+    """A turn encoder that imitates the base model's sentence embedding.
+
+    The plain bag goes out beside the imitation: it still tells apart topics that training never
+    showed, such as those of replies that are added live.
+    """
+
+    def __init__(self, turn: TurnEncoder, bag_to_meaning: Tensor) -> None:
+        super().__init__()
+        self.turn = turn
+        self.from_bag = nn.Parameter(bag_to_meaning.clone())
+        self.head = nn.Linear(TURN, len(bag_to_meaning))
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def meaning(self, vectors: Tensor, bags: Tensor) -> Tensor:
+        return _corrected(F.linear(bags, self.from_bag), self.head(vectors))
+
+    def vector(self, vectors: Tensor, bags: Tensor) -> Tensor:
+        return F.normalize(torch.cat([self.meaning(vectors, bags), BAG_SHARE * bags], 1), dim=-1)
+
+
+def rarity(counts: Tensor, common: float) -> Tensor:
+    """Starting log-weights for the bag. A token whose share of the text is `common` gets a half."""
+    # A small corpus says little about which words are common, so its counts are watered down.
+    return -torch.log1p(counts / (counts.sum() + 10 / common) / common)

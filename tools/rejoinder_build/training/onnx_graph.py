@@ -1,0 +1,85 @@
+"""An ONNX graph, written out as text.
+
+Graphs are not traced: torch's exporters have mistranslated GRUs in silence, and every node that
+tracing adds is paid for on each call. Tests hold each graph to its torch network.
+"""
+
+import logging
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from torch import Tensor, nn
+
+from rejoinder_build.training.lexicon import TABLE_STEP
+
+# torch and ONNX stack a recurrent layer's gates in different orders.
+_GATE_ORDER = {nn.GRU: [1, 0, 2], nn.LSTM: [0, 3, 1, 2]}
+
+
+class Graph:
+    """Methods that return text have stored the weights of the nodes in that text."""
+
+    def __init__(self, table: Tensor) -> None:
+        self._constants: list[onnx.TensorProto] = []
+        codes = (table / TABLE_STEP).round().to(torch.int8)
+        self.constants(table=codes, minus_one=[-1], zero=[0], one=[1])
+
+    def constants(self, **values: Tensor | float | list[int]) -> None:
+        for name, value in values.items():
+            array = np.asarray(torch.as_tensor(value).detach().cpu())
+            self._constants.append(onnx.numpy_helper.from_array(array, name))
+
+    def embed(self, name: str, of: str) -> str:
+        """Rows of the table, in units of `TABLE_STEP`."""
+        return f"{name}_codes = Gather(table, {of}) {name} = Cast<to = 1>({name}_codes)"
+
+    def recur(self, name: str, of: str, layer: nn.GRU | nn.LSTM) -> str:
+        """The layer's state after each row of `of`, which comes from `embed`."""
+        order = _GATE_ORDER[type(layer)]
+        w, r, *biases = (
+            each.unflatten(0, (len(order), -1))[order].flatten(0, 1)[None]
+            for each in layer.parameters()
+        )
+        weights = {f"{name}_w": w * TABLE_STEP, f"{name}_r": r, f"{name}_b": torch.cat(biases, 1)}
+        self.constants(**weights)
+        kind = "GRU<linear_before_reset = 1, " if isinstance(layer, nn.GRU) else "LSTM<"
+        return f"""
+            {name}_in = Unsqueeze({of}, one)
+            {name}_out, {name}_end = {kind}hidden_size = {layer.hidden_size}>(
+                {name}_in, {", ".join(weights)}
+            )
+            {name} = Flatten<axis = 1>({name}_out)
+        """
+
+    def layer(self, name: str, of: str, linear: nn.Linear, gain: float = 1.0) -> str:
+        return self.affine(name, of, gain * linear.weight, gain * linear.bias)
+
+    def affine(self, name: str, of: str, weight: Tensor, bias: Tensor) -> str:
+        self.constants(**{f"{name}_weight": weight.T, f"{name}_bias": bias})
+        return f"{name}_raw = MatMul({of}, {name}_weight) {name} = Add({name}_raw, {name}_bias)"
+
+    def model(self, signature: str, nodes: str) -> onnx.ModelProto:
+        header = '<ir_version: 9, opset_import: ["": 20]>'
+        model = onnx.parser.parse_model(f"{header} network {signature} {{{nodes}}}")
+        model.graph.initializer.extend(self._constants)
+        return model
+
+    def in_floats(self, signature: str, nodes: str) -> bytes:
+        serialised: bytes = self.model(signature, nodes).SerializeToString()
+        return serialised
+
+    def in_int8(self, signature: str, nodes: str) -> bytes:
+        with tempfile.TemporaryDirectory() as scratch:
+            model, path = self.model(signature, nodes), Path(scratch, "encoder.onnx")
+            logging.disable(logging.WARNING)  # advice on pre-processing, meant for traced graphs
+            try:
+                # Seven-bit weights cannot overflow on processors without VNNI instructions.
+                quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True)
+            finally:
+                logging.disable(logging.NOTSET)
+            return path.read_bytes()
