@@ -18,7 +18,7 @@ from benchmarks.peers import time_in_turn
 from harness import Stack, rejoinder
 from rejoinder.loading import open_encoder
 from rejoinder.local import LocalRelease
-from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.call import Request
 from rejoinder.text.tokens import Tokens
 from rejoinder.vectors import quantise
 from rejoinder_build import pipeline

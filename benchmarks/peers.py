@@ -19,7 +19,7 @@ from rejoinder.loading import Models
 from rejoinder.local import LocalRelease
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.tracker import Tracker
 from rejoinder.vectors import UNIT
 from rejoinder_build.evaluation.accuracy import evaluate_groups

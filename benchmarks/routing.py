@@ -8,7 +8,7 @@ from statistics import fmean
 
 from benchmarks.common import Bench
 from rejoinder.local import LocalRelease
-from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.tracker import Tracker
 
 

@@ -15,7 +15,7 @@ from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed
 from benchmarks.serving import drive, peak_megabytes, respond
 from harness import Stack
 from rejoinder.local import LocalRelease
-from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.scan import Scan
 from rejoinder_build.readers import read_corpus
 

@@ -11,8 +11,9 @@ from rejoinder.api import CacheReport, RankRequest, RankResponse, RespondRequest
 from rejoinder.errors import UnavailableError
 from rejoinder.models.identifier import SEARCHED
 from rejoinder.release.blobs import Blob
+from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
-from rejoinder.retrieval.pipeline import Request, advance, respond
+from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.plugins import Route
 from rejoinder.retrieval.rank import rank
 from rejoinder.sync.cluster_cache import ClusterCache, Gathered
@@ -58,8 +59,8 @@ class Edge:
     async def respond(self, request: RespondRequest) -> dict[str, Any]:
         """A `RespondResponse` as plain data, which is several times quicker to make."""
         started = time.perf_counter()
-        index, turns = self.index(), request.turns()
-        call = respond(index, Request(turns, request.top_k, request.min_confidence))
+        index, asked = self.index(), Request.of(request)
+        call, turns = respond(index, asked), asked.turns
         step = advance(call) if len(turns) <= _INLINE_TURNS else await self._aside(advance, call)
         got, needed, degraded = Gathered(), list[int](), False
         # The last tenth of the deadline is for reading other clusters from disk.
@@ -78,13 +79,9 @@ class Edge:
         suggestions = step.suggestions
         self._count(needed, got, degraded, bool(suggestions), time.perf_counter() - started)
         return {
-            "status": "ok" if suggestions else "no_match",
+            **step.as_json(),
             "release": index.release,
             "degraded": degraded,
-            "replies": [
-                {"id": key, "text": text, "metadata": metadata, "confidence": confidence}
-                for (key, text, metadata), _, confidence in suggestions
-            ],
             "stats": {
                 "fetches": got.fetches,
                 "bytes_fetched": got.bytes_fetched,

@@ -6,7 +6,8 @@ from pathlib import Path
 from rejoinder.loading import load_index
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.retrieval.pipeline import Outcome, Request, advance, respond
+from rejoinder.retrieval.call import Outcome, Request
+from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.plugins import Route
 
 

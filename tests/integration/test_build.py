@@ -15,7 +15,7 @@ from rejoinder.local import LocalRelease
 from rejoinder.release.blobs import Key
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.call import Request
 from rejoinder_build import pipeline
 from rejoinder_build.evaluation.accuracy import evaluate
 from rejoinder_build.indexing.calibration import hold_out

@@ -3,7 +3,7 @@
 import gc
 
 from rejoinder.local import LocalRelease
-from rejoinder.retrieval.pipeline import Request
+from rejoinder.retrieval.call import Request
 
 
 def test_a_replaced_release_is_freed_at_once(big_release):

@@ -14,7 +14,8 @@ from rejoinder.loading import open_encoder
 from rejoinder.local import LocalRelease
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import Manifest
-from rejoinder.retrieval.pipeline import Request, respond
+from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.pipeline import respond
 from rejoinder.retrieval.rank import rank
 from rejoinder.text.tokens import Tokens
 from rejoinder_build import pipeline

@@ -36,6 +36,7 @@ def test_an_answer_has_the_contracts_shape(edge):
     assert answer["stats"]["fetches"] == answer["stats"]["bytes_fetched"] == 0
     [reply] = answer["replies"]
     assert 0 < reply.pop("confidence") <= 1
+    assert reply.pop("missing") == []
     assert reply == {"id": HOURS["id"], "text": HOURS["answer"], "metadata": {"topic": "contact"}}
 
 

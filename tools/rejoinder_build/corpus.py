@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
+
+from rejoinder.text.messages import Role
 
 
 class Source(NamedTuple):
@@ -14,8 +16,8 @@ class Source(NamedTuple):
 
 
 class Turn(NamedTuple):
-    role: Literal["user", "assistant"]
-    text: str
+    role: Role
+    text: str  # of a tool: its result, as JSON or plain text
     source: Source
 
 
@@ -25,6 +27,10 @@ class Conversation:
 
     turns: list[Turn]
     has_roles: bool = True
+    # What the desk knew of this conversation, such as the customer's name.
+    variables: dict[str, str] = field(default_factory=dict)
+    customer: str | None = None  # where the file says who it is
+    metadata: dict[str, str] = field(default_factory=dict)
 
     def reply_positions(self) -> list[int]:
         """The turns that may be offered as replies."""
@@ -33,11 +39,11 @@ class Conversation:
         return [i for i, turn in enumerate(self.turns) if turn.role == "assistant"]
 
     def call_positions(self) -> list[int]:
-        """The turns that an app would have asked for: the assistant's, straight after the user."""
+        """The turns that an app would have asked for: the assistant's, after the user or a tool."""
         return [
             i
             for i in range(1, len(self.turns))
-            if self.turns[i].role == "assistant" and self.turns[i - 1].role == "user"
+            if self.turns[i].role == "assistant" and self.turns[i - 1].role != "assistant"
         ]
 
 

@@ -1,7 +1,7 @@
 """`rejoinder build`, from files to a release."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.format_1 import encoder_kind
 from rejoinder.release.manifest import FORMAT_VERSION, Manifest
 from rejoinder.release.thresholds import CURRENT
+from rejoinder.text.normalising import normalise, reply_id, words
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.indexing.calibration import CONVERSATION_PRIOR, THRESHOLD, hold_out
 from rejoinder_build.indexing.faq_index import build_faq_index
@@ -115,8 +116,15 @@ def _fill(
         config.silence,
         list(dict.fromkeys(messages)) or [entry.text for entry in replies.logged.values()],
     )
+    approved = {
+        w for text in Corpus(answers=corpus.answers).texts() for w in words(normalise(text))
+    }
     input_filter = build_input_filter(
-        corpus, dataset.texts, dataset.language, replies, screen, silenced
+        dataset.texts,
+        dataset.language,
+        lambda word: not screen or word in approved or not screen.reason(word),
+        _answered_messages(corpus, replies, screen),
+        silenced,
     )
     offered = list(replies.offered().values())
     return Manifest(
@@ -150,3 +158,17 @@ def _train(strategy: BuildStrategy) -> Encoders:
     if strategy.dataset.dialogues():
         conversation = strategy.encoder_kind, strategy.train_encoder(), strategy.lexicon.tokenizer
     return Encoders(base.name, base, base.tokenizer, conversation, CONVERSATION_PRIOR)
+
+
+def _answered_messages(
+    corpus: Corpus, replies: Replies, screen: PrivacyScreen | None
+) -> Iterator[str]:
+    """A fingerprint could confirm a guess at a message, so private ones are left out."""
+    for answer in corpus.answers:
+        yield from answer.examples
+    for conversation in corpus.conversations:
+        for position in filter(None, conversation.reply_positions()):
+            message, reply = conversation.turns[position - 1 : position + 1]
+            is_private = screen is not None and screen.reason(message.text)
+            if not is_private and reply_id(reply.text) not in replies.held_back:
+                yield message.text

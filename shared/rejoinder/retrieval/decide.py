@@ -7,15 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.release.calibration import Calibration
-from rejoinder.release.cluster import Record
+from rejoinder.retrieval.call import Suggestion
 from rejoinder.retrieval.plugins import Reranker
 from rejoinder.retrieval.scan import Match
-
-
-class Suggestion(NamedTuple):
-    record: Record
-    score: float
-    confidence: float
 
 
 class Bounds(NamedTuple):
@@ -33,7 +27,7 @@ def decide(
         confidence = min(max(round(calibration.confidence(score), 4), least), bounds.most)
         if confidence < bounds.threshold:
             break
-        suggestions.append(Suggestion(record, score, confidence))
+        suggestions.append(Suggestion(record, score, confidence, record.text))
     return suggestions
 
 

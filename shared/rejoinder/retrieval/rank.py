@@ -11,6 +11,7 @@ from rejoinder.vectors import Query, stack
 
 
 def rank(index: Index, turns: Turns, candidates: Sequence[str]) -> list[float]:
+    turns = [turn for turn in turns if turn[0] != "tool"]
     message = read(index, turns).text
     if store := index.conversations:
         query = store.tracker.follow(turns).step.query

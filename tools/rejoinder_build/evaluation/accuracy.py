@@ -7,8 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from rejoinder.local import LocalRelease
-from rejoinder.retrieval.decide import Suggestion
-from rejoinder.retrieval.pipeline import Outcome, Request
+from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.rank import rank
 from rejoinder.retrieval.tracker import Turns
 from rejoinder.text.normalising import reply_id

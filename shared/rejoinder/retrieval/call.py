@@ -1,0 +1,61 @@
+"""What goes into a call, and what comes out."""
+
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
+
+from rejoinder.api import Reason, RespondRequest
+from rejoinder.release.cluster import Record
+from rejoinder.retrieval.plugins import Context
+from rejoinder.retrieval.tracker import Turns
+
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+class Request(NamedTuple):
+    turns: Turns
+    top_k: int = 3
+    min_confidence: float | None = None
+    variables: Mapping[str, object] = _NONE
+    draft: str = ""
+    filter: Mapping[str, object] = _NONE
+    exclude: Collection[str] = ()
+
+    @classmethod
+    def of(cls, body: RespondRequest) -> Self:
+        options = body.variables, body.draft, body.filter, frozenset(body.exclude)
+        return cls(body.turns(), body.top_k, body.min_confidence, *options)
+
+
+class Suggestion(NamedTuple):
+    record: Record  # with its placeholders
+    score: float
+    confidence: float
+    text: str  # filled in
+    missing: Sequence[str] = ()
+    # Matched by the user's message against its example questions, or by the whole conversation.
+    by_question: bool = False
+
+
+class Outcome(NamedTuple):
+    suggestions: Sequence[Suggestion] = ()
+    reason: Reason | None = None  # why there are none
+    scored: int = 0
+    context: Context | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """Its part of a `RespondResponse` as plain data, which is several times quicker to make."""
+        return {
+            "status": "ok" if self.suggestions else "no_match",
+            "reason": self.reason,
+            "replies": [
+                {
+                    "id": each.record.id,
+                    "text": each.text,
+                    "confidence": each.confidence,
+                    "metadata": each.record.metadata,
+                    "missing": each.missing,
+                }
+                for each in self.suggestions
+            ],
+        }

@@ -1,0 +1,46 @@
+"""From chat messages to turns, in the same way for requests and for logs."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+Role = Literal["user", "assistant", "tool"]
+
+# Other parts can have a `text` too, such as a model's reasoning, which nobody was sent.
+_TEXT_PARTS = ("text", "input_text", "output_text")
+
+
+def turns_of(role: Role, content: object) -> Iterator[tuple[Role, str]]:
+    """A message's turns. Anthropic's shape has tool results inside a user's message."""
+    if role == "tool":
+        yield "tool", _tool_result(content)
+        return
+    parts = content if isinstance(content, list) else [content]
+    for part in parts:
+        if isinstance(part, dict) and part.get("type") == "tool_result":
+            yield "tool", _tool_result(part.get("content"))
+    if text := _plain_text(parts):
+        yield role, text
+
+
+def _plain_text(parts: list[object]) -> str:
+    texts = (
+        part.get("text")
+        if isinstance(part, dict) and part.get("type", "text") in _TEXT_PARTS
+        else part
+        for part in parts
+    )
+    return "\n".join(text for text in texts if text and isinstance(text, str))
+
+
+def _tool_result(content: object) -> str:
+    """As text: a result that came as an object is written as JSON."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list) and any(map(_is_text_part, content)):
+        return _plain_text(content)
+    return json.dumps(content, ensure_ascii=False)
+
+
+def _is_text_part(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") in _TEXT_PARTS and "text" in part
