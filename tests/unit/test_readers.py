@@ -283,7 +283,12 @@ class TestConversations:
             {"role": "assistant", "content": "half \ud83d"},
         ]
         assert turns(read("a.jsonl", json.dumps({"messages": messages}))) == [
-            [("user", "a\nb"), ("assistant", "42"), ("assistant", "half \ufffd")]
+            [
+                ("user", "a\nb"),
+                ("tool", '{"rows": 1}'),
+                ("assistant", "42"),
+                ("assistant", "half \ufffd"),
+            ]
         ]
 
     def test_items_of_a_json_list_know_their_lines(self):

@@ -1,5 +1,6 @@
 """What the owner supplied, whichever files it came from."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -59,11 +60,25 @@ class Answer:
 
 
 @dataclass(slots=True)
+class FileSummary:
+    """How one file was read, for its owner to check."""
+
+    name: str
+    kind: str = ""
+    columns: dict[str, str] = field(default_factory=dict)  # a header, and what it was taken for
+    speakers: dict[str, Role | None] = field(default_factory=dict)  # None: left out
+    counts: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)  # by cause
+    samples: list[tuple[str, str]] = field(default_factory=list)  # a message, and its reply
+
+
+@dataclass(slots=True)
 class Corpus:
     conversations: list[Conversation] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     # Questions whose answer cell is empty: in a validation file, those that should be refused.
     unanswered: list[tuple[str, Source]] = field(default_factory=list)
+    files: list[FileSummary] = field(default_factory=list)
 
     def texts(self) -> Iterator[str]:
         for conversation in self.conversations:

@@ -26,7 +26,7 @@ class Run(NamedTuple):
 
 
 def scripts_of(corpus: Corpus) -> list[Script]:
-    """A call for each reply that follows the user. An FAQ's question is a conversation of one."""
+    """A call for each reply to the user or to a tool. An FAQ's question is one call."""
     scripts: list[Script] = []
     for conversation in corpus.conversations:
         messages = [{"role": turn.role, "content": turn.text} for turn in conversation.turns]

@@ -6,35 +6,12 @@ from rejoinder.errors import InputError
 from rejoinder.text.normalising import reply_id
 from rejoinder_build.corpus import Answer
 from rejoinder_build.readers.files import InputFile
-from rejoinder_build.readers.tables import Table
 
 _MAX_ID_LENGTH = 200
 
 
 def read_reply_list(file: InputFile) -> Iterator[Answer]:
     return (Answer(line.strip(), source) for line, source in file.lines())
-
-
-def read_answer_table(table: Table) -> Iterator[Answer]:
-    """One `Answer` a row. That of an unanswered question has no text."""
-    answer, question, id_ = table.require("answer"), table.find("question"), table.find("id")
-    metadata = table.names.metadata_columns(table.header.cells)
-    named = {position for position, name in enumerate(table.header.cells) if name}
-    if question is None and named - {answer, id_, *metadata.values()}:
-        raise table.missing(
-            "question",
-            "name it with --question-column, or if there is none, "
-            "remove the other columns or keep them with --metadata-column",
-        )
-    for row in table.rows(answer, question):
-        if row.cell(answer) or row.cell(question):
-            yield Answer(
-                text=row.cell(answer),
-                source=row.source,
-                id=row.cell(id_) or None,
-                examples=[row.cell(question)] if row.cell(question) else [],
-                metadata={name: row.cell(at) for name, at in metadata.items() if row.cell(at)},
-            )
 
 
 def merge_answers(rows: Iterable[Answer]) -> list[Answer]:

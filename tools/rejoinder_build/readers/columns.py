@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
@@ -23,6 +23,13 @@ _USUAL_NAMES = {
     "text": _TEXT_NAMES,
 }
 _USUAL_KEYS = {kind: frozenset(names.split()) for kind, names in _USUAL_NAMES.items()}
+# Exports often have several of each of these, which agree. The first that a file has is taken.
+_PREFERRED_NAMES = {
+    "customer": "customerid requesterid contactid clientid visitorid enduserid customeremail "
+    "requesteremail contactemail customer requester customername requestername contactname",
+    "author": "userid authorid senderid authoremail senderemail useremail user username",
+    "approve": "approve",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +42,7 @@ class Columns:
     conversation: str | None = None
     speaker: str | None = None
     text: str | None = None
+    customer: str | None = None
     metadata: tuple[str, ...] = ()
     assistant: tuple[str, ...] = ()
 
@@ -50,7 +58,7 @@ class Names:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         self._chosen: dict[str, str] = {
-            kind: name for kind in _USUAL_KEYS if (name := getattr(columns, kind))
+            kind: name for kind, name in asdict(columns).items() if name and isinstance(name, str)
         }
         self._unmatched = {(f"--{kind}-column", name) for kind, name in self._chosen.items()}
         self._unmatched |= {("--metadata-column", name) for name in columns.metadata}
@@ -68,6 +76,8 @@ class Names:
         if chosen.get(kind) in keys:
             self._unmatched.discard((f"--{kind}-column", self._chosen[kind]))
             wanted = {chosen[kind]}
+        elif kind in _PREFERRED_NAMES:
+            return next((keys.index(k) for k in _PREFERRED_NAMES[kind].split() if k in keys), None)
         else:
             # An option for answer tables takes no column away from chat exports, and vice versa.
             layout = CHAT_KINDS if kind in CHAT_KINDS else _ANSWER_KINDS

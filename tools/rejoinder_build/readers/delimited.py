@@ -24,7 +24,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 def read_delimited(file: InputFile, names: Names) -> Table | None:
-    return Table.below_titles(delimited_rows(file, _delimiter(file, names)), names)
+    return Table.below_titles(delimited_rows(file, _delimiter(file, names)), names, file.summary)
 
 
 def delimited_rows(file: InputFile, delimiter: str) -> Iterator[Row]:

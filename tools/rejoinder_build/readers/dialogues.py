@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import cycle
 
+from rejoinder.text.messages import Role
 from rejoinder_build.corpus import Conversation, Source, Turn
 from rejoinder_build.readers.files import InputFile
-from rejoinder_build.readers.speakers import Role
 
 END_OF_UTTERANCE = "__eou__"
 _ROLES: tuple[Role, Role] = ("user", "assistant")

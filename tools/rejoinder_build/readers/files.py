@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileSummary, Source
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -19,6 +19,7 @@ class InputFile:
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
+        self.summary = FileSummary(self.name)
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         try:
             data = path.read_bytes()

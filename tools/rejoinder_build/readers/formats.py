@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Answer, Conversation, Corpus
-from rejoinder_build.readers.answers import merge_answers, read_answer_table, read_reply_list
+from rejoinder_build.readers.answer_tables import REVIEW_SHEET, read_answer_table
+from rejoinder_build.readers.answers import merge_answers, read_reply_list
 from rejoinder_build.readers.chat_exports import is_chat_export, read_chat_export
 from rejoinder_build.readers.columns import Columns, Names
 from rejoinder_build.readers.delimited import has_header, read_delimited
@@ -14,6 +15,7 @@ from rejoinder_build.readers.dialogues import END_OF_UTTERANCE, read_daily_dialo
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.json_chats import read_json_chats
 from rejoinder_build.readers.ranking import is_benchmark, read_true_conversations
+from rejoinder_build.readers.summaries import summarise
 from rejoinder_build.readers.tables import Table
 
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -31,8 +33,10 @@ def read_corpus(
     names = Names(columns)
     corpus = Corpus()
     for path in paths:
-        items = [item for item in _read(InputFile(path), names) if _has_text(item)]
-        if not items:
+        file = InputFile(path)
+        items = [item for item in _read(file, names) if _has_text(item)]
+        corpus.files.append(summarise(file.summary, items))
+        if not items and file.summary.kind != REVIEW_SHEET:
             raise InputError(f"{path}: the file has no conversations or answers")
         for item in items:
             if isinstance(item, Conversation):

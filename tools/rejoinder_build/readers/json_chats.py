@@ -1,87 +1,105 @@
-"""Conversations in the OpenAI and ShareGPT shapes, as JSON or JSON Lines."""
+"""Conversations in the OpenAI, Anthropic and ShareGPT shapes."""
 
-import json
-import re
 from collections.abc import Iterator
+from typing import Any
 
+from rejoinder.api import MAX_VARIABLES
 from rejoinder.errors import InputError
+from rejoinder.text.messages import turns_of
 from rejoinder_build.corpus import Conversation, Source, Turn
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile, mend_surrogates
-from rejoinder_build.readers.speakers import Speakers
+from rejoinder_build.readers.json_records import as_text, read_records
+from rejoinder_build.readers.speakers import Speakers, as_customer
 
-# A message that is just a number stays as it was written.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
-_SEPARATOR = re.compile(r"[\s,]*")
+# A request's limits: a value that no request can carry would never fill a placeholder.
+_MAX_NAME, _MAX_VALUE = 200, 2000
 
 
 def read_json_chats(file: InputFile, names: Names) -> Iterator[Conversation]:
-    speakers = Speakers(names)
-    for record, source in _records(file):
-        turns = [_turn(message, source, speakers) for message in _messages(record, source)]
-        yield Conversation([turn for turn in turns if turn])
+    file.summary.kind = "JSON conversations"
+    speakers = Speakers(names, file.summary)
+    for record, source in read_records(file):
+        match record:
+            case dict({"messages": list(messages)} | {"conversations": list(messages)}):
+                pass
+            case _:
+                raise InputError(
+                    f'{source}: expected an object with a "messages" or "conversations" list'
+                )
+        labels = _labels(record)
+        yield Conversation(
+            [turn for message in messages for turn in _turns(message, source, speakers)],
+            variables=_variables(record.get("variables"), source),
+            customer=_customer(labels, names, source),
+            metadata=_metadata(labels, names, source),
+        )
     speakers.require_clear_roles()
 
 
-def _records(file: InputFile) -> Iterator[tuple[object, Source]]:
-    opening = "".join(file.first_lines(1)).strip()
-    if file.suffix != ".json" and opening != "{" and not opening.startswith("["):
-        for line, source in file.lines():
-            yield from _values(line, source)
-        return
-    text = file.text().rstrip()
-    if opening.startswith("["):
-        if not text.endswith("]"):
-            end = Source(file.name, text.count("\n") + 1)
-            raise InputError(f"{end}: not valid JSON (the file ends before its list is closed)")
-        # Without its brackets the list is read item by item, and so each item's line is known.
-        text = text.replace("[", "", 1).removesuffix("]")
-    yield from _values(text, Source(file.name, 1))
-
-
-def _values(text: str, start: Source) -> Iterator[tuple[object, Source]]:
-    """The values that follow one another in the text, each with the line that it starts on."""
-    source, counted, end = start, 0, 0
-    while (gap := _SEPARATOR.match(text, end)) and gap.end() < len(text):
-        source = Source(start.file, source.line + text.count("\n", counted, gap.end()))
-        counted = gap.end()
-        try:
-            value, end = _DECODER.raw_decode(text, gap.end())
-        except json.JSONDecodeError as error:
-            source = Source(start.file, start.line + error.lineno - 1)
-            cause = f"{error.msg}: column {error.colno}"
-            raise InputError(f"{source}: not valid JSON ({cause})") from error
-        except RecursionError as error:
-            raise InputError(f"{source}: the JSON is nested too deeply") from error
-        yield value, source
-
-
-def _messages(record: object, source: Source) -> list[object]:
-    match record:
-        case {"messages": list(messages)} | {"conversations": list(messages)}:
-            return messages
-    raise InputError(f'{source}: expected an object with a "messages" or "conversations" list')
-
-
-def _turn(message: object, source: Source, speakers: Speakers) -> Turn | None:
+def _turns(message: object, source: Source, speakers: Speakers) -> list[Turn]:
     match message:
         case {"role": str(speaker), "content": content} | {"from": str(speaker), "value": content}:
             role = speakers.role(speaker, source)
-            text = _text(content, source).strip() if role else ""
-            return Turn(role, mend_surrogates(text), source) if role and text else None
         case {"tool_calls": _} | {"function_call": _}:
-            return None
-    raise InputError(f'{source}: a message needs "role" and "content", or "from" and "value"')
+            return []
+        case _:
+            raise InputError(
+                f'{source}: a message needs "role" and "content", or "from" and "value"'
+            )
+    if role is None:
+        return []
+    if role != "tool" and not isinstance(content, list) and (content := as_text(content)) is None:
+        raise InputError(f"{source}: a message's content must be text, a list of parts or null")
+    try:
+        turns = [(side, mend_surrogates(text).strip()) for side, text in turns_of(role, content)]
+    except RecursionError as error:
+        raise InputError(f"{source}: a tool result is nested too deeply") from error
+    return [Turn(side, text, source) for side, text in turns if text or side == "tool"]
 
 
-def _text(content: object, source: Source) -> str:
-    match content:
-        case str():
-            return content
-        case None:
-            return ""
-        case list():
-            # Pictures, sound and tool calls have no text.
-            parts = (part.get("text") if isinstance(part, dict) else part for part in content)
-            return "\n".join(part for part in parts if isinstance(part, str))
-    raise InputError(f"{source}: a message's content must be text, a list of parts or null")
+def _variables(given: object, source: Source) -> dict[str, str]:
+    if given is None:
+        return {}
+    if not isinstance(given, dict) or len(given) > MAX_VARIABLES:
+        raise InputError(f'{source}: "variables" must be an object of up to {MAX_VARIABLES} names')
+    variables = {}
+    for name, value in given.items():
+        text = as_text(value)
+        if text is None or len(text) > _MAX_VALUE or len(name) > _MAX_NAME:
+            raise InputError(
+                f'{source}: {name[:40]!r} in "variables" must be a number, true, false or text of '
+                f"up to {_MAX_VALUE} characters, under a name of up to {_MAX_NAME}"
+            )
+        if text:
+            variables[mend_surrogates(name)] = text
+    return variables
+
+
+def _labels(record: dict[str, Any]) -> dict[str, Any]:
+    """What a record says of its conversation, at its top or under `metadata` or `variables`."""
+    nested = (record.get("variables"), record.get("metadata"), record)
+    return {key: value for part in nested if isinstance(part, dict) for key, value in part.items()}
+
+
+def _customer(labels: dict[str, Any], names: Names, source: Source) -> str | None:
+    keys = list(labels)
+    for kind in ("customer", "author"):
+        if (position := names.column(kind, keys, source)) is not None:
+            value = labels[keys[position]]
+            if isinstance(value, dict):
+                value = value.get("id") or value.get("email") or value.get("name")
+            if name := as_customer(as_text(value) or ""):
+                return name
+    return None
+
+
+def _metadata(labels: dict[str, Any], names: Names, source: Source) -> dict[str, str]:
+    keys, metadata = list(labels), {}
+    for name, position in names.metadata_columns(keys).items():
+        text = as_text(labels[keys[position]])
+        if text is None:
+            raise InputError(f"{source}: {name!r} must be text or a number, to serve as metadata")
+        if text:
+            metadata[name] = text
+    return metadata

@@ -1,27 +1,33 @@
 """Who is the assistant. A wrong guess would offer customers' words as replies, so none is made."""
 
-from typing import Literal
-
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder.text.messages import Role
+from rejoinder_build.corpus import FileSummary, Source
 from rejoinder_build.readers.columns import Names, name_key
-
-Role = Literal["user", "assistant"]
 
 _USUAL_SPEAKERS: dict[Role | None, str] = {
     "user": "user human customer client visitor guest caller enduser requester",
     "assistant": "assistant agent bot chatbot gpt chatgpt model support supportagent operator",
-    None: "system developer tool function functioncall observation",
+    "tool": "tool function observation toolresult toolresponse functionresponse ipython",
+    None: "system developer functioncall toolcall tooluse",
 }
 _USUAL_ROLES = {key: role for role, keys in _USUAL_SPEAKERS.items() for key in keys.split()}
+_NOBODY = frozenset(("", "0", "anonymous", "unknown", "none", "null", "nan", "n/a"))
 _NAMES_SHOWN = 8
+
+
+def as_customer(name: str) -> str | None:
+    """A word such as `guest` is shared by many customers, and so names none."""
+    key = name_key(name)
+    return None if key in _USUAL_ROLES or key in _NOBODY else name
 
 
 class Speakers:
     """The speakers of one file. Call `require_clear_roles` once all have been seen."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, summary: FileSummary) -> None:
         self._names = names
+        self._summary = summary
         self._roles: dict[str, Role | None] = {}
         self._strangers: dict[str, Source] = {}
         self._has_named_assistant = False
@@ -36,7 +42,12 @@ class Speakers:
                 self._roles[speaker] = _USUAL_ROLES.get(name_key(speaker), "user")
                 if name_key(speaker) not in _USUAL_ROLES:
                     self._strangers[speaker] = source
+            self._summary.speakers[speaker] = self._roles[speaker]
         return self._roles[speaker]
+
+    def are_named_customers(self) -> bool:
+        """One unknown name for every user is a word for the role, such as `Kunde`."""
+        return len(self._strangers) > 1
 
     def require_clear_roles(self) -> None:
         """Unknown names can only pass as users where the other side is accounted for."""

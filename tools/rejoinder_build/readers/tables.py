@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileSummary, Source
 from rejoinder_build.readers.columns import Names
 
 HEADER_SEARCH_ROWS = 30
@@ -19,22 +19,28 @@ class Row(NamedTuple):
     def cell(self, position: int | None) -> str:
         return self.cells[position] if position is not None and position < len(self.cells) else ""
 
+    def filled(self, positions: dict[str, int]) -> dict[str, str]:
+        return {name: cell for name, at in positions.items() if (cell := self.cell(at))}
+
 
 @dataclass(frozen=True)
 class Table:
     header: Row
     body: Iterator[Row]
     names: Names
+    summary: FileSummary
     sheet: str = ""
 
     @classmethod
-    def below_titles(cls, rows: Iterator[Row], names: Names, sheet: str = "") -> "Table | None":
+    def below_titles(
+        cls, rows: Iterator[Row], names: Names, summary: FileSummary, sheet: str = ""
+    ) -> "Table | None":
         """The table that starts at the row most like a header, if there are any rows."""
         head = list(islice(rows, HEADER_SEARCH_ROWS))
         if not head:
             return None
         header = max(head, key=lambda row: header_likeness(row.cells, names))
-        return cls(header, chain(head[head.index(header) + 1 :], rows), names, sheet)
+        return cls(header, chain(head[head.index(header) + 1 :], rows), names, summary, sheet)
 
     def find(self, kind: str) -> int | None:
         return self.names.column(kind, self.header.cells, self.header.source)
@@ -42,8 +48,21 @@ class Table:
     def has(self, kind: str) -> bool:
         return self.find(kind) is not None
 
-    def require(self, kind: str) -> int:
+    def take(self, kind: str) -> int | None:
+        """As `find`, for a column that will be read."""
         position = self.find(kind)
+        if position is not None:
+            self.summary.columns[self.header.cells[position]] = kind
+        return position
+
+    def take_metadata(self) -> dict[str, int]:
+        positions = self.names.metadata_columns(self.header.cells)
+        for position in positions.values():
+            self.summary.columns.setdefault(self.header.cells[position], "metadata")
+        return positions
+
+    def require(self, kind: str) -> int:
+        position = self.take(kind)
         if position is None:
             raise self.missing(kind, f"name it with --{kind}-column")
         return position

@@ -26,7 +26,7 @@ def read_workbook(file: InputFile, names: Names) -> list[Table]:
     for sheet in computed.worksheets:
         if sheet.sheet_state == "visible":
             rows = filled_rows(_sheet_rows(sheet, written[sheet.title], file.name))
-            if table := Table.below_titles(rows, names, sheet.title):
+            if table := Table.below_titles(rows, names, file.summary, sheet.title):
                 tables.append(table)
     notes = [table for table in tables if _is_notes(table)]
     if len(notes) == len(tables):

@@ -1,0 +1,69 @@
+"""The values of a JSON or JSON Lines file, each with its line."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from rejoinder.errors import InputError
+from rejoinder_build.corpus import Source
+from rejoinder_build.readers.files import InputFile, mend_surrogates
+
+
+class _Decimal(float):
+    """A number that remembers how it was written: a price of 19.90 is not 19.9."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+
+_DECODER = json.JSONDecoder(parse_float=_Decimal)
+_SEPARATOR = re.compile(r"[\s,]*")
+
+
+def as_text(value: object) -> str | None:
+    """Text, a number or a truth value as the file has it. None for a list or an object."""
+    match value:
+        case None:
+            return ""
+        case str():
+            return mend_surrogates(value).strip()
+        case _Decimal():
+            return value.written
+        case int() | float():
+            return json.dumps(value)
+    return None
+
+
+def read_records(file: InputFile) -> Iterator[tuple[object, Source]]:
+    opening = "".join(file.first_lines(1)).strip()
+    if file.suffix != ".json" and opening != "{" and not opening.startswith("["):
+        for line, source in file.lines():
+            yield from _values(line, source)
+        return
+    text = file.text().rstrip()
+    if opening.startswith("["):
+        if not text.endswith("]"):
+            end = Source(file.name, text.count("\n") + 1)
+            raise InputError(f"{end}: not valid JSON (the file ends before its list is closed)")
+        # Without its brackets the list is read item by item, and so each item's line is known.
+        text = text.replace("[", "", 1).removesuffix("]")
+    yield from _values(text, Source(file.name, 1))
+
+
+def _values(text: str, start: Source) -> Iterator[tuple[object, Source]]:
+    """The values that follow one another in the text, each with the line that it starts on."""
+    source, counted, end = start, 0, 0
+    while (gap := _SEPARATOR.match(text, end)) and gap.end() < len(text):
+        source = Source(start.file, source.line + text.count("\n", counted, gap.end()))
+        counted = gap.end()
+        try:
+            value, end = _DECODER.raw_decode(text, gap.end())
+        except json.JSONDecodeError as error:
+            source = Source(start.file, start.line + error.lineno - 1)
+            cause = f"{error.msg}: column {error.colno}"
+            raise InputError(f"{source}: not valid JSON ({cause})") from error
+        except ValueError as error:
+            raise InputError(f"{source}: a number has too many digits") from error
+        except RecursionError as error:
+            raise InputError(f"{source}: the JSON is nested too deeply") from error
+        yield value, source
