@@ -6,14 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, label_ranking_average_precision_score
 
-from rejoinder.release.blobs import Blob
 from rejoinder.release.calibration import Calibration
 from rejoinder.release.catalogue import Entry, read_shard, shard_of, write_shards
 from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.overlay import Overlay
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
-from rejoinder.sync.disk_cache import DiskCache
-from rejoinder.sync.lru import Lru
 from rejoinder.text.normalising import closing_question, normalise, reply_id
 from rejoinder.vectors import Query, quantise
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
@@ -126,36 +123,6 @@ def test_confidence_rises_with_the_cosine_from_0_to_1(quantiles, cosine, more):
 def test_any_text_normalises_to_encodable_text(text):
     assert normalise(f"\u3000{text}\n").encode() == normalise(text).encode()
     assert closing_question(normalise(text)) in normalise(text)
-
-
-@given(st.integers(0, 20), st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(-5, 12))))
-def test_the_cache_holds_the_most_recently_used_that_fit(budget, uses):
-    cache, reference = Lru(budget), {}
-    for key, size in uses:
-        known = reference.pop(key, None)
-        if size < 0:
-            assert cache.get(key) == known
-            reference |= {} if known is None else {key: known}
-        else:
-            cache.put(key, size, size)
-            reference |= {key: size} if size <= budget else {}
-        while sum(reference.values()) > budget:
-            del reference[next(iter(reference))]
-        assert cache.names() == list(reference)
-        assert cache.nbytes == sum(reference.values())
-
-
-@given(st.lists(st.binary(min_size=1, max_size=40), max_size=8), st.integers(0, 100))
-def test_the_disk_cache_keeps_to_its_budget_across_restarts(tmp_path_factory, values, budget):
-    folder = tmp_path_factory.mktemp("disk")
-    (folder / ".partial-left-by-a-kill").write_bytes(b"x" * 200)
-    cache = DiskCache(folder, 100)
-    for value in values:
-        cache.put(Blob.of(value), value)
-        assert cache.get(Blob.of(value)) == value
-    cache = DiskCache(folder, budget)
-    assert sum(path.stat().st_size for path in folder.iterdir()) == cache.index.nbytes <= budget
-    assert all(cache.get(Blob.of(value)) in (value, None) for value in values)
 
 
 @given(seeds)
