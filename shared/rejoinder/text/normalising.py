@@ -11,6 +11,10 @@ _INVISIBLE = re.compile(
 )
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。!?])")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])")
+# Unicode's limit for stream-safe text. Sorting a longer run of marks takes quadratic time.
+_LONG_RUN = re.compile(r"[^\x00-\x7f]{31,}")
+_MOST_MARKS = 30
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
 _WORD = re.compile(f"[{_UNSPACED}{_EMOJI}]|[^\\W_{_UNSPACED}]+")
@@ -19,8 +23,26 @@ _WORD = re.compile(f"[{_UNSPACED}{_EMOJI}]|[^\\W_{_UNSPACED}]+")
 def normalise(text: str) -> str:
     """Fold away letter case, letter width, odd spaces and broken characters."""
     if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_PLAIN_QUOTES)
+        text = _LONG_RUN.sub(_without_excess_marks, _INVISIBLE.sub("", text))
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_QUOTES)
     return " ".join(text.casefold().split())
+
+
+def _without_excess_marks(run: re.Match[str]) -> str:
+    marks = {c for c in set(run[0]) if unicodedata.combining(unicodedata.normalize("NFKD", c)[0])}
+    if not marks:
+        return run[0]
+    kept, count = [], 0
+    for character in run[0]:
+        count = count + 1 if character in marks else 0
+        if count <= _MOST_MARKS:
+            kept.append(character)
+    return "".join(kept)
+
+
+def sentences(text: str) -> list[str]:
+    """Of one line, whether it is normalised or not."""
+    return [sentence for sentence in _SENTENCE_BREAK.split(text) if sentence]
 
 
 def words(normalised: str) -> list[str]:
@@ -28,11 +50,15 @@ def words(normalised: str) -> list[str]:
     return _WORD.findall(normalised)
 
 
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.casefold().split())
+
+
 def closing_question(normalised: str) -> str:
     """The last sentence that asks something, or else the last sentence."""
-    sentences = [part.strip() for part in _SENTENCE_END.split(normalised) if words(part)]
-    questions = [sentence for sentence in sentences if sentence.endswith("?")]
-    return (questions or sentences or [normalised])[-1]
+    said = [part.strip() for part in _SENTENCE_END.split(normalised) if words(part)]
+    questions = [sentence for sentence in said if sentence.endswith("?")]
+    return (questions or said or [normalised])[-1]
 
 
 def reply_id(text: str) -> str:
