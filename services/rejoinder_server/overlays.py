@@ -59,7 +59,7 @@ class OverlayMaker:
             replies=_cluster(replies),
             wordings={e.id: e.text for e in live if e.source_text is not None or e.file is None},
             removed=frozenset(edit.id for edit in edits if edit.removed),
-            restored=frozenset(edit.id for edit in live),
+            restored_at={edit.id: 1 for edit in live},
             # Only the new ones, which keeps the examples from being pieced together.
             trigrams=trigrams_of(said) - self._read_input_filter().trigrams,
         )

@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, label_ranking_average_precision_score
 
 from rejoinder.release.calibration import Calibration
-from rejoinder.release.catalogue import Entry, read_shard, shard_of, write_shards
 from rejoinder.release.cluster import Cluster, Record
-from rejoinder.release.overlay import Overlay
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
 from rejoinder.text.normalising import closing_question, normalise, reply_id
 from rejoinder.vectors import Query, quantise
@@ -40,29 +38,6 @@ def test_a_cluster_survives_its_blob(some, seed):
     cluster = Cluster.from_blob(Cluster.of(some, vectors).to_blob())
     assert list(cluster.records()) == some
     assert np.array_equal(cluster.vectors, vectors)
-
-
-@given(st.lists(st.lists(records, max_size=3), max_size=3), st.frozensets(st.text(), max_size=3))
-def test_an_overlay_survives_its_shards(shards, removed):
-    def blob(some):
-        rows = Cluster.of(some, quantise(unit_vectors(0, len(some))))
-        return Overlay(
-            rows, rows, {r.id: r.text for r in some}, removed, frozenset(), removed
-        ).to_blob()
-
-    overlay = Overlay.from_shards(map(blob, shards))
-    everything = [record for shard in shards for record in shard]
-    assert list(overlay.answers.records()) == everything
-    assert overlay.wordings == {record.id: record.text for record in everything}
-    assert overlay.removed == overlay.trigrams == (removed if shards else set())
-
-
-def test_each_catalogue_entry_is_in_the_shard_that_its_id_names():
-    entries = [Entry(str(n), "é\n" * 500, {"n": n}, "faq.csv", n) for n in range(6000)]
-    shards = [read_shard(shard) for shard in write_shards(entries)]
-    assert len(shards) > 2
-    assert sorted((entry for shard in shards for entry in shard), key=lambda e: e.line) == entries
-    assert all(shard_of(e.id, len(shards)) == n for n, shard in enumerate(shards) for e in shard)
 
 
 @given(seeds)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import zstandard
 from pydantic import JsonValue, TypeAdapter
@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from rejoinder.admin_api import StoredReply
 
-_SHARD_BYTES = 2**21
+_SHARD_BYTES = 2**20
 
 
 class Entry(NamedTuple):
@@ -19,9 +19,12 @@ class Entry(NamedTuple):
     metadata: dict[str, JsonValue]
     file: str
     line: int
+    # Format 1 lacks these two.
+    examples: Sequence[str] = ()
+    logged: bool = False  # taken from conversations, and not from approved answers
 
     def stored(self) -> StoredReply:
-        return StoredReply(**self._asdict())
+        return StoredReply(**self._asdict() | {"examples": []})
 
     def under(self, edit: StoredReply) -> StoredReply:
         """This entry, with an edit that was made to it in an earlier build."""
@@ -40,7 +43,7 @@ def shard_of(reply_id: str, shards: int) -> int:
 
 def write_shards(entries: Sequence[Entry]) -> list[bytes]:
     """Shard by id, so that the server reads one small shard to find a reply among millions."""
-    count = 1 + sum(len(entry.text) + 64 for entry in entries) // _SHARD_BYTES
+    count = 1 + sum(len(to_json(list(entry))) for entry in entries) // _SHARD_BYTES
     shards: list[list[Entry]] = [[] for _ in range(count)]
     for entry in entries:
         shards[shard_of(entry.id, count)].append(entry)
@@ -48,7 +51,12 @@ def write_shards(entries: Sequence[Entry]) -> list[bytes]:
 
 
 def read_shard(shard: bytes) -> list[Entry]:
-    return [Entry(*row) for row in from_json(zstandard.decompress(shard))]
+    return [entry_of(row) for row in from_json(zstandard.decompress(shard))]
+
+
+def entry_of(row: list[Any]) -> Entry:
+    entry = Entry(*row)
+    return entry._replace(examples=tuple(entry.examples))
 
 
 # Each edited reply as it now stands, by id.

@@ -4,6 +4,7 @@ manifest.json
 blobs/<sha256>      what devices may see
 private/<sha256>    the catalogue, for the admin API alone
 edits.json          live edits, in a pulled release
+usage.json          usage counts, in a pulled release
 held-back.csv       replies kept out as private, in a built one; never published
 """
 
@@ -25,13 +26,15 @@ from rejoinder.release.blobs import (
 )
 from rejoinder.release.manifest import Manifest
 
-_OWN_NAMES = {"manifest.json", "blobs", "private", "edits.json", "held-back.csv", ".DS_Store"}
+_RELEASE = {"manifest.json", "blobs", "private", "edits.json", "usage.json"}
+_BESIDE_IT = {"held-back.csv", ".DS_Store"}
 
 
 class ReleaseFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.edits = path / "edits.json"
+        self.usage = path / "usage.json"
         self.held_back = path / "held-back.csv"
 
     def manifest(self) -> Manifest:
@@ -89,9 +92,10 @@ def new_release(out: Path) -> Iterator[ReleaseFolder]:
 
 
 def _check_replaceable(out: Path) -> None:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    if not out.exists():
         return
-    if not (out / "manifest.json").is_file() or {p.name for p in out.iterdir()} - _OWN_NAMES:
+    names = {path.name for path in out.iterdir()} - _BESIDE_IT if out.is_dir() else {out.name}
+    if names and not ((out / "manifest.json").is_file() and names <= _RELEASE):
         raise InputError(f"{out} holds something other than a release; choose another folder")
 
 

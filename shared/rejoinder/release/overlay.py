@@ -1,67 +1,155 @@
 """Live edits as a device sees them: laid over whichever clusters it holds."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self, TypeVar
 
 import numpy as np
+from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
 from rejoinder.release.cluster import Cluster, Record
-from rejoinder.release.packing import pack, unpack
+from rejoinder.release.packing import as_lines, pack, unpack
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Overlay:
+    """One layer of edits, or all of a release's layers in one."""
+
     # Added replies, as the question encoder and as the conversation encoder place them.
     answers: Cluster
     replies: Cluster
     wordings: Mapping[str, str]
     removed: frozenset[str]
-    # An edge keeps every removal that it has seen until it is told this, in so many words.
-    restored: frozenset[str]
     # Letter triples of the additions, which may have names that the build never saw.
     trigrams: frozenset[str]
+    metadata: Mapping[str, Mapping[str, JsonValue]] = field(default_factory=dict)
+    # When the owner last removed or restored a reply, in milliseconds by the server's clock.
+    removed_at: Mapping[str, int] = field(default_factory=dict)
+    restored_at: Mapping[str, int] = field(default_factory=dict)
+    # The replies for which this layer replaces all that earlier layers say.
+    covers: frozenset[str] = frozenset()
 
     def apply(self, record: Record) -> Record | None:
         if record.id in self.removed:
             return None
-        wording = self.wordings.get(record.id)
-        return record if wording is None else record._replace(text=wording)
+        if record.id not in self.changed:
+            return record
+        return record._replace(
+            text=self.wordings.get(record.id, record.text),
+            metadata=self.metadata.get(record.id, record.metadata),
+        )
+
+    @cached_property
+    def changed(self) -> frozenset[str]:
+        """The replies whose text or metadata may differ from what their rows say."""
+        return frozenset(self.wordings).union(self.metadata)
+
+    @property
+    def restored(self) -> frozenset[str]:
+        return frozenset(self.restored_at)
+
+    def removals_after(self, seen: Mapping[str, int]) -> dict[str, int]:
+        """The removals that an edge holds once it sees this overlay, each with its time.
+
+        Only a later restore ends one. An old backup, which knows nothing of it, does not.
+        """
+        held = {key: time for key, time in seen.items() if self.restored_at.get(key, 0) <= time}
+        return held | {
+            key: max(self.removed_at.get(key, 0), held.get(key, 0)) for key in self.removed
+        }
 
     @classmethod
     def from_shards(cls, blobs: Iterable[bytes]) -> Self:
-        """Edits are sharded by id, so that an edge downloads little more than what changed."""
-        shards = [cls.from_blob(blob) for blob in blobs]
+        return cls.layered([cls.from_blob(blob) for blob in blobs])
+
+    @classmethod
+    def layered(cls, layers: Sequence[Self]) -> Self:
+        """Oldest first. An edit adds a small layer, so an edge downloads little more than it."""
+        covered: set[str] = set()
+        visible: list[Self] = []
+        for layer in reversed(layers):
+            visible.insert(0, layer._without(layer.covers & covered))
+            covered |= layer.covers
         return cls(
-            Cluster.joined(shard.answers for shard in shards),
-            Cluster.joined(shard.replies for shard in shards),
-            {key: text for shard in shards for key, text in shard.wordings.items()},
-            frozenset(key for shard in shards for key in shard.removed),
-            frozenset(key for shard in shards for key in shard.restored),
-            frozenset(triple for shard in shards for triple in shard.trigrams),
+            Cluster.joined(layer.answers for layer in visible),
+            Cluster.joined(layer.replies for layer in visible),
+            _merged(layer.wordings for layer in visible),
+            frozenset[str]().union(*(layer.removed for layer in visible)),
+            frozenset[str]().union(*(layer.trigrams for layer in visible)),
+            _merged(layer.metadata for layer in visible),
+            _merged(layer.removed_at for layer in visible),
+            _merged(layer.restored_at for layer in visible),
+            frozenset(covered),
         )
 
+    def _without(self, ids: Set[str]) -> Self:
+        if not ids:
+            return self
+
+        def rest(values: Mapping[str, T]) -> dict[str, T]:
+            return {key: value for key, value in values.items() if key not in ids}
+
+        def other_rows(cluster: Cluster, owners: list[str]) -> Cluster:
+            rows = [row for row, owner in enumerate(owners) if owner not in ids]
+            if len(rows) == len(cluster):
+                return cluster
+            return Cluster(cluster.vectors[rows], as_lines(map(cluster.line, rows)).tobytes())
+
+        return type(self)(
+            other_rows(self.answers, self._owners[0]),
+            other_rows(self.replies, self._owners[1]),
+            rest(self.wordings),
+            self.removed - ids,
+            self.trigrams,
+            rest(self.metadata),
+            rest(self.removed_at),
+            rest(self.restored_at),
+            self.covers - ids,
+        )
+
+    @cached_property
+    def _owners(self) -> list[list[str]]:
+        return [[record.id for record in rows.records()] for rows in (self.answers, self.replies)]
+
     def to_blob(self) -> bytes:
+        # Edges of format 1 read `changes`, whose shape is therefore fixed, and ignore `layer`.
         changes = [
             sorted(self.wordings.items()),
-            *map(sorted, (self.removed, self.restored, self.trigrams)),
+            *map(sorted, (self.removed, self.restored_at, self.trigrams)),
         ]
+        layer = [self.metadata, self.removed_at, self.restored_at, sorted(self.covers)]
         return pack(
             answers=np.frombuffer(self.answers.to_blob(), np.uint8),
             replies=np.frombuffer(self.replies.to_blob(), np.uint8),
             changes=np.frombuffer(to_json(changes), np.uint8),
+            layer=np.frombuffer(to_json(layer), np.uint8),
         )
 
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
         parts = {name: array.tobytes() for name, array in unpack(blob).items()}
-        wordings, removed, restored, trigrams = from_json(parts["changes"])
+        # Format 1 lists every reply that is not removed as restored, which proves no restore.
+        wordings, removed, _, trigrams = from_json(parts["changes"])
+        metadata, removed_at, restored_at, covers = from_json(parts.get("layer", b"[{},{},{},[]]"))
         return cls(
             Cluster.from_blob(parts["answers"]),
             Cluster.from_blob(parts["replies"]),
             dict(wordings),
             frozenset(removed),
-            frozenset(restored),
             frozenset(trigrams),
+            metadata,
+            removed_at,
+            restored_at,
+            frozenset(covers),
         )
+
+
+def _merged(mappings: Iterable[Mapping[str, T]]) -> dict[str, T]:
+    merged: dict[str, T] = {}
+    for mapping in mappings:
+        merged.update(mapping)
+    return merged
