@@ -13,9 +13,9 @@ from benchmarks.common import Bench
 from benchmarks.serving import ROUNDS, drive, respond
 
 PLAIN_EDGE = """
-import uvicorn, rejoinder.web.service, rejoinder_edge.app, rejoinder_cli.main
-rejoinder_edge.app.Shortcut = lambda app, endpoints: app
-rejoinder.web.service._SleepingServer = uvicorn.Server
+import rejoinder.web.service, rejoinder_edge.app, rejoinder_cli.main
+rejoinder_edge.app.Shortcut = lambda app, paths: app
+rejoinder.web.service._SleepingServer = rejoinder.web.service._Server
 rejoinder_cli.main.main()
 """
 IDLE_SECONDS = 20

@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse
 from starlette.types import ASGIApp
 
@@ -23,7 +21,8 @@ from rejoinder.api import (
 )
 from rejoinder.sync.settings import Settings
 from rejoinder.web.guard import Guard, Rule
-from rejoinder.web.service import add_common_parts
+from rejoinder.web.origins import allow_origins
+from rejoinder.web.service import add_common_parts, new_app
 from rejoinder.web.shortcut import Shortcut
 from rejoinder_edge.edge import Edge
 
@@ -43,9 +42,7 @@ def create_app(settings: Settings) -> ASGIApp:
         yield
         syncing.cancel()
 
-    app = FastAPI(
-        title="Rejoinder edge", version=version("rejoinder"), lifespan=lifespan, redoc_url=None
-    )
+    app = new_app("Rejoinder edge", lifespan)
 
     @app.post("/respond", tags=["replies"], response_model=RespondResponse)
     async def respond(body: RespondRequest) -> dict[str, Any]:
@@ -80,8 +77,6 @@ def create_app(settings: Settings) -> ASGIApp:
     add_common_parts(app, edge.metrics.registry)
     rule = Rule([settings.api_key] if settings.api_key else None, "REJOINDER_API_KEY")
     # Around the app and not inside it, so that a call for replies passes through none of FastAPI.
-    quick = Shortcut(app, {"/respond": respond, "/rank": rank})
+    quick = Shortcut(app, {"/respond", "/rank"})
     guarded = Guard(quick, lambda *_: rule, max_buffered=8 * MAX_BODY_BYTES)
-    if not settings.cors_origins:
-        return guarded
-    return CORSMiddleware(guarded, settings.cors_origins, ["GET", "POST"], ["Authorization"])
+    return allow_origins(guarded, settings.cors_origins)

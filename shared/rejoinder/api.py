@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
@@ -18,6 +19,7 @@ from rejoinder.text.messages import turns_of
 MAX_BODY_BYTES = 2**20
 MAX_MESSAGES = 1000
 MAX_CHARACTERS = 32_000
+MAX_PARTS = 10_000  # in all of a request's messages
 MAX_CANDIDATES = 1000
 MAX_TOP_K = 100
 
@@ -30,9 +32,21 @@ SPEAKERS = ("user", "assistant")
 TOOLS = ("tool", "function")
 
 
+def at_most(count: int) -> BeforeValidator:
+    """pydantic looks at a dict's length only after it has listed an error for every entry."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, dict | list) and len(value) > count:
+            raise ValueError(f"must have at most {count} entries")
+        return value
+
+    return BeforeValidator(check)
+
+
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 Name = Annotated[str, Field(max_length=200)]
 Value = Annotated[str, Field(max_length=2000)] | bool | int | float
+Values = Annotated[list[Value], Field(max_length=MAX_FILTER_VALUES, fail_fast=True)]
 Reason = Literal["poor_match", "silenced", "illegible"]
 
 
@@ -48,7 +62,7 @@ class Message(BaseModel):
     """A message in the OpenAI or Anthropic shape. `system` and `developer` ones are ignored."""
 
     role: Literal["user", "assistant", "system", "developer", "tool", "function"]
-    content: Text | list[Part] | None = None
+    content: Text | Annotated[list[Part], Field(fail_fast=True)] | None = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -62,9 +76,12 @@ class Message(BaseModel):
         return checked
 
     @model_validator(mode="after")
-    def _user_has_content(self) -> Self:
+    def _check_content(self) -> Self:
         if self.role == "user" and self.content is None:
             raise ValueError("a user message needs content")
+        parts = self.content if isinstance(self.content, list) else ()
+        if parts and sum(len(part.text) for part in parts) > MAX_CHARACTERS:
+            raise ValueError(f"its parts must have at most {MAX_CHARACTERS} characters in all")
         return self
 
     def turns(self) -> list[tuple[str, str]]:
@@ -81,7 +98,19 @@ class Message(BaseModel):
 
 
 class ConversationRequest(BaseModel):
-    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
+    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES, fail_fast=True)
+
+    @field_validator("messages", mode="before")
+    @classmethod
+    def _count_parts(cls, messages: Any) -> Any:
+        parts = 0
+        for message in messages[:MAX_MESSAGES] if isinstance(messages, list) else ():
+            content = message.get("content") if isinstance(message, dict) else None
+            if isinstance(content, list) and message.get("role") in SPEAKERS:
+                parts += len(content)
+        if parts > MAX_PARTS:
+            raise ValueError(f"must have at most {MAX_PARTS} parts in all")
+        return messages
 
     def turns(self) -> list[tuple[str, str]]:
         """The role and the text of each."""
@@ -101,19 +130,22 @@ class RespondRequest(ConversationRequest):
         le=1,
         description="Null takes the release's own threshold; 0 turns it off.",
     )
-    variables: dict[Name, Value | None] = Field(
+    variables: Annotated[dict[Name, Value | None], at_most(MAX_VARIABLES)] = Field(
         default={},
-        max_length=MAX_VARIABLES,
+        json_schema_extra={"maxProperties": MAX_VARIABLES},
         description="Values for placeholders. They win over values from tool results.",
     )
     draft: Text = Field(default="", description="Offer only replies that start with this.")
-    filter: dict[Name, Value | Annotated[list[Value], Field(max_length=MAX_FILTER_VALUES)]] = Field(
+    filter: Annotated[dict[Name, Value | Values], at_most(MAX_FILTER_KEYS)] = Field(
         default={},
-        max_length=MAX_FILTER_KEYS,
+        json_schema_extra={"maxProperties": MAX_FILTER_KEYS},
         description="A reply passes if its metadata has one of a key's values, or lacks the key.",
     )
     exclude: list[Name] = Field(
-        default=[], max_length=MAX_EXCLUDED, description="The ids of replies to leave out."
+        default=[],
+        max_length=MAX_EXCLUDED,
+        fail_fast=True,
+        description="The ids of replies to leave out.",
     )
 
     @field_validator("variables", "draft", "filter", "exclude", mode="before")
@@ -129,7 +161,24 @@ class RankRequest(ConversationRequest):
         }
     )
 
-    candidates: list[Text] = Field(min_length=1, max_length=MAX_CANDIDATES)
+    candidates: list[Text] = Field(min_length=1, max_length=MAX_CANDIDATES, fail_fast=True)
+
+
+class FeedbackRequest(BaseModel):
+    """What became of one call's replies. Any other field is dropped."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"shown": ["id-1", "id-2"], "sent": "id-1"}]}
+    )
+
+    shown: list[Name] = Field(
+        default=[],
+        max_length=MAX_TOP_K,
+        fail_fast=True,
+        description="The ids of the replies that were shown.",
+    )
+    sent: Name | None = Field(default=None, description="The id of the one that was sent, if any.")
+    edited: bool = Field(default=False, description="Whether it was changed before it was sent.")
 
 
 class Reply(BaseModel):

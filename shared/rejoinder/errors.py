@@ -9,7 +9,7 @@ RejoinderError
 
 
 class RejoinderError(Exception):
-    pass
+    status = 422  # what a service answers with
 
 
 class InputError(RejoinderError):
@@ -21,7 +21,7 @@ class ReleaseError(RejoinderError):
 
 
 class UnavailableError(RejoinderError):
-    pass
+    status = 503
 
 
 class ServiceError(RejoinderError):

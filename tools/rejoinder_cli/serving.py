@@ -19,7 +19,11 @@ Port = Annotated[int, Option(min=0, max=65535, help="The port to listen on.")]
 @app.command()
 def server(
     store: Annotated[
-        str, Option(metavar="DIR|URL", help="A folder, or redis:// for a node or a cluster.")
+        str,
+        Option(
+            metavar="DIR|URL",
+            help="A folder, or redis://host:port. For a cluster, name several of its nodes: redis://a:6379,b:6379.",
+        ),
     ] = "store",
     host: Host = "127.0.0.1",
     port: Port = 8100,
@@ -32,12 +36,13 @@ def server(
     Writes need REJOINDER_ADMIN_TOKEN. Reads need REJOINDER_READ_TOKEN, if it is set.
     """
     with needing("server"):
-        from rejoinder.web.service import require_token_off_loopback, serve
+        from rejoinder.web.service import keep_local, serve
         from rejoinder_server.app import Settings, create_app
 
     settings = Settings(store, collect_after_seconds, secret("ADMIN_TOKEN"), secret("READ_TOKEN"))
-    require_token_off_loopback(host, settings.read_token, "REJOINDER_READ_TOKEN")
-    serve(create_app(settings), host, port)
+    service = create_app(settings)
+    local = keep_local(service, host, settings.read_token, "REJOINDER_READ_TOKEN")
+    serve(local, host, port, on_stop=getattr(service.state, "on_stop", lambda: None))
 
 
 @app.command()
@@ -72,7 +77,7 @@ def edge(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with needing("edge"):
         from rejoinder.sync.settings import Settings
-        from rejoinder.web.service import require_token_off_loopback, serve
+        from rejoinder.web.service import keep_local, serve
         from rejoinder_edge.app import create_app
 
     settings = Settings(
@@ -88,8 +93,8 @@ def edge(
         read_token=secret("READ_TOKEN"),
         api_key=secret("API_KEY"),
     )
-    require_token_off_loopback(host, settings.api_key, "REJOINDER_API_KEY")
-    serve(create_app(settings), host, port, on_battery=True)
+    local = keep_local(create_app(settings), host, settings.api_key, "REJOINDER_API_KEY")
+    serve(local, host, port, on_battery=True)
 
 
 def _cache_dir_for(server: str) -> Path:

@@ -14,6 +14,7 @@ from rejoinder.errors import ServiceError
 MAX_REQUESTS = 512
 BODY_SECONDS = 10.0  # the longest pause in a body that is being sent
 OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
+DOCS_ASSETS = "/docs/assets"
 
 
 class Rule(NamedTuple):
@@ -22,6 +23,8 @@ class Rule(NamedTuple):
     tokens: Sequence[str] | None
     variable: str = ""
     max_bytes: int = MAX_BODY_BYTES
+    waits: bool = False  # it is held until something changes, and so is no load
+    streams: bool = False  # its handler reads the body as it arrives
 
 
 class Guard:
@@ -33,44 +36,38 @@ class Guard:
         self._buffered = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+        if scope["type"] != "http" or _is_open(scope["path"]):
             await self._app(scope, receive, send)
             return
-        body = bytearray()
-        self._requests += 1
+        body, rule = bytearray(), self._rule(scope["method"], scope["path"])
+        self._requests += not rule.waits
         try:
-            rule = self._rule(scope["method"], scope["path"])
             headers = dict(scope["headers"])
             _authorise(rule, headers.get(b"authorization", b""))
-            self._check_load(rule, int(headers.get(b"content-length", 0)))
-            if await self._read(receive, rule, body):
+            _check_size(rule, int(headers.get(b"content-length", 0)))
+            self._check_load()
+            if rule.streams:
+                await self._app(scope, _limited(receive, rule), send)
+            elif await self._read(_limited(receive, rule), body):
                 await self._app(scope, _replay(body, receive), send)
         except ServiceError as error:
             await refusal(error.status, str(error))(scope, receive, send)
         finally:
-            self._requests -= 1
+            self._requests -= not rule.waits
             self._buffered -= len(body)
 
-    async def _read(self, receive: Receive, rule: Rule, body: bytearray) -> bool:
-        """Counts as it reads, since a chunked body declares no length. False on a hang-up."""
-        while True:
-            try:
-                async with asyncio.timeout(BODY_SECONDS):
-                    message = await receive()
-            except TimeoutError:
-                raise ServiceError(408, "the body stopped arriving") from None
-            if message["type"] == "http.disconnect":
-                return False
+    async def _read(self, receive: Receive, body: bytearray) -> bool:
+        """False on a hang-up."""
+        while (message := await receive())["type"] == "http.request":
             chunk = message.get("body", b"")
             body += chunk
             self._buffered += len(chunk)
-            self._check_load(rule, len(body))
+            self._check_load()
             if not message.get("more_body"):
                 return True
+        return False
 
-    def _check_load(self, rule: Rule, size: int) -> None:
-        if size > rule.max_bytes:
-            raise ServiceError(413, f"the body is over the limit of {rule.max_bytes} bytes")
+    def _check_load(self) -> None:
         if self._requests > MAX_REQUESTS or self._buffered > self._max_buffered:
             raise ServiceError(503, "too many requests at once; try again shortly")
 
@@ -78,6 +75,10 @@ class Guard:
 def refusal(status: int, detail: object) -> JSONResponse:
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
     return JSONResponse({"detail": detail}, status, headers)
+
+
+def _is_open(path: str) -> bool:
+    return path in OPEN_PATHS or path.startswith(DOCS_ASSETS)
 
 
 def _authorise(rule: Rule, header: bytes) -> None:
@@ -89,6 +90,29 @@ def _authorise(rule: Rule, header: bytes) -> None:
     valid = any(hmac.compare_digest(given, token.encode()) for token in rule.tokens)
     if not valid or scheme.lower() != b"bearer":
         raise ServiceError(401, f"this needs {rule.variable} as a bearer token")
+
+
+def _check_size(rule: Rule, size: int) -> None:
+    if size > rule.max_bytes:
+        raise ServiceError(413, f"the body is over the limit of {rule.max_bytes} bytes")
+
+
+def _limited(receive: Receive, rule: Rule) -> Receive:
+    """Counts as it reads, since a chunked body declares no length."""
+    size = 0
+
+    async def limited() -> Message:
+        nonlocal size
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                message = await receive()
+        except TimeoutError:
+            raise ServiceError(408, "the body stopped arriving") from None
+        size += len(message.get("body", b""))
+        _check_size(rule, size)
+        return message
+
+    return limited
 
 
 def _replay(body: bytearray, receive: Receive) -> Receive:

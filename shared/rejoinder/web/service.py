@@ -1,42 +1,51 @@
 """Making a FastAPI app into a Rejoinder service, and running it."""
 
 import asyncio
+import gc
 import ipaddress
-import json
-import logging
 import signal
 import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
+from importlib.metadata import version
 from types import FrameType
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.process_collector import ProcessCollector
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Lifespan
 
 from rejoinder.errors import (
     InputError,
     RejoinderError,
-    ReleaseError,
-    ServiceError,
-    UnavailableError,
 )
 from rejoinder.web.bodies import explain_invalid
-from rejoinder.web.guard import OPEN_PATHS, refusal
+from rejoinder.web.connections import Connections, allow_connections
+from rejoinder.web.guard import DOCS_ASSETS, OPEN_PATHS, refusal
+from rejoinder.web.logs import log_json_lines
+from rejoinder.web.origins import LocalHostsOnly
 
 LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0)
-_STATUS = {InputError: 422, ReleaseError: 422, UnavailableError: 503}
 
 
 def explain(error: RejoinderError) -> Response:
-    status = error.status if isinstance(error, ServiceError) else _STATUS[type(error)]
-    return refusal(status, str(error))
+    return refusal(error.status, str(error))
+
+
+def new_app(title: str, lifespan: Lifespan[FastAPI]) -> FastAPI:
+    """Its /docs page needs nothing from the internet."""
+    return FastAPIOffline(
+        title=title,
+        version=version("rejoinder"),
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=DOCS_ASSETS,
+    )
 
 
 def add_common_parts(app: FastAPI, registry: CollectorRegistry) -> None:
@@ -75,9 +84,13 @@ def add_common_parts(app: FastAPI, registry: CollectorRegistry) -> None:
     app.openapi = describe_with_tokens  # type: ignore[method-assign]
 
 
-def require_token_off_loopback(host: str, token: str | None, variable: str) -> None:
-    if not token and not _is_loopback(host):
+def keep_local(app: ASGIApp, host: str, token: str | None, variable: str) -> ASGIApp:
+    """Without its token, a service is for this machine's programs alone."""
+    if token:
+        return app
+    if not _is_loopback(host):
         raise InputError(f"set {variable} to listen on {host!r}, which other machines can reach")
+    return LocalHostsOnly(app, host, variable)
 
 
 def _is_loopback(host: str) -> bool:
@@ -88,20 +101,17 @@ def _is_loopback(host: str) -> bool:
     return all(ipaddress.ip_address(address).is_loopback for address in addresses)
 
 
-class _JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "event": record.getMessage(),
-        }
-        if record.exc_info:
-            entry["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(entry)
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, on_stop: Callable[[], object]) -> None:
+        super().__init__(config)
+        self._on_stop = on_stop
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._on_stop()
+        await super().shutdown(sockets)
 
 
-class _SleepingServer(uvicorn.Server):
+class _SleepingServer(_Server):
     """uvicorn wakes ten times a second, to look for a signal and to set the Date header."""
 
     _wake: Callable[[], object] = staticmethod(lambda: None)
@@ -117,18 +127,28 @@ class _SleepingServer(uvicorn.Server):
         self._wake()
 
 
-def serve(app: ASGIApp, host: str, port: int, on_battery: bool = False) -> None:
-    """`on_battery` gives up the Date header, which only caches need, to use no CPU when idle."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
-    logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
-    logging.getLogger("httpx").setLevel(logging.WARNING)
+def serve(
+    app: ASGIApp,
+    host: str,
+    port: int,
+    on_battery: bool = False,
+    on_stop: Callable[[], object] = lambda: None,
+) -> None:
+    """`on_battery` gives up the Date header, which only caches need, to use no CPU when idle.
+
+    `on_stop` runs on a signal, before open requests are waited for.
+    """
+    log_json_lines()
+    # A long request runs on a thread. The loop waits this long for it, after each system call.
+    sys.setswitchinterval(0.001)
+    gc.freeze()  # or a full collection would stop every call, to walk what the imports made
     # uvicorn shuts down gracefully and then raises the signal again, which would look like a crash.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     config = uvicorn.Config(
         app,
         host=host,
         port=port,
+        http=Connections(allow_connections()),  # type: ignore[arg-type]
         log_config=None,
         access_log=False,  # a line a request is slow, and a search's text would be in it
         proxy_headers=False,
@@ -136,7 +156,7 @@ def serve(app: ASGIApp, host: str, port: int, on_battery: bool = False) -> None:
         timeout_keep_alive=75,  # longer than clients keep a connection, so that they close first
         timeout_graceful_shutdown=5,
     )
-    server = (_SleepingServer if on_battery else uvicorn.Server)(config)
+    server = (_SleepingServer if on_battery else _Server)(config, on_stop)
     with suppress(KeyboardInterrupt):
         server.run()
     if not server.started:

@@ -1,0 +1,69 @@
+"""Which web pages can reach a service through their visitor's browser."""
+
+import ipaddress
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import httpx
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from rejoinder.errors import InputError
+from rejoinder.web.guard import refusal
+
+
+class LocalHostsOnly:
+    """For a service without a token, which any site could reach by pointing its name at 127.0.0.1.
+
+    That is DNS rebinding, and the site's name in the `Host` header gives it away.
+    """
+
+    def __init__(self, app: ASGIApp, own_name: str, variable: str) -> None:
+        self._app = app
+        self._own_name = own_name.lower()
+        self._reason = f"without {variable}, this service answers only to localhost or an address"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        for name, value in scope.get("headers", ()):
+            if name == b"host" and not _is_local(value[:300], self._own_name):
+                return await refusal(400, self._reason)(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+
+@lru_cache(maxsize=16)
+def _is_local(header: bytes, own_name: str) -> bool:
+    name = re.sub(r":\d*$", "", header.decode("latin-1").lower())
+    # No site can register a name without a dot, such as a container's or an nginx upstream's.
+    if "." not in name or name == own_name or f".{name}".rstrip(".").endswith(".localhost"):
+        return True
+    try:
+        ipaddress.ip_address(name.strip("[]"))
+    except ValueError:
+        return False
+    return True
+
+
+def allow_origins(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    if not origins:
+        return app
+    return CORSMiddleware(
+        app,
+        [*map(_as_browsers_send, origins)],
+        ["GET", "POST"],
+        ["Authorization"],
+        allow_private_network=True,  # a public page asks for this before it calls the device
+    )
+
+
+def _as_browsers_send(origin: str) -> str:
+    """Lower case and in ASCII, with no path and no default port."""
+    if origin in ("*", "null"):
+        return origin
+    try:
+        url = httpx.URL(origin.strip().lower())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if not url.scheme or not url.host or "*" in origin:
+        raise InputError(f"--cors-origin {origin!r} must be one origin, as in https://app.example")
+    return f"{url.scheme}://{url.netloc.decode()}"
