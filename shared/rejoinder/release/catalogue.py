@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     logged: bool = False  # taken from conversations, and not from approved answers
 
     def stored(self) -> StoredReply:
-        return StoredReply(**self._asdict() | {"examples": []})
+        return StoredReply.model_validate(self._asdict() | {"examples": []})
 
     def under(self, edit: StoredReply) -> StoredReply:
         """This entry, with an edit that was made to it in an earlier build."""
