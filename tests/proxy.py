@@ -57,8 +57,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(500 if fault == "5xx" else status)
         self.end_headers()
         if fault == "drips":
-            for byte in body:
-                self.wfile.write(bytes([byte]))
+            while body and self.server.fault == "drips":
+                self.wfile.write(body[:1])
+                body = body[1:]
                 time.sleep(0.05)
         while fault == "endless":
             self.wfile.write(body)

@@ -1,10 +1,10 @@
 """The edge's HTTP API."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.resources import files
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
@@ -14,17 +14,20 @@ from rejoinder.allocator import return_large_blocks_promptly
 from rejoinder.api import (
     MAX_BODY_BYTES,
     CacheReport,
+    FeedbackRequest,
     RankRequest,
     RankResponse,
     RespondRequest,
     RespondResponse,
 )
+from rejoinder.sync.engine import Answer, Engine
+from rejoinder.sync.server_source import ServerSource
 from rejoinder.sync.settings import Settings
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.origins import allow_origins
 from rejoinder.web.service import add_common_parts, new_app
 from rejoinder.web.shortcut import Shortcut
-from rejoinder_edge.edge import Edge
+from rejoinder_edge.metrics import Metrics
 
 _PLAYGROUND_POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
@@ -32,51 +35,72 @@ _PLAYGROUND_POLICY = (
 )
 
 
-def create_app(settings: Settings) -> ASGIApp:
+def create_app(
+    server: str, settings: Settings, api_key: str | None, cors_origins: Sequence[str]
+) -> ASGIApp:
     return_large_blocks_promptly()
-    edge = Edge(settings)
+    source = ServerSource(server, settings)
+    engine, metrics = Engine(source), Metrics(source)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        syncing = asyncio.create_task(edge.run())
+        source.start()
         yield
-        syncing.cancel()
+        await asyncio.to_thread(engine.close)
 
     app = new_app("Rejoinder edge", lifespan)
 
     @app.post("/respond", tags=["replies"], response_model=RespondResponse)
-    async def respond(body: RespondRequest) -> dict[str, Any]:
+    async def respond(body: RespondRequest) -> Answer:
         """Suggest the next reply in a conversation."""
-        return await edge.respond(body)
+        started = time.perf_counter()
+        answer = await engine.respond_async(body)
+        metrics.count(answer, time.perf_counter() - started)
+        return answer
 
-    @app.post("/rank", tags=["replies"])
-    async def rank(body: RankRequest) -> RankResponse:
+    @app.post("/rank", tags=["replies"], response_model=RankResponse)
+    async def rank(body: RankRequest) -> Answer:
         """Score your own candidates as the next reply."""
-        return await edge.rank(body)
+        return await engine.rank_async(body)
+
+    @app.post("/feedback", tags=["replies"], status_code=202)
+    async def feedback(body: FeedbackRequest) -> dict[str, str]:
+        """Report which replies were shown and sent. The server gets counts by id, and no text."""
+        await engine.feedback_async(body)
+        return {"status": "accepted"}
 
     @app.get("/cache", tags=["operations"])
     async def show_cache() -> CacheReport:
-        return edge.cache_report()
+        index, ram, disk = source.index(), source.ram, source.clusters.disk
+        return CacheReport(
+            release=index.release,
+            clusters=[
+                "ram" if blob in ram else "disk" if blob in disk else "server"
+                for blob in index.manifest.clusters()
+            ],
+            ram_bytes=ram.nbytes,
+            disk_bytes=disk.nbytes,
+        )
 
     @app.delete("/cache", tags=["operations"])
     async def clear_cache() -> dict[str, str]:
         """Forget fetched clusters, in RAM and on disk. What the edge needs to start stays."""
-        await edge.forget_clusters()
+        await asyncio.wrap_future(source.clear_cache())
         return {"status": "ok"}
 
     @app.get("/readyz", tags=["operations"])
     async def readyz() -> dict[str, str | None]:
         """The edge can answer. `problem` says why it may be behind the server."""
-        return {"status": "ready", "release": edge.index().release, "problem": edge.sync.problem}
+        return {"status": "ready", "release": source.index().release, "problem": source.problem}
 
     @app.get("/", include_in_schema=False)
     def playground() -> HTMLResponse:
         page = files("rejoinder_edge").joinpath("playground.html").read_bytes()
         return HTMLResponse(page, headers={"Content-Security-Policy": _PLAYGROUND_POLICY})
 
-    add_common_parts(app, edge.metrics.registry)
-    rule = Rule([settings.api_key] if settings.api_key else None, "REJOINDER_API_KEY")
+    add_common_parts(app, metrics.registry)
+    rule = Rule([api_key] if api_key else None, "REJOINDER_API_KEY")
     # Around the app and not inside it, so that a call for replies passes through none of FastAPI.
-    quick = Shortcut(app, {"/respond", "/rank"})
+    quick = Shortcut(app, {"/respond", "/rank", "/feedback"})
     guarded = Guard(quick, lambda *_: rule, max_buffered=8 * MAX_BODY_BYTES)
-    return allow_origins(guarded, settings.cors_origins)
+    return allow_origins(guarded, cors_origins)

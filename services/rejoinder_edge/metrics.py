@@ -1,12 +1,16 @@
 """The edge's Prometheus metrics."""
 
-from collections.abc import Iterator
+import math
+import time
+from collections.abc import Callable, Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from rejoinder.sync.cluster_cache import ClusterCache
+from rejoinder.sync.engine import Answer
+from rejoinder.sync.server_source import ServerSource
 from rejoinder.web.service import LATENCY_BUCKETS
 
 
@@ -23,27 +27,43 @@ class _Fetches(Collector):
 
 
 class Metrics:
-    def __init__(self, clusters: ClusterCache) -> None:
+    def __init__(self, source: ServerSource) -> None:
         self.registry = registry = CollectorRegistry()
 
         def counter(name: str, meaning: str) -> Counter:
             return Counter(f"rejoinder_edge_{name}", meaning, registry=registry)
 
-        def gauge(name: str, meaning: str) -> Gauge:
-            return Gauge(f"rejoinder_edge_{name}", meaning, registry=registry)
+        def gauge(name: str, meaning: str, value: Callable[[], float]) -> None:
+            Gauge(f"rejoinder_edge_{name}", meaning, registry=registry).set_function(value)
 
-        self.latency = Histogram(
+        def release_age() -> float:
+            index = source.follower.index
+            published_at = index and index.manifest.published_at
+            return time.time() - published_at if published_at else math.nan
+
+        self._latency = Histogram(
             "rejoinder_edge_respond_seconds",
             "Time to answer /respond",
             buckets=LATENCY_BUCKETS,
             registry=registry,
         )
-        registry.register(_Fetches(clusters))
-        self.hits = counter("cache_hits", "Needed clusters that were in RAM or on disk")
-        self.misses = counter("cache_misses", "Needed clusters that were not")
-        self.degraded = counter("degraded", "Calls answered without a cluster that they needed")
-        self.no_match = counter("no_match", "Calls answered with no reply")
-        self.ram_bytes = gauge("ram_cache_bytes", "Bytes of clusters in RAM")
-        self.disk_bytes = gauge("disk_cache_bytes", "Bytes of clusters on disk")
-        self.release_age = gauge("release_age_seconds", "Time since the served release's publish")
-        self.in_sync = gauge("in_sync", "1 if the last poll of the server succeeded, else 0")
+        registry.register(_Fetches(source.clusters))
+        self._hits = counter("cache_hits", "Needed clusters that were in RAM or on disk")
+        self._misses = counter("cache_misses", "Needed clusters that were not")
+        self._degraded = counter("degraded", "Calls answered without a cluster that they needed")
+        self._no_match = counter("no_match", "Calls answered with no reply")
+        gauge("ram_cache_bytes", "Bytes of clusters in RAM", lambda: source.ram.nbytes)
+        gauge("disk_cache_bytes", "Bytes of clusters on disk", lambda: source.clusters.disk.nbytes)
+        gauge("release_age_seconds", "Time since the served release's publish", release_age)
+        gauge("in_sync", "0 while /readyz shows a problem, else 1", lambda: not source.problem)
+
+    def count(self, answer: Answer, seconds: float) -> None:
+        self._latency.observe(seconds)
+        if hits := answer["stats"]["cache_hits"]:
+            self._hits.inc(hits)
+        if misses := len(answer["stats"]["clusters"]) - hits:
+            self._misses.inc(misses)
+        if answer["degraded"]:
+            self._degraded.inc()
+        if not answer["replies"]:
+            self._no_match.inc()

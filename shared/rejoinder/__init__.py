@@ -1,14 +1,17 @@
-"""Rejoinder's client, and the runtime that its services and tools share."""
+"""Rejoinder's clients, its in-process edge, and the runtime that its services and tools share."""
 
 import os
 
 from rejoinder.api import Message, Reply, RespondResponse
 from rejoinder.client import AsyncClient, Client
+from rejoinder.edge import AsyncEdge, Edge
 from rejoinder.errors import RejoinderError, ServiceError, UnavailableError
 
 __all__ = [
     "AsyncClient",
+    "AsyncEdge",
     "Client",
+    "Edge",
     "Message",
     "RejoinderError",
     "Reply",

@@ -6,36 +6,24 @@ with Client("http://127.0.0.1:8000") as edge:
 
 import os
 import ssl
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 
 import httpx
+from pydantic_core import from_json
 
-from rejoinder.api import Message, RankResponse, RespondResponse
+from rejoinder.calls import AsyncCalls, Body, Calls, Operation
 from rejoinder.errors import InputError, ServiceError, UnavailableError
 
 DEFAULT_EDGE = "http://127.0.0.1:8000"
 
-# A whole conversation in the OpenAI shape, or one message from the user.
-Messages = str | Sequence[Message | Mapping[str, Any]]
 
-
-class Client:
+class Client(Calls):
     """`api_key` defaults to the REJOINDER_API_KEY variable."""
 
     def __init__(self, url: str = DEFAULT_EDGE, api_key: str | None = None, timeout: float = 10):
         self._http = httpx.Client(**http_options(url, _key(api_key), timeout))
-
-    def respond(
-        self, messages: Messages, top_k: int = 3, min_confidence: float | None = None
-    ) -> RespondResponse:
-        body = _body(messages, top_k=top_k, min_confidence=min_confidence)
-        return RespondResponse.model_validate_json(self._send("POST", "/respond", body))
-
-    def rank(self, messages: Messages, candidates: Sequence[str]) -> list[float]:
-        body = _body(messages, candidates=list(candidates))
-        return RankResponse.model_validate_json(self._send("POST", "/rank", body)).scores
 
     def clear_cache(self) -> None:
         self._send("DELETE", "/cache", None)
@@ -43,32 +31,19 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def __enter__(self) -> Self:
-        return self
+    def _call(self, operation: Operation, body: Body) -> Any:
+        return from_json(self._send("POST", f"/{operation}", body))
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _send(self, method: str, path: str, body: dict[str, Any] | None) -> bytes:
+    def _send(self, method: str, path: str, body: Body | None) -> bytes:
         with reaching(self._http.base_url):
             return checked(self._http.request(method, path, json=body))
 
 
-class AsyncClient:
+class AsyncClient(AsyncCalls):
     """`Client`, for asyncio."""
 
     def __init__(self, url: str = DEFAULT_EDGE, api_key: str | None = None, timeout: float = 10):
         self._http = httpx.AsyncClient(**http_options(url, _key(api_key), timeout))
-
-    async def respond(
-        self, messages: Messages, top_k: int = 3, min_confidence: float | None = None
-    ) -> RespondResponse:
-        body = _body(messages, top_k=top_k, min_confidence=min_confidence)
-        return RespondResponse.model_validate_json(await self._send("POST", "/respond", body))
-
-    async def rank(self, messages: Messages, candidates: Sequence[str]) -> list[float]:
-        body = _body(messages, candidates=list(candidates))
-        return RankResponse.model_validate_json(await self._send("POST", "/rank", body)).scores
 
     async def clear_cache(self) -> None:
         await self._send("DELETE", "/cache", None)
@@ -76,13 +51,10 @@ class AsyncClient:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def __aenter__(self) -> Self:
-        return self
+    async def _call(self, operation: Operation, body: Body) -> Any:
+        return from_json(await self._send("POST", f"/{operation}", body))
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def _send(self, method: str, path: str, body: dict[str, Any] | None) -> bytes:
+    async def _send(self, method: str, path: str, body: Body | None) -> bytes:
         with reaching(self._http.base_url):
             return checked(await self._http.request(method, path, json=body))
 
@@ -99,7 +71,8 @@ def http_options(url: str, token: str | None, timeout: float) -> dict[str, Any]:
         "timeout": timeout,
         # A proxy variable must never carry a conversation off the device.
         "trust_env": False,
-        "verify": ssl.create_default_context(),
+        # Loading the trust store takes memory, and no redirect to https is ever followed.
+        "verify": url.startswith("https://") and ssl.create_default_context(),
     }
 
 
@@ -119,17 +92,16 @@ def checked(response: httpx.Response) -> bytes:
         detail = response.json()["detail"]
     except (ValueError, KeyError, TypeError):
         detail = response.reason_phrase
+    raise refused(response.status_code, detail)
+
+
+def refused(status: int, detail: Any) -> ServiceError:
     if isinstance(detail, list):
-        detail = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in detail)
-    raise ServiceError(response.status_code, f"{detail} (HTTP {response.status_code})")
+        detail = "; ".join(
+            f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in detail[:10]
+        )
+    return ServiceError(status, f"{detail} (HTTP {status})")
 
 
 def _key(given: str | None) -> str | None:
     return given or os.environ.get("REJOINDER_API_KEY")
-
-
-def _body(messages: Messages, **fields: object) -> dict[str, Any]:
-    if isinstance(messages, str):
-        messages = [{"role": "user", "content": messages}]
-    plain = [m.model_dump() if isinstance(m, Message) else dict(m) for m in messages]
-    return {"messages": plain, **fields}

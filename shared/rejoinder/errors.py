@@ -7,6 +7,9 @@ RejoinderError
 └── ServiceError      a service's refusal, with its HTTP status
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RejoinderError(Exception):
     status = 422  # what a service answers with
@@ -28,3 +31,15 @@ class ServiceError(RejoinderError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around imports that only this extra can satisfy."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"this needs the {extra} extra ({error.name} is missing). "
+            f"In the project's folder, run: pip install '.[{extra}]'"
+        ) from error

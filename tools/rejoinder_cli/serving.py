@@ -1,6 +1,5 @@
 """`server` and `edge`."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from rejoinder.sync.settings import SHORTEST_DEADLINE_SECONDS, SHORTEST_POLL_SECONDS, Settings
 from rejoinder_cli.common import DEFAULT_SERVER, Server, needing, secret
 
 app = typer.Typer()
@@ -37,9 +37,12 @@ def server(
     """
     with needing("server"):
         from rejoinder.web.service import keep_local, serve
-        from rejoinder_server.app import Settings, create_app
+        from rejoinder_server.app import Settings as ServerSettings
+        from rejoinder_server.app import create_app
 
-    settings = Settings(store, collect_after_seconds, secret("ADMIN_TOKEN"), secret("READ_TOKEN"))
+    settings = ServerSettings(
+        store, collect_after_seconds, secret("ADMIN_TOKEN"), secret("READ_TOKEN")
+    )
     service = create_app(settings)
     local = keep_local(service, host, settings.read_token, "REJOINDER_READ_TOKEN")
     serve(local, host, port, on_stop=getattr(service.state, "on_stop", lambda: None))
@@ -53,12 +56,15 @@ def edge(
     cache_dir: Annotated[
         Path | None, Option(metavar="DIR", help="By default, one per server in ~/.cache/rejoinder.")
     ] = None,
-    cache_mb: Annotated[float, Option(min=0, help="RAM for clusters.")] = 64,
-    disk_mb: Annotated[float, Option(min=0, help="Disk for clusters.")] = 512,
+    cache_mb: Annotated[float, Option(min=0, help="RAM for clusters.")] = Settings.cache_mb,
+    disk_mb: Annotated[float, Option(min=0, help="Disk for clusters.")] = Settings.disk_mb,
     deadline_seconds: Annotated[
-        float, Option(min=0.05, help="The longest that a call waits for the server.")
-    ] = 2,
-    poll_seconds: Annotated[float, Option(min=0.01, help="How often to look for changes.")] = 30,
+        float,
+        Option(min=SHORTEST_DEADLINE_SECONDS, help="The longest that a call waits for the server."),
+    ] = Settings.deadline_seconds,
+    poll_seconds: Annotated[
+        float, Option(min=SHORTEST_POLL_SECONDS, help="How often an idle edge asks the server.")
+    ] = Settings.poll_seconds,
     prefetch: Annotated[
         bool, Option("--prefetch", help="Fill the disk cache, ahead of going offline.")
     ] = False,
@@ -76,27 +82,18 @@ def edge(
     # The edge's arrays are too small to share out, and each idle BLAS thread holds memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with needing("edge"):
-        from rejoinder.sync.settings import Settings
         from rejoinder.web.service import keep_local, serve
         from rejoinder_edge.app import create_app
 
     settings = Settings(
-        server=server,
-        cache_dir=cache_dir or _cache_dir_for(server),
-        ram_bytes=int(cache_mb * 1e6),
-        disk_bytes=int(disk_mb * 1e6),
+        cache_dir=cache_dir,
+        cache_mb=cache_mb,
+        disk_mb=disk_mb,
         deadline_seconds=deadline_seconds,
         poll_seconds=poll_seconds,
+        prefetch=prefetch,
         exhaustive=exhaustive,
-        prefetch=prefetch and not exhaustive,
-        cors_origins=cors_origin or [],
         read_token=secret("READ_TOKEN"),
-        api_key=secret("API_KEY"),
     )
-    local = keep_local(create_app(settings), host, settings.api_key, "REJOINDER_API_KEY")
-    serve(local, host, port, on_battery=True)
-
-
-def _cache_dir_for(server: str) -> Path:
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return caches / "rejoinder" / hashlib.sha256(server.rstrip("/").encode()).hexdigest()[:16]
+    service = create_app(server, settings, key := secret("API_KEY"), cors_origin or [])
+    serve(keep_local(service, host, key, "REJOINDER_API_KEY"), host, port, on_battery=True)

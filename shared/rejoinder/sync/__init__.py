@@ -1,1 +1,1 @@
-"""Following the server: fetching, and the RAM and disk caches."""
+"""An edge apart from HTTP: following the server, the RAM and disk caches, and feedback."""

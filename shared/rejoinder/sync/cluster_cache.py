@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from rejoinder.errors import RejoinderError, UnavailableError
 from rejoinder.release.blobs import Blob
 from rejoinder.release.cluster import Cluster
-from rejoinder.sync.backoff import pauses
 from rejoinder.sync.disk_cache import DiskCache
-from rejoinder.sync.lru import Lru
+from rejoinder.sync.pacing import pauses
+from rejoinder.sync.ram_cache import RamCache
 from rejoinder.sync.upstream import Upstream
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ class Gathered:
     fetches: int = 0
     bytes_fetched: int = 0
     waited: bool = False
+    degraded: bool = False  # others stand in for one that was out of reach
 
     def __add__(self, more: "Gathered") -> "Gathered":
         return Gathered(
@@ -38,13 +39,14 @@ class Gathered:
             self.fetches + more.fetches,
             self.bytes_fetched + more.bytes_fetched,
             self.waited or more.waited,
+            self.degraded or more.degraded,
         )
 
 
 class ClusterCache:
-    def __init__(self, upstream: Upstream, disk: DiskCache, ram_budget: int) -> None:
-        self.ram: Lru[Cluster] = Lru(ram_budget)
-        self.disk = disk
+    def __init__(self, upstream: Upstream, ram: RamCache, disk: DiskCache) -> None:
+        self.ram, self.disk = ram, disk
+        self.disk_failed = asyncio.Event()
         self._upstream = upstream
         self.fetches = self.fetched_bytes = 0
         # One at a time, since unpacking briefly takes several times a cluster's size.
@@ -54,15 +56,16 @@ class ClusterCache:
         # While this runs the server counts as down: it does the waiting, and calls do none.
         self._recovery: asyncio.Task[None] | None = None
         self._last_wanted: tuple[Blob, float]
+        self._is_failing = False  # only the first of a run of failures is logged
 
     def has(self, blob: Blob) -> bool:
-        return blob.sha256 in self.ram or blob in self.disk
+        return blob in self.ram or blob in self.disk
 
     async def gather(self, blobs: Sequence[Blob], seconds: float) -> Gathered:
         """As many of `blobs` as can be had in time."""
         result, loads = Gathered(), {}
         for blob in blobs:
-            if (cluster := self.ram.get(blob.sha256)) is not None:
+            if (cluster := self.ram.get(blob)) is not None:
                 result.clusters.append(cluster)
                 result.hits += 1
             elif self._recovery and blob not in self.disk:
@@ -82,18 +85,19 @@ class ClusterCache:
 
     async def prefetch(self, blobs: Sequence[Blob]) -> None:
         """Fill the disk with these, as far as its budget goes."""
-        room = self.disk.index.budget
+        room = self.disk.budget
         for blob in blobs:
             room -= blob.size
             if room < 0:
                 log.warning("the release does not fit in --disk-mb, so only a part is prefetched")
                 return
+            if self.disk.problem:
+                return
             if await asyncio.to_thread(self.disk.get, blob) is None:
                 await self._download(blob, Gathered())
 
     async def keep_only(self, blobs: Sequence[Blob]) -> None:
-        for name in set(self.ram.names()) - {blob.sha256 for blob in blobs}:
-            self.ram.discard(name)
+        self.ram.keep_only(blobs)
         await asyncio.to_thread(self.disk.keep_only, blobs)
 
     def _load_once(self, blob: Blob, payer: Gathered) -> asyncio.Task[tuple[Cluster | None, bool]]:
@@ -108,13 +112,15 @@ class ClusterCache:
             data = saved or await self._download(blob, payer)
             cluster = await asyncio.wrap_future(self._unpacker.submit(Cluster.from_blob, data))
         except RejoinderError as error:
-            log.warning("could not fetch a cluster: %s", error)
+            if not self._is_failing:
+                log.warning("could not fetch a cluster: %s", error)
+            self._is_failing = True
             if isinstance(error, UnavailableError):  # one bad blob says nothing about the others
                 self._server_failed(blob)
             return None, False
         finally:
             del self._loads[blob.sha256]
-        self.ram.put(blob.sha256, cluster, cluster.nbytes)
+        self.ram.put(blob, cluster)
         return cluster, saved is not None
 
     async def _download(self, blob: Blob, payer: Gathered) -> bytes:
@@ -123,11 +129,14 @@ class ClusterCache:
         data = await self._upstream.blob(blob)
         payer.bytes_fetched += len(data)
         self.fetched_bytes += len(data)
+        self._is_failing = False
         if self._recovery:
             self._recovery.cancel()
             self._recovery = None
             log.info("the server is back")
         await asyncio.to_thread(self.disk.put, blob, data)
+        if self.disk.problem:
+            self.disk_failed.set()
         return data
 
     def _server_failed(self, blob: Blob) -> None:

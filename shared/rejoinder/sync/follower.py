@@ -2,149 +2,195 @@
 
 import asyncio
 import logging
-import math
-import random
+import time
 from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import Literal
-
-from pydantic import ValidationError
+from contextlib import suppress
 
 from rejoinder.errors import RejoinderError, UnavailableError
 from rejoinder.loading import load_index
-from rejoinder.release.blobs import Blob, Frozen
-from rejoinder.release.folder import write_atomically
+from rejoinder.release.blobs import Blob
+from rejoinder.release.cluster import Cluster
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.overlay import Overlay
 from rejoinder.retrieval.index import Index
-from rejoinder.sync.backoff import pauses
 from rejoinder.sync.cluster_cache import ClusterCache
-from rejoinder.sync.disk_cache import DiskCache, surviving_disk_errors
+from rejoinder.sync.offline_copy import OfflineCopy
+from rejoinder.sync.pacing import PollSchedule, pauses
 from rejoinder.sync.settings import Settings
+from rejoinder.sync.trial import try_out
 from rejoinder.sync.upstream import Upstream
 
 log = logging.getLogger(__name__)
 
 
-class Saved(Frozen):
-    """What an edge needs to start offline, besides its pinned blobs."""
-
-    format_version: Literal[1] = 1
-    manifest: Manifest | None = None
-    # Kept apart from the manifest: a removal holds even if its release never loads.
-    removed: frozenset[str] = frozenset()
-
-
 class Follower:
-    def __init__(self, settings: Settings, upstream: Upstream, clusters: ClusterCache) -> None:
+    def __init__(
+        self, settings: Settings, upstream: Upstream, clusters: ClusterCache, copy: OfflineCopy
+    ) -> None:
         self.index: Index | None = None
-        self.problem: str | None = "the first release is still being downloaded"
         self._settings = settings
         self._upstream = upstream
         self._clusters = clusters
-        self._loop: asyncio.AbstractEventLoop
-        self._pinned = DiskCache(settings.cache_dir / "pinned", math.inf)
-        self._unsaved: set[Blob] = set()
-        self._file = settings.cache_dir / "saved.json"
-        self._saved = _read(self._file)
+        self._copy = copy
+        self._problem: str | None = "the first release is still being downloaded"
+        self._offered: Manifest | None = None  # the server's, whether or not it is usable
+        self._layers: dict[Blob, Overlay] = {}
+        self._pinned: set[Blob] = set()
         self._prefetched: str | None = None
+        self._resumed, self._polled = asyncio.Event(), asyncio.Event()
+        self._switching = asyncio.Lock()
+        self._loop: asyncio.AbstractEventLoop
+
+    @property
+    def problem(self) -> str | None:
+        """Why the edge may be behind its server, or would be after a restart."""
+        return self._problem or self._disk_problem()
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
-        if manifest := self._saved.manifest:
-            await self._attempt(lambda: self._resume(manifest))
-        waits = pauses()
-        while True:
-            failure = await self._attempt(self._poll)
-            # Jitter only ever shortens the interval, so that an edit arrives within one.
-            wait = self._settings.poll_seconds * random.uniform(0.8, 1)
-            if failure is None:
-                waits = pauses()
-            elif self.index is None or isinstance(failure, UnavailableError):
-                wait = min(wait, next(waits))
-            await asyncio.sleep(wait)
+        if manifest := self._copy.manifest:
+            await self._attempt(self._resume(manifest))
+        self._resumed.set()
+        await asyncio.gather(self._poll_forever(), self._save_once_the_disk_heals())
 
-    async def _attempt(self, step: Callable[[], Awaitable[None]]) -> Exception | None:
+    async def first_poll(self) -> None:
+        """An edge that has a release on disk waits for it no longer than a call would."""
+        await self._resumed.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._settings.deadline_seconds if self.index else None):
+                await self._polled.wait()
+
+    async def _poll_forever(self) -> None:
+        schedule = PollSchedule(self._settings.poll_seconds)
+        while True:
+            known, started = self._offered, time.monotonic()
+            failure = await self._attempt(self._poll(schedule.wait))
+            self._polled.set()
+            if self.index is None or isinstance(failure, UnavailableError):
+                pause = schedule.failed()
+            else:
+                pause = schedule.answered(self._offered != known, time.monotonic() - started)
+            await asyncio.sleep(pause)
+
+    async def _attempt(self, step: Awaitable[None]) -> Exception | None:
         try:
-            await step()
+            await step
         except Exception as error:  # whatever a release does to a library, the old one serves on
             problem = str(error) if isinstance(error, RejoinderError) else f"bad release: {error!r}"
-            if problem != self.problem:
+            if problem != self._problem:
                 keeping = f"; keeping release {self.index.release}" if self.index else ""
                 log.warning("cannot sync: %s%s", problem, keeping)
-            self.problem = problem
+            self._problem = problem
             return error
-        self.problem = None
+        self._problem = None
         return None
 
     async def _resume(self, manifest: Manifest) -> None:
-        overlay = await asyncio.to_thread(Overlay.from_shards, map(self._blob, manifest.overlay))
+        overlay = await asyncio.to_thread(self._overlay, manifest)
         self.index = await asyncio.to_thread(self._load, manifest, overlay)
+        self._offered = manifest
         log.info("serving release %s from disk", self.index.release)
+        if self._copy.problem:
+            self._clusters.disk_failed.set()
 
-    async def _poll(self) -> None:
-        manifest = await self._upstream.manifest(self.index.release if self.index else None)
-        if manifest is not None:
-            await self._adopt(manifest)
-        elif self.index:
-            await self._prefetch(self.index.manifest)
+    async def _poll(self, wait: float) -> None:
+        manifest = await self._upstream.manifest(self._offered, wait)
+        if manifest is self._offered and not self._serves(manifest):  # try it again from scratch
+            manifest = await self._upstream.manifest(None, 0)
+        self._offered = manifest
+        async with self._switching:
+            await (self._prefetch if self._serves(manifest) else self._adopt)(manifest)
+
+    def _serves(self, manifest: Manifest) -> bool:
+        return self.index is not None and self.index.release == manifest.release_id()
 
     async def _adopt(self, manifest: Manifest) -> None:
-        overlay = await asyncio.to_thread(Overlay.from_shards, map(self._blob, manifest.overlay))
-        removed = (self._saved.removed - overlay.restored) | overlay.removed
-        if removed != self._saved.removed:
+        overlay = await asyncio.to_thread(self._overlay, manifest)
+        removed = await asyncio.to_thread(overlay.removals_after, self._copy.removed)
+        if removed != self._copy.removed:
+            self._copy.removed = removed
             if self.index:
-                self.index = self.index.without(removed)
-            await asyncio.to_thread(self._save, self._saved.manifest, removed)
+                self.index = self.index.without(frozenset(removed))
+            await self._save(self._copy.save)
         index = await asyncio.to_thread(self._load, manifest, overlay)
         try:
             await self._prefetch(manifest)  # first, so that a ready edge is one that can go offline
         finally:
-            if self._unsaved.isdisjoint(manifest.blobs()):
-                await asyncio.to_thread(self._save, manifest, removed)
-                await asyncio.to_thread(self._pinned.keep_only, manifest.blobs())
+            self._copy.manifest = manifest
+            await self._save(self._save_release)
             self.index = index
             log.info("serving release %s", index.release)
         await self._clusters.keep_only(manifest.clusters())
 
     async def _prefetch(self, manifest: Manifest) -> None:
-        if self._settings.prefetch and self._prefetched != manifest.build_id():
+        wanted = self._settings.prefetch and not self._settings.exhaustive
+        if wanted and self._prefetched != manifest.build_id():
             await self._clusters.prefetch(manifest.clusters())
-            self._prefetched = manifest.build_id()
+            self._prefetched = None if self._clusters.disk.problem else manifest.build_id()
+
+    async def _save(self, save: Callable[[], None]) -> None:
+        await asyncio.to_thread(save)
+        if self._copy.problem:
+            self._clusters.disk_failed.set()
+
+    async def _save_once_the_disk_heals(self) -> None:
+        while await self._clusters.disk_failed.wait():
+            for pause in pauses():
+                await asyncio.sleep(pause)
+                self._clusters.disk_failed.clear()
+                async with self._switching:
+                    await asyncio.to_thread(self._save_release)
+                    await asyncio.to_thread(self._clusters.disk.flush)
+                    if self.index:
+                        with suppress(RejoinderError):  # the next poll reports it
+                            await self._prefetch(self.index.manifest)
+                if not self._disk_problem():
+                    log.info("the disk cache works again")
+                    break
+
+    def _disk_problem(self) -> str | None:
+        return self._copy.problem or self._clusters.disk.problem
+
+    # The rest run on a thread.
+
+    def _overlay(self, manifest: Manifest) -> Overlay:
+        """An edit mostly adds one layer, and only that one is read."""
+        self._layers = {
+            blob: self._layers.get(blob) or Overlay.from_blob(self._blob(blob))
+            for blob in manifest.overlay
+        }
+        return Overlay.layered([self._layers[blob] for blob in manifest.overlay])
 
     def _load(self, manifest: Manifest, overlay: Overlay) -> Index:
+        sample = None
         if self.index and self.index.manifest.build_id() == manifest.build_id():
             index = self.index.edited(manifest, overlay)
         else:
             index = load_index(manifest, self._blob, self._settings.exhaustive)
-        return index.without(self._saved.removed)
+            # A download is worth it where there is a working release to lose.
+            if self.index and manifest.clusters():
+                smallest = min(manifest.clusters(), key=lambda blob: blob.size)
+                sample = Cluster.from_blob(self._download(smallest))
+        index = index.without(frozenset(self._copy.removed))
+        try_out(index, sample)
+        return index
+
+    def _save_release(self) -> None:
+        if manifest := self._copy.manifest:
+            self._pinned &= {*manifest.blobs(), *self._layers}
+            with suppress(RejoinderError):
+                for blob in filter(self._copy.blobs.has_lost, [*self._pinned]):
+                    self._blob(blob)
+        self._copy.save()
+        self._copy.drop_unused()
 
     def _blob(self, blob: Blob) -> bytes:
-        """Runs in a loading thread, and hands any download to the event loop."""
-        data = self._pinned.get(blob)
+        data = self._copy.blobs.get(blob)
         if data is None:
-            data = asyncio.run_coroutine_threadsafe(self._upstream.blob(blob), self._loop).result()
-            self._pinned.put(blob, data)
-        (self._unsaved.discard if blob in self._pinned else self._unsaved.add)(blob)
+            data = self._download(blob)
+            self._copy.blobs.put(blob, data)
+        self._pinned.add(blob)
         return data
 
-    def _save(self, manifest: Manifest | None, removed: frozenset[str]) -> None:
-        newly_removed = removed - self._saved.removed
-        self._saved = Saved(manifest=manifest, removed=removed)
-        with surviving_disk_errors():
-            try:
-                write_atomically(self._file, self._saved.model_dump_json().encode())
-            except OSError:
-                if newly_removed:  # better not to start offline than to offer a removed reply
-                    self._file.unlink(missing_ok=True)
-                raise
-
-
-def _read(file: Path) -> Saved:
-    try:
-        return Saved.model_validate_json(file.read_bytes())
-    except FileNotFoundError:
-        return Saved()
-    except (OSError, ValidationError):
-        log.warning("ignoring %s, which cannot be read", file)
-        return Saved()
+    def _download(self, blob: Blob) -> bytes:
+        return asyncio.run_coroutine_threadsafe(self._upstream.blob(blob), self._loop).result()

@@ -1,7 +1,9 @@
-"""All that the edge ever asks of the server: the live manifest, and blobs by hash."""
+"""All that the edge ever says to the server: it asks for manifests and blobs, and sends counts."""
 
 import asyncio
+from collections.abc import Container
 from http import HTTPStatus
+from typing import Any
 
 import httpx
 
@@ -10,7 +12,10 @@ from rejoinder.client import http_options
 from rejoinder.errors import ReleaseError, UnavailableError
 from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
+from rejoinder.sync_api import UsageBatch
 
+# A call's deadline may be far shorter. The download then goes on, for the calls after it.
+PATIENCE_SECONDS = 5.0
 # httpx times only silence, which a server that drips bytes never falls into.
 SLOWEST_BYTES_PER_SECOND = 8000
 
@@ -18,44 +23,64 @@ SLOWEST_BYTES_PER_SECOND = 8000
 class Upstream:
     """Raises UnavailableError when the link or server fails, ReleaseError for bad content."""
 
-    def __init__(self, url: str, token: str | None, patience: float) -> None:
-        self._patience = patience
-        self._client = httpx.AsyncClient(**http_options(url, token, patience))
+    def __init__(self, url: str, token: str | None, deadline: float) -> None:
+        self._patience = max(deadline, PATIENCE_SECONDS)
+        self._client = httpx.AsyncClient(**http_options(url, token, self._patience))
         self._client.headers["Accept-Encoding"] = "identity"
 
-    async def manifest(self, unless: str | None) -> Manifest | None:
-        """The live manifest, or None if it is still the release `unless`."""
-        headers = {"If-None-Match": f'"{unless}"'} if unless else {}
-        status, body = await self._get("/release", MAX_BODY_BYTES, headers)
+    async def manifest(self, known: Manifest | None, wait: float) -> Manifest:
+        """The live manifest. While that is `known`, the server may take `wait` seconds."""
+        status, body = await self._send(
+            "GET",
+            f"/release?wait={wait:g}" if wait else "/release",
+            (200, 304, 404),
+            wait=wait,
+            headers={"If-None-Match": f'"{known.release_id()}"'} if known else {},
+        )
         if status == HTTPStatus.NOT_FOUND:
-            raise ReleaseError("the server has no release: publish one")
-        return None if status == HTTPStatus.NOT_MODIFIED else Manifest.parse(body)
+            raise UnavailableError("the server has no release: publish one")
+        return known if known and status == HTTPStatus.NOT_MODIFIED else Manifest.parse(body)
 
     async def blob(self, blob: Blob) -> bytes:
-        status, body = await self._get(f"/blobs/{blob.sha256}", blob.size, {})
+        status, body = await self._send("GET", f"/blobs/{blob.sha256}", (200, 404), blob.size)
         if status == HTTPStatus.NOT_FOUND:
             raise ReleaseError(f"the server lacks blob {blob.sha256}")
         if not await asyncio.to_thread(blob.matches, body):
             raise ReleaseError(f"blob {blob.sha256} arrived damaged")
         return body
 
+    async def count(self, batch: UsageBatch) -> int:
+        """The status that the server gave it."""
+        body = batch.model_dump(mode="json")
+        return (await self._send("POST", "/usage", (204, 404, 422, 429), json=body))[0]
+
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _get(self, path: str, limit: int, headers: dict[str, str]) -> tuple[int, bytes]:
-        deadline = asyncio.get_running_loop().time() + self._patience
-        body = bytearray()
+    async def _send(
+        self,
+        method: str,
+        path: str,
+        expected: Container[int],
+        limit: int = MAX_BODY_BYTES,
+        wait: float = 0,
+        **options: Any,
+    ) -> tuple[int, bytes]:
+        patience, body = self._patience + wait, bytearray()
+        deadline = asyncio.get_running_loop().time() + patience
         try:
             async with (
                 asyncio.timeout_at(deadline) as timeout,
-                self._client.stream("GET", path, headers=headers) as response,
+                self._client.stream(method, path, timeout=patience, **options) as response,
             ):
-                if response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-                    raise UnavailableError("the server refused REJOINDER_READ_TOKEN")
-                if response.status_code not in (200, 304, 404):
-                    raise UnavailableError(f"the server answered {response.status_code}")
-                if response.status_code == HTTPStatus.NOT_FOUND:
-                    return response.status_code, b""
+                if (status := response.status_code) not in expected:
+                    raise UnavailableError(
+                        "the server refused REJOINDER_READ_TOKEN"
+                        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+                        else f"the server answered {status}"
+                    )
+                if response.is_error:
+                    return status, b""
                 async for chunk in response.aiter_raw():
                     body += chunk
                     if len(body) > limit:
@@ -65,4 +90,4 @@ class Upstream:
             raise UnavailableError("the server is too slow") from error
         except httpx.HTTPError as error:
             raise UnavailableError(f"cannot reach the server: {error!r}") from error
-        return response.status_code, bytes(body)
+        return status, bytes(body)

@@ -1,0 +1,147 @@
+"""The whole edge, inside your own program. docs/python.md describes it.
+
+with Edge(server="http://127.0.0.1:8100", cache_dir="cache") as edge:
+    answer = edge.respond("Where is my parcel?")
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import ValidationError
+
+from rejoinder.api import FeedbackRequest, RankRequest, RespondRequest
+from rejoinder.calls import AsyncCalls, Body, Calls, Operation
+from rejoinder.client import refused
+from rejoinder.errors import InputError, needing
+from rejoinder.sync.settings import Settings
+
+if TYPE_CHECKING:
+    from rejoinder.sync.engine import Engine
+
+Folder = str | os.PathLike[str]
+
+_BODIES: dict[Operation, type[RespondRequest | RankRequest | FeedbackRequest]] = {
+    "respond": RespondRequest,
+    "rank": RankRequest,
+    "feedback": FeedbackRequest,
+}
+
+
+class _InProcess:
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        release: Folder | None = None,
+        cache_dir: Folder | None = None,
+        read_token: str | None = None,
+        cache_mb: float = Settings.cache_mb,
+        disk_mb: float = Settings.disk_mb,
+        deadline_seconds: float = Settings.deadline_seconds,
+        poll_seconds: float = Settings.poll_seconds,
+        prefetch: bool = False,
+        exhaustive: bool = False,
+    ) -> None:
+        """Give a `server` to follow, or a `release` folder. The rest is as for `rejoinder edge`.
+
+        `read_token` defaults to the REJOINDER_READ_TOKEN variable.
+        """
+        settings = Settings(
+            cache_dir=Path(cache_dir) if cache_dir else None,
+            cache_mb=cache_mb,
+            disk_mb=disk_mb,
+            deadline_seconds=deadline_seconds,
+            poll_seconds=poll_seconds,
+            prefetch=prefetch,
+            exhaustive=exhaustive,
+            read_token=read_token or os.environ.get("REJOINDER_READ_TOKEN", "").strip(),
+        )
+        self._engine = _engine_for(server, release, settings)
+        self._opening = threading.Lock()
+        self._is_open = False
+
+    @property
+    def problem(self) -> str | None:
+        """Why the edge may be behind its server, as /readyz says it."""
+        return self._engine.source.problem
+
+    def _open(self) -> None:
+        with self._opening:
+            if not self._is_open:
+                try:
+                    self._engine.source.open()
+                except BaseException:
+                    self._engine.close()
+                    raise
+                self._is_open = True
+
+
+class Edge(_InProcess, Calls):
+    """Has `Client`'s methods and results. Any number of threads may share one."""
+
+    def __enter__(self) -> Self:
+        self._open()
+        return self
+
+    def clear_cache(self) -> None:
+        self._open()
+        self._engine.source.clear_cache().result()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def _call(self, operation: Operation, body: Body) -> Any:
+        if not self._is_open:
+            self._open()
+        with _refusing_as_a_service_does():
+            return getattr(self._engine, operation)(_BODIES[operation].model_validate(body))
+
+
+class AsyncEdge(_InProcess, AsyncCalls):
+    """`Edge`, for asyncio."""
+
+    async def __aenter__(self) -> Self:
+        await asyncio.to_thread(self._open)
+        return self
+
+    async def clear_cache(self) -> None:
+        await asyncio.to_thread(self._open)
+        await asyncio.wrap_future(self._engine.source.clear_cache())
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._engine.close)
+
+    async def _call(self, operation: Operation, body: Body) -> Any:
+        if not self._is_open:
+            await asyncio.to_thread(self._open)
+        with _refusing_as_a_service_does():
+            request = _BODIES[operation].model_validate(body)
+            return await getattr(self._engine, f"{operation}_async")(request)
+
+
+def _engine_for(server: str | None, release: Folder | None, settings: Settings) -> "Engine":
+    with needing("runtime"):  # here, so that `import rejoinder` stays light
+        from rejoinder.sync.engine import Engine
+        from rejoinder.sync.server_source import ServerSource
+        from rejoinder.sync.source import FolderSource
+
+    if server and not release:
+        return Engine(ServerSource(server, settings))
+    if release and not server:
+        return Engine(FolderSource(Path(release), settings))
+    raise InputError("an edge needs either server=URL or release=FOLDER, and not both")
+
+
+@contextmanager
+def _refusing_as_a_service_does() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise refused(InputError.status, error.errors()) from None  # its own message has the text
+    except InputError as error:
+        raise refused(error.status, str(error)) from None

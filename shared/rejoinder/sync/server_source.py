@@ -1,0 +1,91 @@
+"""The parts of an edge that follows a server, put together on one background thread."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import islice
+
+from rejoinder.api import FeedbackRequest
+from rejoinder.errors import RejoinderError, UnavailableError
+from rejoinder.models.identifier import SEARCHED
+from rejoinder.release.blobs import Blob
+from rejoinder.retrieval.call import Suggestion
+from rejoinder.retrieval.index import Index
+from rejoinder.retrieval.plugins import Route
+from rejoinder.sync.background import Background
+from rejoinder.sync.cluster_cache import ClusterCache, Gathered
+from rejoinder.sync.disk_cache import DiskCache
+from rejoinder.sync.feedback import Feedback
+from rejoinder.sync.follower import Follower
+from rejoinder.sync.offline_copy import OfflineCopy
+from rejoinder.sync.outbox import Outbox
+from rejoinder.sync.ram_cache import RamCache
+from rejoinder.sync.settings import Settings
+from rejoinder.sync.upstream import Upstream
+
+
+class ServerSource:
+    def __init__(self, server: str, settings: Settings) -> None:
+        self._deadline = settings.deadline_seconds
+        self._upstream = upstream = Upstream(server, settings.read_token, self._deadline)
+        folder = settings.folder_for(server)
+        self.ram = RamCache(settings.cache_mb * 1e6)
+        disk = DiskCache(folder / "clusters", settings.disk_mb * 1e6)
+        self.clusters = ClusterCache(upstream, self.ram, disk)
+        self.follower = Follower(settings, upstream, self.clusters, OfflineCopy(folder))
+        self._outbox = Outbox(folder / "feedback")
+        self._feedback = Feedback(upstream, self._outbox)
+        self._background = Background()
+
+    @property
+    def problem(self) -> str | None:
+        return self.follower.problem
+
+    def start(self) -> None:
+        self._background.start(self.follower.run, self._feedback.run)
+
+    def open(self) -> None:
+        self.start()
+        self._background.submit(self.follower.first_poll).result()
+
+    def index(self) -> Index:
+        self._background.require_running()
+        if (index := self.follower.index) is None:
+            raise UnavailableError(f"this edge has no release yet: {self.problem}")
+        return index
+
+    def gather(self, route: Route, blobs: Sequence[Blob], since: float) -> Future[Gathered]:
+        return self._background.submit(self._gather, route, blobs, since)
+
+    def note_offered(self, suggestions: Sequence[Suggestion]) -> None:
+        for each in suggestions:
+            self._feedback.note_offered(each.record.id)
+
+    def record(self, report: FeedbackRequest) -> Future[None]:
+        return self._background.submit(self._feedback.record, self.index(), report)
+
+    def clear_cache(self) -> Future[None]:
+        return self._background.submit(self.clusters.keep_only, list[Blob]())
+
+    def close(self) -> None:
+        if self._background.stop(self._deliver_what_is_left, self._upstream.close):
+            self._outbox.close()
+            self.ram.keep_only([])
+
+    async def _gather(self, route: Route, blobs: Sequence[Blob], since: float) -> Gathered:
+        # The last tenth of the deadline is for reading other clusters from disk.
+        patience = since + 0.9 * self._deadline - time.monotonic()
+        got = await self.clusters.gather([blobs[number] for number in route.clusters], patience)
+        if len(got.clusters) < len(route.clusters):
+            likeliest = (blobs[number] for number in (-route.probabilities).argsort())
+            at_hand = [*islice(filter(self.clusters.has, likeliest), SEARCHED + 1)]
+            others = await self.clusters.gather(at_hand, self._deadline / 10)
+            got.clusters, got.degraded = others.clusters, True
+        return got
+
+    async def _deliver_what_is_left(self) -> None:
+        with suppress(RejoinderError, TimeoutError):  # it is on disk, for the next start
+            async with asyncio.timeout(self._deadline):
+                await self._feedback.deliver()

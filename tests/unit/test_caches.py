@@ -1,0 +1,69 @@
+"""The RAM and disk caches, against a plain model of least-recently-used eviction."""
+
+import os
+from types import SimpleNamespace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rejoinder.release.blobs import Blob
+from rejoinder.sync.disk_cache import DiskCache
+from rejoinder.sync.ram_cache import RamCache
+
+VALUES = [bytes([size]) * size for size in (1, 2, 3, 5, 8, 13)]
+budgets = st.integers(0, 20)
+uses = st.lists(st.tuples(st.sampled_from(["get", "put"]), st.sampled_from(VALUES)))
+
+
+def after(held, action, value, budget):
+    """What a cache should hold, least recently used first."""
+    if value in held or (action == "put" and len(value) <= budget):
+        held = [*(other for other in held if other != value), value]
+    while sum(map(len, held)) > budget:
+        held = held[1:]
+    return held
+
+
+@given(budgets, uses)
+def test_ram_holds_the_most_recently_used_that_fit(budget, uses):
+    cache, held = RamCache(budget), []
+    for action, value in uses:
+        cluster = SimpleNamespace(nbytes=len(value))
+        if action == "put":
+            cache.put(Blob.of(value), cluster)
+        else:
+            assert cache.get(Blob.of(value)) == (cluster if value in held else None)
+        held = after(held, action, value, budget)
+        assert {each for each in VALUES if Blob.of(each) in cache} == set(held)
+        assert cache.nbytes == sum(map(len, held))
+
+
+@given(budgets, uses)
+def test_the_disk_holds_the_most_recently_used_that_fit(tmp_path_factory, budget, uses):
+    folder = tmp_path_factory.mktemp("disk")
+    cache, held = DiskCache(folder, budget), []
+    for action, value in uses:
+        if action == "put":
+            cache.put(Blob.of(value), value)
+        else:
+            assert cache.get(Blob.of(value)) == (value if value in held else None)
+        held = after(held, action, value, budget)
+        assert {path.read_bytes() for path in folder.iterdir()} == set(held)
+        assert cache.nbytes == sum(map(len, held))
+
+
+@given(budgets, st.permutations(VALUES), st.sampled_from(VALUES))
+def test_a_restart_keeps_the_most_recently_used_that_fit(tmp_path_factory, budget, values, read):
+    folder = tmp_path_factory.mktemp("disk")
+    cache = DiskCache(folder, 100)
+    for moment, value in enumerate(values):
+        cache.put(Blob.of(value), value)
+        os.utime(folder / Blob.of(value).sha256, (moment, moment))
+    cache.get(Blob.of(read))
+    (folder / ".partial-left-by-a-kill").write_bytes(b"x")
+
+    cache, held = DiskCache(folder, budget), []
+    for value in after(values, "get", read, 100):
+        held = after(held, "put", value, budget)
+    assert {path.read_bytes() for path in folder.iterdir()} == set(held)
+    assert {cache.get(Blob.of(value)) for value in VALUES} - {None} == set(held)
