@@ -56,7 +56,8 @@ class Answer:
     source: Source
     id: str | None = None
     examples: list[str] = field(default_factory=list)
-    metadata: dict[str, str] = field(default_factory=dict)
+    # A list where its rows give several values, as when two brands share it.
+    metadata: dict[str, str | list[str]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

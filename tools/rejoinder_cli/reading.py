@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from rejoinder_build.corpus import Corpus, FileSummary
+from rejoinder.text.cleaning import clean
+from rejoinder_build.corpus import Corpus, FileSummary, Turn
 from rejoinder_build.readers import Columns, read_corpus
 from rejoinder_cli.common import Json, say, show_json
 
@@ -24,6 +25,9 @@ _MEANINGS = {
     "conversation": "Which conversation a row of a chat export belongs to.",
     "speaker": "Who wrote a row of a chat export.",
     "text": "What they wrote.",
+    "time": "When they wrote it.",
+    "private": "True for a note that the customer did not see.",
+    "public": "False for such a note.",
     "customer": "Who a conversation's customer is.",
     "metadata": "Return this with replies, and filter by it. Devices can read it.",
     "assistant": "A speaker whose messages are the replies.",
@@ -83,10 +87,15 @@ def inspect_files(
         return
     answers = [{"text": answer.text, "examples": answer.examples} for answer in corpus.answers]
     conversations = [
-        [{"role": turn.role, "content": turn.text} for turn in conversation.turns]
+        [{"role": turn.role, "content": _as_built(turn)} for turn in conversation.turns]
         for conversation in corpus.conversations
     ]
     show_json({"answers": answers, "conversations": conversations})
+
+
+def _as_built(turn: Turn) -> str:
+    """The readers have tidied replies. Users' turns are cleaned later, as requests are."""
+    return clean(turn.text) if turn.role == "user" else turn.text
 
 
 def show_summary(corpus: Corpus) -> None:
@@ -98,7 +107,7 @@ def show_summary(corpus: Corpus) -> None:
         _show("read", _counted(file.counts))
         _show("dropped", _counted(file.dropped))
         for message, reply in file.samples:
-            _show("sample", [_shortened(message)] if message else [])
+            _show("sample", [_shortened(clean(message))] if message else [])
             _show("" if message else "sample", [f"-> {_shortened(reply)}"])
 
 

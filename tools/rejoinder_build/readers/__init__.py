@@ -2,6 +2,6 @@
 
 from rejoinder_build.readers.columns import Columns
 from rejoinder_build.readers.formats import read_corpus, read_messages
-from rejoinder_build.readers.ranking import Group, is_ranking_file, read_groups
+from rejoinder_build.readers.text.ranking import Group, is_ranking_file, read_groups
 
 __all__ = ["Columns", "Group", "is_ranking_file", "read_corpus", "read_groups", "read_messages"]

@@ -1,31 +1,31 @@
-"""Approved answers: read from tables and lists, and merged across all of a build's files."""
+"""Approved answers: merged across all of a build's files."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import reply_id
 from rejoinder_build.corpus import Answer
-from rejoinder_build.readers.files import InputFile
 
 _MAX_ID_LENGTH = 200
 
 
-def read_reply_list(file: InputFile) -> Iterator[Answer]:
-    return (Answer(line.strip(), source) for line, source in file.lines())
-
-
 def merge_answers(rows: Iterable[Answer]) -> list[Answer]:
-    """Join rows with the same text. The first wording, id and value for each metadata key win."""
+    """Join rows with the same text. The first wording and id win, and metadata is pooled."""
     merged: dict[str, Answer] = {}
     owners: dict[str, Answer] = {}
+    pooled: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for row in rows:
         if row.id is not None:
             _claim(row.id, row, owners)
-        first = merged.setdefault(reply_id(row.text), row)
+        first = merged.setdefault(default_id := reply_id(row.text), row)
+        for name, value in row.metadata.items():
+            pooled[default_id, name] |= dict.fromkeys([value] if isinstance(value, str) else value)
         if first is not row:
             first.id = first.id or row.id
             first.examples += row.examples
-            first.metadata = row.metadata | first.metadata
+    for (default_id, name), values in pooled.items():
+        merged[default_id].metadata[name] = list(values) if len(values) > 1 else next(iter(values))
     for default_id, answer in merged.items():
         if answer.id is None:
             _claim(default_id, answer, owners)

@@ -6,20 +6,25 @@ from rejoinder_build.corpus import FileSummary, Source
 from rejoinder_build.readers.columns import Names, name_key
 
 _USUAL_SPEAKERS: dict[Role | None, str] = {
-    "user": "user human customer client visitor guest caller enduser requester",
-    "assistant": "assistant agent bot chatbot gpt chatgpt model support supportagent operator",
+    "user": "user human customer client visitor guest caller enduser requester lead contact",
+    "assistant": "assistant agent bot chatbot gpt chatgpt model support supportagent operator "
+    "admin teammate team staff agentbot",
     "tool": "tool function observation toolresult toolresponse functionresponse ipython",
-    None: "system developer functioncall toolcall tooluse",
+    None: "system developer functioncall toolcall tooluse activity note internalnote privatenote",
 }
 _USUAL_ROLES = {key: role for role, keys in _USUAL_SPEAKERS.items() for key in keys.split()}
 _NOBODY = frozenset(("", "0", "anonymous", "unknown", "none", "null", "nan", "n/a"))
+_LONGEST_NAME = 200
 _NAMES_SHOWN = 8
+
+
+def is_role_word(name: str) -> bool:
+    return len(name) <= _LONGEST_NAME and name_key(name) in _USUAL_ROLES
 
 
 def as_customer(name: str) -> str | None:
     """A word such as `guest` is shared by many customers, and so names none."""
-    key = name_key(name)
-    return None if key in _USUAL_ROLES or key in _NOBODY else name
+    return None if is_role_word(name) or name.casefold() in _NOBODY else name
 
 
 class Speakers:
@@ -28,36 +33,45 @@ class Speakers:
     def __init__(self, names: Names, summary: FileSummary) -> None:
         self._names = names
         self._summary = summary
-        self._roles: dict[str, Role | None] = {}
+        self._roles: dict[tuple[str, Role | None], Role | None] = {}
         self._strangers: dict[str, Source] = {}
         self._has_named_assistant = False
 
-    def role(self, speaker: str, source: Source) -> Role | None:
-        """None for a speaker whose messages are no part of the conversation."""
-        if speaker not in self._roles:
+    def role(self, speaker: str, source: Source, side: Role | None = None) -> Role | None:
+        """None for a speaker whose messages are no part of the conversation.
+
+        `side` is what another column says, such as `inbound`. It settles who an unknown name is.
+        """
+        if (speaker, side) not in self._roles:
+            role: Role | None = _USUAL_ROLES.get(name_key(speaker), side or "user")
             if self._names.is_named_assistant(speaker):
                 self._has_named_assistant = True
-                self._roles[speaker] = "assistant"
-            else:
-                self._roles[speaker] = _USUAL_ROLES.get(name_key(speaker), "user")
-                if name_key(speaker) not in _USUAL_ROLES:
-                    self._strangers[speaker] = source
-            self._summary.speakers[speaker] = self._roles[speaker]
-        return self._roles[speaker]
+                role = "assistant"
+            elif side is None and not is_role_word(speaker):
+                self._strangers[speaker] = source
+            self._roles[speaker, side] = role
+            if speaker:
+                self._summary.speakers[speaker] = role
+        if self._roles[speaker, side] is None:
+            self._summary.dropped[f"{speaker} messages"] += 1
+        return self._roles[speaker, side]
 
     def are_named_customers(self) -> bool:
         """One unknown name for every user is a word for the role, such as `Kunde`."""
-        return len(self._strangers) > 1
+        return sum(role == "user" for role in self._roles.values()) > 1
 
     def require_clear_roles(self) -> None:
         """Unknown names can only pass as users where the other side is accounted for."""
         if not self._strangers or self._has_named_assistant:
             return
-        known = {role for speaker, role in self._roles.items() if speaker not in self._strangers}
+        known = {role for (name, _), role in self._roles.items() if name not in self._strangers}
         if "assistant" in known and "user" not in known:
             return
+        # Among a customer's chats, one may have had no answer.
+        if len(self._roles) == 1 and self._names.columns.assistant:
+            return
         strangers = list(self._strangers)
-        shown = ", ".join(map(repr, strangers[:_NAMES_SHOWN]))
+        shown = ", ".join(repr(name[:40]) for name in strangers[:_NAMES_SHOWN])
         more = " and others" if len(strangers) > _NAMES_SHOWN else ""
         raise InputError(
             f"{self._strangers[strangers[0]]}: cannot tell which side {shown}{more} speak for; "

@@ -8,7 +8,7 @@ from rejoinder_build.corpus import Answer, Conversation, FileSummary
 _SAMPLES = 3
 
 
-def summarise(summary: FileSummary, items: Sequence[Conversation | Answer]) -> FileSummary:
+def summarise(summary: FileSummary, items: Sequence[Conversation | Answer]) -> None:
     conversations = [item for item in items if isinstance(item, Conversation)]
     answers = [item for item in items if isinstance(item, Answer)]
     counts = {
@@ -23,7 +23,6 @@ def summarise(summary: FileSummary, items: Sequence[Conversation | Answer]) -> F
     summary.counts.update({name: count for name, count in counts.items() if count})
     spread = items[:: max(1, len(items) // _SAMPLES)]
     summary.samples = list(islice(_exchanges(spread), _SAMPLES))
-    return summary
 
 
 def _exchanges(items: Sequence[Conversation | Answer]) -> Iterator[tuple[str, str]]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Conversation, Source
-from rejoinder_build.readers.delimited import delimited_rows
-from rejoinder_build.readers.dialogues import END_OF_UTTERANCE, alternating
 from rejoinder_build.readers.files import InputFile
+from rejoinder_build.readers.speakers import is_role_word
+from rejoinder_build.readers.tabular.delimited import delimited_rows
+from rejoinder_build.readers.text.dialogues import END_OF_UTTERANCE, alternating
 
 _GROUP_SIZE = 10
 _SUFFIXES = (".tsv", ".csv", ".txt", "")
@@ -62,13 +63,19 @@ def read_groups(path: Path) -> list[Group]:
 
 def is_benchmark(file: InputFile) -> bool:
     head = file.first_lines(_GROUP_SIZE) if file.suffix in _SUFFIXES else []
-    return bool(head) and (_is_ubuntu_v2(file) or all(map(_LABELLED_LINE.match, head)))
+    if not head or not all(map(_LABELLED_LINE.match, head)):
+        return bool(head) and _is_ubuntu_v2(file)
+    # A chat export with no header also starts so, with conversation 1 and then a speaker.
+    return not all(any(map(is_role_word, line.split("\t"))) for line in head)
 
 
 def read_true_conversations(file: InputFile) -> Iterator[Conversation]:
+    file.summary.kind = "response selection benchmark"
     for context, candidate, label, source in _pairs(file):
         if label:
             yield alternating((text, source) for text in [*context, candidate])
+        else:
+            file.summary.dropped["rows labelled 0"] += 1
 
 
 def _is_ubuntu_v2(file: InputFile) -> bool:

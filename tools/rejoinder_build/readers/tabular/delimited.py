@@ -9,7 +9,7 @@ from rejoinder.errors import InputError
 from rejoinder_build.corpus import Source
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
-from rejoinder_build.readers.tables import (
+from rejoinder_build.readers.tabular.tables import (
     HEADER_SEARCH_ROWS,
     Row,
     Table,
@@ -20,11 +20,29 @@ from rejoinder_build.readers.tables import (
 # In a table of one column, commas are text. No file has this character, so it splits nothing.
 _NO_DELIMITER = "\uffff"
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 def read_delimited(file: InputFile, names: Names) -> Table | None:
-    return Table.below_titles(delimited_rows(file, _delimiter(file, names)), names, file.summary)
+    delimiter = _delimiter(file, names)
+    if delimiter == "\t" and any(is_qna_maker(tab_cells(line)) for line in file.first_lines(1)):
+        rows = filled_rows((tab_cells(line), source) for line, source in file.lines())
+    else:
+        rows = delimited_rows(file, delimiter)
+    return Table.below_titles(rows, names, file.summary)
+
+
+def is_qna_maker(header: list[str]) -> bool:
+    return header[:3] == ["Question", "Answer", "Source"] and bool(
+        {"Metadata", "QnaId"}.intersection(header)
+    )
+
+
+def tab_cells(line: str) -> list[str]:
+    """Of a file in which a quote is text, unless a spreadsheet has put it around a whole cell."""
+    cells = (cell.strip() for cell in line.split("\t"))
+    return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
 
 
 def delimited_rows(file: InputFile, delimiter: str) -> Iterator[Row]:
@@ -37,6 +55,8 @@ def has_header(file: InputFile, names: Names) -> bool:
 
 
 def _records(file: InputFile, delimiter: str) -> Iterator[tuple[list[str], Source]]:
+    # The module's limit on a cell is for the whole process, and no reader can be given its own.
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(file.data), 2**31 - 1)))
     reader = csv.reader(file.raw_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
     source = Source(file.name, 1)
     try:

@@ -1,15 +1,20 @@
 """Rows under a header, whether they come from delimited text or from a sheet."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import FileSummary, Source
 from rejoinder_build.readers.columns import Names
 
 HEADER_SEARCH_ROWS = 30
+_ROWS_SAMPLED = 200
+UNSHOWN = "#####"  # what Excel shows for a value that its format cannot take
+_ERRORS = frozenset(
+    ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+) | {"#ERROR!", "#GETTING_DATA", "#BLOCKED!", "#CONNECT!", "#FIELD!", "#BUSY!", UNSHOWN}
 
 
 class Row(NamedTuple):
@@ -23,24 +28,35 @@ class Row(NamedTuple):
         return {name: cell for name, at in positions.items() if (cell := self.cell(at))}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     header: Row
     body: Iterator[Row]
     names: Names
     summary: FileSummary
     sheet: str = ""
+    letters: Sequence[str] = ()  # of a sheet's columns
+    taken: set[int] = field(default_factory=set)
 
     @classmethod
-    def below_titles(
-        cls, rows: Iterator[Row], names: Names, summary: FileSummary, sheet: str = ""
-    ) -> "Table | None":
+    def below_titles(cls, rows: Iterator[Row], names: Names, summary: FileSummary) -> Self | None:
         """The table that starts at the row most like a header, if there are any rows."""
         head = list(islice(rows, HEADER_SEARCH_ROWS))
         if not head:
             return None
         header = max(head, key=lambda row: header_likeness(row.cells, names))
-        return cls(header, chain(head[head.index(header) + 1 :], rows), names, summary, sheet)
+        return cls(header, chain(head[head.index(header) + 1 :], rows), names, summary)
+
+    def first_rows(self) -> list[Row]:
+        """It uses none of them up."""
+        head = list(islice(self.body, _ROWS_SAMPLED))
+        self.body = chain(head, self.body)
+        return head
+
+    def sample(self) -> list[list[str]]:
+        """The filled cells of each column, in the first rows."""
+        head, positions = self.first_rows(), range(len(self.header.cells))
+        return [[cell for row in head if (cell := row.cell(at))] for at in positions]
 
     def find(self, kind: str) -> int | None:
         return self.names.column(kind, self.header.cells, self.header.source)
@@ -52,12 +68,14 @@ class Table:
         """As `find`, for a column that will be read."""
         position = self.find(kind)
         if position is not None:
-            self.summary.columns[self.header.cells[position]] = kind
+            self.taken.add(position)
+            self.summary.columns.setdefault(self.header.cells[position], kind)
         return position
 
     def take_metadata(self) -> dict[str, int]:
         positions = self.names.metadata_columns(self.header.cells)
         for position in positions.values():
+            self.taken.add(position)
             self.summary.columns.setdefault(self.header.cells[position], "metadata")
         return positions
 
@@ -69,13 +87,15 @@ class Table:
 
     def missing(self, kind: str, remedy: str) -> InputError:
         found = ", ".join(repr(name[:40]) for name in self.header.cells if name)
-        place = f" on sheet {self.sheet!r}" if self.sheet else ""
-        return InputError(f"{self.header.source}: no {kind} column{place} among {found}; {remedy}")
+        return InputError(
+            f"{self.header.source}: no {kind} column{self._place} among {found}; {remedy}"
+        )
 
     def rows(self, *required: int | None) -> Iterator[Row]:
         """The data rows, each checked to reach the required columns and to be in step."""
         width = len(self.header.cells)
-        needed = max(position + 1 for position in required if position is not None)
+        titles = {at: self.header.cells[at] for at in required if at is not None}
+        needed = max(titles) + 1
         head = list(islice(self.body, HEADER_SEARCH_ROWS))
         # Some exporters end every row with a delimiter.
         usual_width = max(width, min((len(row.cells) for row in head), default=0))
@@ -87,8 +107,26 @@ class Table:
                     f"{row.source}: the header has {width} cells, but this row has "
                     f"{len(row.cells)}; put quotes around a cell with a delimiter or line break"
                 )
-            if row.cells != self.header.cells:  # Files joined end to end repeat it.
+            if not _ERRORS.isdisjoint(row.cells):
+                self._require_no_error(row)
+            # Files joined end to end repeat the header, and QnA Maker fills in its other cells.
+            if all(row.cells[at] == title for at, title in titles.items()):
+                self.summary.dropped["repeated headers"] += 1
+            else:
                 yield row
+
+    @property
+    def _place(self) -> str:
+        return f" on sheet {self.sheet!r}" if self.sheet else ""
+
+    def _require_no_error(self, row: Row) -> None:
+        for at in sorted(self.taken):
+            if row.cell(at) in _ERRORS:
+                address = f" {self.letters[at]}{row.source.line}" if self.letters else ""
+                raise InputError(
+                    f"{row.source}: the {self.header.cells[at]!r} cell{address}{self._place} has "
+                    f"the spreadsheet error {row.cell(at)}; mend its formula, or type its value"
+                )
 
 
 def header_likeness(cells: list[str], names: Names) -> tuple[int, int]:

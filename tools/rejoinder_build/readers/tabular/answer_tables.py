@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Answer
 from rejoinder_build.readers.columns import name_key
-from rejoinder_build.readers.tables import Row, Table
+from rejoinder_build.readers.notes import truth
+from rejoinder_build.readers.prose import is_question, mostly
+from rejoinder_build.readers.tabular.advice import no_answer_column
+from rejoinder_build.readers.tabular.delimited import is_qna_maker
+from rejoinder_build.readers.tabular.tables import Row, Table
 from rejoinder_build.spreadsheet import from_cell
 
 REVIEW_SHEET = "review sheet"
@@ -29,13 +32,17 @@ _LABEL_NAME = re.compile(
 )
 # A number, a date, a truth value, a link or an identifier.
 _CODE = re.compile(r"[\W\dTZ]*|true|false|yes|no|(?a:\S*[_/@\d]\S*)", re.IGNORECASE)
-_ROWS_JUDGED = 200
+_ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n")
 
 
 def read_answer_table(table: Table) -> Iterator[Answer]:
     """One `Answer` a row. That of an unanswered question has no text."""
+    if not table.has("answer"):
+        raise no_answer_column(table)
     answer, question, id_ = table.require("answer"), table.take("question"), table.take("id")
     approve, metadata = table.take("approve"), table.take_metadata()
+    if question is None and approve is None:
+        _require_no_questions(table)
     rows = table.rows(answer, question)
     table.summary.kind = "table of answers"
     if approve is not None or table.header.cells == _EXPORT_HEADER:
@@ -43,10 +50,9 @@ def read_answer_table(table: Table) -> Iterator[Answer]:
     if approve is not None:
         table.summary.kind = REVIEW_SHEET
         rows = _approved(table, rows, approve, answer)
-    elif question is None:
-        head = list(islice(rows, _ROWS_JUDGED))
-        _require_no_questions(table, head, taken={answer, id_, *metadata.values()})
-        rows = chain(head, rows)
+    elif is_qna_maker(table.header.cells):
+        table.summary.kind = "QnA Maker knowledge base"
+        rows = _qna_maker_rows(table, rows)
     for row in rows:
         if row.cell(answer) or row.cell(question):
             yield Answer(
@@ -54,8 +60,20 @@ def read_answer_table(table: Table) -> Iterator[Answer]:
                 source=row.source,
                 id=row.cell(id_) or None,
                 examples=[row.cell(question)] if row.cell(question) else [],
-                metadata=row.filled(metadata),
+                metadata={**row.filled(metadata)},
             )
+
+
+def _qna_maker_rows(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
+    header = table.header.cells
+    context_only = header.index("IsContextOnly") if "IsContextOnly" in header else None
+    for row in rows:
+        cells = [_ESCAPED_BREAK.sub("\n", cell).strip() for cell in row.cells]
+        # A follow-up such as "Yes" asks for its answer only after another answer's prompt.
+        if truth(row.cell(context_only)):
+            table.summary.dropped["questions that are only follow-ups"] += 1
+            cells[0] = ""
+        yield Row(cells, row.source)
 
 
 def _approved(table: Table, rows: Iterator[Row], approve: int, answer: int) -> Iterator[Row]:
@@ -74,11 +92,10 @@ def _approved(table: Table, rows: Iterator[Row], approve: int, answer: int) -> I
             raise InputError(f"{row.source}: the row is approved, but has no answer")
 
 
-def _require_no_questions(table: Table, rows: list[Row], taken: set[int | None]) -> None:
+def _require_no_questions(table: Table) -> None:
     """Answers that lost their questions would build without complaint, and then match badly."""
-    for position, name in enumerate(table.header.cells):
-        cells = [cell for row in rows if (cell := row.cell(position))]
-        if name and position not in taken and _could_be_questions(name, cells):
+    for position, (name, cells) in enumerate(zip(table.header.cells, table.sample(), strict=True)):
+        if name and position not in table.taken and _could_be_questions(name, cells):
             raise table.missing(
                 "question",
                 f"if {name[:40]!r} has the questions, give --question-column {name[:40]!r}; "
@@ -88,5 +105,5 @@ def _require_no_questions(table: Table, rows: list[Row], taken: set[int | None])
 
 def _could_be_questions(name: str, cells: list[str]) -> bool:
     if _LABEL_NAME.fullmatch(name_key(name)):
-        return 2 * sum(cell.endswith(("?", "？", "؟")) for cell in cells) > len(cells)
-    return 2 * sum(not _CODE.fullmatch(cell[:100]) for cell in cells) > len(cells)
+        return mostly(is_question, cells)
+    return mostly(lambda cell: not _CODE.fullmatch(cell[:100]), cells)

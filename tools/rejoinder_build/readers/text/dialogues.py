@@ -1,5 +1,6 @@
 """Conversations that name no roles, such as DailyDialog's."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import cycle
 
@@ -8,6 +9,8 @@ from rejoinder_build.corpus import Conversation, Source, Turn
 from rejoinder_build.readers.files import InputFile
 
 END_OF_UTTERANCE = "__eou__"
+# Some copies have the topic, acts and emotions after the last turn.
+_LABELS = re.compile(r" *+\t\s*+\S.*|[\s,;|]*+\d[\d\s,;|]*+")
 _ROLES: tuple[Role, Role] = ("user", "assistant")
 
 
@@ -17,6 +20,16 @@ def alternating(messages: Iterable[tuple[str, Source]]) -> Conversation:
     return Conversation(turns, has_roles=False)
 
 
+def is_daily_dialog(file: InputFile) -> bool:
+    return any(END_OF_UTTERANCE in line for line in file.first_lines(10))
+
+
 def read_daily_dialog(file: InputFile) -> Iterator[Conversation]:
+    file.summary.kind = "DailyDialog"
     for line, source in file.lines():
-        yield alternating((text, source) for text in line.split(END_OF_UTTERANCE))
+        *texts, rest = line.split(END_OF_UTTERANCE)
+        if texts and _LABELS.fullmatch(rest):
+            file.summary.dropped["labels after a dialogue"] += 1
+        else:
+            texts.append(rest)
+        yield alternating((text, source) for text in texts)

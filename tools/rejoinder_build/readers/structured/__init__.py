@@ -1,0 +1,1 @@
+"""JSON and YAML files, which are told apart by their keys."""

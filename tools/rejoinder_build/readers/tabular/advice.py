@@ -1,0 +1,38 @@
+"""What a table is when its header does not say, so that a refusal can give the right advice."""
+
+from rejoinder.errors import InputError
+from rejoinder_build.readers.prose import is_sentence, mostly
+from rejoinder_build.readers.speakers import is_role_word
+from rejoinder_build.readers.tabular.tables import Table
+
+
+def require_header(table: Table) -> None:
+    filled = [cell for cell in table.header.cells if cell]
+    if table.names.count_known(filled) > 1 or table.has("answer"):
+        return
+    cells = zip(table.header.cells, table.sample(), strict=True)
+    if any(is_sentence(name) or name[:1].isdigit() or name in below for name, below in cells):
+        raise InputError(
+            f"{table.header.source}: the table has no header, as its first row is data; add a "
+            "row that names the columns, such as question,answer or conversation,speaker,text"
+        )
+
+
+def has_role_column(table: Table) -> bool:
+    """Two sides that take turns, where a column that says `agent` throughout is only a label."""
+    return any(mostly(is_role_word, cells) and len(set(cells)) > 1 for cells in table.sample())
+
+
+def looks_like_chat(table: Table) -> bool:
+    """It has one text a row, beside labels that recur: a conversation's id, and a speaker."""
+    labels = [cells for cells in table.sample() if cells and not mostly(is_sentence, cells)]
+    texts = sum(map(bool, table.sample())) - len(labels)
+    recurring = sum(len(set(cells)) < len(cells) for cells in labels)
+    return len(labels) > 1 and recurring > (texts > 1)
+
+
+def no_answer_column(table: Table) -> InputError:
+    remedy = "name it with --answer-column"
+    if not table.has("question"):
+        remedy += ", and the questions, if it has any, with --question-column"
+    return table.missing("answer", remedy)

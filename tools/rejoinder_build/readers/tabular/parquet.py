@@ -1,0 +1,68 @@
+"""Parquet files: a table, or conversations in the shape that JSON logs have."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa  # type: ignore[import-untyped]
+from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
+
+from rejoinder.errors import InputError
+from rejoinder_build.corpus import Source
+from rejoinder_build.readers.columns import Names
+from rejoinder_build.readers.files import InputFile
+from rejoinder_build.readers.tabular.tables import Row, Table, filled_rows
+
+
+def has_conversations(file: InputFile) -> bool:
+    fields = (field for field in _open(file).schema_arrow if pa.types.is_nested(field.type))
+    return any(field.name in ("messages", "conversations") for field in fields)
+
+
+def read_parquet_records(file: InputFile) -> Iterator[tuple[dict[str, Any], Source]]:
+    """A row's number stands for its line."""
+    with _reading(file):
+        batches = _open(file).iter_batches(batch_size=4096, use_threads=False)
+        records = (record for batch in batches for record in batch.to_pylist())
+        for number, record in enumerate(records, 1):
+            yield record, Source(file.name, number)
+
+
+def read_parquet_table(file: InputFile, names: Names) -> Table:
+    header = Row(_open(file).schema_arrow.names, Source(file.name, 1))
+    lists = [field.name for field in _open(file).schema_arrow if pa.types.is_nested(field.type)]
+    for kind in ("question", "answer", "text"):
+        if (at := names.column(kind, lists, header.source)) is not None:
+            raise InputError(
+                f"{file.name}: the column {lists[at]!r} holds lists or objects; "
+                "give each text a row of its own"
+            )
+    records = read_parquet_records(file)
+    rows = filled_rows((map(_text, record.values()), source) for record, source in records)
+    return Table(header, rows, names, file.summary)
+
+
+def _text(value: object) -> str:
+    match value:
+        case str():
+            return value.replace("\r\n", "\n")
+        case bytes():
+            return value.decode(errors="replace")
+        case list() | dict():
+            return json.dumps(value, ensure_ascii=False, default=str)
+    # pandas may save a gap as NaN, which alone is unequal to itself.
+    return "" if value is None or value != value else str(value)
+
+
+def _open(file: InputFile) -> Any:
+    with _reading(file):
+        return ParquetFile(pa.BufferReader(file.data))
+
+
+@contextmanager
+def _reading(file: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{file.name}: not a Parquet file, or damaged ({error})") from error

@@ -1,0 +1,1 @@
+"""Text files, which are told apart by the shape of their lines."""
