@@ -1,16 +1,23 @@
 """What is decided about a message before any reply is looked for."""
 
+import re
 import zlib
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rejoinder.release.conditions import AnswerConditions, Conditions
 from rejoinder.release.packing import as_lines, pack, unpack
+from rejoinder.text.spelling import RARE, Speller
 from rejoinder.vectors import Int8s
+
+# No word has one letter, or one short run of letters, five times over.
+_MASHED = re.compile(r"(.{1,3}?)\1{4}")
+_LONGEST_WORD = 64
 
 
 def _trigrams(word: str) -> list[str]:
@@ -34,6 +41,10 @@ class InputFilter:
     answered: NDArray[np.uint32]
     # Question vectors of the messages that must get no suggestion.
     silenced: Int8s
+    speller: Speller = field(default_factory=lambda: Speller({}))
+    # Of the approved answers that have any, by id.
+    conditions: Mapping[str, Conditions] = field(default_factory=dict)
+    places: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, trigrams: Iterable[str], answered: Iterable[list[str]], silenced: Int8s) -> Self:
@@ -44,11 +55,26 @@ class InputFilter:
     def from_blob(cls, blob: bytes) -> Self:
         arrays = unpack(blob)
         trigrams = frozenset(arrays["spellings"].tobytes().decode().splitlines())
-        return cls(trigrams, arrays["answered"], arrays["silenced"])
+        if "words" not in arrays:  # format 1
+            return cls(trigrams, arrays["answered"], arrays["silenced"])
+        words = arrays["words"].tobytes().decode().splitlines()
+        speller = Speller(dict(zip(words, arrays["word_costs"].tolist(), strict=True)))
+        stored = AnswerConditions.model_validate_json(arrays["conditions"].tobytes())
+        places = frozenset(stored.places)
+        return cls(trigrams, arrays["answered"], arrays["silenced"], speller, stored.by_id, places)
 
     def to_blob(self) -> bytes:
         trigrams = as_lines(trigram.encode() for trigram in sorted(self.trigrams))
-        return pack(spellings=trigrams, answered=self.answered, silenced=self.silenced)
+        words = sorted(self.speller.costs)
+        conditions = AnswerConditions(by_id=dict(self.conditions), places=sorted(self.places))
+        return pack(
+            spellings=trigrams,
+            answered=self.answered,
+            silenced=self.silenced,
+            words=as_lines(word.encode() for word in words),
+            word_costs=np.array([self.speller.costs[word] for word in words], np.uint8),
+            conditions=as_lines([conditions.model_dump_json(exclude_defaults=True).encode()]),
+        )
 
     def is_legible(self, words: Sequence[str], added: frozenset[str], share: float) -> bool:
         """Whether enough of a message is spelt like the corpus's language to mean something.
@@ -65,6 +91,10 @@ class InputFilter:
         return False
 
     def _is_spelt(self, word: str, added: frozenset[str]) -> bool:
+        if self.speller.costs.get(word, RARE) < RARE:
+            return True
+        if len(word) > _LONGEST_WORD or _MASHED.search(word):
+            return False
         own = _trigrams(word)
         return self.trigrams.issuperset(own) or added.issuperset(set(own) - self.trigrams)
 

@@ -2,7 +2,24 @@
 every later version. Levels that a build measures are in the manifest, beside their index.
 """
 
-from rejoinder.release.blobs import Frozen
+from rejoinder.release.blobs import Frozen, added
+
+
+class PartThresholds(Frozen):
+    """For reading a message by its parts, and with the turns around it."""
+
+    # A part says less than the whole, and has more chances, so this comes off its cosine.
+    margin: float
+    # As `Thresholds.silent_from`, for one sentence or clause of several.
+    silent_from: float
+    # The last of several messages is answered for itself if it fits within this of them all.
+    new_question_slack: float
+    # What the earlier question counts for in a follow-up, beside the follow-up's own words.
+    follow_up_weight: float
+    # A follow-up's own words must fit an answer this well, so that a new topic stays one.
+    follow_up_from: float
+    # Where the best answer is removed or ruled out, another must fit within this of it.
+    stand_in_margin: float
 
 
 class Thresholds(Frozen):
@@ -21,6 +38,8 @@ class Thresholds(Frozen):
     # Logged replies this close in meaning, or sharing this much of their words, are paraphrases.
     paraphrase_cosine: float
     paraphrase_words: float
+    # Without these, only the last turn is read, as a whole and by its closing question.
+    parts: PartThresholds | None = added(None)
 
 
 # Format 1 stored none, and answered by these.
@@ -36,4 +55,15 @@ FORMAT_1 = Thresholds(
 )
 
 # What a build stores.
-CURRENT = FORMAT_1.model_copy()
+CURRENT = FORMAT_1.model_copy(
+    update={
+        "parts": PartThresholds(
+            margin=0.05,
+            silent_from=0.5,
+            new_question_slack=0.1,
+            follow_up_weight=0.6,
+            follow_up_from=0.25,
+            stand_in_margin=0.03,
+        )
+    }
+)

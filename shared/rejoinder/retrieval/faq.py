@@ -1,26 +1,206 @@
-"""Stage 2: match the message alone against approved answers and silenced topics."""
+"""Stage 2: match the message against approved answers and silenced topics."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
+from rejoinder.release.cluster import Record
+from rejoinder.release.thresholds import PartThresholds
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Match, Scan
+from rejoinder.retrieval.silence import is_silenced
+from rejoinder.retrieval.vetoes import Vetoes
+from rejoinder.text.splitting import is_question
+from rejoinder.text.stance import rejects
 from rejoinder.text.tokens import MAX_TOKENS
 from rejoinder.vectors import Query
 
+Admits = Callable[[Record], bool]
+
 
 class FaqMatches(NamedTuple):
-    matches: Iterable[Match] = ()  # best first, and found only as they are asked for
+    # In the order to offer them, with falling cosines, and found only as they are asked for.
+    matches: Iterable[Match] = ()
     best: float = -1.0
     is_silenced: bool = False
     scored: int = 0
+    # The message asks for an answer that has been removed, so no logged reply should stand in.
+    is_withdrawn: bool = False
 
 
-def match_faq(index: Index, message: Message) -> FaqMatches:
+class Reading(NamedTuple):
+    """The message, or a part of it, with the answers that it may have."""
+
+    text: str
+    first: Match | None
+    others: Iterator[Match]
+    removed: float  # the cosine of the removed answer that it asks for, or -1
+
+    @property
+    def cosine(self) -> float:
+        return self.first.cosine if self.first else -1.0
+
+
+def match_faq(index: Index, message: Message, admits: Admits = lambda _: True) -> FaqMatches:
+    """Answers that `admits` refuses are treated as if the release did not have them."""
     if not index.has_faq:
         return FaqMatches()
+    if levels := index.manifest.thresholds.parts:
+        return _Matcher(index, message, admits, levels).match()
+    return _match_as_format_1(index, message, admits)
+
+
+class _Matcher:
+    def __init__(self, index: Index, message: Message, admits: Admits, levels: PartThresholds):
+        self._index, self._message, self._admits, self._levels = index, message, admits, levels
+        self._vetoes = Vetoes(index.input_filter, message)
+        self._floor = index.manifest.answers.scale.cosine(index.manifest.threshold)
+        self._queries: dict[str, Query] = {}
+        self._scored = 0
+
+    def match(self) -> FaqMatches:
+        message = self._message
+        if is_silenced(self._index, message, self._embed, self._best_cosine):
+            return FaqMatches(is_silenced=True, scored=self._scored)
+        whole = self._follow_up() or self._reading(message.text, self._embed(message.text))
+        parts = [self._reading(part, self._embed(part)) for part in message.parts]
+        rejected = self._rejected([whole, *parts]) if self._vetoes.is_negated else set()
+        firsts = self._firsts(whole, parts) if parts or message.latest else [whole.first]
+        if rejected and whole.first and whole.first.record.id in rejected:
+            whole = whole._replace(others=iter(()))
+        matches = _in_order(chain(filter(None, firsts), whole.others), rejected)
+        first = next(matches, None)
+        if first is None:
+            least = self._floor if message.is_answered else self._index.manifest.answers.takeover
+            removed = max(reading.removed for reading in (whole, *parts))
+            return FaqMatches(scored=self._scored, is_withdrawn=removed >= least)
+        return FaqMatches(chain([first], matches), first.cosine, False, self._scored)
+
+    def _firsts(self, whole: Reading, parts: list[Reading]) -> list[Match | None]:
+        """The best answer to each thing that is asked, the likeliest to be meant first."""
+        margin, message = self._levels.margin, self._message
+        ranked = [(np.inf if message.is_answered else whole.cosine, whole.first)]
+        asks = any(is_question(part.text) for part in parts)
+        for part in parts:
+            # Beside a question, a statement is mostly its background.
+            doubt = margin * (3 if asks and not is_question(part.text) else 1)
+            if part.first and part.cosine - doubt >= max(self._floor, whole.removed):
+                match = part.first._replace(cosine=part.cosine - margin)
+                ranked.append((part.cosine - doubt, match))
+        if latest := self._new_question(whole):
+            ranked.append((np.inf, latest))
+        return [match for _, match in sorted(ranked, key=lambda pair: -pair[0])]
+
+    def _new_question(self, whole: Reading) -> Match | None:
+        """The answer to the last of several messages, if it does not go on from the others."""
+        message = self._message
+        if not message.latest or message.is_answered:
+            return None
+        latest = self._reading(message.latest, self._embed(message.latest))
+        if latest.cosine < self._floor + self._levels.margin:
+            return None
+        # Halves of one question fit better together than either does alone.
+        apart = max(latest.cosine, self._best_cosine(message.unanswered))
+        stands_alone = latest.cosine >= whole.cosine - self._levels.new_question_slack
+        return latest.first if stands_alone and apart >= whole.cosine else None
+
+    def _follow_up(self) -> Reading | None:
+        """The message read with the question before it, unless it has a subject of its own."""
+        message, levels = self._message, self._levels
+        if not message.follows:
+            return None
+        own = self._embed(message.text)
+        both = own.vector + levels.follow_up_weight * self._embed(message.follows).vector
+        reading = self._reading(message.text, Query(both / np.linalg.norm(both)))
+        if reading.first is None:
+            return None
+        wanted = reading.first.record.id
+        alone = self._scan(own).matches(lambda r: r if r.id == wanted else None, BETWEEN_ANSWERS)
+        fit = next(alone).cosine
+        if fit < levels.follow_up_from:
+            return None
+        # A new subject fits better alone, and should not lose by the company.
+        return reading._replace(first=reading.first._replace(cosine=max(fit, reading.cosine)))
+
+    def _rejected(self, readings: list[Reading]) -> set[str]:
+        """The answers that one part turns down, and no other part asks for more clearly."""
+        whole, *parts = readings
+        rejected = set()
+        for reading in [part for part in parts if rejects(part.text)] or [whole]:
+            if reading.first and self._vetoes.is_rejected(reading.first.record, reading.text):
+                key = reading.first.record.id
+                wanting = (p for p in parts if p.first and p.first.record.id == key)
+                if not any(p.cosine > reading.cosine and not rejects(p.text) for p in wanting):
+                    rejected.add(key)
+        return rejected
+
+    def _reading(self, text: str, query: Query) -> Reading:
+        """Where the best answer is removed or ruled out, its weaker neighbours do not step in."""
+        index, scan = self._index, self._scan(query)
+        barred: list[tuple[float, bool]] = []
+
+        def edit(stored: Record) -> Record | None:
+            record = index.overlay.apply(stored)
+            if not self._admits(record or stored):
+                return None
+            if record and not self._vetoes.rule_out(record, text):
+                return record
+            if not barred:
+                barred.append((scan.top(), record is None))
+            return None
+
+        matches = scan.matches(edit, BETWEEN_ANSWERS)
+        first = next(matches, None)
+        if not barred or barred[0][0] < self._floor:
+            return Reading(text, first, matches, -1.0)
+        cosine, is_removed = barred[0]
+        least = cosine - self._levels.stand_in_margin
+        if first and (first.cosine >= least or self._is_meant_instead(first, text)):
+            return Reading(text, first, matches, -1.0)
+        return Reading(text, None, iter(()), cosine if is_removed else -1.0)
+
+    def _is_meant_instead(self, match: Match, text: str) -> bool:
+        """Whether the owner has added it since the build, or the text has its very details."""
+        if match.cosine < self._floor:
+            return False
+        added = (record.id for record in self._index.overlay.answers.records())
+        return self._vetoes.names(match.record, text) or match.record.id in added
+
+    def _best_cosine(self, text: str) -> float:
+        """Removed answers count, so that an edit silences nothing."""
+        scan = self._scan(self._embed(text))
+        best = next(scan.matches(lambda r: r if self._admits(r) else None, BETWEEN_ANSWERS), None)
+        return best.cosine if best else -1.0
+
+    def _embed(self, text: str) -> Query:
+        if text not in self._queries:
+            self._queries[text] = Query(self._index.question_encoder()(text))
+        return self._queries[text]
+
+    def _scan(self, query: Query) -> Scan:
+        scan = _scan(self._index, query)
+        self._scored += len(scan.scores)
+        return scan
+
+
+def _in_order(matches: Iterable[Match], rejected: set[str]) -> Iterator[Match]:
+    """Each answer once, and none more confident than the one before it."""
+    seen, ceiling = set(rejected), np.inf
+    for match in matches:
+        if match.record.id not in seen:
+            seen.add(match.record.id)
+            ceiling = min(ceiling, match.cosine)
+            yield match if match.cosine == ceiling else match._replace(cosine=ceiling)
+
+
+def _match_as_format_1(index: Index, message: Message, admits: Admits) -> FaqMatches:
+    def edit(stored: Record) -> Record | None:
+        record = index.overlay.apply(stored)
+        return record if record and admits(record) else None
+
     encoder, levels = index.question_encoder(), index.manifest.thresholds
     length = len(encoder.tokens(message.text))
     queries = [Query(encoder(text)) for text in message.readings(length > levels.long_question)]
@@ -28,15 +208,15 @@ def match_faq(index: Index, message: Message) -> FaqMatches:
     margin = 0 if length >= MAX_TOKENS else levels.closing_margin
     if closing and closing[0].top() > scan.top() + margin:
         scan = closing[0]
-    matches = scan.matches(index.overlay.apply, BETWEEN_ANSWERS)
+    matches = scan.matches(edit, BETWEEN_ANSWERS)
     first = list(islice(matches, 1))
     best = first[0].cosine if first else -1.0
 
     silenced = index.input_filter.silenced
     silence = max(query.cosines(silenced).max() for query in queries) if len(silenced) else -1
     level = levels.answered_silent_from if message.is_answered else levels.silent_from
-    is_silenced = silence >= min(max(level, best), levels.always_silent_from)
-    return FaqMatches(chain(first, matches), best, is_silenced, len(scan.scores))
+    is_silent = silence >= min(max(level, best), levels.always_silent_from)
+    return FaqMatches(chain(first, matches), best, is_silent, len(scan.scores))
 
 
 def _scan(index: Index, query: Query) -> Scan:

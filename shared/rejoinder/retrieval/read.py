@@ -1,17 +1,36 @@
 """Stage 1: what the user's message says, and whether it can be read at all."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from rejoinder.errors import InputError
+from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.tracker import Turns
+from rejoinder.text.cleaning import clean
+from rejoinder.text.courtesy import after_salutation, is_courtesy
 from rejoinder.text.normalising import closing_question, normalise, words
+from rejoinder.text.splitting import clauses_of, is_question, sentences_of
+from rejoinder.text.stance import points_back
+
+_MOST_PARTS = 6
+_LONGEST_FOLLOW_UP = 12  # words
 
 
 class Message(NamedTuple):
-    text: str  # normalised
+    """The user's messages since the assistant's last turn. Its texts are normalised."""
+
+    text: str  # all of them together, cleaned and corrected, and without pleasantries
     is_legible: bool
     is_answered: bool  # the corpus has this very message, with a reply
+    # A few sentences and clauses that may each be answered alone. A simple message has none.
+    parts: tuple[str, ...] = ()
+    sentences: tuple[str, ...] = ()  # every one
+    # Where there are several messages: the last, and those before it.
+    latest: str = ""
+    unanswered: str = ""
+    follows: str = ""  # the user's earlier question, where this one may lean on it
+    replies_to: str = ""  # the assistant's last turn, as it was sent
 
     def readings(self, is_long: bool) -> list[str]:
         """The message, and after it a long one's closing question."""
@@ -19,11 +38,107 @@ class Message(NamedTuple):
         return [self.text] if closing == self.text else [self.text, closing]
 
 
+def read_turn(known: InputFilter, text: str) -> str:
+    """One turn of the user's: cleaned, normalised and corrected."""
+    normalised = normalise(clean(text))
+    speller = known.speller
+    return normalised if speller.knows(words(normalised)) else speller.correct(normalised)
+
+
 def read(index: Index, turns: Turns) -> Message:
     if not turns:
         raise InputError("messages has no user or assistant message")
-    text, known = normalise(turns[-1][1]), index.input_filter
-    said, share = words(text), index.manifest.thresholds.legible_share
+    known, (role, last) = index.input_filter, turns[-1]
+    if role != "user" or index.manifest.thresholds.parts is None:
+        text = normalise(clean(last) if role == "user" else last)
+        said = words(text)
+        is_answered = known.is_answered(said)
+        return Message(text, is_answered or _is_legible(index, said), is_answered)
+
+    count = sum(1 for _ in takewhile(lambda turn: turn[0] == "user", reversed(turns)))
+    messages = _substance(known, [clean(text) for _, text in turns[-count:]])
+    typed = " ".join(sentence for message in messages for sentence in message)
+    said = words(typed)
     is_answered = known.is_answered(said)
-    is_legible = is_answered or known.is_legible(said, index.overlay.trigrams, share)
-    return Message(text, is_legible, is_answered)
+    is_legible = is_answered or _is_legible(index, said)
+    text = typed
+    if not is_answered and not known.speller.knows(said):
+        messages = _corrected(known, messages)
+        text = " ".join(sentence for message in messages for sentence in message)
+        corrected = words(text)
+        is_answered = known.is_answered(corrected)
+        is_legible = is_legible or is_answered or _is_legible(index, _trusted(said, corrected))
+
+    sentences = tuple(dict.fromkeys(sentence for message in messages for sentence in message))
+    latest = " ".join(messages[-1]) if len(messages) > 1 else ""
+    earlier = turns[:-count]
+    is_follow_up = earlier and len(said) <= _LONGEST_FOLLOW_UP and _leans_on_earlier(text)
+    return Message(
+        text,
+        is_legible,
+        is_answered,
+        _parts(sentences),
+        sentences,
+        latest,
+        text[: -len(latest) - 1] if latest else "",
+        _earlier_question(known, earlier) if is_follow_up else "",
+        earlier[-1][1] if earlier else "",
+    )
+
+
+def _substance(known: InputFilter, texts: list[str]) -> list[list[str]]:
+    """The sentences of each message, less pleasantries, unless there is nothing else."""
+    typed = [sentences_of(text) for text in texts]
+    if len(typed) == 1 and len(typed[0]) < 2:
+        return [[normalise(texts[0])]]
+    if len(texts) == 1 and known.is_answered(words(normalise(texts[0]))):
+        return [list(filter(None, map(normalise, typed[0])))]
+    messages = [
+        [normalise(each) for each in message if not _is_pleasantry(each)] for message in typed
+    ]
+    messages = [kept for message in messages if (kept := list(filter(None, message)))]
+    return messages or [[normalise(texts[-1])]]
+
+
+def _is_pleasantry(sentence: str) -> bool:
+    """Bare punctuation counts too: "???" after a question is a nudge."""
+    rest = after_salutation(sentence)
+    return is_courtesy(rest) or not any(map(str.isalnum, rest))
+
+
+def _corrected(known: InputFilter, messages: list[list[str]]) -> list[list[str]]:
+    """In one go, so that the speller's bound on its work holds for all of them together."""
+    joined = known.speller.correct("\r".join(map("\n".join, messages)))
+    return [message.split("\n") for message in joined.split("\r")]
+
+
+def _trusted(typed: list[str], corrected: list[str]) -> list[str]:
+    """A short run of random letters is often one edit from a word, and a long one hardly ever."""
+    return [new if len(old) > 4 else old for old, new in zip(typed, corrected, strict=False)]
+
+
+def _is_legible(index: Index, said: list[str]) -> bool:
+    share = index.manifest.thresholds.legible_share
+    return index.input_filter.is_legible(said, index.overlay.trigrams, share)
+
+
+def _parts(sentences: tuple[str, ...]) -> tuple[str, ...]:
+    """Questions come first. Of a long text's other sentences, those at its ends say most."""
+    if len(sentences) == 1:
+        return tuple(clauses_of(sentences[0])[-_MOST_PARTS:])
+    questions = [sentence for sentence in sentences if is_question(sentence)][-_MOST_PARTS:]
+    half = _MOST_PARTS // 2
+    chosen = list(dict.fromkeys([*questions, *sentences[:half], *sentences[-half:]]))
+    chosen += [clause for sentence in chosen[:_MOST_PARTS] for clause in clauses_of(sentence)]
+    return tuple(dict.fromkeys(chosen))[:_MOST_PARTS]
+
+
+def _leans_on_earlier(text: str) -> bool:
+    return points_back(text) and is_question(text)
+
+
+def _earlier_question(known: InputFilter, earlier: Turns) -> str:
+    """The latest that names its own subject, so that one follow-up can follow another."""
+    asked = [text for role, text in earlier if role == "user"][-3:]
+    texts = [read_turn(known, text) for text in reversed(asked)]
+    return next((text for text in texts if not _leans_on_earlier(text)), texts[0] if texts else "")

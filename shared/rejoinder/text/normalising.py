@@ -11,7 +11,9 @@ _INVISIBLE = re.compile(
 )
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。!?])")
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])")
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|(?<=[!?])(?=[\u3040-\u9fff])"
+)
 # Unicode's limit for stream-safe text. Sorting a longer run of marks takes quadratic time.
 _LONG_RUN = re.compile(r"[^\x00-\x7f]{31,}")
 _MOST_MARKS = 30

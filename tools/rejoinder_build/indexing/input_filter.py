@@ -1,14 +1,22 @@
-"""Builds the input filter: the trigrams that make a message legible, and the answered messages."""
+"""Builds the input filter: how the corpus spells, what it answers, and on what conditions."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.text.normalising import normalise, words
+from rejoinder.text.spelling import RARE, Speller, slips
 from rejoinder.vectors import Int8s
-from rejoinder_build.vocabulary import frequent_words
+from rejoinder_build.corpus import Answer
+from rejoinder_build.indexing.conditions import find_conditions
+from rejoinder_build.vocabulary import Vocabulary, frequent_words
 
 _LANGUAGE_WORDS = 20_000
+_SPELT_WORDS = 30_000  # of the language, and at most as many of the corpus
+_SURE_WORDS = 12_000  # beyond these, the language's list has common misspellings too
+_SLIP_BITS = 9  # about one word in 500 is mistyped in a given way
 _WORDS_PER_SLIP = 100_000  # a large corpus has keyboard mashing of its own
 
 
@@ -18,6 +26,8 @@ def build_input_filter(
     is_public: Callable[[str], bool],
     answered: Iterable[str],
     silenced: Int8s,
+    answers: Sequence[Answer] = (),
+    silence: Sequence[str] = (),
 ) -> InputFilter:
     """`is_public` says which of the corpus's words may reach a device."""
     counts = Counter(word for text in texts for word in words(normalise(text)))
@@ -25,12 +35,49 @@ def build_input_filter(
     known = {word for word, count in counts.items() if count > least or len(word) == 1}
     # Overlapping trigrams could be pieced together into a customer's name.
     known = set(filter(is_public, known))
+    own = Counter({word: counts[word] for word in known})
     # Only the corpus may vouch for emoji and scripts, so the language's list must not bring any.
     letters = {letter for word in counts for letter in word if letter.isalpha()}
     has_latin = any(letter.isascii() for letter in letters)
-    for entry in frequent_words(language, _LANGUAGE_WORDS):
+    ranks: dict[str, int] = {}
+    for rank, entry in enumerate(frequent_words(language, _SPELT_WORDS), 1):
         for word in words(normalise(entry)):
             if word.isalpha() and (has_latin if word.isascii() else language != "en"):
-                known.add(word)
+                ranks.setdefault(word, rank)
+    known.update(word for word, rank in ranks.items() if rank <= _LANGUAGE_WORDS)
+    # A slip must not get a message past a silenced topic.
+    own.update(w for text in silence for w in words(normalise(text)) if w in ranks or is_public(w))
+
+    conditions = find_conditions(answers, _places(language) if answers else set())
     messages = (words(normalise(text)) for text in answered)
-    return InputFilter.of(trigrams_of(known), filter(None, messages), silenced)
+    return replace(
+        InputFilter.of(trigrams_of(known), filter(None, messages), silenced),
+        speller=Speller(_word_costs(own, ranks, conditions.places)),
+        conditions=conditions.by_id,
+        places=frozenset(conditions.places),
+    )
+
+
+def _word_costs(own: Counter[str], ranks: dict[str, int], names: Iterable[str]) -> dict[str, int]:
+    """Surprisals in bits, of a mixture of the corpus and, by Zipf's law, the language."""
+    total = own.total()
+
+    def cost(word: str) -> int:
+        in_language = 0.1 / ranks[word] if word in ranks else 0
+        return round(-math.log2(0.8 * own[word] / max(total, 1) + 0.2 * in_language))
+
+    costs = {word: cost(word) for word, _ in own.most_common(_SPELT_WORDS) if word.isalpha()}
+    costs |= {word: cost(word) for word, rank in ranks.items() if rank <= _SURE_WORDS}
+    rare = {word: cost(word) for word in ranks if word not in costs}
+    for word, likely in costs.items():
+        for slip in slips(word) if word in own else ():
+            if rare.get(slip, 0) > likely + _SLIP_BITS:
+                del rare[slip]
+    # Austria is no slip for Australia.
+    return dict.fromkeys([*rare, *filter(str.isalpha, names)], RARE) | costs
+
+
+def _places(language: str) -> set[str]:
+    """Shorter ones are abbreviations, which are also words."""
+    places = (" ".join(words(normalise(place))) for place in Vocabulary(language).places)
+    return {place for place in places if len(place) > 3}

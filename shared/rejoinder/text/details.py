@@ -1,0 +1,46 @@
+"""The exact words that tell near-identical questions apart: codes, numbers, places and order."""
+
+import re
+from collections.abc import Set
+from itertools import pairwise
+from typing import NamedTuple
+
+from rejoinder.text.normalising import word_set, words
+from rejoinder.text.stance import switch_of
+
+# "K-200" and "e 41" are codes, while "a 5" and "it's 5" are not.
+_PARTED_CODE = re.compile(r"(?<![\w'])(?:([a-z]{1,3})-|([b-hj-z]) )(?=\d)")
+_DETERMINERS = word_set("a an the my our your his her their")
+_SAME_AS = {"into": "to", "onto": "to"}
+
+
+class Details(NamedTuple):
+    terms: frozenset[str]  # words, and pairs of neighbouring words
+    # The values that it gives to each kind of detail, such as {"code": {"e41"}}.
+    kinds: dict[str, set[str]]
+
+    def after(self, earlier: "Details") -> "Details":
+        """A follow-up keeps the earlier question's details, unless it has others of their kind."""
+        replaced = {value for kind in self.kinds for value in earlier.kinds.get(kind, ())}
+        return Details(self.terms | (earlier.terms - replaced), earlier.kinds | self.kinds)
+
+
+def terms_of(normalised: str) -> list[str]:
+    said = words(_PARTED_CODE.sub(r"\1\2", normalised))
+    return [_SAME_AS.get(word, word) for word in said if word not in _DETERMINERS]
+
+
+def details_of(normalised: str, places: Set[str]) -> Details:
+    said = terms_of(normalised)
+    terms = frozenset([*said, *map(" ".join, pairwise(said))])
+    kinds: dict[str, set[str]] = {}
+    for before, word in pairwise(["", *said]):
+        if word.isdecimal():
+            kinds.setdefault(f"number after {before}", set()).add(word)
+        elif word[0].isalpha() and not word.isalpha():
+            kinds.setdefault("code", set()).add(word)
+    if named := terms & places:
+        kinds["place"] = set(named)
+    if switch := switch_of(normalised):
+        kinds["switch"] = {switch}
+    return Details(terms, kinds)

@@ -1,0 +1,74 @@
+"""Corrects typing slips: a word that is not known becomes the likeliest one within one edit."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+# A word's cost is its surprisal in bits. One at this cost is left alone, but never corrected to.
+RARE = 255
+
+_SHORTEST, _LONGEST = 3, 24
+_MOST_CORRECTIONS = 24  # in one text, which bounds the work
+_ALPHABET = 40
+_STRAY_LETTER = 5  # bits: a wrong letter is one of many, while a lost or doubled one is not
+# Parts of addresses, paths and codes are not words.
+_WORD = re.compile(r"(?<![\w@/.'-])[^\W\d_]++(?![\w@/]|[.-]\w)")
+_HELD_KEY = re.compile(r"(.)\1{2,}")
+
+
+class Speller:
+    def __init__(self, costs: Mapping[str, int]) -> None:
+        self.costs = costs
+        letters = Counter("".join(word for word in costs if len(word) >= _SHORTEST))
+        self._alphabet = sorted(letters, key=lambda letter: (-letters[letter], letter))[:_ALPHABET]
+
+    def knows(self, words: Iterable[str]) -> bool:
+        return not self.costs or all(map(self.costs.__contains__, words))
+
+    def correct(self, normalised: str) -> str:
+        if not self.costs:
+            return normalised
+        tried: dict[str, str] = {}
+
+        def corrected(match: re.Match[str]) -> str:
+            word = match[0]
+            is_doubtful = word not in self.costs and _SHORTEST <= len(word) <= _LONGEST
+            if is_doubtful and word not in tried and len(tried) < _MOST_CORRECTIONS:
+                tried[word] = self._likeliest(word)
+            return tried.get(word, word)
+
+        return _WORD.sub(corrected, normalised)
+
+    def _likeliest(self, word: str) -> str:
+        costs = self.costs
+        found = [(costs[each], each) for each in self._likely_sources(word) if each in costs]
+        # Nearly any three letters are one stray letter from a word.
+        if len(word) > _SHORTEST:
+            strays = (each for each in self._without_a_stray_letter(word) if each in costs)
+            found += [(costs[each] + _STRAY_LETTER, each) for each in strays]
+        cost, best = min(found, default=(RARE, word))
+        return best if cost < RARE else word
+
+    def _likely_sources(self, word: str) -> Iterator[str]:
+        """The words of which this is one of the `slips`, or that had a key held down."""
+        if len(set(word)) > 1:
+            yield from (_HELD_KEY.sub(kept, word) for kept in (r"\1", r"\1\1"))
+        for place in range(len(word) + 1):
+            head, tail = word[:place], word[place:]
+            if len(tail) > 1:
+                yield head + (tail[1:] if tail[0] == tail[1] else tail[1] + tail[0] + tail[2:])
+            yield from [head + letter + tail for letter in self._alphabet]
+
+    def _without_a_stray_letter(self, word: str) -> Iterator[str]:
+        for place in range(len(word)):
+            head, tail = word[:place], word[place + 1 :]
+            yield from [head + letter + tail for letter in ("", *self._alphabet)]
+
+
+def slips(word: str) -> Iterator[str]:
+    """The commonest ways to mistype a word: a letter lost or doubled, or two swapped."""
+    for place in range(1, len(word)):
+        head, letter, tail = word[:place], word[place], word[place + 1 :]
+        yield head + tail
+        yield head + letter * 2 + tail
+        yield head + tail[:1] + letter + tail[1:]

@@ -1,0 +1,44 @@
+"""A message's sentences and clauses, each of which may ask or say something of its own."""
+
+import re
+
+from rejoinder.text.normalising import sentences
+
+# A line that starts in lower case goes on from the one before: mail programs wrap long lines.
+_NEW_LINE = re.compile(r"\n(?![a-z])")
+_JOINT = re.compile(
+    r"(?:[,;:] |(?<![\x00-\x7f])[,;]| [-\u2013\u2014] "
+    r"| (?:and|or|but|so|because|otherwise|also|plus) )"
+    r"(?:(?:and|or|but|so|else|also) )*+"
+)
+# Without punctuation, a new clause shows by its subject.
+_NEW_SUBJECT = re.compile(r" (?=i(?:'m|'ll| am| will| want| have) )")
+_SHORTEST_CLAUSE = 8  # characters, with a space among them
+_ASKS = re.compile(
+    r"(?:(?:and|but|so|ok|okay|also),? )?(?:how|what|when|where|which|who|why"
+    r"|(?:is|are|was|do|does|did|can|could|will|would|should|may)(?:n't|'t)? "
+    r"(?:i|we|you|it|they|that|this|these|those|there|the|my|your))\b"
+)
+
+
+def sentences_of(text: str) -> list[str]:
+    """Of a text that still has its letter case and its line breaks."""
+    return [sentence for line in _NEW_LINE.split(text) for sentence in sentences(line)]
+
+
+def clauses_of(sentence: str, without_joints: bool = False) -> list[str]:
+    """Of a normalised sentence. One that does not divide has none."""
+    pieces = _JOINT.split(sentence)
+    if without_joints:
+        pieces = [clause for piece in pieces for clause in _NEW_SUBJECT.split(piece)]
+    if len(pieces) == 1:
+        return []
+    return [p for p in pieces if (len(p) >= _SHORTEST_CLAUSE and " " in p) or _is_unspaced(p)]
+
+
+def _is_unspaced(piece: str) -> bool:
+    return len(piece) > 2 and piece[0] > "\u0e00"
+
+
+def is_question(normalised: str) -> bool:
+    return normalised.endswith("?") or bool(_ASKS.match(normalised))

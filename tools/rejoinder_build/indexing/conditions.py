@@ -1,0 +1,112 @@
+"""Finds the details that each approved answer depends on, from its example questions."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence, Set
+from itertools import pairwise
+from typing import NamedTuple
+
+from rejoinder.release.conditions import NONE, AnswerConditions, Conditions
+from rejoinder.text.courtesy import is_courtesy
+from rejoinder.text.details import Details, details_of, terms_of
+from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.stance import stance_of
+from rejoinder_build.corpus import Answer
+from rejoinder_build.replies.selection import entry_of
+
+_THANKS = re.compile(r"\b(?:thanks?|thx|cheers)\b|谢")
+_MOST_COMPARED = 200  # of near-identical questions, pair by pair
+
+
+class Example(NamedTuple):
+    text: str
+    words: list[str]
+    details: Details
+    names: frozenset[str]  # with codes and numbers
+
+    def frame(self) -> tuple[str, ...]:
+        """What near-identical questions have in common."""
+        return tuple(sorted(word for word in self.words if word not in self.names))
+
+
+def find_conditions(answers: Sequence[Answer], places: Set[str]) -> AnswerConditions:
+    examples = {
+        entry_of(answer).id: [_example(text, places) for text in answer.examples]
+        for answer in answers
+        if answer.examples
+    }
+    frames: dict[tuple[str, ...], list[tuple[str, Example]]] = defaultdict(list)
+    for key, own in examples.items():
+        for example in own:
+            frames[example.frame()].append((key, example))
+    siblings: dict[str, list[tuple[Example, Example]]] = defaultdict(list)
+    for alike in frames.values():
+        for place, (key, example) in enumerate(alike):
+            near = alike[max(0, place - _MOST_COMPARED) : place + _MOST_COMPARED]
+            siblings[key] += [(example, other) for other_key, other in near if other_key != key]
+
+    found = {key: _conditions(own, siblings[key]) for key, own in examples.items()}
+    has_places = any("place" in conditions.values for conditions in found.values())
+    return AnswerConditions(
+        by_id={key: conditions for key, conditions in found.items() if conditions != NONE},
+        places=sorted(places) if has_places else [],
+    )
+
+
+def _example(text: str, places: Set[str]) -> Example:
+    normalised = normalise(text)
+    said, details = terms_of(normalised), details_of(normalised, places)
+    names = {word for word in said if any(map(str.isdecimal, word))}
+    names.update(word for place in details.kinds.get("place", ()) for word in place.split())
+    return Example(normalised, said, details, frozenset(names.union(_capitalised(text)) & {*said}))
+
+
+def _capitalised(text: str) -> Iterator[str]:
+    for sentence in sentences(text):
+        later = [word for word in sentence.split()[1:] if not re.match(r"I\b", word)]
+        if any(word.islower() and len(word) > 1 for word in later):  # it is no Title Or Heading
+            yield from (
+                t for word in later if not word.islower() for t in terms_of(normalise(word))
+            )
+
+
+def _conditions(own: list[Example], siblings: list[tuple[Example, Example]]) -> Conditions:
+    always = frozenset.intersection(*(example.details.terms for example in own))
+    ever = frozenset().union(*(example.details.terms for example in own))
+    required: set[str] = set()
+    excluded: set[str] = set()
+    for example, other in siblings:
+        required |= (example.names - other.names) & always
+        if example.names and example.names < other.names:
+            excluded |= other.names - ever
+        elif _is_swapped(example.words, other.words):
+            excluded |= set(map(" ".join, pairwise(other.words))) - ever
+    polite = sum(is_courtesy(each.text) or bool(_THANKS.search(each.text)) for each in own)
+    return Conditions(
+        required=sorted(required),
+        excluded=sorted(excluded),
+        values=_values(own),
+        stances=sorted({stance for each in own if (stance := stance_of(each.text))}),
+        is_for_courtesy=polite > len(own) / 2,
+    )
+
+
+def _is_swapped(one: list[str], other: list[str]) -> bool:
+    """Whether they have the same words, with two that are apart the other way round."""
+    if sorted(one) != sorted(other):
+        return False
+    moved = [place for place, word in enumerate(one) if word != other[place]]
+    return len(moved) > 2 or (len(moved) == 2 and moved[1] - moved[0] > 1)
+
+
+def _values(own: list[Example]) -> dict[str, list[str]]:
+    """For each kind of which most of the examples give the same value, all that they give."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for example in own:
+        for kind, values in example.details.kinds.items():
+            counts[kind].update(values)
+    return {
+        kind: sorted(counts[kind])
+        for kind in sorted(counts)
+        if max(counts[kind].values()) > len(own) / 2
+    }
