@@ -11,7 +11,7 @@ from rejoinder.text.markup import html_to_text
 from rejoinder.text.normalising import sentences
 from rejoinder.text.quoting import own_lines
 
-__all__ = ["clean", "html_to_text"]
+__all__ = ["clean", "html_to_text", "without_footers"]
 
 _LAST_LINES = 40  # a signature and its small print start within these
 _LONGEST_LABEL = 100
@@ -47,11 +47,11 @@ def clean(text: str) -> str:
     lines = [line.strip() for line in text.splitlines()]
     if len(lines) < 2:
         return text
-    lines = _without_signature(_without_footers(own_lines(lines)))
+    lines = _without_signature(without_footers(own_lines(lines)))
     return "\n".join(_without_pleasantries(lines)) or text
 
 
-def _without_footers(lines: list[str]) -> list[str]:
+def without_footers(lines: list[str]) -> list[str]:
     """Small print is dropped from its first line to the end of its paragraph."""
     first = next((place for place, line in enumerate(lines) if line), 0)
     start = max(first + 1, len(lines) - _LAST_LINES)
