@@ -1,27 +1,35 @@
 """The server, put together."""
 
 import asyncio
+import gc
 import logging
 import math
+import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from importlib.metadata import version
 
 from fastapi import FastAPI
 
 from rejoinder.errors import RejoinderError
 from rejoinder.release.blobs import MAX_BLOB_BYTES
 from rejoinder.web.guard import Guard, Rule
-from rejoinder.web.service import add_common_parts
+from rejoinder.web.service import add_common_parts, new_app
 from rejoinder_server.metrics import Metrics, Timing
+from rejoinder_server.pointer import Damaged
 from rejoinder_server.releases import Releases
-from rejoinder_server.routes.releases import namespace_routes, release_routes
+from rejoinder_server.routes.blobs import blob_routes
+from rejoinder_server.routes.polling import polling_routes
+from rejoinder_server.routes.releases import release_routes
 from rejoinder_server.routes.replies import reply_routes
+from rejoinder_server.routes.usage import usage_routes
 from rejoinder_server.stores import open_store
+from rejoinder_server.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
+
+_MAX_BUFFERED_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -32,56 +40,71 @@ class Settings:
     read_token: str | None = field(repr=False)
 
     def rule(self, method: str, path: str) -> Rule:
-        """Anything that is not plainly an edge's read takes the admin token."""
+        """Anything that is not plainly an edge's request takes the admin token."""
         admins = [self.admin_token] if self.admin_token else []
-        if method in ("GET", "HEAD") and (path == "/release" or path.startswith("/blobs/")):
+        reads = method in ("GET", "HEAD") and (path == "/release" or path.startswith("/blobs/"))
+        if reads or (method, path) == ("POST", "/usage"):
             readers = [self.read_token, *admins] if self.read_token else None
-            return Rule(readers, "REJOINDER_READ_TOKEN")
+            return Rule(readers, "REJOINDER_READ_TOKEN", waits=path == "/release")
         rule = Rule(admins, "REJOINDER_ADMIN_TOKEN")
-        is_upload = path.startswith(("/blobs/", "/private/"))
-        return rule._replace(max_bytes=MAX_BLOB_BYTES) if is_upload else rule
+        is_upload = method == "PUT" and path.startswith(("/blobs/", "/private/"))
+        return rule._replace(max_bytes=MAX_BLOB_BYTES, streams=True) if is_upload else rule
 
 
 def create_app(settings: Settings) -> FastAPI:
     store, metrics = open_store(settings.store), Metrics()
     releases = Releases(store)
+    watch, upkeep = releases.watch, Upkeep(store, releases.watch, releases.blobs)
 
     async def keep_house() -> None:
         while True:
             await asyncio.sleep(min(settings.collect_after_seconds / 4, 3600))
             try:
-                metrics.collected.inc(await releases.collect(settings.collect_after_seconds))
+                metrics.collected.inc(await upkeep.collect(settings.collect_after_seconds))
+                await upkeep.problem()
             except RejoinderError as error:
                 log.warning("could not collect unused blobs: %s", error)
 
     def release_age() -> float:
-        published_at = releases.last_seen and releases.last_seen.current.published_at
+        published_at = watch.latest and watch.latest.current.published_at
         return time.time() - published_at if published_at else math.nan
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         if not settings.admin_token:
             log.warning("REJOINDER_ADMIN_TOKEN is not set, so every write will be refused")
+        # Admin work runs in threads. A request needs the interpreter back from them many times,
+        # and would also wait while the garbage collector walked every imported module.
+        sys.setswitchinterval(0.0005)
+        gc.freeze()
         housekeeping = asyncio.create_task(keep_house())
         yield
         housekeeping.cancel()
         await store.close()
 
-    app = FastAPI(
-        title="Rejoinder server", version=version("rejoinder"), lifespan=lifespan, redoc_url=None
-    )
-    routers = [*namespace_routes(store, metrics), release_routes(releases, store)]
-    for router in [*routers, reply_routes(releases)]:
-        app.include_router(router)
+    app = new_app("Rejoinder server", lifespan)
+    app.state.on_stop = watch.stop
+    app.include_router(polling_routes(watch))
+    app.include_router(blob_routes(releases.blobs, metrics))
+    app.include_router(usage_routes(releases, store))
+    app.include_router(release_routes(releases))
+    app.include_router(reply_routes(releases, store))
 
     @app.get("/readyz", tags=["operations"])
     async def readyz() -> dict[str, str | None]:
-        """The store answers. An empty one is ready too, for its first publish."""
-        _, pointer = await releases.read_pointer()
-        return {"status": "ready", "release": pointer.current.release_id() if pointer else None}
+        """The store answers. A damaged one gets 200 too, or no repair could reach the server."""
+        try:
+            _, pointer = await watch.read()
+            problem = await upkeep.problem()
+        except Damaged as error:
+            pointer, problem = None, str(error)
+        release = pointer.current.release_id() if pointer else None
+        return {"status": "damaged" if problem else "ready", "release": release, "problem": problem}
 
     metrics.release_age.set_function(release_age)
+    metrics.waiting.set_function(lambda: watch.waiting)
+    metrics.damaged.set_function(lambda: len(releases.blobs.damaged()))
     add_common_parts(app, metrics.registry)
-    app.add_middleware(Guard, rule=settings.rule, max_buffered=2 * MAX_BLOB_BYTES)
+    app.add_middleware(Guard, rule=settings.rule, max_buffered=_MAX_BUFFERED_BYTES)
     app.add_middleware(Timing, metrics=metrics)
     return app

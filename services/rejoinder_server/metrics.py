@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rejoinder.web.service import LATENCY_BUCKETS
 
-_RESOURCES = {"release", "blobs", "private", "replies", "missing", "backup"}
+_RESOURCES = {"release", "blobs", "private", "replies", "missing", "backup", "releases", "usage"}
 
 
 class Metrics:
@@ -26,6 +26,12 @@ class Metrics:
         )
         self.collected = Counter(
             "rejoinder_server_collected", "Unused blobs deleted", registry=registry
+        )
+        self.waiting = Gauge(
+            "rejoinder_server_waiting_edges", "Polls that wait for a change", registry=registry
+        )
+        self.damaged = Gauge(
+            "rejoinder_server_damaged_blobs", "Of the live release and its edits", registry=registry
         )
         self.release_age = Gauge(
             "rejoinder_server_release_age_seconds", "Time since the publish", registry=registry
@@ -47,4 +53,5 @@ class Timing:
                 series.observe(time.perf_counter() - started)
             await send(message)
 
-        await self._app(scope, receive, timed if resource in _RESOURCES else send)
+        is_timed = resource in _RESOURCES and b"wait=" not in scope["query_string"]
+        await self._app(scope, receive, timed if is_timed else send)

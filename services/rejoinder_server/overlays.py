@@ -1,69 +1,94 @@
-"""Turns the edit log into the overlay that edges download."""
+"""Turns edits into the layers of the overlay that edges download, and back."""
 
-from collections import defaultdict
-from functools import cache
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import cache, lru_cache
 
 import numpy as np
 
-from rejoinder.admin_api import StoredReply
 from rejoinder.loading import Models, ReadBlob
-from rejoinder.release.blobs import sha256_of
-from rejoinder.release.catalogue import EDITS, Edits, shard_of
 from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.overlay import Overlay
 from rejoinder.text.normalising import normalise, words
 from rejoinder.vectors import Floats, stack
+from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.edits import Edit, snapshot
 
-_SHARDS = 32
+_REMEMBERED_VECTORS = 4096
 
 
 class OverlayMaker:
-    """Embeds with one build's encoders, and remakes only the shards whose edits have changed."""
+    """Embeds with one build's encoders, which are loaded only if an edit needs them."""
 
-    def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
+    def __init__(self, manifest: Manifest, catalogue: Catalogue, read: ReadBlob) -> None:
         self.build_id = manifest.build_id()
-        self._models = Models(manifest, read)
-        self._read_input_filter = cache(lambda: InputFilter.from_blob(read(manifest.gate)))
-        self._made: dict[str, bytes] = {}
+        self._catalogue = catalogue
+        self._models = models = Models(manifest, read)
+        self._input_filter = cache(lambda: InputFilter.from_blob(read(manifest.gate)))
+        # A merge embeds the latest edits again.
+        self._question = lru_cache(_REMEMBERED_VECTORS)(lambda text: models.question(text))
 
-    def shards(self, edits: Edits) -> list[bytes]:
-        groups: dict[int, Edits] = defaultdict(dict)
-        for reply_id in sorted(edits):
-            groups[shard_of(reply_id, _SHARDS)][reply_id] = edits[reply_id]
-        named = {sha256_of(EDITS.dump_json(groups[n])): groups[n] for n in sorted(groups)}
-        self._made = {
-            name: self._made.get(name) or self._overlay(list(group.values())).to_blob()
-            for name, group in named.items()
-        }
-        return list(self._made.values())
-
-    def _overlay(self, edits: list[StoredReply]) -> Overlay:
-        live = [edit for edit in edits if not edit.removed]
+    def layer(self, edits: Collection[Edit]) -> bytes:
+        live = [(edit, self._catalogue.get(edit.id)) for edit in edits if not edit.removed]
         answers: list[tuple[Record, Floats]] = []
         replies: list[tuple[Record, Floats]] = []
-        said: list[str] = []
-        for edit in filter(StoredReply.is_addition, live):
-            record = Record(edit.id, edit.text, edit.metadata)
-            said += words(normalise(" ".join([edit.text, *edit.examples])))
-            vectors = [self._models.question(text) for text in edit.examples or [edit.text]]
-            if len(vectors) > 1:
-                centre = np.sum(vectors, axis=0)
-                vectors.append(centre / np.linalg.norm(centre))
-            answers += [(record, vector) for vector in vectors]
-            if not edit.examples and self._models.conversation:
-                replies.append((record, self._models.conversation.reply(edit.text)))
+        trigrams: set[str] = set()
+        for edit, entry in live:
+            if not edit.needs_vectors(entry) or not (reply := edit.over(entry)):
+                continue
+            record = Record(reply.id, reply.text, reply.metadata)
+            answers += [(record, vector) for vector in self._vectors(reply.examples, reply.text)]
+            if not reply.examples and self._models.conversation:
+                replies.append((record, self._models.conversation.reply(reply.text)))
+            for text in (reply.text, *reply.examples):
+                # Only the new ones, which keeps the examples from being pieced together.
+                trigrams |= trigrams_of(words(normalise(text))) - self._input_filter().trigrams
+        built = [edit for edit, entry in live if entry]
         return Overlay(
             answers=_cluster(answers),
             replies=_cluster(replies),
-            wordings={e.id: e.text for e in live if e.source_text is not None or e.file is None},
-            removed=frozenset(edit.id for edit in edits if edit.removed),
-            restored_at={edit.id: 1 for edit in live},
-            # Only the new ones, which keeps the examples from being pieced together.
-            trigrams=trigrams_of(said) - self._read_input_filter().trigrams,
-        )
+            wordings={e.id: e.text for e in built if e.text is not None},
+            metadata={e.id: e.metadata for e in built if e.metadata is not None},
+            removed=frozenset(e.id for e in edits if e.removed),
+            removed_at={e.id: e.decided_at for e in edits if e.removed},
+            restored_at={e.id: e.decided_at for e, _ in live if e.decided_at},
+            trigrams=frozenset(trigrams),
+            covers=frozenset(e.id for e in edits),
+        ).to_blob()
+
+    def _vectors(self, examples: list[str], text: str) -> list[Floats]:
+        vectors = [self._question(each) for each in examples or [text]]
+        if len(vectors) > 1:
+            centre = np.sum(vectors, axis=0)
+            vectors.append(centre / np.linalg.norm(centre))
+        return vectors
 
 
 def _cluster(rows: list[tuple[Record, Floats]]) -> Cluster:
     return Cluster.of([record for record, _ in rows], stack([vector for _, vector in rows]))
+
+
+def edits_behind(
+    overlay: Overlay, catalogue: Catalogue, backup: Mapping[str, Edit]
+) -> Iterator[Edit]:
+    """The edits that made an overlay. What devices never get comes from a backup, or is lost."""
+    rows = {record.id: record for record in overlay.answers.records()}
+    for key in sorted(overlay.covers | overlay.removed | overlay.changed | rows.keys()):
+        entry, row = catalogue.get(key), rows.get(key)
+        edit = backup.get(key) or Edit(key, source=entry and snapshot(entry))
+        if key in overlay.removed:
+            yield replace(edit, removed=True, decided_at=overlay.removed_at.get(key, 0))
+            continue
+        text, metadata = overlay.wordings.get(key), overlay.metadata.get(key)
+        if row and not entry:
+            text, metadata = row.text, row.metadata or None
+        yield replace(
+            edit,
+            text=text,
+            metadata=None if metadata is None else dict(metadata),
+            examples=edit.examples if row else (),
+            removed=False,
+            decided_at=overlay.restored_at.get(key, 0),
+        )

@@ -5,16 +5,23 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import Literal, NamedTuple, TypeVar
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
 
-from pydantic import ValidationError
-
-from rejoinder.admin_api import Published, StoredReply
+from rejoinder.admin_api import Comparison, Differences, Published
 from rejoinder.errors import ReleaseError, ServiceError
-from rejoinder.release.blobs import Blob, Frozen, Key, Namespace, Sha256, sha256_of
-from rejoinder.release.catalogue import EDITS, Edits, Entry, read_shard, shard_of
+from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
+from rejoinder_server.blobs import Blobs
+from rejoinder_server.catalogues import Catalogues
+from rejoinder_server.comparing import compare
+from rejoinder_server.edit_log import Layout, Log
+from rejoinder_server.editing import Draft
 from rejoinder_server.overlays import OverlayMaker
+from rejoinder_server.pointer import Damaged, Pointer, PointerWatch
+from rejoinder_server.replies import Replies
+from rejoinder_server.retiring import carried_over
+from rejoinder_server.stored_logs import StoredLogs, laid_out
 from rejoinder_server.stores import Store
 
 log = logging.getLogger(__name__)
@@ -24,192 +31,192 @@ T = TypeVar("T")
 _SWAP_ATTEMPTS = 100
 
 
-class Pointer(Frozen):
-    format_version: Literal[1] = 1
-    current: Manifest
-    previous: Manifest | None
-    edits: Sha256
-
-    def contents(self) -> set[Key]:
-        kept = [self.current, self.previous or self.current]
-        return {Key("private", self.edits), *(key for m in kept for key in m.contents())}
-
-
 class State(NamedTuple):
     current: Manifest
     previous: Manifest | None
-    edits: Edits
+    log: Log
 
 
 class Releases:
     def __init__(self, store: Store) -> None:
+        self.watch = PointerWatch(store)
+        self.blobs = Blobs(store, self.watch)
         self._store = store
-        self._last_read: bytes | None = None
-        self.last_seen: Pointer | None = None
+        self._catalogues = Catalogues(self.blobs)
+        self._logs = StoredLogs(self.blobs)
         self._maker: OverlayMaker | None = None
         # Changes queue within one server. Between servers, the loser of a swap tries again.
         self._changing = asyncio.Lock()
 
-    async def read_pointer(self) -> tuple[bytes | None, Pointer | None]:
-        """As stored, and as parsed. Every poll of every edge comes here, so it parses only news."""
-        stored = await self._store.pointer()
-        if stored != self._last_read:
-            try:
-                self.last_seen = Pointer.model_validate_json(stored) if stored else None
-            except ValidationError as error:
-                message = "the store is damaged, or was written by a newer Rejoinder"
-                raise ServiceError(503, message) from error
-            self._last_read = stored
-        return stored, self.last_seen
-
     async def pointer(self) -> Pointer:
-        _, pointer = await self.read_pointer()
-        return _published(pointer)
+        _, pointer = await self.watch.read()
+        return published(pointer)
 
-    async def state(self) -> State:
-        return await self._state(await self.pointer())
+    async def replies(self, pointer: Pointer | None = None) -> Replies:
+        pointer = pointer or await self.pointer()
+        catalogue = await self._catalogues.of(pointer.current)
+        return Replies(catalogue, await self._logs.live(pointer, catalogue))
+
+    async def edit(self, change: Callable[[Draft], T], urgent: bool = False) -> T:
+        """Store what `change` does to the latest replies. A full store takes an `urgent` one."""
+
+        async def apply(pointer: Pointer | None) -> tuple[State, T]:
+            pointer = published(pointer)
+            draft, layout = Draft(await self.replies(pointer)), Layout.of(pointer.current)
+
+            def edited() -> tuple[Log, T]:
+                result = change(draft)
+                return laid_out(draft.log, layout).appended(draft.changes, layout), result
+
+            edits, result = await asyncio.to_thread(edited)
+            return State(pointer.current, pointer.previous, edits), result
+
+        return (await self._commit(apply, urgent=urgent))[1]
 
     async def publish(self, manifest: Manifest, backup: str | None) -> Published:
         """Go live with `manifest`, under the edits made so far and those of a backup."""
         manifest = manifest.model_copy(update={"overlay": [], "published_at": time.time()})
         await self._require_whole(manifest)
-        restored = await self._edits(backup) if backup else {}
+        catalogue = await self._catalogues.of(manifest)
+        saved = await self._logs.backup(backup, catalogue, Layout.of(manifest)) if backup else Log()
+        try:
+            await self.watch.read()
+        except Damaged:
+            report = await self._switch(manifest, saved, unreadable=await self._store.pointer())
+            report.repairs.append(
+                "The store's pointer was damaged, so the previous publish is lost, "
+                "and so is every edit that this folder does not hold."
+            )
+            return report
+        return await self._switch(manifest, saved)
 
-        async def advance(state: State | None) -> State:
-            if state is None:
-                return State(manifest, None, restored)
-            if state.current.build_id() == manifest.build_id():
-                return state._replace(edits=restored | state.edits)
+    async def rollback(self, build: str | None) -> Published:
+        pointer = await self.pointer()
+        target = pointer.current if build == pointer.current.build_id() else pointer.previous
+        if target is None:
+            raise ServiceError(409, "there is no earlier publish to return to")
+        if build not in (None, target.build_id()):
+            raise ServiceError(409, f"the previous publish is no longer {build}")
+        target = target.model_copy(update={"overlay": []})
+        await self._require_whole(target)
+        return await self._switch(target, Log())
+
+    async def compare(self, old: Manifest, new: Manifest, limit: int) -> Comparison:
+        catalogues = await self._catalogues.of(old), await self._catalogues.of(new)
+        return await asyncio.to_thread(compare, *catalogues, (await self.replies()).log, limit)
+
+    async def preview(self, manifest: Manifest, limit: int) -> Comparison:
+        """What a publish would change. Damage to the store must not keep it from repairing that."""
+        before = 0
+        with suppress(Damaged):
+            if pointer := (await self.watch.read())[1]:
+                before = pointer.current.replies
+                return await self.compare(pointer.current, manifest, limit)
+        dropped = Differences(total=max(0, before - manifest.replies))
+        return Comparison(before=before, after=manifest.replies, dropped=dropped)
+
+    async def _switch(
+        self, manifest: Manifest, saved: Log, unreadable: bytes | None = None
+    ) -> Published:
+        catalogue, layout = await self._catalogues.of(manifest), Layout.of(manifest)
+        build = manifest.build_id()
+
+        async def advance(pointer: Pointer | None) -> tuple[State, Published]:
+            report = Published(release="", orphaned=[])
+            if pointer is None:
+                return State(manifest, None, saved), report
+            edited_under = catalogue
+            with suppress(Damaged):
+                edited_under = await self._catalogues.of(pointer.current)
+            own, report.repairs = await self._logs.mended(pointer, edited_under, saved.edits)
+            leaving = pointer.current.build_id()
+            lacking = {key: edit for key, edit in saved.edits.items() if key not in own.edits}
+
+            def kept() -> Log:
+                return laid_out(own, layout).appended(lacking, layout) if own.edits else saved
+
+            def rebased() -> Log:
+                edits, report.retired = carried_over(own.edits | lacking, catalogue, leaving, build)
+                return Log.of(edits.values(), layout)
+
+            if leaving == build:
+                return State(
+                    pointer.current, pointer.previous, await asyncio.to_thread(kept)
+                ), report
             # Edges may still be on the release that drops out here, so its age starts now.
-            for key in state.previous.contents() if state.previous else []:
+            for key in pointer.previous.contents() if pointer.previous else []:
                 await self._store.touch(key)
-            return State(manifest, state.current, restored | state.edits)
+            previous = pointer.current.model_copy(update={"overlay": []})
+            return State(manifest, previous, await asyncio.to_thread(rebased)), report
 
-        return await self._switch(advance)
+        pointer, report = await self._commit(advance, unreadable=unreadable)
+        report.release = pointer.current.release_id()
+        await asyncio.to_thread(_list_conflicts, await self.replies(pointer), report)
+        return report
 
-    async def rollback(self) -> Published:
-        target = (await self.pointer()).previous
-
-        async def retreat(state: State | None) -> State:
-            if state is None or target is None:
-                raise ServiceError(409, "there is no earlier publish to return to")
-            if state.current.build_id() == target.build_id():
-                return state
-            return State(target, state.current, state.edits)
-
-        return await self._switch(retreat)
-
-    async def edit(self, change: Callable[[State], Awaitable[StoredReply]]) -> StoredReply:
-        """Record the reply that `change` makes of the latest state."""
-        edited: StoredReply
-
-        async def apply(state: State | None) -> State:
-            nonlocal edited
-            state = _published(state)
-            edited = await change(state)
-            return state._replace(edits=state.edits | {edited.id: edited})
-
-        await self._commit(apply)
-        return edited
-
-    async def entries(self, manifest: Manifest, shard: int) -> list[Entry]:
-        data = await self._require(Key("private", manifest.catalogue[shard]))
-        return await asyncio.to_thread(read_shard, data)
-
-    async def look_up(self, manifest: Manifest, ids: set[str]) -> dict[str, Entry]:
-        return {
-            entry.id: entry
-            for shard in {shard_of(reply_id, len(manifest.catalogue)) for reply_id in ids}
-            for entry in await self.entries(manifest, shard)
-            if entry.id in ids
-        }
-
-    async def collect(self, unused_seconds: float) -> int:
-        """Delete what neither the live release nor the previous one has needed for that long."""
-        _, pointer = await self.read_pointer()
-        wanted = pointer.contents() if pointer else set()
-        deleted = 0
-        for key in await self._store.list_keys():
-            if key in wanted:
-                await self._store.touch(key)
-            else:
-                deleted += await self._store.delete_if_untouched(key, unused_seconds)
-        return deleted
-
-    async def _switch(self, choose: Callable[[State | None], Awaitable[State]]) -> Published:
-        """Change builds, and point each edit at its reply's place in the new source."""
-        orphaned: list[StoredReply] = []
-
-        async def rebase(old: State | None) -> State:
-            state = await choose(old)
-            from_source = {key: e for key, e in state.edits.items() if e.file is not None}
-            entries = await self.look_up(state.current, set(from_source))
-            orphaned[:] = [edit for key, edit in from_source.items() if key not in entries]
-            moved = {key: entry.under(from_source[key]) for key, entry in entries.items()}
-            return state._replace(edits=state.edits | moved)
-
-        return Published(release=await self._commit(rebase), orphaned=orphaned)
-
-    async def _commit(self, change: Callable[[State | None], Awaitable[State]]) -> str:
+    async def _commit(
+        self,
+        change: Callable[[Pointer | None], Awaitable[tuple[State, T]]],
+        urgent: bool = False,
+        unreadable: bytes | None = None,
+    ) -> tuple[Pointer, T]:
+        """`unreadable` is a damaged pointer, which then counts as an empty store."""
         async with self._changing:
             for attempt in range(_SWAP_ATTEMPTS):
-                seen, old = await self.read_pointer()
-                state = await change(await self._state(old) if old else None)
-                overlay = await self._write_overlay(state, old.current.overlay if old else [])
-                new = Pointer(
-                    current=state.current.model_copy(update={"overlay": overlay}),
-                    previous=state.previous,
-                    edits=await self._write("private", EDITS.dump_json(state.edits)),
-                )
+                try:
+                    seen, old = await self.watch.read()
+                except Damaged:
+                    if unreadable is None:
+                        raise
+                    seen, old = unreadable, None
+                state, result = await change(old)
+                new = await self._write(state, urgent)
                 if await self._store.swap_pointer(seen, new.model_dump_json().encode()):
                     log.info("release %s is live", new.current.release_id())
-                    return new.current.release_id()
+                    with suppress(ServiceError):
+                        await self.watch.read()  # wakes the edges that wait here
+                    return new, result
                 await asyncio.sleep(random.uniform(0, 0.005 * (attempt + 1)))
         raise ServiceError(503, "too many changes at once; this one was not made")
 
-    async def _write_overlay(self, state: State, stored: list[Blob]) -> list[Blob]:
+    async def _write(self, state: State, urgent: bool) -> Pointer:
+        """Store the segments and layers that are new, and return the pointer that names them."""
         if self._maker is None or self._maker.build_id != state.current.build_id():
-            loop = asyncio.get_running_loop()
-
-            def read(blob: Blob) -> bytes:
-                reading = self._require(Key("blobs", blob.sha256))
-                return asyncio.run_coroutine_threadsafe(reading, loop).result()
-
-            self._maker = OverlayMaker(state.current, read)
-        shards = {Blob.of(s): s for s in await asyncio.to_thread(self._maker.shards, state.edits)}
-        for blob in shards.keys() - stored:
-            await self._write("blobs", shards[blob])
-        return list(shards)
-
-    async def _write(self, namespace: Namespace, data: bytes) -> str:
-        key = Key(namespace, sha256_of(data))
-        await self._store.put(key, data)
-        return key.sha256
-
-    async def _require(self, key: Key) -> bytes:
-        data = await self._store.get(key)
-        if data is None:
-            raise ReleaseError(f"the store lacks {key}")
-        return data
+            catalogue = await self._catalogues.of(state.current)
+            self._maker = OverlayMaker(state.current, catalogue, self.blobs.reader())
+        hashes: list[str] = []
+        overlay: list[Blob] = []
+        for segment in state.log.segments:
+            if (layer := state.log.layers.get(segment)) is None or segment.sha256 is None:
+                data = await asyncio.to_thread(self._maker.layer, segment.edits.values())
+                layer = await self.blobs.write("blobs", data, urgent)
+                data = await asyncio.to_thread(segment.to_blob)
+                self._logs.remember(
+                    segment, (await self.blobs.write("private", data, urgent)).sha256
+                )
+            assert segment.sha256
+            hashes.append(segment.sha256)
+            overlay.append(layer)
+        current = state.current.model_copy(update={"overlay": overlay})
+        return Pointer(current=current, previous=state.previous, edits=hashes)
 
     async def _require_whole(self, manifest: Manifest) -> None:
         sizes = {blob.sha256: blob.size for blob in manifest.blobs()}
         for key in manifest.contents():
-            size = await self._store.touch(key)
+            size = await self.blobs.claim(key)
             if size is None or size != sizes.get(key.sha256, size):
                 raise ReleaseError(f"the manifest names a missing blob: upload {key} first")
 
-    async def _edits(self, sha256: str) -> Edits:
-        try:
-            return EDITS.validate_json(await self._require(Key("private", sha256)))
-        except ValidationError as error:
-            raise ReleaseError(f"private/{sha256} is not an edit log") from error
 
-    async def _state(self, pointer: Pointer) -> State:
-        return State(pointer.current, pointer.previous, await self._edits(pointer.edits))
+def _list_conflicts(replies: Replies, report: Published) -> None:
+    for reply in replies.edited():
+        if reply.orphaned:
+            report.orphaned.append(reply)
+        elif reply.hides_source and not reply.removed:
+            report.hiding.append(reply)
 
 
-def _published(value: T | None) -> T:
-    if value is None:
+def published(pointer: Pointer | None) -> Pointer:
+    if pointer is None:
         raise ServiceError(404, "nothing has been published yet")
-    return value
+    return pointer

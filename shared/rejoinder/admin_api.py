@@ -1,13 +1,17 @@
 """The bodies of the server's admin API, with their limits."""
 
-from typing import Annotated
+from enum import StrEnum
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 from pydantic_core import to_json
 
-from rejoinder.api import MAX_CHARACTERS
+from rejoinder.api import MAX_CHARACTERS, at_most
+from rejoinder.release.blobs import Sha256, sha256_of
 from rejoinder.release.manifest import Manifest
+from rejoinder.release.usage import Usage
 
+MAX_CHANGES = 1000
 MAX_EXAMPLES = 200
 MAX_PAGE = 50_000
 MAX_METADATA_BYTES = 4096
@@ -25,16 +29,17 @@ def _depth(value: JsonValue) -> int:
     return 1 + max(map(_depth, inner), default=0) if isinstance(inner, list) else 0
 
 
-def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if _depth(metadata) > MAX_METADATA_DEPTH:
-        raise ValueError(f"must nest at most {MAX_METADATA_DEPTH} deep")
+def _small(metadata: Any) -> Any:
     if len(to_json(metadata)) > MAX_METADATA_BYTES:
         raise ValueError(f"must be at most {MAX_METADATA_BYTES} bytes as JSON")
+    if _depth(metadata) > MAX_METADATA_DEPTH:
+        raise ValueError(f"must nest at most {MAX_METADATA_DEPTH} deep")
     return metadata
 
 
 ReplyText = Annotated[str, Field(max_length=MAX_CHARACTERS), AfterValidator(_not_blank)]
-Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+Examples = Annotated[list[ReplyText], Field(max_length=MAX_EXAMPLES, fail_fast=True)]
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_small)]
 
 
 class NewReply(BaseModel):
@@ -46,7 +51,7 @@ class NewReply(BaseModel):
     )
 
     text: ReplyText
-    examples: list[ReplyText] = Field(default=[], max_length=MAX_EXAMPLES)
+    examples: Examples = []
     metadata: Metadata = Field(default={}, description="Devices can read this.")
 
 
@@ -56,22 +61,77 @@ class ReplyChange(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Hello!"}]})
 
     text: ReplyText | None = None
+    examples: Examples | None = Field(default=None, description="Replaces those added live.")
+    metadata: Metadata | None = Field(default=None, description="Replaces all of it.")
     removed: bool | None = Field(default=None, description="False restores a removed reply.")
+    reset: bool = Field(
+        default=False, description="First drop its live text, examples and metadata."
+    )
+    version: str | None = Field(
+        default=None, description="As you read it. If the reply has changed since, you get 409."
+    )
+
+    def only_removes(self) -> bool:
+        return bool(self.removed) and (self.text, self.examples, self.metadata) == (None,) * 3
+
+
+class NamedChange(ReplyChange):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"id": "hours", "removed": True}]})
+
+    id: str
+
+
+class Changes(BaseModel):
+    """All of these are made, in order, or none is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    add: list[Annotated[NewReply, at_most(20)]] = Field(
+        default=[], max_length=MAX_CHANGES, fail_fast=True
+    )
+    change: list[Annotated[NamedChange, at_most(20)]] = Field(
+        default=[], max_length=MAX_CHANGES, fail_fast=True
+    )
+
+
+class ReplyUsage(BaseModel):
+    shown: int = 0
+    sent: int = 0
+    edited: int = Field(default=0, description="How often it was changed before it was sent.")
+
+    @classmethod
+    def of(cls, usage: Usage) -> Self:
+        return cls(**usage._asdict())
 
 
 class StoredReply(BaseModel):
     id: str
     text: str
-    metadata: dict[str, JsonValue] = {}
-    examples: list[str] = Field(default=[], description="Those that were given in a live addition.")
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    examples: list[str] = Field(default_factory=list, description="Those that were added live.")
     file: str | None = Field(default=None, description="Null for a reply that was added live.")
     line: int | None = None
     source_text: str | None = Field(default=None, description="The text before it was reworded.")
+    source_examples: list[str] = Field(default_factory=list, description="Those of the build.")
     removed: bool = False
+    edited: bool = Field(default=False, description="It has a live text, examples or metadata.")
+    orphaned: bool = Field(default=False, description="It has gone from the source.")
+    hides_source: bool = Field(default=False, description="The source changed under its edit.")
+    version: str = Field(default="", description="Changes when the reply does.")
+    usage: ReplyUsage = Field(default_factory=ReplyUsage)
 
-    def is_addition(self) -> bool:
-        """Whether it needs vectors that the build did not make."""
-        return self.file is None or bool(self.examples)
+    def versioned(self) -> Self:
+        content = to_json([self.text, self.metadata, self.examples, self.removed])
+        self.version = sha256_of(content)[:12]
+        return self
+
+
+class Order(StrEnum):
+    SOURCE = "source"
+    SHOWN = "shown"
+    SENT = "sent"
+    EDITED = "edited"
+    NEVER_SENT = "never_sent"
 
 
 class ReplyPage(BaseModel):
@@ -82,8 +142,57 @@ class ReplyPage(BaseModel):
 class Published(BaseModel):
     release: str
     orphaned: list[StoredReply] = Field(description="Edits whose reply has gone from the source.")
+    hiding: list[StoredReply] = Field(default=[], description="Edits that hide a changed source.")
+    retired: int = Field(default=0, description="Edits that the source has taken in.")
+    repairs: list[str] = Field(default=[], description="Damage that could not be wholly undone.")
+
+
+class ReleaseInfo(BaseModel):
+    release: str
+    build: str
+    published_at: float | None
+    replies: int
+    base_model: str
+    format_version: int
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        return cls(
+            release=manifest.release_id(),
+            build=manifest.build_id(),
+            published_at=manifest.published_at,
+            replies=manifest.replies,
+            base_model=manifest.base_model,
+            format_version=manifest.format_version,
+        )
+
+
+class History(BaseModel):
+    live: ReleaseInfo
+    previous: ReleaseInfo | None
+    edits: int = Field(description="Replies that differ from their source.")
+
+
+class Difference(BaseModel):
+    id: str
+    before: str | None
+    after: str | None
+
+
+class Differences(BaseModel):
+    total: int = 0
+    replies: list[Difference] = []
+
+
+class Comparison(BaseModel):
+    before: int = Field(description="How many replies are offered, live additions included.")
+    after: int
+    added: Differences = Differences()
+    dropped: Differences = Differences()
+    changed: Differences = Field(default=Differences(), description="In text or metadata.")
 
 
 class Backup(BaseModel):
     manifest: Manifest
+    log: list[Sha256] | None = Field(default=None, description="The edit log's private blobs.")
     edits: dict[str, StoredReply]

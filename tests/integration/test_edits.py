@@ -117,7 +117,7 @@ def test_edits_outlive_a_rebuild_with_another_model(stack, server, small_faq_rel
     server.admin.delete(f"/replies/{removed['id']}")
     server.admin.patch(f"/replies/{gone['id']}", json={"text": "An orphan"})
 
-    printed = rejoinder("publish", small_faq_release, "--server", server.url).stdout
+    printed = rejoinder("publish", small_faq_release, "--yes", "--server", server.url).stdout
     assert gone["id"] in printed
     assert removed["id"] not in printed
     edge = stack.edge(server)

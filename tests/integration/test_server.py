@@ -14,6 +14,7 @@ from rejoinder.release.folder import ReleaseFolder
 from rejoinder_cli.admin import Admin
 from rejoinder_server.releases import Releases
 from rejoinder_server.stores import open_store
+from rejoinder_server.upkeep import Upkeep
 
 READ_TOKEN = "read-secret"
 
@@ -30,7 +31,7 @@ def deployment(request, module_stack, tmp_path_factory):
     def empty():
         for node in nodes:
             node.client.flushall()
-        for path in [*folder.glob("*/*"), *folder.glob("pointer.json")]:
+        for path in [*folder.glob("*/*"), *folder.glob("pointer.json"), *folder.glob("usage.*")]:
             path.unlink()
 
     return location, [module_stack.server(location, env=env) for _ in range(2)], empty
@@ -189,14 +190,16 @@ def test_collection_spares_the_live_the_previous_and_the_recent(
     stale, in_progress = upload(server, b"stale"), upload(server, b"wanted by a publish")
 
     async def collect(store):
-        assert await Releases(store).collect(unused_seconds=60) == 0
+        releases = Releases(store)
+        upkeep = Upkeep(store, releases.watch, releases.blobs)
+        assert await upkeep.collect(unused_seconds=60) == 0
         await asyncio.sleep(2.1)
         keys = await store.list_keys()
         key = Key("blobs", in_progress.removeprefix("/blobs/"))
         assert server.admin.post("/missing", json=[key]).json() == []
         assert not await store.delete_if_untouched(key, 2)
-        await store.put(key, b"wanted by a publish")
-        await Releases(store).collect(unused_seconds=2)
+        await releases.blobs.write("blobs", b"wanted by a publish")
+        await upkeep.collect(unused_seconds=2)
         return set(keys) - set(await store.list_keys())
 
     assert [f"/{key}" for key in in_store(collect)] == [stale]

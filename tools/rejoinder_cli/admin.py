@@ -1,80 +1,146 @@
 """A client for the server's admin API."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
-from rejoinder.admin_api import MAX_PAGE, Backup, Published, ReplyPage, StoredReply
+from rejoinder.admin_api import (
+    MAX_PAGE,
+    Backup,
+    Comparison,
+    History,
+    Published,
+    ReplyPage,
+    StoredReply,
+)
 from rejoinder.client import checked, http_options, reaching
 from rejoinder.errors import InputError, ReleaseError
-from rejoinder.release.blobs import Key, sha256_of
+from rejoinder.release.blobs import Key, Sha256, sha256_of
 from rejoinder.release.folder import ReleaseFolder, new_release
+from rejoinder.release.usage import COUNTS, read_usage
+from rejoinder.sync_api import MAX_BATCH_REPLIES
+from rejoinder_cli.common import secret
+
+# The server reads each blob that it is asked about.
+_KEYS_AT_ONCE = 200
+_LOG = TypeAdapter(list[Sha256] | dict[str, Any])
 
 
 class Admin:
     def __init__(self, url: str, token: str | None) -> None:
         if not token:
             raise InputError("set REJOINDER_ADMIN_TOKEN to the token that the server was given")
-        self._http = httpx.Client(**http_options(url, token, timeout=120))
+        self._http = httpx.Client(**http_options(url, token, timeout=600))
 
     def close(self) -> None:
         self._http.close()
 
     def has_release(self) -> bool:
-        return from_json(self._send("GET", "/readyz"))["release"] is not None
+        state = from_json(self._send("GET", "/readyz"))
+        return state["release"] is not None or state["status"] != "ready"
 
-    def publish(self, release: Path) -> tuple[Published, int]:
-        """Returns the outcome, and how many blobs the server lacked."""
+    def publish(
+        self, release: Path, check: Callable[[Comparison], None] | None = None
+    ) -> tuple[Published, int]:
+        """Returns the outcome, and how many blobs the server lacked. `check` may raise to stop."""
         folder = ReleaseFolder(release)
         manifest = folder.manifest()
-        answer = self._send("POST", "/missing", json=manifest.contents())
-        missing = set(TypeAdapter(list[Key]).validate_json(answer))
-        for key in missing:
-            self._send("PUT", f"/{key}", content=folder.get(key))
+        usage = iter((read_usage(release) if folder.usage.exists() else {}).items())
+        uploaded = self._upload(folder, manifest.contents() + _segments(folder))
+        if check:
+            answer = self._send("POST", "/release/preview", json=manifest.model_dump())
+            check(Comparison.model_validate_json(answer))
         params = {}
         if folder.edits.exists():
             edits = folder.edits.read_bytes()
             params["edits"] = sha256_of(edits)
             self._send("PUT", f"/private/{params['edits']}", content=edits)
+        while counts := dict(islice(usage, MAX_BATCH_REPLIES)):
+            self._send("PUT", "/usage", json=counts)
         answer = self._send("PUT", "/release", params=params, json=manifest.model_dump())
-        return Published.model_validate_json(answer), len(missing)
+        return Published.model_validate_json(answer), uploaded
 
     def pull(self, out: Path) -> Backup:
         with new_release(out) as folder:
+            if (sheet := ReleaseFolder(out).held_back).exists():  # it may hold the owner's marks
+                shutil.copy2(sheet, folder.held_back)
             backup = Backup.model_validate_json(self._send("GET", "/backup"))
-            for key in backup.manifest.contents():
+            for key in [
+                *backup.manifest.contents(),
+                *(Key("private", s) for s in backup.log or []),
+            ]:
                 if folder.put(key.namespace, self._send("GET", f"/{key}")).sha256 != key.sha256:
                     raise ReleaseError(f"{key} arrived damaged")
-            folder.edits.write_bytes(to_json(backup.edits, indent=1))
+            if backup.log is None:  # from a server that has not been upgraded
+                folder.edits.write_bytes(to_json(backup.edits, indent=1))
+            else:
+                folder.edits.write_bytes(to_json(backup.log, indent=1))
+                folder.usage.write_bytes(to_json(COUNTS.validate_json(self._send("GET", "/usage"))))
             folder.seal(backup.manifest)
         return backup
 
     def rollback(self) -> Published:
         return Published.model_validate_json(self._send("POST", "/release/rollback"))
 
-    def page(self, search: str, removed: bool, offset: int, limit: int) -> ReplyPage:
-        params = {"q": search, "removed": removed, "offset": offset, "limit": limit}
-        return ReplyPage.model_validate_json(self._send("GET", "/replies", params=params))
+    def history(self) -> History:
+        return History.model_validate_json(self._send("GET", "/releases"))
+
+    def diff(self, limit: int) -> Comparison:
+        answer = self._send("GET", "/releases/diff", params={"limit": limit})
+        return Comparison.model_validate_json(answer)
+
+    def page(self, **query: Any) -> ReplyPage:
+        return ReplyPage.model_validate_json(self._send("GET", "/replies", params=query))
 
     def all_replies(self) -> Iterator[StoredReply]:
         offset = 0
-        while replies := self.page("", False, offset, MAX_PAGE).replies:
+        while replies := self.page(offset=offset, limit=MAX_PAGE).replies:
             yield from replies
             offset += len(replies)
+
+    def get(self, reply_id: str) -> StoredReply:
+        path = f"/replies/{quote(reply_id, safe='')}"
+        return StoredReply.model_validate_json(self._send("GET", path))
 
     def add(self, text: str, examples: list[str], metadata: dict[str, str]) -> StoredReply:
         body = {"text": text, "examples": examples, "metadata": metadata}
         return StoredReply.model_validate_json(self._send("POST", "/replies", json=body))
 
-    def change(self, reply_id: str, **changes: str | bool) -> StoredReply:
-        path = f"/replies/{quote(reply_id, safe='')}"
-        return StoredReply.model_validate_json(self._send("PATCH", path, json=changes))
+    def change(self, ids: list[str], **changes: object) -> list[StoredReply]:
+        """All of the replies change, or none does."""
+        body = {"change": [{"id": reply_id, **changes} for reply_id in ids]}
+        return ReplyPage.model_validate_json(self._send("PATCH", "/replies", json=body)).replies
+
+    def _upload(self, folder: ReleaseFolder, keys: list[Key]) -> int:
+        uploaded = 0
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            answer = self._send("POST", "/missing", json=keys[start : start + _KEYS_AT_ONCE])
+            for key in set(TypeAdapter(list[Key]).validate_json(answer)):
+                self._send("PUT", f"/{key}", content=folder.get(key))
+                uploaded += 1
+        return uploaded
 
     def _send(self, method: str, path: str, **options: Any) -> bytes:
         with reaching(self._http.base_url):
             return checked(self._http.request(method, path, **options))
+
+
+def admin_of(server: str) -> closing[Admin]:
+    return closing(Admin(server, secret("ADMIN_TOKEN")))
+
+
+def _segments(folder: ReleaseFolder) -> list[Key]:
+    """Those of a backup's edit log. In format 1, edits.json holds the edits themselves."""
+    try:
+        log = _LOG.validate_json(folder.edits.read_bytes()) if folder.edits.exists() else []
+    except ValidationError as error:
+        raise ReleaseError(f"{folder.edits} is damaged") from error
+    return [Key("private", sha256) for sha256 in log] if isinstance(log, list) else []

@@ -1,7 +1,6 @@
-"""`publish`, `rollback`, `pull` and `replies`."""
+"""`publish`, `rollback`, `releases` and `pull`."""
 
-import csv
-from contextlib import closing
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,33 +8,45 @@ import typer
 from pydantic_core import to_json
 from typer import Argument, Option
 
-from rejoinder.admin_api import MAX_PAGE, Published, StoredReply
+from rejoinder.admin_api import Comparison, Published
 from rejoinder.errors import InputError
-from rejoinder_build.spreadsheet import as_cells
-from rejoinder_cli.admin import Admin
-from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, secret, show_json, show_table
+from rejoinder_cli import replies
+from rejoinder_cli.admin import admin_of
+from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, show_json, show_table
 
 app = typer.Typer()
-replies = typer.Typer(help="List and edit the live replies, without a build.", no_args_is_help=True)
-app.add_typer(replies, name="replies")
-
-Id = Annotated[str, Argument(help="The reply's id.")]
-
-
-def _admin(server: str) -> closing[Admin]:
-    return closing(Admin(server, secret("ADMIN_TOKEN")))
-
-
-def _show(listed: list[StoredReply]) -> None:
-    rows = ((r.id, r.text, f"{r.file}:{r.line}" if r.file else "added live") for r in listed)
-    show_table(["id", "text", "source"], rows)
+app.add_typer(replies.app, name="replies")
 
 
 def _report(published: Published) -> None:
     say(f"Release {published.release} is live.")
+    for repair in published.repairs:
+        say(repair)
+    if published.retired:
+        say(f"Retired {published.retired:,} live edits, which the source now holds.")
+    if published.hiding:
+        say("These live edits hide a source that has changed. `replies reset ID` drops one:")
+        rows = (
+            (r.id, r.text, r.source_text or f"other metadata than {to_json(r.metadata).decode()}")
+            for r in published.hiding
+        )
+        show_table(["id", "edges say", "the source has"], rows)
     if published.orphaned:
         say("These live edits are kept, but their replies have gone from the source:")
-        _show(published.orphaned)
+        replies.show_replies(published.orphaned)
+
+
+def _confirm(change: Comparison) -> None:
+    if change.dropped.total * 2 <= change.before:
+        return
+    warning = (
+        f"this release drops {change.dropped.total:,} of the {change.before:,} live replies, "
+        f"and leaves {change.after:,} in all"
+    )
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise InputError(f"{warning}; add --yes to publish it")
+    if not typer.confirm(f"{warning.capitalize()}. Publish it?"):
+        raise InputError("nothing was published")
 
 
 @app.command()
@@ -45,13 +56,16 @@ def publish(
     if_empty: Annotated[
         bool, Option("--if-empty", help="Do nothing if the server has a release already.")
     ] = False,
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Do not ask before dropping most of the live replies.")
+    ] = False,
 ) -> None:
-    """Upload what the server lacks, then make the release live. Live edits stay."""
-    with _admin(server) as admin:
+    """Upload what the server lacks or has damaged, then make the release live. Live edits stay."""
+    with admin_of(server) as admin:
         if if_empty and admin.has_release():
             say("The server has a release already, and keeps it.")
             return
-        published, uploaded = admin.publish(release)
+        published, uploaded = admin.publish(release, None if yes else _confirm)
     say(f"Uploaded {uploaded} blobs.")
     _report(published)
 
@@ -59,8 +73,35 @@ def publish(
 @app.command()
 def rollback(server: Server = DEFAULT_SERVER) -> None:
     """Return to the previous publish. Live edits stay. A second rollback undoes the first."""
-    with _admin(server) as admin:
+    with admin_of(server) as admin:
         _report(admin.rollback())
+
+
+@app.command()
+def releases(
+    limit: Annotated[int, Option(min=0, max=1000, help="Show this many of each change.")] = 10,
+    json: Json = False,
+    server: Server = DEFAULT_SERVER,
+) -> None:
+    """Show the live and the previous release, and the replies in which they differ."""
+    with admin_of(server) as admin:
+        history = admin.history()
+        diff = admin.diff(limit) if history.previous else None
+    if json:
+        show_json(history.model_dump() | {"diff": diff and diff.model_dump()})
+        return
+    live, previous = history.live, history.previous
+    say(f"Live: {live.release}, with {live.replies:,} built replies and {history.edits:,} edits.")
+    if previous and diff:
+        say(f"Previous: {previous.build}, with {previous.replies:,} built replies. Since then:")
+        for name, kind in (
+            ("added", diff.added),
+            ("dropped", diff.dropped),
+            ("changed", diff.changed),
+        ):
+            say(f"{kind.total:,} {name}")
+            if kind.replies:
+                show_table(["", ""], ((r.id, r.after or r.before) for r in kind.replies))
 
 
 @app.command()
@@ -68,85 +109,7 @@ def pull(
     out: Annotated[Path, Argument(metavar="DIR", help="Where the backup goes.")],
     server: Server = DEFAULT_SERVER,
 ) -> None:
-    """Save the live release and its edits, as a backup that `publish` restores."""
-    with _admin(server) as admin:
+    """Save the live release, its edits and usage counts, as a backup that `publish` restores."""
+    with admin_of(server) as admin:
         backup = admin.pull(out)
     say(f"Saved release {backup.manifest.release_id()} and {len(backup.edits)} edits: {out}")
-
-
-@replies.command("list")
-@replies.command("search")
-def list_replies(
-    words: Annotated[str, Argument(help="Only replies with these words, or this id.")] = "",
-    removed: Annotated[bool, Option("--removed", help="List the removed replies.")] = False,
-    offset: Annotated[int, Option(min=0, help="Skip this many.")] = 0,
-    limit: Annotated[int, Option(min=1, max=MAX_PAGE, help="Show this many.")] = 100,
-    json: Json = False,
-    server: Server = DEFAULT_SERVER,
-) -> None:
-    """Show replies, with their ids and where they came from."""
-    with _admin(server) as admin:
-        page = admin.page(words, removed, offset, limit)
-    if json:
-        show_json(page.model_dump())
-    else:
-        _show(page.replies)
-        say(f"{len(page.replies):,} of {page.total:,}")
-
-
-@replies.command()
-def add(
-    text: Annotated[str, Argument(help="The reply.")],
-    example: Annotated[list[str] | None, Option(help="A message that it answers.")] = None,
-    metadata: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="Returned with it. Devices can read it.")
-    ] = None,
-    server: Server = DEFAULT_SERVER,
-) -> None:
-    """Add a reply, and print its id."""
-    pairs = [pair.partition("=") for pair in metadata or []]
-    if not all(equals for _, equals, _ in pairs):
-        raise InputError("--metadata takes KEY=VALUE")
-    with _admin(server) as admin:
-        say(admin.add(text, example or [], {key: value for key, _, value in pairs}).id)
-
-
-@replies.command()
-def edit(
-    id: Id, text: Annotated[str, Argument(help="The new wording.")], server: Server = DEFAULT_SERVER
-) -> None:
-    """Reword a reply. It keeps its id, and the messages that it suits."""
-    with _admin(server) as admin:
-        _show([admin.change(id, text=text)])
-
-
-@replies.command()
-def remove(id: Id, server: Server = DEFAULT_SERVER) -> None:
-    """Stop offering a reply, in this release and in every later one."""
-    with _admin(server) as admin:
-        say(f"Removed: {admin.change(id, removed=True).text}")
-
-
-@replies.command()
-def restore(id: Id, server: Server = DEFAULT_SERVER) -> None:
-    """Offer a removed reply again."""
-    with _admin(server) as admin:
-        say(f"Restored: {admin.change(id, removed=False).text}")
-
-
-@replies.command()
-def export(
-    file: Annotated[Path, Argument(help="The CSV file to write.")], server: Server = DEFAULT_SERVER
-) -> None:
-    """Write every live reply to a CSV file, with a row for each example that was added live."""
-    with _admin(server) as admin:
-        listed = list(admin.all_replies())
-    with file.open("w", encoding="utf-8-sig", newline="") as sheet:
-        writer = csv.writer(sheet)
-        writer.writerow(["id", "question", "answer", "metadata", "file", "line"])
-        for reply in listed:
-            metadata = to_json(reply.metadata).decode() if reply.metadata else ""
-            for example in reply.examples or [""]:
-                row = as_cells(reply.id, example, reply.text, metadata, reply.file, reply.line)
-                writer.writerow(row)
-    say(f"Wrote {len(listed):,} replies: {file}")

@@ -1,104 +1,92 @@
-"""The API that edges and `publish` use: the live manifest, and values by hash."""
+"""The admin API for releases: publish, compare, roll back and back up."""
 
 import asyncio
-from typing import Annotated, get_args
+from collections.abc import AsyncIterator
+from itertools import islice
+from typing import Annotated
 
-from fastapi import APIRouter, Body, Header, Path, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic_core import to_json
 
-from rejoinder.admin_api import Backup, Published
-from rejoinder.errors import InputError, ServiceError
-from rejoinder.release.blobs import SHA256_PATTERN, Key, Namespace, sha256_of
+from rejoinder.admin_api import Backup, Comparison, History, Published, ReleaseInfo
+from rejoinder.errors import ServiceError
+from rejoinder.release.blobs import SHA256_PATTERN
 from rejoinder.release.manifest import Manifest
-from rejoinder.web.bodies import JsonRoute
-from rejoinder_server.metrics import Metrics
+from rejoinder.web.bodies import parse_json, read_body
 from rejoinder_server.releases import Releases
-from rejoinder_server.stores import Store
+from rejoinder_server.routes.common import streamed, takes
 
-Hash = Annotated[str, Path(pattern=SHA256_PATTERN)]
-IfNoneMatch = Annotated[str, Header()]
+Limit = Annotated[int, Query(ge=0, le=1000, description="The most replies to list of each kind.")]
 
-_BINARY = "application/octet-stream"
-# Not `public`: a shared cache must not hand a blob to someone without the read token.
-_CACHING = {"blobs": "max-age=31536000, immutable", "private": "no-store"}
+_TAKES_MANIFEST = takes("application/json", {"$ref": "#/components/schemas/Manifest"})
 
 
-def _takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
-    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+def release_routes(releases: Releases) -> APIRouter:
+    router = APIRouter(tags=["releases"])
 
-
-def release_routes(releases: Releases, store: Store) -> APIRouter:
-    router = APIRouter(tags=["releases"], route_class=JsonRoute)
-
-    @router.get("/release", response_model=Manifest)
-    async def get_release(if_none_match: IfNoneMatch = "") -> Response:
-        manifest = (await releases.pointer()).current
-        headers = {"ETag": f'"{manifest.release_id()}"', "Cache-Control": "no-cache"}
-        if headers["ETag"] in if_none_match:
-            return Response(status_code=304, headers=headers)
-        return Response(manifest.model_dump_json(), headers=headers, media_type="application/json")
-
-    @router.put(
-        "/release",
-        openapi_extra=_takes("application/json", {"$ref": "#/components/schemas/Manifest"}),
-    )
+    @router.put("/release", openapi_extra=_TAKES_MANIFEST)
     async def publish(
         request: Request,
         edits: Annotated[
             str | None,
-            Query(pattern=SHA256_PATTERN, description="An uploaded edit log to restore."),
+            Query(pattern=SHA256_PATTERN, description="An uploaded edits.json to restore."),
         ] = None,
     ) -> Published:
         """Go live with a manifest whose blobs have all been uploaded. Live edits stay."""
-        return await releases.publish(Manifest.parse(await request.body()), edits)
+        return await releases.publish(await _manifest(request), edits)
+
+    @router.post("/release/preview", openapi_extra=_TAKES_MANIFEST)
+    async def preview(request: Request, limit: Limit = 100) -> Comparison:
+        """What publishing a manifest would change. Its catalogue must have been uploaded."""
+        return await releases.preview(await _manifest(request), limit)
 
     @router.post("/release/rollback")
-    async def rollback() -> Published:
+    async def rollback(
+        to: Annotated[str | None, Query(description="Refuse to end on another build.")] = None,
+    ) -> Published:
         """Change places with the previous publish. Live edits stay."""
-        return await releases.rollback()
+        return await releases.rollback(to)
 
-    @router.get("/backup")
-    async def backup() -> Backup:
-        """The live manifest and the edit log, as of one moment."""
-        state = await releases.state()
-        return Backup(manifest=state.current, edits=state.edits)
+    @router.get("/releases")
+    async def history() -> History:
+        pointer = await releases.pointer()
+        return History(
+            live=ReleaseInfo.of(pointer.current),
+            previous=ReleaseInfo.of(pointer.previous) if pointer.previous else None,
+            edits=(await releases.replies(pointer)).count_edits(),
+        )
 
-    @router.post("/missing")
-    async def missing(keys: Annotated[list[Key], Body(max_length=20_000)]) -> list[Key]:
-        """Which of these need uploading. The rest are kept from the collector for a while."""
-        return [key for key in keys if await store.touch(key) is None]
+    @router.get("/releases/diff")
+    async def diff(limit: Limit = 100) -> Comparison:
+        """From the previous publish to the live one."""
+        pointer = await releases.pointer()
+        if pointer.previous is None:
+            raise ServiceError(409, "there is no earlier publish to compare with")
+        return await releases.compare(pointer.previous, pointer.current, limit)
 
-    return router
+    @router.get("/backup", response_model=Backup)
+    async def backup() -> Response:
+        """The live manifest and the edits, as of one moment."""
+        pointer = await releases.pointer()
+        edited = (await releases.replies(pointer)).edited()
 
+        def next_few() -> bytes:
+            few = {reply.id: reply for reply in islice(edited, 100)}
+            return to_json(few, exclude={"__all__": {"usage"}})
 
-def namespace_routes(store: Store, metrics: Metrics) -> list[APIRouter]:
-    return [_namespace(namespace, store, metrics) for namespace in get_args(Namespace)]
+        async def groups() -> AsyncIterator[bytes]:
+            while (group := await asyncio.to_thread(next_few)) != b"{}":
+                yield group
 
-
-def _namespace(namespace: Namespace, store: Store, metrics: Metrics) -> APIRouter:
-    router = APIRouter(prefix=f"/{namespace}", tags=[namespace])
-
-    @router.get("/{sha256}", response_class=Response)
-    async def download(sha256: Hash, if_none_match: IfNoneMatch = "") -> Response:
-        data = await store.get(Key(namespace, sha256))
-        if data is None:
-            raise ServiceError(404, "there is no blob with that hash")
-        headers = {"ETag": f'"{sha256}"', "Cache-Control": _CACHING[namespace]}
-        if headers["ETag"] in if_none_match:
-            return Response(status_code=304, headers=headers)
-        if namespace == "blobs":
-            metrics.fetches.inc()
-            metrics.fetched_bytes.inc(len(data))
-        return Response(data, headers=headers, media_type=_BINARY)
-
-    @router.put(
-        "/{sha256}",
-        status_code=204,
-        openapi_extra=_takes(_BINARY, {"type": "string", "format": "binary"}),
-    )
-    async def upload(sha256: Hash, request: Request) -> None:
-        data = await request.body()
-        if await asyncio.to_thread(sha256_of, data) != sha256:
-            raise InputError("the body's SHA-256 is not the one in the path")
-        await store.put(Key(namespace, sha256), data)
+        head = pointer.manifest_json, to_json(pointer.edits)
+        return streamed(b'{"manifest":%b,"log":%b,"edits":{' % head, groups(), b"}}")
 
     return router
+
+
+async def _manifest(request: Request) -> Manifest:
+    def parse(body: bytes) -> Manifest:
+        parse_json(body)  # for its limits
+        return Manifest.parse(body)
+
+    return await read_body(parse, await request.body())

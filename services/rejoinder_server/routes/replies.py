@@ -1,113 +1,104 @@
-"""The admin API for replies: list, search, add, reword, remove and restore."""
+"""The admin API for replies: list, search, add, change, remove, restore and reset."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
+from pydantic_core import to_json
 
 from rejoinder.admin_api import (
-    MAX_EXAMPLES,
     MAX_PAGE,
+    Changes,
     NewReply,
+    Order,
     ReplyChange,
     ReplyPage,
+    ReplyUsage,
     StoredReply,
 )
-from rejoinder.errors import ServiceError
-from rejoinder.release.catalogue import Entry
-from rejoinder.text.normalising import normalise, reply_id
 from rejoinder.web.bodies import JsonRoute
-from rejoinder_server.releases import Releases, State
+from rejoinder_server.catalogues import Search
+from rejoinder_server.editing import Draft
+from rejoinder_server.releases import Releases
+from rejoinder_server.replies import page_by_usage, page_of
+from rejoinder_server.routes.common import LargeJsonRoute, streamed
+from rejoinder_server.stores import Store
+
+_REPLIES_AT_ONCE = 200
 
 
-def reply_routes(releases: Releases) -> APIRouter:
+def reply_routes(releases: Releases, store: Store) -> APIRouter:
     router = APIRouter(prefix="/replies", tags=["replies"], route_class=JsonRoute)
 
-    async def find(state: State, id: str) -> StoredReply | None:
-        if id in state.edits:
-            return state.edits[id]
-        entry = (await releases.look_up(state.current, {id})).get(id)
-        return entry and entry.stored()
+    async def with_usage(replies: list[StoredReply]) -> list[StoredReply]:
+        counts = await store.usage([reply.id for reply in replies])
+        for reply in replies:
+            if reply.id in counts:
+                reply.usage = ReplyUsage.of(counts[reply.id])
+        return replies
 
-    async def require(state: State, id: str) -> StoredReply:
-        if reply := await find(state, id):
-            return reply
-        raise ServiceError(404, "there is no reply with that id")
-
-    @router.get("")
+    @router.get("", response_model=ReplyPage)
     async def list_replies(
-        q: Annotated[str, Query(max_length=1000, description="Words of the text, or an id.")] = "",
+        q: Annotated[
+            str, Query(max_length=1000, description="Words of the text, id or metadata.")
+        ] = "",
+        metadata: Annotated[
+            list[str] | None, Query(max_length=20, description="KEY=VALUE; all must hold.")
+        ] = None,
         removed: Annotated[bool, Query(description="List the removed replies instead.")] = False,
-        offset: Annotated[int, Query(ge=0)] = 0,
+        edited: Annotated[bool, Query(description="Only replies with a live edit.")] = False,
+        sort: Order = Order.SOURCE,
+        offset: Annotated[int, Query(ge=0, le=2**31)] = 0,
         limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
-    ) -> ReplyPage:
-        """Live additions first, then the built replies."""
-        state = await releases.state()
-        page = ReplyPage(total=0, replies=[])
-        wanted = normalise(q).split()
+    ) -> Response:
+        """Live additions first, then the built replies, unless they are sorted by usage."""
+        replies = await releases.replies()
+        found = replies.search(Search.of(q, metadata or []), removed, edited)
+        if sort is Order.SOURCE:
+            total, ids = await asyncio.to_thread(page_of, found, offset, limit)
+        else:
+            total, ids = await page_by_usage(found, offset, limit, sort, store.all_usage())
 
-        def take(replies: Iterable[StoredReply | Entry]) -> None:
-            for reply in replies:
-                text = normalise(reply.text) if wanted else ""
-                if reply.id == q or all(word in text for word in wanted):
-                    if offset <= page.total < offset + limit:
-                        page.replies.append(reply.stored() if isinstance(reply, Entry) else reply)
-                    page.total += 1
+        async def groups() -> AsyncIterator[bytes]:
+            for start in range(0, len(ids), _REPLIES_AT_ONCE):
+                few = map(replies.require, ids[start : start + _REPLIES_AT_ONCE])
+                yield to_json(await with_usage(await asyncio.to_thread(list, few)))
 
-        if removed:
-            take(edit for edit in state.edits.values() if edit.removed)
-            return page
-        live = {id: edit for id, edit in state.edits.items() if not edit.removed}
-        take(edit for edit in live.values() if edit.is_addition())
-        listed = state.edits.keys() - {id for id, edit in live.items() if not edit.is_addition()}
-        for shard in range(len(state.current.catalogue)):
-            entries = await releases.entries(state.current, shard)
-            await asyncio.to_thread(
-                take, (live.get(e.id, e) for e in entries if e.id not in listed)
-            )
-        return page
+        return streamed(b'{"total":%d,"replies":[' % total, groups(), b"]}")
 
     @router.post("")
     async def add_reply(body: NewReply) -> StoredReply:
-        """Add a reply. If its text is there already, that reply gains the examples."""
-        id = reply_id(body.text)
+        """Add a reply. If its text is there already, that reply gains the examples and metadata."""
+        return (await with_usage([await releases.edit(lambda draft: draft.add(body))]))[0]
 
-        async def add(state: State) -> StoredReply:
-            reply = await find(state, id) or StoredReply(id=id, text=body.text)
-            if reply_id(reply.text) != id:
-                raise ServiceError(409, f"this is the earlier wording of reply {id}; reword that")
-            examples = list(dict.fromkeys(reply.examples + body.examples))
-            if len(examples) > MAX_EXAMPLES:
-                raise ServiceError(409, f"reply {id} would have over {MAX_EXAMPLES} examples")
-            metadata = reply.metadata | body.metadata
-            return reply.model_copy(
-                update={"examples": examples, "metadata": metadata, "removed": False}
-            )
+    async def change_several(body: Changes) -> ReplyPage:
+        """Add and change several replies at once."""
 
-        return await releases.edit(add)
+        def change(draft: Draft) -> list[StoredReply]:
+            added = [*map(draft.add, body.add)]
+            return added + [draft.change(each.id, each) for each in body.change]
+
+        urgent = not body.add and all(each.only_removes() for each in body.change)
+        replies = await with_usage(await releases.edit(change, urgent))
+        return ReplyPage(total=len(replies), replies=replies)
+
+    router.add_api_route("", change_several, methods=["PATCH"], route_class_override=LargeJsonRoute)
 
     @router.get("/{id:path}")
     async def get_reply(id: str) -> StoredReply:
-        return await require(await releases.state(), id)
+        replies = await releases.replies()
+        return (await with_usage([await asyncio.to_thread(replies.require, id)]))[0]
 
     @router.patch("/{id:path}")
     async def change_reply(id: str, body: ReplyChange) -> StoredReply:
-        """Reword a reply, or restore a removed one. It keeps its id, and the messages it suits."""
-
-        async def change(state: State) -> StoredReply:
-            reply = await require(state, id)
-            changed = reply.model_copy(update=body.model_dump(exclude_none=True))
-            if body.text is not None and reply.file is not None:
-                original = reply.source_text or reply.text
-                changed.source_text = None if body.text == original else original
-            return changed
-
-        return await releases.edit(change)
+        """Change, restore or reset a reply. It keeps its id, and the messages that it suits."""
+        reply = await releases.edit(lambda draft: draft.change(id, body), body.only_removes())
+        return (await with_usage([reply]))[0]
 
     @router.delete("/{id:path}")
-    async def remove_reply(id: str) -> StoredReply:
+    async def remove_reply(id: str, version: str | None = None) -> StoredReply:
         """Stop offering a reply, in this release and in every later one."""
-        return await change_reply(id, ReplyChange(removed=True))
+        return await change_reply(id, ReplyChange(removed=True, version=version))
 
     return router

@@ -1,21 +1,35 @@
-from typing import Protocol
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple, Protocol
 
 from rejoinder.release.blobs import Key
+from rejoinder.release.usage import Counts
+from rejoinder.sync_api import UsageBatch
+
+PART_BYTES = 2**20
+HOURLY_ALLOWANCE = 100_000  # of counts from one edge
+REMEMBERED_EDGES = 100_000
+
+
+class Part(NamedTuple):
+    data: bytes
+    size: int  # of the whole value
 
 
 class Store(Protocol):
-    """Immutable values by hash, and one pointer that changes by compare-and-swap.
+    """Immutable values by hash, one pointer that changes by compare-and-swap, and usage counts.
 
-    Every operation is atomic and concerns one key, which is all that Redis Cluster offers.
-    Each raises ServiceError: 503 while the store is out of reach, 507 while it is full.
+    Values travel in parts, so that a large one is never held whole. Every write is atomic. Each
+    operation raises ServiceError: 503 while the store is out of reach, 507 while it is full.
     """
 
-    async def get(self, key: Key) -> bytes | None: ...
+    async def get(self, key: Key, offset: int = 0) -> Part | None:
+        """The part that starts at `offset`, which is 0 or the end of another part."""
 
-    async def put(self, key: Key, data: bytes) -> None: ...
+    async def put(self, key: Key, parts: AsyncIterator[bytes], urgent: bool = False) -> None:
+        """Nothing is stored if `parts` raises. A full store still takes a small `urgent` value."""
 
-    async def touch(self, key: Key) -> int | None:
-        """Mark a value as wanted now. Returns its size, or None if it is missing."""
+    async def touch(self, key: Key) -> None:
+        """Mark a value as wanted now."""
 
     async def list_keys(self) -> list[Key]: ...
 
@@ -25,5 +39,16 @@ class Store(Protocol):
 
     async def swap_pointer(self, expected: bytes | None, new: bytes) -> bool:
         """False if someone else has moved the pointer since `expected` was read."""
+
+    async def add_usage(self, batch: UsageBatch) -> bool:
+        """Count a batch, unless it has been counted. False if its edge is over its allowance."""
+
+    async def raise_usage(self, counts: Counts) -> None:
+        """Bring each count up to at least the given one."""
+
+    async def usage(self, ids: Sequence[str]) -> Counts: ...
+
+    def all_usage(self) -> AsyncIterator[Counts]:
+        """Every count, a few at a time. A reply may come up twice."""
 
     async def close(self) -> None: ...

@@ -1,112 +1,163 @@
-"""The Redis store, on one node or on a Redis Cluster."""
+"""The Redis store, on one node or on a Redis Cluster. Every script is safe to run twice."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import uuid
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from typing import Any, get_args
 
-from redis.asyncio import Redis, RedisCluster
-from redis.asyncio.retry import Retry
-from redis.backoff import ConstantBackoff
-from redis.exceptions import RedisClusterException, RedisError
+from pydantic_core import from_json, to_json
 
 from rejoinder.errors import ServiceError
 from rejoinder.release.blobs import Key, Namespace
+from rejoinder.release.usage import Counts, Usage
+from rejoinder.sync_api import UsageBatch
+from rejoinder_server.stores.base import HOURLY_ALLOWANCE, REMEMBERED_EDGES, Part
+from rejoinder_server.stores.redis_link import Link
 
 _PREFIX = "rejoinder:"
 _POINTER = f"{_PREFIX}pointer"
-_CONNECTIONS = 32
-_DEADLINE_SECONDS = 8.0
+# What is in braces picks a key's node, and a script's keys must share one.
+_COUNTS, _EDGES, _HEARD = (f"{_PREFIX}{{usage}}:{name}" for name in ("counts", "edges", "heard"))
 
 # Ages go by Redis's clock, which every replica of the server shares.
-_NOW = "local t = redis.call('TIME') local now = t[1] + t[2] / 1e6 "
-_PUT = _NOW + "return redis.call('HSET', KEYS[1], 'data', ARGV[1], 'touched', now)"
-_TOUCH = _NOW + (
-    "if redis.call('EXISTS', KEYS[1]) == 0 then return false end "
-    # A full Redis refuses the touch. The collector must still get to make room.
-    "redis.pcall('HSET', KEYS[1], 'touched', now) "
-    "return redis.call('HSTRLEN', KEYS[1], 'data')"
-)
-_DELETE_IF_UNTOUCHED = _NOW + (
-    "local touched = redis.call('HGET', KEYS[1], 'touched') "
-    "if not touched or now - touched < tonumber(ARGV[1]) then return 0 end "
-    "return redis.call('DEL', KEYS[1])"
-)
-_SWAP = (
-    "if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end "
-    "redis.call('SET', KEYS[1], ARGV[2]) return 1"
-)
+_NOW = "local t = redis.call('TIME') local now = t[1] + t[2] / 1e6"
+
+# A full Redis lets a script finish once it has written, and it never refuses a DEL.
+_PUT = f"""{_NOW}
+if ARGV[2] == 'urgent' then redis.call('DEL', KEYS[1]) end
+redis.call('HSET', KEYS[1], 'data', ARGV[1], 'size', #ARGV[1], 'touched', now)
+"""
+_PUT_PART = """
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+redis.call('EXPIRE', KEYS[1], 3600)
+"""
+_FINISH_PARTS = f"""{_NOW}
+if redis.call('HLEN', KEYS[2]) ~= tonumber(ARGV[1]) then return 0 end
+redis.call('RENAME', KEYS[2], KEYS[1])
+redis.call('PERSIST', KEYS[1])
+redis.call('HSET', KEYS[1], 'size', ARGV[2], 'touched', now)
+return 1
+"""
+# A full Redis refuses the touch. The collector must still get to make room.
+_TOUCH = f"""{_NOW}
+if redis.call('EXISTS', KEYS[1]) == 1 then redis.pcall('HSET', KEYS[1], 'touched', now) end
+"""
+_DELETE_IF_UNTOUCHED = f"""{_NOW}
+local touched = redis.call('HGET', KEYS[1], 'touched')
+if not touched or now - touched < tonumber(ARGV[1]) then return 0 end
+return redis.call('DEL', KEYS[1])
+"""
+_SWAP = """
+local stored = redis.call('GET', KEYS[1]) or ''
+if stored ~= ARGV[1] and stored ~= ARGV[2] then return 0 end
+redis.call('DEL', KEYS[1])
+redis.call('SET', KEYS[1], ARGV[2])
+return 1
+"""
+
+_COMBINE = """
+local function combine(counts, with)
+    for id, new in pairs(cjson.decode(counts)) do
+        local old = cjson.decode(redis.call('HGET', KEYS[1], id) or '[0,0,0]')
+        for i = 1, 3 do new[i] = with(old[i], new[i]) end
+        redis.call('HSET', KEYS[1], id, string.format('[%d,%d,%d]', unpack(new)))
+    end
+end
+"""
+_RAISE_USAGE = f"{_COMBINE} combine(ARGV[1], math.max)"
+_ADD_USAGE = f"""{_COMBINE} {_NOW}
+local edge, batch, used = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local hour = math.floor(now / 3600)
+local last = cjson.decode(redis.call('HGET', KEYS[2], edge) or '[-1,0,0]')
+if batch <= last[1] then return 1 end
+if hour == last[2] then used = used + last[3] end
+if used > {HOURLY_ALLOWANCE} then return 0 end
+redis.call('HSET', KEYS[2], edge, string.format('[%d,%d,%d]', batch, hour, used))
+combine(ARGV[1], function(old, new) return old + new end)
+redis.call('ZADD', KEYS[3], now, edge)
+if redis.call('ZCARD', KEYS[3]) > {REMEMBERED_EDGES} then
+    redis.call('HDEL', KEYS[2], redis.call('ZPOPMIN', KEYS[3])[1])
+end
+return 1
+"""
+
+
+def _field(offset: int) -> str:
+    return f"data@{offset}" if offset else "data"
 
 
 class RedisStore:
     def __init__(self, url: str) -> None:
-        self._url = url
-        self._client: Redis | RedisCluster | None = None
-        self._connecting = asyncio.Lock()
-        # redis-py's pools raise when they are exhausted, so callers queue here instead.
-        self._turns = asyncio.Semaphore(_CONNECTIONS)
+        self._link = Link(url)
 
-    async def get(self, key: Key) -> bytes | None:
-        data: bytes | None = await self._command("HGET", f"{_PREFIX}{key}", "data")
-        return data
+    async def get(self, key: Key, offset: int = 0) -> Part | None:
+        data, size = await self._link.command("HMGET", f"{_PREFIX}{key}", _field(offset), "size")
+        # Format 1 kept a value in one piece, with no size.
+        return None if data is None else Part(data, int(size or len(data)))
 
-    async def put(self, key: Key, data: bytes) -> None:
-        await self._command("EVAL", _PUT, 1, f"{_PREFIX}{key}", data)
+    async def put(self, key: Key, parts: AsyncIterator[bytes], urgent: bool = False) -> None:
+        name, first = f"{_PREFIX}{key}", await anext(parts)
+        if (part := await anext(parts, None)) is None:
+            await self._link.write(_PUT, [name], first, "urgent" if urgent else "")
+            return
+        draft = f"{_PREFIX}upload:{{{name}}}:{uuid.uuid4().hex}"
+        try:
+            await self._link.command("EVAL", _PUT_PART, 1, draft, _field(0), first)
+            count, size = 1, len(first)
+            while part is not None:
+                await self._link.command("EVAL", _PUT_PART, 1, draft, _field(size), part)
+                count, size, part = count + 1, size + len(part), await anext(parts, None)
+            if not await self._link.write(_FINISH_PARTS, [name, draft], count, size):
+                await self._link.reconnect()
+                raise ServiceError(503, "Redis lost part of the upload; send it again")
+        finally:
+            with suppress(ServiceError):
+                await self._link.command("DEL", draft)
 
-    async def touch(self, key: Key) -> int | None:
-        size: int | None = await self._command("EVAL", _TOUCH, 1, f"{_PREFIX}{key}")
-        return size
+    async def touch(self, key: Key) -> None:
+        await self._link.command("EVAL", _TOUCH, 1, f"{_PREFIX}{key}")
 
     async def list_keys(self) -> list[Key]:
-        async with self._redis() as redis:
+        async def scan(redis: Any) -> list[Key]:
             return [
                 Key(namespace, name.decode().rpartition("/")[2])
                 for namespace in get_args(Namespace)
                 async for name in redis.scan_iter(match=f"{_PREFIX}{namespace}/*", count=1000)
             ]
 
+        return await self._link.run(scan)
+
     async def delete_if_untouched(self, key: Key, seconds: float) -> bool:
-        deleted = await self._command("EVAL", _DELETE_IF_UNTOUCHED, 1, f"{_PREFIX}{key}", seconds)
-        return bool(deleted)
+        name = f"{_PREFIX}{key}"
+        return bool(await self._link.command("EVAL", _DELETE_IF_UNTOUCHED, 1, name, seconds))
 
     async def pointer(self) -> bytes | None:
-        pointer: bytes | None = await self._command("GET", _POINTER)
+        pointer: bytes | None = await self._link.command("GET", _POINTER)
         return pointer
 
     async def swap_pointer(self, expected: bytes | None, new: bytes) -> bool:
-        return bool(await self._command("EVAL", _SWAP, 1, _POINTER, expected or b"", new))
+        swapped = await self._link.write(_SWAP, [_POINTER], expected or b"", new)
+        if not swapped and await self.pointer() == expected:  # so this read came from elsewhere
+            await self._link.reconnect()
+        return bool(swapped)
+
+    async def add_usage(self, batch: UsageBatch) -> bool:
+        arguments = to_json(batch.counts), batch.edge, batch.batch, batch.total()
+        keys = _COUNTS, _EDGES, _HEARD
+        return bool(await self._link.command("EVAL", _ADD_USAGE, len(keys), *keys, *arguments))
+
+    async def raise_usage(self, counts: Counts) -> None:
+        await self._link.write(_RAISE_USAGE, [_COUNTS], to_json(counts))
+
+    async def usage(self, ids: Sequence[str]) -> Counts:
+        values = await self._link.command("HMGET", _COUNTS, *ids) if ids else []
+        return {key: Usage(*from_json(v)) for key, v in zip(ids, values, strict=True) if v}
+
+    async def all_usage(self) -> AsyncIterator[Counts]:
+        cursor = None
+        while cursor != 0:
+            cursor, values = await self._link.command("HSCAN", _COUNTS, cursor or 0, "COUNT", 1000)
+            yield {key.decode(): Usage(*from_json(value)) for key, value in values.items()}
 
     async def close(self) -> None:
-        if self._client is not None:
-            await self._client.aclose()
-
-    async def _command(self, *words: str | bytes | float) -> Any:
-        async with self._redis() as redis:
-            return await redis.execute_command(*words)
-
-    @asynccontextmanager
-    async def _redis(self) -> AsyncIterator[Any]:
-        try:
-            async with asyncio.timeout(_DEADLINE_SECONDS), self._turns:
-                yield await self._connected()
-        except (RedisError, RedisClusterException, OSError) as error:
-            if "maxmemory" in str(error):
-                raise ServiceError(507, "Redis is full: raise its maxmemory") from error
-            cause = str(error) or "it did not answer in time"
-            raise ServiceError(503, f"Redis is unavailable: {cause}") from error
-
-    async def _connected(self) -> Redis | RedisCluster:
-        """Connects on first use, so that the server can start before Redis does."""
-        async with self._connecting:
-            if self._client is None:
-                options: dict[str, Any] = {
-                    "socket_connect_timeout": 2.0,
-                    "socket_timeout": _DEADLINE_SECONDS,
-                    "max_connections": _CONNECTIONS + 4,
-                    # One retry replaces a pooled connection that a restart has closed.
-                    "retry": Retry(ConstantBackoff(0.05), 1),
-                }
-                async with Redis.from_url(self._url, **options) as node:
-                    clustered = (await node.info("cluster")).get("cluster_enabled")
-                self._client = (RedisCluster if clustered else Redis).from_url(self._url, **options)
-            return self._client
+        await self._link.close()

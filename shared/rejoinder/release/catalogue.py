@@ -1,14 +1,12 @@
-"""What only the owner sees: where each built reply came from, and the log of live edits."""
+"""What only the owner sees: where each built reply came from."""
 
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import zstandard
-from pydantic import JsonValue, TypeAdapter
+from pydantic import JsonValue
 from pydantic_core import from_json, to_json
-
-from rejoinder.admin_api import StoredReply
 
 _SHARD_BYTES = 2**20
 
@@ -23,26 +21,13 @@ class Entry(NamedTuple):
     examples: Sequence[str] = ()
     logged: bool = False  # taken from conversations, and not from approved answers
 
-    def stored(self) -> StoredReply:
-        return StoredReply.model_validate(self._asdict() | {"examples": []})
-
-    def under(self, edit: StoredReply) -> StoredReply:
-        """This entry, with an edit that was made to it in an earlier build."""
-        reply = self.stored()
-        reply.examples, reply.removed = edit.examples, edit.removed
-        if edit.is_addition():
-            reply.metadata = edit.metadata
-        if edit.source_text is not None:
-            reply.text, reply.source_text = edit.text, self.text
-        return reply
-
 
 def shard_of(reply_id: str, shards: int) -> int:
     return zlib.crc32(reply_id.encode()) % shards
 
 
 def write_shards(entries: Sequence[Entry]) -> list[bytes]:
-    """Shard by id, so that the server reads one small shard to find a reply among millions."""
+    """Small shards, so that the server never holds a whole catalogue."""
     count = 1 + sum(len(to_json(list(entry))) for entry in entries) // _SHARD_BYTES
     shards: list[list[Entry]] = [[] for _ in range(count)]
     for entry in entries:
@@ -57,8 +42,3 @@ def read_shard(shard: bytes) -> list[Entry]:
 def entry_of(row: list[Any]) -> Entry:
     entry = Entry(*row)
     return entry._replace(examples=tuple(entry.examples))
-
-
-# Each edited reply as it now stands, by id.
-Edits = dict[str, StoredReply]
-EDITS = TypeAdapter(Edits)

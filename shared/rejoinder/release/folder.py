@@ -2,8 +2,8 @@
 
 manifest.json
 blobs/<sha256>      what devices may see
-private/<sha256>    the catalogue, for the admin API alone
-edits.json          live edits, in a pulled release
+private/<sha256>    the catalogue and the edit log, for the admin API alone
+edits.json          the hashes of the edit log's segments, in a pulled release
 usage.json          usage counts, in a pulled release
 held-back.csv       replies kept out as private, in a built one; never published
 """

@@ -1,18 +1,20 @@
 """How often each reply was shown, sent, and changed before it was sent."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from rejoinder.errors import InputError
 from rejoinder.release.folder import ReleaseFolder
 
+Count = Annotated[int, Field(ge=0, lt=2**53)]  # which Redis's scripts hold exactly
+
 
 class Usage(NamedTuple):
-    shown: NonNegativeInt = 0
-    sent: NonNegativeInt = 0
-    edited: NonNegativeInt = 0
+    shown: Count = 0
+    sent: Count = 0
+    edited: Count = 0
 
     def plus(self, other: "Usage") -> "Usage":
         return Usage(self.shown + other.shown, self.sent + other.sent, self.edited + other.edited)

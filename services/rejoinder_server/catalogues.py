@@ -1,0 +1,143 @@
+"""A build's replies, indexed for the admin API."""
+
+import asyncio
+import re
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+from pydantic import JsonValue
+from pydantic_core import from_json, to_json
+from zstandard import ZstdError
+
+from rejoinder.errors import InputError, ReleaseError, ServiceError
+from rejoinder.release.catalogue import Entry, entry_of, read_shard
+from rejoinder.release.manifest import Manifest
+from rejoinder.text.normalising import normalise, reply_id
+from rejoinder_server.blobs import Blobs
+
+_ROWS_AT_ONCE = 2000
+_KEPT = 3  # the live build, the previous one, and one on its way in
+_GENERATED_ID = re.compile("[0-9a-f]{16}")
+
+
+class Searchable(NamedTuple):
+    """A reply as a search sees it."""
+
+    id: str
+    words: str
+    tags: str
+
+    @classmethod
+    def of(cls, id: str, text: str, metadata: Mapping[str, JsonValue]) -> Self:
+        pairs = [
+            (key, value if isinstance(value, str) else to_json(value).decode())
+            for key, values in metadata.items()
+            for value in (values if isinstance(values, list) else [values])
+        ]
+        name = "" if _GENERATED_ID.fullmatch(id) else id  # or "42" would find replies at random
+        words = normalise(" ".join([text, name, *(value for _, value in pairs)]))
+        return cls(id, words, "".join(_tag(*pair) for pair in pairs))
+
+
+class Search(NamedTuple):
+    id: str
+    words: list[str]
+    tags: list[str]
+
+    @classmethod
+    def of(cls, query: str, metadata: Iterable[str]) -> Self:
+        pairs = [pair.partition("=") for pair in metadata]
+        if not all(equals for _, equals, _ in pairs):
+            raise InputError("metadata takes KEY=VALUE")
+        words = list(dict.fromkeys(normalise(query).split()))
+        return cls(query.strip(), words, [_tag(key, value) for key, _, value in pairs])
+
+    def finds(self, reply: Searchable) -> bool:
+        has_words = reply.id == self.id or all(word in reply.words for word in self.words)
+        return has_words and all(tag in reply.tags for tag in self.tags)
+
+
+def _tag(key: str, value: str) -> str:
+    return f"\n{normalise(key)}\t{normalise(value)}\n"
+
+
+class Catalogue:
+    """A temporary SQLite database, which takes little memory however many replies there are.
+
+    Its methods block, and may be called from any thread.
+    """
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._db.close)
+        rows = (
+            (*Searchable.of(e.id, e.text, e.metadata), reply_id(e.text), to_json(list(e)))
+            for e in entries
+        )
+        with self._db:
+            self._db.execute("CREATE TABLE replies (id, words, tags, text_id, entry)")
+            self._db.executemany("INSERT INTO replies VALUES (?, ?, ?, ?, ?)", rows)
+            self._db.execute("CREATE INDEX by_id ON replies (id)")
+            self._db.execute("CREATE INDEX by_text ON replies (text_id)")
+        self._size: int = self._query("SELECT count(*) FROM replies")[0]
+
+    def get(self, id: str) -> Entry | None:
+        return next(iter(self._entries("id = ?", id)), None)
+
+    def with_text(self, text: str) -> list[Entry]:
+        return self._entries("text_id = ?", reply_id(text))
+
+    def __iter__(self) -> Iterator[Entry]:
+        for rows in self._ranges():
+            yield from self._entries("rowid BETWEEN ? AND ?", *rows)
+
+    def search(self, search: Search) -> Iterator[str]:
+        """The ids of the replies that `search` finds."""
+        words = " AND ".join(["1", *["instr(words, ?)"] * len(search.words)])
+        found = " AND ".join([f"(id = ? OR {words})", *["instr(tags, ?)"] * len(search.tags)])
+        query = f"SELECT json_group_array(id) FROM replies WHERE rowid BETWEEN ? AND ? AND {found}"
+        for rows in self._ranges():
+            [ids] = self._query(query, *rows, search.id, *search.words, *search.tags)
+            yield from from_json(ids, cache_strings=False)
+
+    def _ranges(self) -> Iterator[tuple[int, int]]:
+        """A scan goes in steps, so that it holds up no edit."""
+        return ((row + 1, row + _ROWS_AT_ONCE) for row in range(0, self._size, _ROWS_AT_ONCE))
+
+    def _entries(self, condition: str, *values: object) -> list[Entry]:
+        rows = self._query(f"SELECT entry FROM replies WHERE {condition}", *values)
+        return [entry_of(from_json(row, cache_strings=False)) for row in rows]
+
+    def _query(self, query: str, *values: object) -> list[Any]:
+        with self._lock:
+            return [value for (value,) in self._db.execute(query, values)]
+
+
+class Catalogues:
+    """Indexes each build once, however many requests ask for it meanwhile."""
+
+    def __init__(self, blobs: Blobs) -> None:
+        self._blobs = blobs
+        self._kept: dict[tuple[str, ...], asyncio.Task[Catalogue]] = {}
+
+    async def of(self, manifest: Manifest) -> Catalogue:
+        shards = tuple(manifest.catalogue)
+        task = self._kept.pop(shards, None)
+        if task is None or (task.done() and task.exception()):
+            task = asyncio.create_task(self._index(shards))
+        self._kept = dict([*self._kept.items(), (shards, task)][-_KEPT:])
+        return await asyncio.shield(task)
+
+    async def _index(self, shards: Iterable[str]) -> Catalogue:
+        read = self._blobs.reader("private")
+        entries = (entry for shard in shards for entry in read_shard(read(shard)))
+        try:
+            return await asyncio.to_thread(Catalogue, entries)
+        except (ZstdError, ValueError, TypeError, AttributeError) as error:
+            raise ReleaseError("the manifest's catalogue is not a catalogue") from error
+        except sqlite3.Error as error:
+            raise ServiceError(503, f"the server's temporary folder failed: {error}") from error

@@ -1,0 +1,131 @@
+"""The log of live edits, in segments. Edges get each segment as one layer of the overlay.
+
+An edit appends a small segment, and small segments merge into larger ones, as in a
+log-structured merge tree. So an edit costs about the same however many came before it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import zstandard
+from pydantic import TypeAdapter
+
+from rejoinder.release.blobs import Blob
+from rejoinder.release.manifest import Manifest
+from rejoinder.text.normalising import reply_id
+from rejoinder_server.edits import Edit
+
+_EDITS = TypeAdapter(list[Edit])
+_FAN_IN = 4
+_VECTOR_BYTES = 256
+
+
+class Layout(NamedTuple):
+    full: int  # the weight from which a segment merges no further
+    stale_share: float  # how much of a segment later ones may replace before it is rewritten
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        # An edge that reads only format 1 adds layers up, so no two may cover the same reply.
+        return cls(2**14, 0) if manifest.format_version == 1 else cls(2**17, 0.5)
+
+
+def weight_of(edit: Edit) -> int:
+    """Roughly its bytes."""
+    texts = [edit.id, edit.text or "", str(edit.metadata), str(edit.source), *edit.examples]
+    return sum(map(len, texts)) + _VECTOR_BYTES * (1 + len(edit.examples))
+
+
+class Segment:
+    def __init__(self, edits: Iterable[Edit], sha256: str | None = None) -> None:
+        self.edits = {edit.id: edit for edit in edits}
+        self.sha256 = sha256  # None until it is stored
+        self.weight = sum(map(weight_of, self.edits.values()))
+
+    @cached_property
+    def by_text(self) -> Mapping[str, list[str]]:
+        ids = defaultdict(list)
+        for edit in self.edits.values():
+            if edit.text is not None:
+                ids[reply_id(edit.text)].append(edit.id)
+        return dict(ids)
+
+    def to_blob(self) -> bytes:
+        return zstandard.compress(_EDITS.dump_json([*self.edits.values()], exclude_defaults=True))
+
+    @classmethod
+    def from_blob(cls, blob: bytes, sha256: str) -> Self:
+        return cls(_EDITS.validate_json(zstandard.decompress(blob)), sha256)
+
+
+class Log:
+    """Oldest first. `layers` has the overlay blobs that are known to be stored and up to date."""
+
+    def __init__(
+        self, segments: Sequence[Segment] = (), layers: Mapping[Segment, Blob] | None = None
+    ) -> None:
+        self.segments = segments
+        self.layers = layers or {}
+        self.edits: dict[str, Edit] = {}
+        for segment in segments:
+            self.edits.update(segment.edits)
+
+    @classmethod
+    def of(cls, edits: Iterable[Edit], layout: Layout) -> Self:
+        return cls(list(_packed(edits, layout)))
+
+    def once_worded(self, text: str) -> list[str]:
+        """The replies that an edit gave this text, which a later edit may have changed."""
+        wanted = reply_id(text)
+        return [key for segment in self.segments for key in segment.by_text.get(wanted, [])]
+
+    def appended(self, changes: Mapping[str, Edit], layout: Layout) -> "Log":
+        if not changes:
+            return self
+        latest = self.edits | dict(changes)
+
+        def current(segment: Segment) -> list[Edit]:
+            return [edit for key, edit in segment.edits.items() if latest[key] is edit]
+
+        kept: list[Segment] = []
+        moving: list[Edit] = []
+        for segment in self.segments:
+            untouched = segment.edits.keys().isdisjoint(changes.keys())
+            if untouched or len(current(segment)) >= len(segment.edits) * (1 - layout.stale_share):
+                kept.append(segment)
+            else:
+                moving += current(segment)
+        moving += changes.values()
+        start = _merge_from(kept, sum(map(weight_of, moving)), layout)
+        merged = [edit for segment in kept[start:] for edit in current(segment)] + moving
+        return Log([*kept[:start], *_packed(merged, layout)], self.layers)
+
+
+def _merge_from(segments: Sequence[Segment], weight: int, layout: Layout) -> int:
+    """Where the run of last segments starts that is to merge with new edits of this weight."""
+    start = len(segments)
+    merged = weight
+    for place in reversed(range(len(segments))):
+        own = segments[place].weight
+        if own >= layout.full:
+            break
+        # No small segment stays behind a full one, where it could never merge again.
+        if weight >= own * (_FAN_IN - 1) or merged >= layout.full:
+            start, merged = place, weight + own
+        weight += own
+    return start
+
+
+def _packed(edits: Iterable[Edit], layout: Layout) -> Iterator[Segment]:
+    held: list[Edit] = []
+    weight = 0
+    for edit in edits:
+        held.append(edit)
+        weight += weight_of(edit)
+        if weight >= layout.full * _FAN_IN:
+            yield Segment(held)
+            held, weight = [], 0
+    if held:
+        yield Segment(held)

@@ -1,0 +1,108 @@
+"""The owner's requests, turned into edits."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from rejoinder.admin_api import MAX_EXAMPLES, NewReply, ReplyChange, StoredReply
+from rejoinder.errors import ServiceError
+from rejoinder.release.catalogue import Entry
+from rejoinder.text.normalising import reply_id
+from rejoinder_server.edits import Edit, snapshot
+from rejoinder_server.replies import Replies
+
+
+class Draft(Replies):
+    """The replies, with changes that are not stored yet. Each change sees those before it."""
+
+    def __init__(self, replies: Replies) -> None:
+        super().__init__(replies.catalogue, replies.log)
+        self.changes: dict[str, Edit] = {}
+        self._by_text: dict[str, list[str]] = defaultdict(list)
+
+    def edit_of(self, id: str) -> Edit:
+        return self.changes.get(id) or super().edit_of(id)
+
+    def add(self, new: NewReply) -> StoredReply:
+        """A text that is there already, under whichever id, gains the examples and metadata."""
+        reply = self._with_text(new)
+        edit = self.edit_of(reply.id if reply else reply_id(new.text))
+        if reply is None or reply.orphaned:
+            edit = replace(edit, text=new.text, source=None, retired=None)
+        examples = list(dict.fromkeys([*edit.examples, *new.examples]))
+        if len(examples) > MAX_EXAMPLES:
+            raise ServiceError(409, f"reply {edit.id} would have over {MAX_EXAMPLES} examples")
+        metadata = (reply.metadata if reply else {}) | new.metadata if new.metadata else None
+        # Adding a reply restores it, also on an edge that remembers a removal which the store lost.
+        return self._keep(self._changed(edit.decided(removed=False), None, examples, metadata))
+
+    def change(self, id: str, change: ReplyChange) -> StoredReply:
+        reply, edit = self.require(id), self.edit_of(id)
+        if change.version not in (None, reply.version):
+            raise ServiceError(409, f"someone has changed reply {id} since you read it")
+        if change.reset and self.catalogue.get(id) is None:  # so its source says nothing at all
+            self.changes[id] = edit.blank()
+            return reply.model_copy(update={"removed": True})
+        if change.reset:
+            edit = edit.blank()
+        if change.removed is not None:
+            edit = edit.decided(change.removed)
+        return self._keep(self._changed(edit, change.text, change.examples, change.metadata))
+
+    def _changed(
+        self,
+        edit: Edit,
+        text: str | None,
+        examples: list[str] | None,
+        metadata: dict[str, JsonValue] | None,
+    ) -> Edit:
+        entry = self.catalogue.get(edit.id)
+        # An addition stays one, until the owner words it with an approved answer in sight.
+        if entry and not (edit.is_addition() and (entry.logged or text is None)):
+            edit = replace(edit, source=_seen(edit, entry, text is not None, metadata is not None))
+        built = entry if edit.source else None
+        changed = edit
+        if text is not None:
+            changed = replace(changed, text=None if built and text == built.text else text)
+        if examples is not None:
+            changed = replace(changed, examples=tuple(dict.fromkeys(examples)))
+        if metadata is not None:
+            source = entry or edit.source
+            is_inherited = metadata == (source.metadata if source else {})
+            changed = replace(changed, metadata=None if is_inherited else metadata)
+        return edit if changed == edit else replace(changed, retired=None)
+
+    def _with_text(self, new: NewReply) -> StoredReply | None:
+        wanted = reply_id(new.text)
+        built = [entry.id for entry in self.catalogue.with_text(new.text)]
+        ids = dict.fromkeys(
+            [wanted, *built, *self.log.once_worded(new.text), *self._by_text[wanted]]
+        )
+        replies = [reply for key in ids if (reply := self.get(key))]
+        if same := [reply for reply in replies if reply_id(reply.text) == wanted]:
+            return min(same, key=lambda r: (r.metadata | new.metadata != r.metadata, r.removed))
+        if reworded := [reply.id for reply in replies if reply.id in (wanted, *built)]:
+            message = f"this is the earlier wording of reply {reworded[0]}; reword or reset that"
+            raise ServiceError(409, message)
+        return None
+
+    def _keep(self, edit: Edit) -> StoredReply:
+        before = self.get(edit.id)
+        if edit != self.edit_of(edit.id):
+            self.changes[edit.id] = edit
+        if edit.text is not None:
+            self._by_text[reply_id(edit.text)].append(edit.id)
+        reply = self.get(edit.id) or before  # nothing is left of an orphan that was only removed
+        assert reply
+        return reply
+
+
+def _seen(edit: Edit, entry: Entry, sets_text: bool, sets_metadata: bool) -> Entry:
+    """The source as it is now, but for the parts that earlier edits go on hiding."""
+    seen = snapshot(entry)
+    if edit.source and edit.text is not None and not sets_text:
+        seen = seen._replace(text=edit.source.text)
+    if edit.source and edit.metadata is not None and not sets_metadata:
+        seen = seen._replace(metadata=edit.source.metadata)
+    return seen

@@ -1,0 +1,111 @@
+"""A live edit: how one reply differs from what its source says."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from pydantic import JsonValue
+
+from rejoinder.admin_api import StoredReply
+from rejoinder.release.catalogue import Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """It stays in the log once it is blank, so that an older backup's edit cannot return."""
+
+    id: str
+    text: str | None = None
+    metadata: dict[str, JsonValue] | None = None
+    examples: tuple[str, ...] = ()
+    removed: bool = False
+    # When it was last removed, restored or added, in milliseconds. Edges go by the latest.
+    decided_at: int = 0
+    # The built reply as the owner saw it when editing. None for a reply that was added live.
+    source: Entry | None = None
+    retired: "Retired | None" = None
+
+    def has_content(self) -> bool:
+        return self.text is not None or self.metadata is not None or bool(self.examples)
+
+    def is_addition(self) -> bool:
+        return self.source is None and self.text is not None
+
+    def needs_vectors(self, entry: Entry | None) -> bool:
+        """Whether edges need rows for it that the build did not make.
+
+        An example alone does not keep alive an answer that its source has corrected or dropped.
+        """
+        outlives_source = self.text is not None or bool(self.source and self.source.logged)
+        return self.is_addition() or (bool(self.examples) and (bool(entry) or outlives_source))
+
+    def hides_change_in(self, entry: Entry) -> bool:
+        if self.source is None:
+            return self.text not in (None, entry.text) and not entry.logged
+        return (self.text is not None and self.source.text != entry.text) or (
+            self.metadata is not None and self.source.metadata != entry.metadata
+        )
+
+    def decided(self, removed: bool) -> Self:
+        # Later than the last decision even if this replica's clock is behind.
+        now = max(time.time_ns() // 10**6, self.decided_at + 1)
+        return replace(self, removed=removed, decided_at=now)
+
+    def blank(self) -> "Edit":
+        return Edit(self.id, removed=self.removed, decided_at=self.decided_at)
+
+    def over(self, entry: Entry | None) -> StoredReply | None:
+        """The reply that this makes of the live build's `entry`, if it makes one."""
+        built = entry or (self.source if self.has_content() or self.removed else None)
+        if built is None:
+            if self.text is None:
+                return None
+            reply = StoredReply(id=self.id, text=self.text)
+        else:
+            reply = StoredReply(
+                id=self.id,
+                text=built.text if self.text is None else self.text,
+                metadata=built.metadata,
+                file=built.file,
+                line=built.line,
+                source_text=None if self.text in (None, built.text) else built.text,
+                source_examples=list(built.examples),
+                orphaned=entry is None,
+                hides_source=entry is not None and self.hides_change_in(entry),
+            )
+        if self.metadata is not None:
+            reply.metadata = self.metadata
+        reply.examples, reply.removed = list(self.examples), self.removed
+        reply.edited = self.has_content()
+        return reply.versioned()
+
+    @classmethod
+    def from_format_1(cls, reply: StoredReply, entry: Entry | None) -> Self:
+        """Format 1 stored the whole reply, as it stood under the live build."""
+        edit = cls(reply.id, examples=tuple(reply.examples), removed=reply.removed)
+        if reply.file is None:
+            return replace(edit, text=reply.text, metadata=reply.metadata or None)
+        metadata = entry.metadata if entry else reply.metadata
+        source = Entry(
+            reply.id, reply.source_text or reply.text, metadata, reply.file, reply.line or 0
+        )
+        # It went on offering a reply that had examples after the source had dropped it.
+        has_own_text = reply.source_text is not None or (reply.examples and entry is None)
+        return replace(
+            edit,
+            text=reply.text if has_own_text else None,
+            metadata=None if reply.metadata == metadata else reply.metadata,
+            source=source,
+        )
+
+
+class Retired(NamedTuple):
+    """An edit as it was before a source took it in. It returns if its build does."""
+
+    build: str
+    edit: Edit
+    moved_to: str
+
+
+def snapshot(entry: Entry) -> Entry:
+    return entry._replace(examples=())

@@ -1,0 +1,84 @@
+"""What becomes of the edits when another build goes live."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from rejoinder.release.catalogue import Entry
+from rejoinder.text.normalising import normalise, reply_id
+from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.edits import Edit, Retired, snapshot
+
+
+def carried_over(
+    edits: Mapping[str, Edit], catalogue: Catalogue, leaving: str, build: str
+) -> tuple[dict[str, Edit], int]:
+    """The edits less all that the new build's source has taken in, and how many lost a part.
+
+    Otherwise an edit would go on hiding its reply when the source was next corrected.
+    """
+    carried = {key: _revived(edit, edits, build) for key, edit in edits.items()}
+    retired = 0
+
+    def settle(old: Edit, new: Edit, moved_to: str) -> None:
+        earlier = Retired(leaving, replace(old, retired=None), moved_to)
+        carried[old.id] = replace(new, retired=earlier)
+
+    for key in edits:
+        edit = carried[key]
+        entry = _counterpart(edit, catalogue) if edit.has_content() else None
+        if entry is None:
+            continue
+        rest = _less(edit, entry)
+        if entry.id == key and rest != edit:
+            settle(edit, rest, key)
+            retired += 1
+        elif entry.id != key and not (heir := carried.get(entry.id, Edit(entry.id))).removed:
+            settle(edit, edit.blank(), entry.id)
+            if rest.has_content():
+                settle(heir, _joined(heir, rest), entry.id)
+            retired += 1
+    return carried, retired
+
+
+def _revived(edit: Edit, edits: Mapping[str, Edit], build: str) -> Edit:
+    if edit.retired is None or edit.retired.build != build:
+        return edit
+    heir = edits.get(edit.retired.moved_to, edit)
+    decision = heir if heir.removed else edit
+    return replace(edit.retired.edit, removed=decision.removed, decided_at=decision.decided_at)
+
+
+def _counterpart(edit: Edit, catalogue: Catalogue) -> Entry | None:
+    entry = catalogue.get(edit.id)
+    if edit.source is not None or edit.text is None:
+        return entry
+    # An addition is taken in by an approved answer with its text, under whichever id. That agents
+    # have sent it is not enough: the next logs may not have it.
+    others = [] if edit.removed else catalogue.with_text(edit.text)
+    candidates = [entry] if entry and not entry.logged else others
+    return next((e for e in candidates if not e.logged and _same(e.text, edit.text)), None)
+
+
+def _less(edit: Edit, entry: Entry) -> Edit:
+    """What `edit` says that `entry` does not."""
+    known = set(map(normalise, entry.examples))
+    rest = replace(edit, examples=tuple(e for e in edit.examples if normalise(e) not in known))
+    if edit.is_addition():
+        metadata = entry.metadata | (edit.metadata or {})
+        rest = replace(rest, text=None, metadata=metadata, source=snapshot(entry))
+    elif edit.text is not None and _same(edit.text, entry.text):
+        rest = replace(rest, text=None)
+    return replace(rest, metadata=None) if rest.metadata == entry.metadata else rest
+
+
+def _joined(own: Edit, inherited: Edit) -> Edit:
+    return replace(
+        own,
+        examples=tuple(dict.fromkeys(own.examples + inherited.examples)),
+        metadata=inherited.metadata if own.metadata is None else own.metadata,
+        source=own.source or inherited.source,
+    )
+
+
+def _same(text: str, other: str) -> bool:
+    return reply_id(text) == reply_id(other)

@@ -1,0 +1,177 @@
+"""Reaching Redis: one node or a cluster, through restarts and failovers."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, Self, TypeVar
+from urllib.parse import quote, unquote
+
+from redis.asyncio import ConnectionPool, Redis, RedisCluster
+from redis.asyncio.connection import AbstractConnection, parse_url
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import AskError, RedisClusterException, RedisError, ResponseError
+
+from rejoinder.errors import InputError, ServiceError
+
+T = TypeVar("T")
+Word = str | bytes | float
+
+_CONNECTIONS = 32
+_DEADLINE_SECONDS = 8.0
+_REPLICA_SECONDS = 3
+_FAILURES = (RedisError, RedisClusterException, OSError)
+
+_NODE = r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::\d{1,5})?"
+# URL parsers end the host at the first / ? or #, and so take part of a password for it.
+_URL = re.compile(
+    rf"(?P<scheme>rediss?://)(?:(?P<login>.*)@)??(?P<nodes>{_NODE}(?:,{_NODE})*)"
+    r"(?P<rest>(?:/\d*)?(?:\?\w+=.*)?)"
+)
+
+
+class Location(NamedTuple):
+    """A Redis URL that may name several nodes."""
+
+    before: str
+    nodes: list[str]
+    after: str
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        with suppress(ValueError):  # whose message would repeat the URL
+            if parts := _URL.fullmatch(url):
+                login = f"{quote(unquote(parts['login']), safe=':')}@" if parts["login"] else ""
+                location = cls(parts["scheme"] + login, parts["nodes"].split(","), parts["rest"])
+                if all(parse_url(location.url(node)) for node in location.nodes):
+                    return location
+        raise InputError("--store must look like redis://[USER:PASSWORD@]HOST:PORT[,HOST:PORT]")
+
+    def url(self, node: str) -> str:
+        return f"{self.before}{node}{self.after}"
+
+
+class Link:
+    """Connects on first use, so that the server can start before Redis does."""
+
+    def __init__(self, url: str) -> None:
+        self._location = Location.parse(url)
+        self._nodes = list(self._location.nodes)  # the first is the one in use
+        self._client: Redis | RedisCluster | None = None
+        self._connecting = asyncio.Lock()
+        # redis-py's pools raise when they are exhausted, so callers queue here instead.
+        self._turns = asyncio.Semaphore(_CONNECTIONS)
+
+    async def command(self, *words: Word) -> Any:
+        return await self.run(lambda client: client.execute_command(*words))
+
+    async def write(self, script: str, keys: list[str], *arguments: Word) -> Any:
+        """Run a script, and return once a replica has its writes, if there is a replica."""
+
+        async def on_primary(client: Redis | RedisCluster) -> Any:
+            words = "EVAL", script, len(keys), *keys, *arguments
+            if isinstance(client, Redis):
+                return await self._replicated(self._nodes[0], [words])
+            await client.initialize()
+            owner = client.get_node_from_key(keys[0])
+            assert owner
+            try:
+                return await self._replicated(_address(owner), [words])
+            except AskError as redirection:  # the key's slot is moving, or has moved
+                return await self._replicated(_address(redirection), [("ASKING",), words])
+
+        return await self.run(on_primary)
+
+    async def run(self, work: Callable[[Any], Awaitable[T]]) -> T:
+        """`work` may run more than once: after any failure, it is tried on new connections."""
+        client, attempts = None, len(self._nodes) + 1
+        try:
+            async with asyncio.timeout(_DEADLINE_SECONDS), self._turns:
+                while True:
+                    try:
+                        return await work(client := await self._connected())
+                    except _FAILURES as error:
+                        if "maxmemory" in str(error):
+                            raise ServiceError(507, "Redis is full: raise its maxmemory") from error
+                        if not (attempts := attempts - 1):
+                            raise
+                        await self._abandon(client)
+        except _FAILURES as error:
+            await self._abandon(client)
+            cause = str(error) or "it did not answer in time"
+            raise ServiceError(503, f"Redis is unavailable: {cause}") from error
+
+    async def reconnect(self) -> None:
+        """Leave the open connections, which may lead to a node that is no longer the primary."""
+        if isinstance(self._client, Redis):
+            await self._client.connection_pool.disconnect(inuse_connections=False)
+
+    async def close(self) -> None:
+        await self._abandon(self._client)
+
+    async def _replicated(self, node: str, commands: list[tuple[Word, ...]]) -> Any:
+        # A new connection follows an address that has moved. And having written nothing, it can
+        # count the replicas with WAIT, where INFO and ROLE need rights that ACLs often withhold.
+        pool = ConnectionPool.from_url(self._location.url(node), **_options())
+        connection: AbstractConnection = pool.make_connection()  # type: ignore[no-untyped-call]
+
+        async def send(*words: Word) -> Any:
+            await connection.send_command(*words)
+            return await connection.read_response()
+
+        try:
+            replicas = await send("WAIT", 0, 0)
+            results = [await send(*words) for words in commands]
+            if replicas and not await send("WAIT", 1, _REPLICA_SECONDS * 1000):
+                message = (
+                    "no Redis replica confirmed this change, so it may not last; send it again"
+                )
+                raise ServiceError(503, message)
+            return results[-1]
+        finally:
+            await connection.disconnect(nowait=True)
+
+    async def _connected(self) -> Redis | RedisCluster:
+        async with self._connecting:
+            if self._client is None:
+                try:
+                    self._client = await self._open(self._location.url(self._nodes[0]))
+                finally:
+                    if self._client is None:
+                        self._turn_to_next_node()
+            return self._client
+
+    async def _open(self, url: str) -> Redis | RedisCluster:
+        async with Redis.from_url(url, **_options()) as node:
+            try:
+                await node.execute_command("CLUSTER", "KEYSLOT", "")  # type: ignore[no-untyped-call]
+            except ResponseError:
+                return Redis.from_url(url, **_options())
+        cluster = await RedisCluster.from_url(url, **_options()).initialize()
+        members = map(_address, cluster.get_nodes())
+        self._nodes = list(dict.fromkeys([self._nodes[0], *members, *self._location.nodes]))
+        return cluster
+
+    async def _abandon(self, client: Redis | RedisCluster | None) -> None:
+        if client is not None and client is self._client:
+            self._client = None
+            self._turn_to_next_node()
+            with suppress(*_FAILURES):
+                await client.aclose()
+
+    def _turn_to_next_node(self) -> None:
+        self._nodes.append(self._nodes.pop(0))
+
+
+def _options() -> dict[str, Any]:
+    return {
+        "socket_connect_timeout": 2.0,
+        "socket_timeout": _DEADLINE_SECONDS,
+        "max_connections": _CONNECTIONS + 4,
+        "retry": Retry(NoBackoff(), 0),
+    }
+
+
+def _address(node: Any) -> str:
+    return f"[{node.host}]:{node.port}" if ":" in node.host else f"{node.host}:{node.port}"

@@ -1,0 +1,179 @@
+"""`replies`: listing and editing what the server offers."""
+
+import csv
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic_core import to_json
+from typer import Argument, Option
+
+from rejoinder.admin_api import MAX_PAGE, Order, StoredReply
+from rejoinder.errors import InputError
+from rejoinder_build.spreadsheet import as_cells
+from rejoinder_cli.admin import admin_of
+from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, show_json, show_table
+
+app = typer.Typer(help="List and edit the live replies, without a build.", no_args_is_help=True)
+
+Id = Annotated[str, Argument(help="The reply's id.")]
+Ids = Annotated[list[str], Argument(metavar="ID...", help="The replies' ids.")]
+Examples = Annotated[list[str] | None, Option(help="A message that it answers.")]
+Metadata = Annotated[
+    list[str] | None, Option(metavar="KEY=VALUE", help="Returned with it. Devices can read it.")
+]
+
+
+def _source(reply: StoredReply) -> str:
+    return f"{reply.file}:{reply.line}" if reply.file else "added live"
+
+
+def show_replies(listed: list[StoredReply]) -> None:
+    show_table(["id", "text", "source"], ((r.id, r.text, _source(r)) for r in listed))
+
+
+def _pairs(metadata: list[str] | None) -> dict[str, str]:
+    pairs = [pair.partition("=") for pair in metadata or []]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError("--metadata takes KEY=VALUE")
+    return {key: value for key, _, value in pairs}
+
+
+@app.command("list")
+@app.command("search")
+def list_replies(
+    words: Annotated[str, Argument(help="Only replies with these words, or this id.")] = "",
+    metadata: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Only replies with this metadata.")
+    ] = None,
+    removed: Annotated[bool, Option("--removed", help="List the removed replies.")] = False,
+    edited: Annotated[bool, Option("--edited", help="Only replies with a live edit.")] = False,
+    sort: Annotated[
+        Order, Option(help="The order; a count puts the highest first.")
+    ] = Order.SOURCE,
+    offset: Annotated[int, Option(min=0, help="Skip this many.")] = 0,
+    limit: Annotated[int, Option(min=1, max=MAX_PAGE, help="Show this many.")] = 100,
+    json: Json = False,
+    server: Server = DEFAULT_SERVER,
+) -> None:
+    """Show replies, with their ids and where they came from."""
+    which = {"q": words, "metadata": metadata or [], "removed": removed, "edited": edited}
+    with admin_of(server) as admin:
+        page = admin.page(**which, sort=sort.value, offset=offset, limit=limit)
+    if json:
+        show_json(page.model_dump())
+        return
+    if sort is Order.SOURCE:
+        show_replies(page.replies)
+    else:
+        rows = ((r.id, r.text, *r.usage.model_dump().values()) for r in page.replies)
+        show_table(["id", "text", "shown", "sent", "edited"], rows)
+    say(f"{len(page.replies):,} of {page.total:,}")
+
+
+@app.command()
+def show(id: Id, json: Json = False, server: Server = DEFAULT_SERVER) -> None:
+    """Show one reply in full, with its examples, metadata and usage."""
+    with admin_of(server) as admin:
+        reply = admin.get(id)
+    if json:
+        show_json(reply.model_dump())
+        return
+    rows = [
+        ("removed text" if reply.removed else "text", reply.text),
+        ("source", _source(reply)),
+        ("source's text", reply.source_text),
+        ("metadata", to_json(reply.metadata).decode() if reply.metadata else None),
+        *(("source's example", example) for example in reply.source_examples),
+        *(("live example", example) for example in reply.examples),
+        *reply.usage,
+    ]
+    show_table(["", ""], (row for row in rows if row[1] is not None))
+
+
+@app.command()
+def add(
+    text: Annotated[str, Argument(help="The reply.")],
+    example: Examples = None,
+    metadata: Metadata = None,
+    server: Server = DEFAULT_SERVER,
+) -> None:
+    """Add a reply, and print its id."""
+    with admin_of(server) as admin:
+        say(admin.add(text, example or [], _pairs(metadata)).id)
+
+
+@app.command()
+def edit(
+    id: Id,
+    text: Annotated[str | None, Argument(help="The new wording.")] = None,
+    example: Examples = None,
+    drop_example: Annotated[list[str] | None, Option(help="Take back a live example.")] = None,
+    metadata: Metadata = None,
+    drop_metadata: Annotated[list[str] | None, Option(metavar="KEY", help="Drop a key.")] = None,
+    server: Server = DEFAULT_SERVER,
+) -> None:
+    """Reword a reply, or change its examples or metadata. It keeps its id."""
+    if text is None and not (example or drop_example or metadata or drop_metadata):
+        raise InputError("give the new wording, or an option that says what to change")
+    changes: dict[str, object] = {"text": text}
+    with admin_of(server) as admin:
+        reply = admin.get(id)
+        if example or drop_example:
+            kept = _without(reply.examples, drop_example, "live example")
+            changes |= {"examples": kept + (example or []), "version": reply.version}
+        if metadata or drop_metadata:
+            keys = _without(list(reply.metadata), drop_metadata, "metadata key")
+            merged = {key: reply.metadata[key] for key in keys} | _pairs(metadata)
+            changes |= {"metadata": merged, "version": reply.version}
+        show_replies(admin.change([id], **changes))
+
+
+def _without(values: list[str], dropped: list[str] | None, kind: str) -> list[str]:
+    for value in dropped or []:
+        if value not in values:
+            raise InputError(f"the reply has no {kind} {value!r}; `replies show` lists them")
+    return [value for value in values if value not in (dropped or [])]
+
+
+@app.command()
+def remove(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
+    """Stop offering replies, in this release and in every later one."""
+    with admin_of(server) as admin:
+        for reply in admin.change(ids, removed=True):
+            say(f"Removed: {reply.text}")
+
+
+@app.command()
+def restore(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
+    """Offer removed replies again."""
+    with admin_of(server) as admin:
+        for reply in admin.change(ids, removed=False):
+            say(f"Restored: {reply.text}")
+
+
+@app.command()
+def reset(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
+    """Drop replies' live wordings, examples and metadata. One that no source has is then gone."""
+    with admin_of(server) as admin:
+        for reply in admin.change(ids, reset=True):
+            say(f"{'Reset, and not offered' if reply.removed else 'Reset'}: {reply.text}")
+
+
+@app.command()
+def export(
+    file: Annotated[Path, Argument(help="The CSV file to write.")], server: Server = DEFAULT_SERVER
+) -> None:
+    """Write every live reply to a CSV file, with a row for each example that was added live."""
+    with admin_of(server) as admin:
+        listed = list(admin.all_replies())
+    with file.open("w", encoding="utf-8-sig", newline="") as sheet:
+        writer = csv.writer(sheet)
+        columns = ["id", "question", "answer", "metadata", "file", "line"]
+        writer.writerow([*columns, "shown", "sent", "edited"])
+        for reply in listed:
+            metadata = to_json(reply.metadata).decode() if reply.metadata else ""
+            for example in reply.examples or [""]:
+                row = as_cells(reply.id, example, reply.text, metadata, reply.file, reply.line)
+                writer.writerow([*row, *reply.usage.model_dump().values()])
+    say(f"Wrote {len(listed):,} replies: {file}")
