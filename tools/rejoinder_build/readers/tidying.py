@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from rejoinder.text.cleaning import _without_footers as without_footers
+from rejoinder.text.cleaning import without_footers
 from rejoinder.text.cleaning import html_to_text
 from rejoinder.text.courtesy import is_courtesy
 from rejoinder.text.quoting import own_lines
