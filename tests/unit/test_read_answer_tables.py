@@ -140,6 +140,7 @@ class TestMacros:
         [
             "label,answer\nhello,Hello there\n",
             "Title,Category,Reply,Updated\nGreet a customer,Chat,Hello there,2025-03-14\n",
+            "name,team,public,answer\nHi,support,true,Hello there\nFlag,admin,false,Stall them\n",
             "Unnamed: 0,code,uses,active,response\n0,say_hi,12,true,Hello there\n",
         ],
     )
@@ -204,6 +205,7 @@ def test_qna_maker():
     )
     expected = {'"Eco" mode first.\n\nThen rinse.': ["Descale?"], "Use vinegar.": []}
     assert answers(read("kb.tsv", content)) == expected
+    assert answers(read("kb.tsv", content.replace("Question", "QUESTION", 1))) == expected
 
 
 def test_a_backslash_is_text_in_other_tables():

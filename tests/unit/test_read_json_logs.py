@@ -118,6 +118,7 @@ def test_a_tool_result_is_a_turn_and_its_call_is_not(messages):
     "unsent",
     [
         {"content": "Go away", "weight": 0},
+        {"content": "Go away", "weight": "0"},
         {"content": "Go away", "private": True},
         {"content": "Go away", "public": False},
         {

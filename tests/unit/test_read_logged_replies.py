@@ -84,6 +84,7 @@ def test_markup_goes(logged, reply):
         "Steps:\n  1. Unplug it\n  2. Wait",
         "Add this:\n```\n<div>x</div>\n> run\n```",
         "That is 2^10",
+        "Remove the <think> tag and try again.",
         "See https://example.com/Help",
         "See https://example.com/how-To",
         "It runs Mon./Fri",

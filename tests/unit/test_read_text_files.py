@@ -114,6 +114,11 @@ def test_questions_share_an_answer_only_with_no_gap():
     assert "line 3: this answer has no question" in refusal("a.txt", "Q: Open?\nA: Yes.\nA: No.\n")
 
 
+def test_a_table_in_markdown():
+    content = "# FAQ\n\n| Question | Answer |\n| --- | :-- |\n| Open? | Yes. |\n"
+    assert answers(read("a.md", content)) == {"Yes.": ["Open?"]}
+
+
 def test_a_markdown_answer_keeps_its_parts():
     answer = "Run:\n\n```\n# really?\n```\n\n### On Windows\n\nUse **setup**."
     assert answers(read("a.md", f"## How?\n\n{answer}\n")) == {answer: ["How?"]}
@@ -144,8 +149,15 @@ def test_tab_separated_pairs(name):
             "a chat",
         ),
         ("FAQ\n\nWhen do you open?\nAt nine.\n\nCan I park?\nYes.\n", "questions and answers"),
+        (
+            "Can I park?\nYes.\nIt is free.\nWhere is my lamp?\nIn the post.\n",
+            "questions and answers",
+        ),
         ("When do you open? At nine.\nCan I park? Yes.\n", "questions and answers"),
         ("From: ada@example.com\nSubject: Lamp\n\nWhere is it?\n", "a document"),
+        ("Returns\nSend it back.\n\nDelivery\nIt is free.\n", "a document"),
+        ("[Ada] Where is it?\n[Sam] On its way.\n", "a chat"),
+        ("At nine.\tWhen do you open?\nYes, it is free.\tCan I park?\n", "no header"),
         ("# Returns\n\nSend it back.\n", "a document"),
         ("1. Scope\nThese terms apply.\n2. Prices\nThey may change.\n", "a document"),
         ("Returns\n" + "You may send it back within thirty days. " * 3, "a document"),
@@ -184,6 +196,16 @@ def test_a_markdown_document_is_refused():
         ["Good news: it has left.", "Could you send a photo?", "One moment.", "Sorry, which size?"],
         ["on its way", "try turning it off and on again and then wait for a minute", "no idea"],
         ["您好，请问有什么可以帮您？", "好的，请稍等。", "谢谢"],
+        [
+            "Note: it is blue.",
+            "Note: it is red.",
+            "Thanks",
+            "Goodbye",
+            "Sorry - my mistake.",
+            "OK",
+            "Sure",
+            "Yes",
+        ],
         ["Hi {name}, your order {order} has left."],
     ],
 )

@@ -24,8 +24,8 @@ _USUAL_NAMES = {
     "conversation": "conversation | conversationid convid dialogid dialogueid chatid threadid "
     "ticketid sessionid | dialog dialogue chat thread ticket session ticketnumber caseid",
     "speaker": "speaker | role | authorrole | senderrole | authortype | sendertype | usertype "
-    "| userrole | conversationpartauthortype | sender author from who | authorname | sendername "
-    "| authorid | senderid",
+    "| userrole | updaterrole | conversationpartauthortype | sender author from who "
+    "| authorname | sendername | authorid | senderid",
     "text": f"text | {_TEXT_NAMES} | commentbody partbody conversationpartbody messagecontent "
     "| plainbody bodytext fulltext | htmlbody | comment",
     "time": "commentcreatedat | messagecreatedat | conversationpartcreatedat | sentat | timestamp "
@@ -36,8 +36,8 @@ _USUAL_NAMES = {
     "| requestername | contactname",
     "author": "authorid | senderid | userid | authoremail | senderemail | useremail | authorname "
     "| sendername | username | user",
-    "inbound": "inbound | isinbound | incoming | direction",
-    "outbound": "outbound | outgoing | fromme | isfromme",
+    "inbound": "inbound | isinbound | incoming | iscustomer | direction",
+    "outbound": "outbound | outgoing | fromme | isfromme | isagent | isstaff",
     "public": "public | ispublic | commentpublic | publiccomment",
     "private": "private | isprivate | internal | isinternal | privatenote | internalnote | isnote",
     "part type": "parttype | conversationparttype",

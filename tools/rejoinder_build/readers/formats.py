@@ -104,8 +104,7 @@ def _read(file: InputFile, names: Names, rasa: RasaProject) -> Iterable[_Item]:
     if file.suffix in _YAML:
         return _read_yaml(file, rasa)
     if file.suffix in _MARKDOWN:
-        is_labelled = is_labelled_faq(file) and not has_question_headings(file)
-        return read_labelled_faq(file) if is_labelled else read_markdown(file)
+        return _read_markdown(file, names)
     if is_benchmark(file):
         return read_true_conversations(file)
     if file.suffix == ".txt" or (file.suffix == ".tsv" and not has_header(file, names)):
@@ -138,6 +137,15 @@ def _read_text(file: InputFile, names: Names) -> Iterable[_Item]:
     if file.suffix == ".tsv" or has_tabs(file):
         return _read_tables(file, names)
     return read_reply_list(file)
+
+
+def _read_markdown(file: InputFile, names: Names) -> Iterable[_Item]:
+    if not has_question_headings(file):
+        if is_labelled_faq(file):
+            return read_labelled_faq(file)
+        if has_header(file, names):
+            return _read_tables(file, names)
+    return read_markdown(file)
 
 
 def _read_json(file: InputFile, names: Names) -> Iterable[_Item]:

@@ -22,6 +22,10 @@ def is_role_word(name: str) -> bool:
     return len(name) <= _LONGEST_NAME and name_key(name) in _USUAL_ROLES
 
 
+def usual_role(name: str) -> Role | None:
+    return _USUAL_ROLES[name_key(name)] if is_role_word(name) else None
+
+
 def as_customer(name: str) -> str | None:
     """A word such as `guest` is shared by many customers, and so names none."""
     return None if is_role_word(name) or name.casefold() in _NOBODY else name

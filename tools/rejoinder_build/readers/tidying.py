@@ -14,7 +14,7 @@ from rejoinder.text.quoting import own_lines
 from rejoinder_build.corpus import Conversation
 
 _HANDLES = re.compile(r"\.?(?:@\w[\w.]*+(?:[,:]?\s++|$))++")
-_REASONING = re.compile(r"<(think|thinking|reasoning|tool_call)>.*?(?:</\1>|\Z)", re.DOTALL)
+_REASONING = re.compile(r"(?ms)^<(think|thinking|reasoning|tool_call)>.*?(?:</\1>|\Z)")
 _LINK = re.compile(r"""<a\s[^<>]{0,500}?href=["'](https?://[^"'<>]++)[^<>]*+>([^<>]++)</a>""", re.I)
 
 _CAPITAL = r"[^\W\d_a-z]"
@@ -85,7 +85,11 @@ def _own_text(text: str) -> str:
     lines = [line.strip() for line in written]
     own = _without_signature("\n".join(without_footers(own_lines(lines))).strip().split("\n"))
     indented = dict(zip(lines, written, strict=True))
-    return text if own == lines else "\n".join(line and indented[line] for line in own).strip()
+    return (
+        text
+        if own == lines
+        else "\n".join(line and indented.get(line, line) for line in own).strip()
+    )
 
 
 def _without_signature(lines: list[str]) -> list[str]:

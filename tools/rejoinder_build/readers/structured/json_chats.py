@@ -76,7 +76,7 @@ class _Messages:
         return turns
 
     def _why_unsent(self, message: dict[str, Any], role: Role, source: Source) -> str | None:
-        if role == "assistant" and message.get("weight") == 0:
+        if role == "assistant" and message.get("weight") in (0, "0"):
             return "replies with a weight of 0"
         keys = tuple(message)
         if keys not in self._mark_keys:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rejoinder.errors import InputError
+from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Answer, FileSummary, Source
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class RasaProject:
                     self._read_steps(item.fields())
             elif key == "responses":
                 for name, variants in node.fields().items():
-                    yield from self._read_response(name, variants, summary)
+                    yield from self._read_response(normalise(name), variants, summary)
 
     def link(self) -> None:
         """An intent is answered by the one response that it leads to, or by that of its name."""
@@ -63,7 +64,7 @@ class RasaProject:
         if "intent" not in fields or "examples" not in fields:
             summary.dropped["synonyms, patterns and look-up tables"] += 1
             return
-        intent, examples = fields["intent"].text(), fields["examples"]
+        intent, examples = normalise(fields["intent"].text()), fields["examples"]
         if examples.is_text():
             lines = (line.strip() for line in examples.text().split("\n"))
             texts = [line[1:].strip() for line in lines if line.startswith("-")]
@@ -77,7 +78,7 @@ class RasaProject:
         if "steps" in story and "condition" not in story:
             match [step.fields() for step in story["steps"].items("a list of steps")]:
                 case [{"intent": intent}, {"action": action}, *_]:
-                    self._actions[intent.text()].add(action.text())
+                    self._actions[normalise(intent.text())].add(normalise(action.text()))
 
     def _read_response(self, name: str, variants: "Node", summary: FileSummary) -> Iterator[Answer]:
         for variant in variants.items("a list of responses, each with `text:`"):

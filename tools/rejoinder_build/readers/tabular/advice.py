@@ -2,7 +2,7 @@
 
 from rejoinder.errors import InputError
 from rejoinder_build.readers.prose import is_sentence, mostly
-from rejoinder_build.readers.speakers import is_role_word
+from rejoinder_build.readers.speakers import is_role_word, usual_role
 from rejoinder_build.readers.tabular.tables import Table
 
 
@@ -19,8 +19,11 @@ def require_header(table: Table) -> None:
 
 
 def has_role_column(table: Table) -> bool:
-    """Two sides that take turns, where a column that says `agent` throughout is only a label."""
-    return any(mostly(is_role_word, cells) and len(set(cells)) > 1 for cells in table.sample())
+    """Two sides that take turns, where a column of `support` and `admin` names a macro's team."""
+    return any(
+        {"user", "assistant"} <= set(map(usual_role, cells)) and mostly(is_role_word, cells)
+        for cells in table.sample()
+    )
 
 
 def looks_like_chat(table: Table) -> bool:

@@ -7,7 +7,7 @@ from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Answer
 from rejoinder_build.readers.columns import name_key
-from rejoinder_build.readers.notes import truth
+from rejoinder_build.readers.notes import PRIVATE_NOTES, truth
 from rejoinder_build.readers.prose import is_question, mostly
 from rejoinder_build.readers.tabular.advice import no_answer_column
 from rejoinder_build.readers.tabular.delimited import is_qna_maker
@@ -43,7 +43,7 @@ def read_answer_table(table: Table) -> Iterator[Answer]:
     approve, metadata = table.take("approve"), table.take_metadata()
     if question is None and approve is None:
         _require_no_questions(table)
-    rows = table.rows(answer, question)
+    rows = _without_private(table, table.rows(answer, question))
     table.summary.kind = "table of answers"
     if approve is not None or table.header.cells == _EXPORT_HEADER:
         rows = (Row([from_cell(cell).strip() for cell in row.cells], row.source) for row in rows)
@@ -52,7 +52,7 @@ def read_answer_table(table: Table) -> Iterator[Answer]:
         rows = _approved(table, rows, approve, answer)
     elif is_qna_maker(table.header.cells):
         table.summary.kind = "QnA Maker knowledge base"
-        rows = _qna_maker_rows(table, rows)
+        rows = _qna_maker_rows(table, rows, question)
     for row in rows:
         if row.cell(answer) or row.cell(question):
             yield Answer(
@@ -64,15 +64,25 @@ def read_answer_table(table: Table) -> Iterator[Answer]:
             )
 
 
-def _qna_maker_rows(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
-    header = table.header.cells
-    context_only = header.index("IsContextOnly") if "IsContextOnly" in header else None
+def _without_private(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
+    """A desk's macros include those that write a note."""
+    public, private = table.take("public"), table.take("private")
+    for row in rows:
+        if truth(row.cell(public)) is False or truth(row.cell(private)):
+            table.summary.dropped[PRIVATE_NOTES] += 1
+        else:
+            yield row
+
+
+def _qna_maker_rows(table: Table, rows: Iterator[Row], question: int | None) -> Iterator[Row]:
+    keys = [name_key(name) for name in table.header.cells]
+    context_only = keys.index("iscontextonly") if "iscontextonly" in keys else None
     for row in rows:
         cells = [_ESCAPED_BREAK.sub("\n", cell).strip() for cell in row.cells]
         # A follow-up such as "Yes" asks for its answer only after another answer's prompt.
-        if truth(row.cell(context_only)):
+        if question is not None and truth(row.cell(context_only)):
             table.summary.dropped["questions that are only follow-ups"] += 1
-            cells[0] = ""
+            cells[question] = ""
         yield Row(cells, row.source)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Source
-from rejoinder_build.readers.columns import Names
+from rejoinder_build.readers.columns import Names, name_key
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.tabular.tables import (
     HEADER_SEARCH_ROWS,
@@ -34,9 +34,8 @@ def read_delimited(file: InputFile, names: Names) -> Table | None:
 
 
 def is_qna_maker(header: list[str]) -> bool:
-    return header[:3] == ["Question", "Answer", "Source"] and bool(
-        {"Metadata", "QnaId"}.intersection(header)
-    )
+    keys = set(map(name_key, header))
+    return {"question", "answer", "source"} <= keys and not keys.isdisjoint(("metadata", "qnaid"))
 
 
 def tab_cells(line: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Rows under a header, whether they come from delimited text or from a sheet."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -10,6 +11,7 @@ from rejoinder_build.corpus import FileSummary, Source
 from rejoinder_build.readers.columns import Names
 
 HEADER_SEARCH_ROWS = 30
+_RULE = re.compile("[-:]{6,}")  # under the header of a table in Markdown
 _ROWS_SAMPLED = 200
 UNSHOWN = "#####"  # what Excel shows for a value that its format cannot take
 _ERRORS = frozenset(
@@ -94,7 +96,7 @@ class Table:
     def rows(self, *required: int | None) -> Iterator[Row]:
         """The data rows, each checked to reach the required columns and to be in step."""
         width = len(self.header.cells)
-        titles = {at: self.header.cells[at] for at in required if at is not None}
+        titles = {at: self.header.cells[at].lower() for at in required if at is not None}
         needed = max(titles) + 1
         head = list(islice(self.body, HEADER_SEARCH_ROWS))
         # Some exporters end every row with a delimiter.
@@ -110,9 +112,9 @@ class Table:
             if not _ERRORS.isdisjoint(row.cells):
                 self._require_no_error(row)
             # Files joined end to end repeat the header, and QnA Maker fills in its other cells.
-            if all(row.cells[at] == title for at, title in titles.items()):
+            if all(row.cells[at].lower() == title for at, title in titles.items()):
                 self.summary.dropped["repeated headers"] += 1
-            else:
+            elif not (len(row.cells) > 2 and _RULE.fullmatch("".join(row.cells))):
                 yield row
 
     @property

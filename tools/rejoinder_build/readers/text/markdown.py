@@ -18,7 +18,7 @@ _LABELLED = re.compile(r"^(?:\*\*)?(?:A|Answer)(?:\*\*)?:(?:\*\*)?\s+")
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*\n]+\1")
 _BOLD_LEVEL = 7
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_ENDING = re.compile(r"\s*(?:[-*_ ]*|<a [^<>]*></a>|\W*\[\W*back to top]\(#.*)", re.IGNORECASE)
+_ENDING = re.compile(r"\s*+(?:[-*_ ]*|<a [^<>]*></a>|\W*\[\W*back to top]\(#.*)", re.IGNORECASE)
 
 
 class _Heading(NamedTuple):

@@ -8,7 +8,7 @@ from rejoinder.errors import InputError
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.prose import is_question, is_sentence
-from rejoinder_build.readers.speakers import is_role_word
+from rejoinder_build.readers.speakers import usual_role
 
 _Line = tuple[str, Source]
 
@@ -21,7 +21,7 @@ _DOCUMENT = "a document", "put its questions and answers in a table with those t
 _DATA = "a table or other data", "save it as .csv, with a header"
 
 _LABEL = re.compile(
-    r"[\W_]{0,2}(\w[^:：.!?,]{0,30}?)[*_ ]{0,2}(?::(?:[*_]{0,2}\s|$)|：)|<([^<> ]+)> "
+    r"[\W_]{0,2}(\w[^:：.!?,]{0,30}?)[*_ ]{0,2}(?::(?:[*_]{0,2}\s|$)|：|[]>] | [-–] )"
 )
 _STAMP = re.compile(
     r"\W{0,3}(?:\d{1,4}[./-]\d\d?[./-]\d{1,4}|\d\d?:\d\d)"  # at the start of a line
@@ -34,7 +34,10 @@ _ITEM = re.compile(r"[-*•] |\d+(?:\.\d+)*[.)] |\d+(?:\.\d+)+ ")
 _FIELDS = re.compile(
     r"\t|\||=>|::|\w[,;]\"|[^\s\d][,;][^\s\d]|\?[,;]|\d[,;][^\W\d]|^\W*$|^[\d\W]{6}"
 )
-_AGENT_ASKS = re.compile(r"\b(?:help|assist|else|please|your)\b", re.IGNORECASE)
+_AGENT_ASKS = re.compile(
+    r"(?i)\b(?:help|assist|else|please|your|shall|(?:would|could) you|you (?:like|want|need))\b"
+)
+_CUSTOMER_ASKS = re.compile(r"\b(?:I|[Mm]y)\b")
 
 
 def read_reply_list(file: InputFile) -> Iterator[Answer]:
@@ -57,8 +60,11 @@ def _signs(lines: list[_Line]) -> Iterator[tuple[tuple[str, str], Sequence[_Line
         return found if len(found) >= max(least, share * len(lines)) else []
 
     yield _DOCUMENT, matching(_MAIL_HEADER.match, 0)
-    yield _CHAT, matching(lambda text: is_role_word(_label(text) or text), 0.05)
-    yield _CHAT, matching(_STAMP.match, 0.2, least=min(2, len(lines)))
+    yield _CHAT, matching(lambda text: usual_role(_label(text) or text), 0.05)
+    yield (
+        _CHAT,
+        matching(lambda text: _STAMP.match(text[:_PARAGRAPH]), 0.2, least=min(2, len(lines))),
+    )
     yield _CHAT, matching(_label, 0.4)
     yield _CHAT, _names_on_their_own(lines)
     yield _DOCUMENT, matching(_MARKUP.match, 0, least=1)
@@ -71,7 +77,7 @@ def _signs(lines: list[_Line]) -> Iterator[tuple[tuple[str, str], Sequence[_Line
 
 def _label(text: str) -> str | None:
     label = _LABEL.match(text)
-    name = label and (label[1] or label[2])
+    name = label and label[1]
     return name if name and name.count(" ") < 3 else None
 
 
@@ -89,25 +95,29 @@ def _names_on_their_own(lines: list[_Line]) -> list[_Line]:
 
 
 def _answered_questions(lines: list[_Line]) -> list[_Line]:
-    """Nearly every question has a line below it that is none, and few are an agent's."""
-    questions = [line for line in lines if is_question(line[0])]
+    """A list may have questions above statements by chance, but its questions are an agent's."""
+    questions = [text for text, _ in lines if is_question(text)]
     answered = [a for a, b in pairwise(lines) if is_question(a[0]) and not is_question(b[0])]
-    agents = sum(bool(_AGENT_ASKS.search(text)) for text, _ in questions)
-    is_regular = len(answered) >= max(2, 0.9 * len(questions), len(lines) / 5)
-    # After a title at most, an FAQ starts with a question.
-    starts = bool(answered) and not any(
-        is_sentence(t) for t, _ in lines[: lines.index(answered[0])]
-    )
-    is_long = len(answered) > 4
-    return answered if is_regular and (starts or is_long) and 2 * agents < len(questions) else []
+    if len(answered) < max(2, 0.9 * len(questions)):
+        return []
+    filled = {source.line for _, source in lines}
+    in_blocks = all(at.line - 1 not in filled and at.line + 1 in filled for _, at in answered[1:])
+    places = [place for place, (text, _) in enumerate(lines) if is_question(text)]
+    in_turn = places == list(range(places[0], len(lines) - 1, 2)) and places[0] < 2
+    agents = sum(bool(_AGENT_ASKS.search(text)) for text in questions)
+    customers = sum(bool(_CUSTOMER_ASKS.search(t)) and not _AGENT_ASKS.search(t) for t in questions)
+    if in_blocks or customers > max(agents, len(questions) / 4):
+        return answered
+    return answered if in_turn and (len(answered) > 4 or 2 * agents < len(questions)) else []
 
 
 def _wrapped(lines: list[_Line]) -> list[_Line]:
-    """Sentences that run on to the next line, in a file whose sentences have capitals."""
+    """Sentences that run on to the next line where they reach a margin."""
+    margin = sorted(len(text) for text, _ in lines)[len(lines) * 19 // 20] if lines else 0
     broken = [
         (text, source)
         for (text, source), (following, below) in pairwise(lines)
-        if below.line == source.line + 1 and len(text) > _WRAPPED_AT
+        if below.line == source.line + 1 and len(text) > max(_WRAPPED_AT, 0.8 * margin)
         if (text[-1].isalpha() or text[-1] == ",") and following[0].islower()
     ]
     has_capitals = any(text[0].isupper() for text, _ in broken)
@@ -115,7 +125,14 @@ def _wrapped(lines: list[_Line]) -> list[_Line]:
 
 
 def _titles(lines: list[_Line]) -> list[_Line]:
-    """A few words with no full stop, above a paragraph."""
-    titles = [a for a, b in pairwise(lines) if not is_sentence(a[0]) and len(b[0]) > _PARAGRAPH]
+    """A few words with no full stop, above a paragraph or at the top of a block of lines."""
+    filled = {source.line for _, source in lines}
     paragraphs = sum(len(text) > _PARAGRAPH for text, _ in lines)
-    return titles if len(titles) >= max(1, len(lines) / 8) and paragraphs >= len(lines) / 3 else []
+    titles = [(a, b) for a, b in pairwise(lines) if not is_sentence(a[0]) and is_sentence(b[0])]
+    above_paragraphs = [title for title, (text, _) in titles if len(text) > _PARAGRAPH]
+    if paragraphs >= len(lines) / 3 and (
+        above_paragraphs[:1] == lines[:1] or len(above_paragraphs) >= len(lines) / 8
+    ):
+        return above_paragraphs
+    tops = [a for a, b in titles if a[1].line - 1 not in filled and b[1].line == a[1].line + 1]
+    return tops if len(tops) >= max(2, len(lines) / 8) else []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Answer
 from rejoinder_build.readers.files import InputFile
-from rejoinder_build.readers.prose import is_sentence, mostly
+from rejoinder_build.readers.prose import is_question, is_sentence, mostly
 from rejoinder_build.readers.speakers import is_role_word
 from rejoinder_build.readers.tabular.delimited import tab_cells
 
@@ -20,13 +20,14 @@ def is_tab_pairs(file: InputFile) -> bool:
     """Not a header of unknown names, a speaker and a message, or a message and its label."""
     rows = [tab_cells(line.rstrip()) for line in file.first_lines(_LINES_JUDGED)]
     pairs = [cells for cells in rows if len(cells) == 2]
-    if 2 * len(pairs) <= len(rows) or not any(map(_is_phrase, rows[0])):
+    if 2 * len(pairs) <= len(rows) or not any(map(_is_phrase, pairs[0])):
         return False
     questions, answers = zip(*pairs, strict=True)
     # Labels recur, or are not words. So a few single words among the questions do no harm.
     is_varied = mostly(is_sentence, questions) or 4 * len(set(questions)) > 3 * len(questions)
     are_words = not mostly(lambda cell: is_role_word(cell) or not _has_words(cell), questions)
-    return is_varied and are_words and mostly(_is_phrase, answers)
+    is_reversed = mostly(is_question, answers) and not mostly(is_question, questions)
+    return is_varied and are_words and not is_reversed and mostly(_is_phrase, answers)
 
 
 def read_tab_pairs(file: InputFile) -> Iterator[Answer]:

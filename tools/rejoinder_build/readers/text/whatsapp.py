@@ -12,13 +12,15 @@ _LEFT_TO_RIGHT = "\u200e"  # iOS puts it before what WhatsApp wrote itself
 _MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _DATE = r"\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}"
 _CLOCK = r"\d{1,2}[:.h]\d\d(?:[:.]\d\d)?"
-_FILLER = r"[^\d\[\]]{0,20}?"  # such as "klo", "p. m." or "上午"
+_FILLER = r"[^\d:\[\]]{0,20}?"  # such as "klo", "p. m." or "上午"
 _STAMP = rf"(?:{_DATE}{_FILLER}{_CLOCK}|{_CLOCK}{_FILLER}{_DATE}){_FILLER}"
 _OPENINGS = (re.compile(rf"\[{_STAMP}\] ?"), re.compile(rf"{_STAMP}\s[-–]\s"))
 # A line of WhatsApp's own has no name, but may quote a group's subject that has a colon.
 _SAID = re.compile(r'(?:~\s)?([^:"“”]{1,100}):(?:\s|$)')
+_ATTACHED = "jpe?g|png|webp|gif|mp[34]|opus|ogg|m4a|aac|pdf|docx?|xlsx?|pptx?|txt|csv|zip|vcf|apk"
 _NOT_TEXT = re.compile(
-    r"<[^<>]++>|\S.{0,100}\.\w{2,5} \([^()\d]{4,40}\)|.*<[^<>:]{1,20}: [^<>]*\.\w{2,5}>"
+    rf"<[^<>]++>|.{{1,100}}\.(?:{_ATTACHED}) \([^()\d]{{4,40}}\)"
+    r"|.*<[^<>:]{1,20}: [^<>]*\.\w{2,5}>"
     r"|(?:.* )?(?:image|video|audio|sticker|GIF|document|Contact card) omitted"
     r"|(?:This message was deleted|You deleted this message|Missed \w+ call"
     r"|Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht|Se eliminó este mensaje"
