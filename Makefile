@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt
+EXTRAS ?= edge,server,build
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint programs up
+.PHONY: demo test lint programs up versions lowest newest
 
 demo: .venv/product
 	$(BIN)/rejoinder demo
@@ -19,6 +20,15 @@ lint: .venv/tools
 
 up:
 	deploy/up.sh $(if $(DEMO),--demo)
+
+# The ends of what pyproject.toml allows, each in a new environment under work/.
+versions: lowest newest
+
+lowest newest: programs
+	$(PYTHON) -m venv --clear work/$@
+	$(PYTHON) deploy/floors.py > work/floors.txt
+	work/$@/bin/pip install --quiet $(if $(filter lowest,$@),--constraint work/floors.txt) '.[$(EXTRAS)]'
+	work/$@/bin/python tests/smoke.py
 
 # The tests run against a real Redis, nginx and browser.
 programs:

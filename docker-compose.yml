@@ -16,6 +16,9 @@ x-probe: &probe
   timeout: 5s
   start_period: 30s
 
+# With no proxy, whatever variables Docker adds to a container from the user's settings.
+x-get: &get "import sys, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(sys.argv[1])"
+
 x-builder: &builder
   <<: *confined
   build:
@@ -61,7 +64,7 @@ services:
       redis: {condition: service_healthy}
     healthcheck:
       <<: *probe
-      test: [CMD, python3, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8100/readyz')"]
+      test: [CMD, python3, -c, *get, "http://127.0.0.1:8100/readyz"]
 
   edge:
     <<: [*service, *confined]
@@ -86,7 +89,7 @@ services:
     healthcheck:
       <<: *probe
       # Not /readyz, which fails until the first publish: `up` would never finish on an empty store.
-      test: [CMD, python3, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+      test: [CMD, python3, -c, *get, "http://127.0.0.1:8000/healthz"]
 
   # The command line, for your own files: docker compose run builder --help
   builder:

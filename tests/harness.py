@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -60,6 +60,20 @@ def chat(*texts):
     return [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(texts)]
 
 
+@contextmanager
+def chromium():
+    """A browser that makes no requests of its own."""
+    from playwright.sync_api import sync_playwright  # the benchmarks do without it
+
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    program = os.environ.get("CHROMIUM") or next(found, None)
+    assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
+    quiet = ("background-networking", "component-update", "sync", "quic", "gpu")
+    with sync_playwright() as playwright:
+        arguments = [f"--disable-{feature}" for feature in quiet]
+        yield playwright.chromium.launch(executable_path=program, args=arguments)
+
+
 def bearer(token):
     return {"Authorization": f"Bearer {token}"} if token else {}
 
@@ -79,6 +93,16 @@ class Process:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def restart(self):
+        self.kill()
+        self.start()
+        return self.ready()
+
+    def megabytes(self, field="VmRSS"):
+        """Of RAM. VmHWM is the peak."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
     def log(self):
         return (self.folder / "log").read_text()
@@ -159,6 +183,9 @@ class Edge(Service):
 
     def texts(self, messages, **options):
         return [reply["text"] for reply in self.respond(messages, **options)["replies"]]
+
+    def problem(self):
+        return self.http.get("/readyz").json().get("problem") or ""
 
     def follow(self, server):
         """Wait until this edge serves what the server has."""

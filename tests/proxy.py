@@ -7,7 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Proxy(ThreadingHTTPServer):
-    """`fault` applies to blobs. While `gate` is clear, they wait at it."""
+    """`fault` applies to blobs. While `gate` is clear, they wait at it.
+
+    It drops a poll's `wait`, as a server from before long polling would ignore it.
+    """
 
     request_queue_size = 64
 
@@ -17,6 +20,9 @@ class Proxy(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.fault = None
+        self.delay = 0
+        self.uploads = []
+        self.lost_answers = 0  # to this many uploads, which the server has taken
         self.rewrite_manifest = lambda body: body
         self.gate = threading.Event()
         self.gate.set()
@@ -27,6 +33,9 @@ class Proxy(ThreadingHTTPServer):
         self.gate.set()
         self.shutdown()
         super().__exit__(*error)
+
+    def handle_error(self, *_):
+        """The server behind it is down. Hanging up says so."""
 
     def blob_requests(self):
         return [path for path, _ in self.requests if path.startswith("/blobs/")]
@@ -39,7 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         proxy = self.server
         proxy.requests.append((self.path, str(self.headers)))
-        response = proxy.upstream.get(self.path, headers=dict(self.headers))
+        response = proxy.upstream.get(self.path.partition("?")[0], headers=dict(self.headers))
+        time.sleep(proxy.delay)
         status, body, fault = response.status_code, response.content, None
         if self.path.startswith("/blobs/"):
             proxy.gate.wait()
@@ -49,12 +59,19 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self._answer(status, body, fault)
 
+    def do_POST(self):
+        proxy = self.server
+        proxy.uploads.append(body := self.rfile.read(int(self.headers["Content-Length"])))
+        response = proxy.upstream.post(self.path, content=body, headers=dict(self.headers))
+        proxy.lost_answers -= 1
+        self._answer(response.status_code, b"", "hangs up" if proxy.lost_answers >= 0 else None)
+
     def _answer(self, status, body, fault):
         while fault == "silent" == self.server.fault:
             time.sleep(0.02)
         if fault in ("silent", "hangs up"):
             return
-        self.send_response(500 if fault == "5xx" else status)
+        self.send_response({"5xx": 500, "missing": 404}.get(fault, status))
         self.end_headers()
         if fault == "drips":
             while body and self.server.fault == "drips":

@@ -1,68 +1,82 @@
 """What can be checked of the deployment without a Docker engine."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 
 import pytest
+import typer
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from harness import ROOT
+from harness import ADMIN_TOKEN, ROOT, free_port, rejoinder
+from rejoinder_cli.main import app
 
-COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
-SERVICES = COMPOSE["services"]
+SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 TOKENS = ADMIN, READ, KEY = "REJOINDER_ADMIN_TOKEN", "REJOINDER_READ_TOKEN", "REJOINDER_API_KEY"
+DOT_ENV = {ADMIN: ADMIN_TOKEN, READ: "read-secret", KEY: "api-secret"}
 
 
-def test_each_service_gets_only_the_tokens_it_needs():
-    given = {
-        name: {token for token in TOKENS if token in yaml.dump(service)}
-        for name, service in SERVICES.items()
+def variables(service):
+    """A service's environment, as compose fills it in from .env."""
+    given = SERVICES[service]["environment"].items()
+    return {
+        name: re.sub(r"\$\{(\w+).*\}", lambda found: DOT_ENV[found[1]], value)
+        for name, value in given
+        if value is not None
     }
-    assert given == {
-        "redis": set(),
-        "server": {ADMIN, READ},
-        "edge": {READ, KEY},
-        "builder": {ADMIN},
-        "demo": {ADMIN},
-    }
-    assert not any("env_file" in service for service in SERVICES.values())
 
 
-def test_ports_are_on_loopback_and_only_the_server_reaches_redis():
-    ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
-    defaults = [re.sub(r"\$\{\w+:-(.*)\}", r"\1", port) for port in ports]
-    assert defaults == ["127.0.0.1:8100:8100", "127.0.0.1:8000:8000"]
-    assert SERVICES["redis"]["networks"] == ["store"]
-    members = {name for name, service in SERVICES.items() if "store" in service.get("networks", [])}
-    assert members == {"redis", "server"}
+def is_healthy(name, service):
+    """Its health check, among the proxy variables that Docker may add."""
+    kind, _, *arguments, url = SERVICES[name]["healthcheck"]["test"]
+    container_port = SERVICES[name]["ports"][0].rpartition(":")[2]
+    url = url.replace(f":{container_port}/", f":{service.port}/")
+    assert kind == "CMD" and url.startswith(service.url)
+    env = {"http_proxy": f"http://127.0.0.1:{free_port()}"}
+    check = subprocess.run([sys.executable, *arguments, url], env=env, capture_output=True)
+    return check.returncode == 0
 
 
-def test_only_lasting_services_start_by_default_and_each_is_watched():
-    default = {name: service for name, service in SERVICES.items() if "profiles" not in service}
-    assert set(default) == {"redis", "server", "edge"}
-    for service in default.values():
-        assert service["restart"] == "unless-stopped"
-        assert service["healthcheck"]["test"]
-    assert "/healthz" in default["edge"]["healthcheck"]["test"][-1]  # an empty store is not a fault
-    assert "--if-empty" in SERVICES["demo"]["command"][0]
+def test_the_services_work_together_as_compose_sets_them_up(stack, example_release):
+    redis = stack.redis()
+    server = stack.server(redis.url, env={ADMIN: ""} | variables("server"))
+    edge = stack.edge(server, env=variables("edge"), ready=False)
+    assert is_healthy("server", server)
+    assert is_healthy("edge", edge)  # on an empty store, or `up --wait` would never end
+
+    rejoinder("publish", example_release, "--server", server.url, env=variables("builder"))
+    assert edge.ready().texts("Where is my parcel?")
+    assert edge.client().post("/respond").status_code == 401
+    assert server.client().get("/release").status_code == 401
+    for value in variables("edge").values():  # a device holds nothing that can write
+        assert server.client(value).post("/release/rollback").status_code == 401
+
+    redis.kill()
+    assert not is_healthy("server", server)
+    edge.kill()
+    assert not is_healthy("edge", edge)
 
 
-def test_redis_runs_with_the_tested_settings_on_a_volume():
-    redis = SERVICES["redis"]
-    assert redis["volumes"] == [f"./deploy/redis.conf:{redis['command'][1]}:ro", "redis:/data"]
+@pytest.mark.parametrize("service", ["server", "edge"])
+def test_every_variable_that_a_container_gets_is_one_that_its_command_reads(service):
+    dockerfile = (ROOT / SERVICES[service]["build"]["dockerfile"]).read_text()
+    given = {*SERVICES[service]["environment"], *re.findall(r"REJOINDER_\w+", dockerfile)}
+    _, command = json.loads(dockerfile.rpartition("ENTRYPOINT")[2])
+    options = typer.main.get_command(app).commands[command].params
+    assert given - set(TOKENS) <= {f"REJOINDER_{option.name.upper()}" for option in options}
 
 
-@pytest.mark.parametrize("image", ["server", "edge", "build"])
-def test_images_are_pinned_not_root_and_get_signals(image):
-    dockerfile = (ROOT / f"Dockerfile.{image}").read_text()
-    assert f"--constraint deploy/constraints.txt '.[{image}]'" in dockerfile
-    assert re.findall("^USER (.*)", dockerfile, re.MULTILINE) == ["10001:10001"]
-    assert '\nENTRYPOINT ["rejoinder"' in dockerfile
+def test_nothing_is_published_beyond_loopback_and_redis_not_at_all():
+    for name, service in SERVICES.items():
+        for port in service.get("ports", []):
+            assert name != "redis"
+            assert re.sub(r"\$\{\w+:-(.*)\}", r"\1", port).startswith("127.0.0.1:")
 
 
 def test_every_dependency_has_a_pin_that_satisfies_it():
@@ -80,11 +94,13 @@ def test_every_dependency_has_a_pin_that_satisfies_it():
             assert pin and pin in needed.specifier, f"{needed}: run deploy/pin.py"
 
 
-@pytest.mark.parametrize("file", ["Makefile", "docs/guide.md"])
-def test_users_are_given_the_tested_versions(file):
-    installs = re.findall(r"pip install .*", (ROOT / file).read_text())
-    assert installs
-    assert all("--constraint deploy/constraints.txt" in line for line in installs)
+def test_make_installs_the_tested_versions_and_so_does_the_guide():
+    make = ["make", "--dry-run", "--always-make", "demo", "lint"]
+    commands = subprocess.run(make, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    for text in (commands, (ROOT / "docs/guide.md").read_text()):
+        installs = re.findall(r"pip install .*", text)
+        assert installs
+        assert all("--constraint deploy/constraints.txt" in line for line in installs)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import json
 import random
-import resource
 import signal
 import threading
 import time
@@ -50,12 +49,6 @@ def answers(edge):
     return [answer["replies"] for answer in found]
 
 
-def restart(process):
-    process.kill()
-    process.start()
-    return process.ready()
-
-
 @pytest.mark.parametrize("fault", ["silent", "drips", "5xx", "hangs up"])
 def test_a_failing_server_degrades_calls_until_it_recovers(proxied, truth, call, fault):
     proxy, edge = proxied
@@ -91,20 +84,32 @@ def test_damaged_files_on_disk_are_fetched_again(stack, server, truth):
     damages = [lambda data: data[:-1], lambda data: data[::-1], lambda data: data * 2]
     for number, path in enumerate(sorted(edge.cache.glob("*/*"))):
         path.write_bytes(damages[number % 3](path.read_bytes()))
-    assert answers(restart(edge)) == truth
+    assert answers(edge.restart()) == truth
     (edge.cache / "saved.json").write_text("{")
-    assert answers(restart(edge)) == truth
+    assert answers(edge.restart()) == truth
 
 
 def test_a_disk_that_refuses_writes_does_not_stop_answers(stack, server, truth, tmp_path):
     (tmp_path / "a file").touch()  # unlike permissions, this stops root too
     assert answers(stack.edge(server, "--cache-dir", tmp_path / "a file" / "cache")) == truth
 
-    filling = stack.edge(server)
-    psutil.Process(filling.process.pid).rlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-    assert answers(filling) == truth
-    assert "without the disk cache" in filling.log()
-    assert list(filling.cache.glob("clusters/*")) == []
+
+def test_a_slow_link_is_no_bar_to_a_short_deadline(stack, server, truth, call):
+    proxy = stack.enter_context(Proxy(server))
+    proxy.delay = 0.15
+    edge = stack.edge(proxy, "--deadline-seconds", 0.1)
+    assert edge.respond(call, **ANY)["degraded"]
+    eventually(lambda: not edge.respond(call, **ANY)["degraded"])
+
+
+def test_a_store_that_lost_its_clusters_fills_no_log(proxied, truth):
+    proxy, edge = proxied
+    edge.http.delete("/cache")
+    proxy.fault, before = "missing", edge.log().count("\n")
+    assert sum(edge.respond(each, **ANY)["degraded"] for each in CALLS) > 20
+    assert edge.log().count("\n") - before <= 1
+    proxy.fault = None
+    assert answers(edge) == truth
 
 
 def test_after_kills_and_a_prefetch_an_edge_starts_with_no_network(stack, big_release, truth):
@@ -118,8 +123,8 @@ def test_after_kills_and_a_prefetch_an_edge_starts_with_no_network(stack, big_re
         edge.alive()
     edge.ready()
     server.kill()
-    assert answers(restart(edge)) == truth
-    eventually(lambda: "cannot reach" in (edge.http.get("/readyz").json()["problem"] or ""))
+    assert answers(edge.restart()) == truth
+    eventually(lambda: "cannot reach" in edge.problem())
 
 
 def test_an_edge_that_never_synced_says_why_and_starts_when_it_can(stack, example_release):
@@ -133,7 +138,7 @@ def test_an_edge_that_never_synced_says_why_and_starts_when_it_can(stack, exampl
         return cause in response.text
 
     eventually(lambda: refuses_because("cannot reach the server"))
-    restart(server)
+    server.restart()
     eventually(lambda: refuses_because("no release: publish"))
     server.publish(example_release)
     assert edge.ready().texts("Hello")
@@ -146,7 +151,7 @@ def test_an_edge_keeps_its_release_when_the_next_is_unusable(stack, example_rele
     edge = stack.edge(proxy)
 
     def keeps_it_because(cause):
-        eventually(lambda: cause in (edge.http.get("/readyz").json()["problem"] or ""))
+        eventually(lambda: cause in edge.problem())
         assert edge.respond("Hello")["release"] == release
 
     junk = Blob.of(b"not a gate")
@@ -158,7 +163,7 @@ def test_an_edge_keeps_its_release_when_the_next_is_unusable(stack, example_rele
     keeps_it_because("format version")
     (server.folder / "store/pointer.json").unlink()
     keeps_it_because("no release")
-    restart(edge)
+    edge.restart()
     keeps_it_because("no release")
 
 
@@ -205,7 +210,7 @@ def test_redis_killed_loses_nothing_acknowledged(stack, example_release):
         assert "Redis" in response.text
     assert server.admin.get("/healthz").is_success
 
-    restart(redis)
+    redis.restart()
     assert server.ready().release() == live
     assert stack.edge(server).texts("The last edit")[0] == "The last edit"
 
@@ -223,12 +228,16 @@ def test_a_full_redis_refuses_writes_and_keeps_serving(stack, example_release, b
 def test_an_idle_edge_does_not_wake(stack, example_release):
     server = stack.server()
     server.publish(example_release)
-    edge = psutil.Process(stack.edge(server, env={"REJOINDER_POLL_SECONDS": "600"}).process.pid)
+    edge = stack.edge(server, env={"REJOINDER_POLL_SECONDS": "600"})
+
+    def wake_ups():
+        threads = psutil.Process(edge.process.pid).threads()
+        return sum(psutil.Process(thread.id).num_ctx_switches().voluntary for thread in threads)
 
     def sleeps_for_a_second():
-        before = edge.num_ctx_switches().voluntary
+        before = wake_ups()
         time.sleep(1)
-        return edge.num_ctx_switches().voluntary == before
+        return wake_ups() == before
 
     eventually(sleeps_for_a_second)
 

@@ -2,19 +2,28 @@
 
 import selectors
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 from schemathesis.checks import not_a_server_error
 
-from harness import ADMIN_TOKEN, bearer, chat, eventually, free_port, rejoinder
+import harness
+import hostile
+from harness import ADMIN_TOKEN, bearer, chat, chromium, eventually, free_port, rejoinder
 from rejoinder.api import MAX_BODY_BYTES
+from rejoinder.errors import InputError
+from rejoinder.web.connections import MAX_HEAD_BYTES
 from rejoinder.web.guard import MAX_REQUESTS
+from rejoinder.web.logs import LINES_A_MINUTE
+from rejoinder.web.origins import allow_origins
 
 API_KEY = "api-secret"
+JSON = {"Content-Type": "application/json"}
 HELLO = {"messages": chat("Hello")}
 
 
@@ -28,7 +37,7 @@ def server(module_stack, example_release):
 @pytest.fixture(scope="module")
 def edge(module_stack, server):
     env = {"REJOINDER_READ_TOKEN": "read-secret", "REJOINDER_API_KEY": API_KEY}
-    return module_stack.edge(server, "--cors-origin", "https://app.example", env=env)
+    return module_stack.edge(server, "--cors-origin", "https://App.example:443/", env=env)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +77,105 @@ def test_cors_is_only_for_the_configured_origin(edge, server):
     assert allowed(edge, "https://app.example") == "https://app.example"
     assert allowed(edge, "https://other.example") is None
     assert allowed(server, "https://app.example") is None
+
+    preflight = {
+        "Origin": "https://app.example",
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization, content-type",
+        "Access-Control-Request-Private-Network": "true",
+    }
+    answer = edge.client().options("/respond", headers=preflight).raise_for_status()
+    assert answer.headers["Access-Control-Allow-Private-Network"] == "true"
+
+
+@pytest.mark.parametrize("origin", ["app.example", "https://", "https://*.example", "http://a:b"])
+def test_an_origin_that_could_never_match_is_refused(origin):
+    with pytest.raises(InputError, match="--cors-origin"):
+        allow_origins(None, [origin])
+
+
+@pytest.fixture(scope="module")
+def tokenless(module_stack):
+    """Both services, each with room for 128 open files."""
+    with pytest.MonkeyPatch.context() as patch:
+        limited = ["sh", "-c", 'ulimit -n 128; exec "$@"', "sh", *harness.REJOINDER]
+        patch.setattr(harness, "REJOINDER", limited)
+        server = module_stack.server()
+        return server, module_stack.edge(server, ready=False)
+
+
+def test_without_a_token_only_local_names_are_answered(tokenless, edge):
+    def status(service, host):
+        return service.http.get("/healthz", headers={"Host": host}).status_code
+
+    for service in tokenless:
+        for host in ("localhost:8000", "app.localhost", "127.0.0.1", "[::1]:8000", "edge"):
+            assert status(service, host) == 200
+        for host in ("rebound.example:8000", "localhost.example", "127.0.0.1.example", "example."):
+            assert status(service, host) == 400
+    assert status(edge, "edge.example") == 200
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /healthz HT", b"GET /healthz HTTP/1.1\r\n\r\n"])
+def test_silent_connections_lock_nobody_out(tokenless, sent):
+    for service in tokenless:
+        with ExitStack() as sockets:
+            for _ in range(200):
+                with suppress(ConnectionError):
+                    sockets.enter_context(connect(service)).sendall(sent)
+            eventually(lambda s=service: s.client().get("/healthz").is_success, seconds=5)
+        assert 1 <= service.log().count("connections: closing") <= 2 * LINES_A_MINUTE
+
+
+def connect(service):
+    return socket.create_connection(("127.0.0.1", service.port), timeout=20)
+
+
+def answer_to(service, request):
+    """All that comes back before the connection ends."""
+    received = b""
+    with connect(service) as connection, suppress(ConnectionError):
+        with suppress(ConnectionError):
+            connection.sendall(request)
+        while more := connection.recv(2**16):
+            received += more
+    return received
+
+
+def test_what_comes_before_a_body_is_bounded(edge, server):
+    start, end = b"GET /healthz HTTP/1.1\r\nConnection: close\r\n", b"\r\n\r\n"
+    chunked = b"POST /metrics HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n"
+    for service in (edge, server):
+        assert b" 200 " in answer_to(service, start + b"Cookie: " + b"x" * 60_000 + end)
+        assert b" 431 " in answer_to(service, start + b"Cookie: " + b"x" * MAX_HEAD_BYTES)
+        with growth_under(service, megabytes=20):
+            for flood in (
+                start + b"Cookie: " + b"x" * 50_000_000 + end,
+                start + b"A: b\r\n" * 2_000_000 + end,
+                b"GET /" + b"x" * 50_000_000,
+                chunked + b"Trailer: " + b"x" * 50_000_000,
+                b"GET /healthz HTTP/1.1\r\n\r\n" * 100_000,
+            ):
+                assert answer_to(service, flood).count(b" 200 ") < 1000
+
+
+@contextmanager
+def growth_under(service, megabytes):
+    Path(f"/proc/{service.process.pid}/clear_refs").write_text("5")  # resets the peak
+    before = service.megabytes()
+    yield
+    assert service.megabytes("VmHWM") - before < megabytes
+
+
+@pytest.mark.parametrize(
+    ("name", "requests"), [("edge", hostile.for_the_edge), ("server", hostile.for_the_server)]
+)
+def test_no_body_swells_a_service(request, name, requests):
+    service = request.getfixturevalue(name)
+    for kind, (path, body, status) in requests().items():
+        with growth_under(service, megabytes=50):
+            answer = service.http.post(path, content=body, headers=JSON)
+            assert answer.status_code == status, kind
 
 
 @pytest.mark.parametrize("chunked", [False, True])
@@ -128,3 +236,13 @@ def test_schemathesis_finds_no_server_error(request, name, token):
         case.call_and_validate(service.url, headers=bearer(token), checks=[not_a_server_error])
 
     check()
+
+
+def test_the_api_docs_work_with_no_internet_and_no_token(edge, server):
+    with chromium() as browser:
+        for service, path in ((edge, "/feedback"), (server, "/release/rollback")):
+            page, outside = browser.new_page(), []
+            page.route(lambda url, s=service: not url.startswith(s.url), outside.append)
+            page.goto(f"{service.url}/docs")
+            expect(page.get_by_text(path, exact=True)).to_be_visible(timeout=20_000)
+            assert outside == []

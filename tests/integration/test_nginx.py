@@ -123,6 +123,17 @@ def test_nothing_but_blobs_is_cached(nginx):
     assert cached(nginx) == before
 
 
+def test_edits_come_down_and_feedback_goes_up_between_polls(stack, nginx, server):
+    edge = stack.edge(
+        nginx, env={"REJOINDER_READ_TOKEN": READ_TOKEN, "REJOINDER_POLL_SECONDS": "50"}
+    )
+    for text in ("Shut on Monday.", "Shut on Friday."):
+        added = nginx.http.post("/replies", json={"text": text}, headers=ADMIN).json()["id"]
+        edge.follow(server)  # which gives up long before the next poll is due
+    edge.http.post("/feedback", json={"shown": [added]}).raise_for_status()
+    eventually(lambda: server.admin.get(f"/replies/{added}").json()["usage"]["shown"] == 1)
+
+
 def test_the_largest_blob_passes(nginx, server):
     path = upload(nginx, "blobs", bytes(MAX_BLOB_BYTES))
     assert len(server.admin.get(path).content) == MAX_BLOB_BYTES

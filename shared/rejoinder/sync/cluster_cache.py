@@ -100,6 +100,11 @@ class ClusterCache:
         self.ram.keep_only(blobs)
         await asyncio.to_thread(self.disk.keep_only, blobs)
 
+    async def close(self) -> None:
+        for task in [*self._loads.values(), *filter(None, [self._recovery])]:
+            task.cancel()
+        self._unpacker.shutdown(cancel_futures=True)
+
     def _load_once(self, blob: Blob, payer: Gathered) -> asyncio.Task[tuple[Cluster | None, bool]]:
         if blob.sha256 not in self._loads:
             self._loads[blob.sha256] = asyncio.create_task(self._load(blob, payer))

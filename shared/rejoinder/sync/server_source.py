@@ -70,7 +70,9 @@ class ServerSource:
         return self._background.submit(self.clusters.keep_only, list[Blob]())
 
     def close(self) -> None:
-        if self._background.stop(self._deliver_what_is_left, self._upstream.close):
+        if self._background.stop(
+            self._deliver_what_is_left, self.clusters.close, self._upstream.close
+        ):
             self._outbox.close()
             self.ram.keep_only([])
 

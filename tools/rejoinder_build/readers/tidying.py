@@ -7,8 +7,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from rejoinder.text.cleaning import without_footers
-from rejoinder.text.cleaning import html_to_text
+from rejoinder.text.cleaning import html_to_text, without_footers
 from rejoinder.text.courtesy import is_courtesy
 from rejoinder.text.quoting import own_lines
 from rejoinder_build.corpus import Conversation
