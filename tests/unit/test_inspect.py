@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from reading import save, scratch_folder
 from rejoinder_cli.reading import app
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 LOG = (

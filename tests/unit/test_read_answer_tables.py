@@ -31,7 +31,7 @@ from rejoinder_build.readers import (
 )
 from rejoinder_build.spreadsheet import as_cells
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 class TestAnswerTables:

@@ -29,7 +29,7 @@ from rejoinder.errors import InputError
 from rejoinder.text.normalising import reply_id
 from rejoinder_build.readers import read_corpus, read_messages
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 @pytest.mark.parametrize(
@@ -140,6 +140,7 @@ def test_importing_the_readers_needs_only_the_base_install(monkeypatch):
     ("content", "advice"),
     [
         ("When do you open?,At nine.\nCan I park?,Yes.\n", "no header"),
+        ("What they asked us,What we told them\nOpen?,Yes.\n", "--answer-column, .* --question"),
         ("1,customer,Hi\n1,agent,Hello\n", "no header"),
         ("t1\tcustomer\tHi\nt1\tagent\tHello\n", "no header"),
         ("1\tcustomer\tHi\n1\tagent\tHello\n", "no header"),

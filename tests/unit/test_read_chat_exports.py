@@ -4,7 +4,7 @@ import pytest
 
 from reading import GREETING, dropped, read, refusal, replies, scratch_folder, turns
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 EXCHANGE = [("user", "Hi"), ("assistant", "Hello"), ("user", "Bye")]

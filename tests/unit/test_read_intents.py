@@ -8,7 +8,7 @@ import pytest
 from reading import answers, read, refusal, save, scratch_folder
 from rejoinder_build.readers import read_corpus
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 NLU = """

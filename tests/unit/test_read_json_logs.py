@@ -7,8 +7,9 @@ import pytest
 
 from reading import CHAT, GREETING, OPENAI, SHAREGPT, dropped, read, refusal, scratch_folder, turns
 from rejoinder.errors import InputError
+from rejoinder_cli.replay import scripts_of
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 class TestConversations:
@@ -185,3 +186,8 @@ def test_only_named_metadata_is_kept():
 @pytest.mark.parametrize("labels", ["\t1\t2 1\t0 0", " 2 1", "\tinform question"])
 def test_labels_after_a_dialogue(labels):
     assert turns(read("a.txt", f"Hi __eou__ Hello __eou__{labels}\n")) == [GREETING]
+
+
+def test_a_load_test_replays_tool_results():
+    result = {"role": "tool", "content": "found"}
+    assert scripts_of(read("a.jsonl", log(HI, result, HELLO))) == [[[HI, result]]]

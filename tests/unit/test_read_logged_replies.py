@@ -6,7 +6,7 @@ import pytest
 
 from reading import answers, read, replies, scratch_folder
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 def tidied(text):
@@ -28,6 +28,9 @@ def tidied(text):
         " ~Sam",
         "\n- Sam",
         "\n^SK",
+        " ^SK.",
+        "\n\nSam",
+        "\n\nSam\nFernhill Support",
         " Kind regards, Sam Okafor",
         "\n\nBest regards,\nSam",
         "\n\nBest,\nSam Okafor\nCustomer Care | Fernhill Lighting\n+44 20 7946 0000",
@@ -84,6 +87,7 @@ def test_markup_goes(logged, reply):
         "Steps:\n  1. Unplug it\n  2. Wait",
         "Add this:\n```\n<div>x</div>\n> run\n```",
         "That is 2^10",
+        "Here is your code.\n\nSPRING",
         "Remove the <think> tag and try again.",
         "See https://example.com/Help",
         "See https://example.com/how-To",

@@ -8,7 +8,7 @@ from reading import FAQ, save, scratch_folder
 from rejoinder.errors import InputError
 from rejoinder_build.readers import Group, is_ranking_file, read_groups
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 class TestRankingFiles:

@@ -6,7 +6,7 @@ import pytest
 
 from reading import GREETING, answers, read, refusal, scratch_folder, turns
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 OPENING = {"We open at nine,\nbut not on Sundays.": ["When do you open?"], "Yes.": ["Can I park?"]}

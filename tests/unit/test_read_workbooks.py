@@ -16,7 +16,7 @@ from reading import GREETING, OPENAI, answers, dropped, read, scratch_folder, tu
 from rejoinder.errors import InputError
 from rejoinder_build.readers import read_corpus
 
-__all__ = ["scratch_folder"]
+__all__ = ["scratch_folder"]  # a fixture that every test uses
 
 
 def workbook(**sheets):

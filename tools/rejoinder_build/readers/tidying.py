@@ -25,11 +25,11 @@ _INITIALS = re.compile(
     r"|(?:(?<=[.!?)\U0001f300-\U0001faff])|(?P<before>https?://\S++))"
     rf"(?: ?[-–—~]| [*/]) ?{_FIRST_NAME}"
     rf"|(?<=[.!?]) (?:(?:Best|Kind|Warm) (?:[Rr]egards|wishes)|Regards|Sincerely), {_NAME})"
-    r"(?P<after> https?://\S++)?$"
+    r"\.?(?P<after>(?: https?://\S++| \(?\d/\d\)?){0,2})$"
 )
 _SIGNED = re.compile(rf"(?:[-–—~^]++ ?)?{_NAME}(?:(?:,| from| at| [|@-]) [^.!?]{{1,50}})?")
 _SIGN_OFF = re.compile(r"(?:[^\W\d_]++ ?){1,4},")
-_EMAIL = re.compile(r"\w@\w")
+_DESK = re.compile(r"\w@\w|\b(?:Support|Team|Customer|Helpdesk|Agent|Manager)\b")
 _CONTACT = re.compile(r"\w@\w|www\.|https?:|\d[\d ().-]{6}\d")
 _LAST_CHARACTERS = 200
 _SIGNATURE_LINES = 8
@@ -64,9 +64,9 @@ def tidy_reply(text: str) -> str:
     if "\n" in text:
         text = _own_text(text)
     end = _INITIALS.search(text, max(1, len(text) - _LAST_CHARACTERS))
-    return (
-        f"{text[: end.start()]}{end['before'] or ''}{end['after'] or ''}".strip() if end else text
-    )
+    if not end:
+        return text
+    return f"{text[: end.start()]}{end['before'] or ''}{end['after']}".strip()
 
 
 def _with_address(link: re.Match[str]) -> str:
@@ -83,27 +83,26 @@ def _own_text(text: str) -> str:
     written = text.splitlines()
     lines = [line.strip() for line in written]
     own = _without_signature("\n".join(without_footers(own_lines(lines))).strip().split("\n"))
+    if own == lines:
+        return text
     indented = dict(zip(lines, written, strict=True))
-    return (
-        text
-        if own == lines
-        else "\n".join(line and indented.get(line, line) for line in own).strip()
-    )
+    return "\n".join(line and indented.get(line, line) for line in own).strip()
 
 
 def _without_signature(lines: list[str]) -> list[str]:
+    """The first line is never part of it, nor is what a colon leads up to."""
     filled = [place for place, line in enumerate(lines) if line]
     for number in range(max(1, len(filled) - _SIGNATURE_LINES), len(filled)):
         before, line, *below = (lines[place] for place in filled[number - 1 :])
-        if line == "--" or (
-            not before.endswith(":") and _is_signature(before, line, below, number)
-        ):
+        is_apart = not lines[filled[number] - 1] or (number > 1 and is_courtesy(before))
+        is_signed = not before.endswith(":") and _is_signature(before, line, below, is_apart)
+        if is_signed or line == "--":
             return lines[: filled[number - 1] + 1]
     return lines
 
 
-def _is_signature(before: str, line: str, below: list[str], number: int) -> bool:
-    """Whether it starts at `line`, which has `number` lines above it."""
+def _is_signature(before: str, line: str, below: list[str], is_apart: bool) -> bool:
+    """Whether it starts at `line`, which `is_apart` from the body by a gap or by thanks."""
     if not all(map(_is_label, below)) or len(line) > _LONGEST_SIGNATURE_LINE:
         return False
     is_closed = is_courtesy(line) and not line.endswith((".", "!", "?"))
@@ -118,8 +117,9 @@ def _is_signature(before: str, line: str, below: list[str], number: int) -> bool
         return False
     if line[0] in "-–—~^":  # Unless it is an item of a list.
         return not any(other[0] == line[0] for other in (before, *below))
-    is_thanked = number > 1 and is_courtesy(before) and not before.endswith(",")
-    return is_thanked or any(_EMAIL.search(other) for other in below)
+    if below:
+        return any(map(_DESK.search, (line, *below)))
+    return is_apart and line.istitle() and not before.endswith(",")
 
 
 def _is_label(line: str) -> bool:

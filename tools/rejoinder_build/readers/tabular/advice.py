@@ -11,11 +11,19 @@ def require_header(table: Table) -> None:
     if table.names.count_known(filled) > 1 or table.has("answer"):
         return
     cells = zip(table.header.cells, table.sample(), strict=True)
-    if any(is_sentence(name) or name[:1].isdigit() or name in below for name, below in cells):
+    if any(_is_data(name, below) for name, below in cells):
         raise InputError(
             f"{table.header.source}: the table has no header, as its first row is data; add a "
             "row that names the columns, such as question,answer or conversation,speaker,text"
         )
+
+
+def _is_data(name: str, below: list[str]) -> bool:
+    """A long title is told from the sentences below it by its lack of a full stop."""
+    if name[:1].isdigit() or name in below:
+        return True
+    is_title = name[-1:].isalpha() and mostly(lambda cell: not cell[-1].isalnum(), below)
+    return is_sentence(name) and not is_title
 
 
 def has_role_column(table: Table) -> bool:
@@ -38,4 +46,5 @@ def no_answer_column(table: Table) -> InputError:
     remedy = "name it with --answer-column"
     if not table.has("question"):
         remedy += ", and the questions, if it has any, with --question-column"
+        remedy += "; if that row is data, add a header above it"
     return table.missing("answer", remedy)

@@ -108,7 +108,7 @@ def _answered_questions(lines: list[_Line]) -> list[_Line]:
     customers = sum(bool(_CUSTOMER_ASKS.search(t)) and not _AGENT_ASKS.search(t) for t in questions)
     if in_blocks or customers > max(agents, len(questions) / 4):
         return answered
-    return answered if in_turn and (len(answered) > 4 or 2 * agents < len(questions)) else []
+    return answered if in_turn and (len(answered) > 4 or agents < len(questions)) else []
 
 
 def _wrapped(lines: list[_Line]) -> list[_Line]:
