@@ -39,7 +39,7 @@ def for_the_edge():
     return {
         "zeros for parts": _respond(422, _says([0] * 500_000)),
         "empty parts": _respond(422, *[_says([{}] * 99)] * 999),
-        "bad messages": _respond(422, *[_says([0] * 10)] * 999),
+        "bad messages": _respond(422, *[_says([0] * 5)] * 999),
         "parts over the text limit": _respond(422, _says([text] * 30)),
         "nested arrays": _respond(422, _says([_nested(150)] * 3400, "tool")),
         "bad variables": _respond(422, variables={key: [] for key in list(keys)[:45_000]}),
@@ -48,9 +48,9 @@ def for_the_edge():
         "bad feedback": _post("/feedback", 422, shown=[0] * 500_000),
         "many messages": _respond(200, *chat(*(_words(100, seed) for seed in range(999)))),
         "long messages": _respond(200, *chat(*(_words(3400, seed) for seed in range(32)))),
-        "many parts": _respond(200, *[_says([{"text": "my parcel"}] * 10)] * 999),
+        "many parts": _respond(200, *[_says([{"text": "my parcel"}] * 5)] * 999),
         "many tool results": _respond(
-            200, _says([result | {"content": {"order": number}} for number in range(10_000)])
+            200, _says([result | {"content": {"order": number}} for number in range(5000)])
         ),
         "many tool messages": _respond(
             200, *(_says(json.dumps({f"k{n}": _words(100, n)}), "tool") for n in range(999))

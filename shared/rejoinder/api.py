@@ -19,7 +19,7 @@ from rejoinder.text.messages import turns_of
 MAX_BODY_BYTES = 2**20
 MAX_MESSAGES = 1000
 MAX_CHARACTERS = 32_000
-MAX_PARTS = 10_000  # in all of a request's messages
+MAX_PARTS = 5000  # in all of a request's messages
 MAX_CANDIDATES = 1000
 MAX_TOP_K = 100
 

@@ -48,10 +48,6 @@ class Overlay:
         """The replies whose text or metadata may differ from what their rows say."""
         return frozenset(self.wordings).union(self.metadata)
 
-    @property
-    def restored(self) -> frozenset[str]:
-        return frozenset(self.restored_at)
-
     def removals_after(self, seen: Mapping[str, int]) -> dict[str, int]:
         """The removals that an edge holds once it sees this overlay, each with its time.
 

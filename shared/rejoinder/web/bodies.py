@@ -1,6 +1,7 @@
 """Reading JSON bodies, and saying what is wrong with one without repeating its text."""
 
 import asyncio
+import gc
 import re
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
@@ -34,14 +35,19 @@ async def read_body(read: Callable[[bytes], T], body: bytes) -> T:
 
 def parse_json(body: bytes) -> Any:
     """pydantic's parser, which also refuses anything nested more than 200 deep."""
-    if len(body) > MAX_NODES and _count_nodes(body) > MAX_NODES:
+    is_small = len(body) <= _INLINE_BYTES
+    if not is_small and _count_nodes(body) > MAX_NODES:
         raise _invalid(f"the body has over {MAX_NODES} arrays, objects and fields", "too_long")
     if b"\\u" in body:
         body = _HALF_PAIR.sub(lambda escape: escape[1] or b"", body)
+    # Both the collector and the cache of keys would multiply the time that a large body takes.
+    gc.disable()
     try:
-        value = from_json(body, allow_inf_nan=False, cache_strings="keys")
+        value = from_json(body, allow_inf_nan=False, cache_strings=is_small and "keys")
     except ValueError as error:
         raise _invalid(f"invalid JSON: {error}", "json_invalid") from None
+    finally:
+        gc.enable()
     if isinstance(value, dict) and len(value) > MAX_FIELDS:
         raise _invalid(f"the body has over {MAX_FIELDS} fields", "too_long")
     return value
