@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 
-import numpy as np
+from cachetools import LRUCache, cached
 
 from rejoinder.loading import Models, ReadBlob
 from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.overlay import Overlay
+from rejoinder.retrieval.additions import addition_rows
 from rejoinder.text.normalising import normalise, words
 from rejoinder.vectors import Floats, stack
 from rejoinder_server.catalogues import Catalogue
@@ -25,10 +26,11 @@ class OverlayMaker:
     def __init__(self, manifest: Manifest, catalogue: Catalogue, read: ReadBlob) -> None:
         self.build_id = manifest.build_id()
         self._catalogue = catalogue
-        self._models = models = Models(manifest, read)
+        self._models = Models(manifest, read)
         self._input_filter = cache(lambda: InputFilter.from_blob(read(manifest.gate)))
+        self._answers = cache(lambda: Cluster.from_blob(read(manifest.answers.rows)))
         # A merge embeds the latest edits again.
-        self._question = lru_cache(_REMEMBERED_VECTORS)(lambda text: models.question(text))
+        self._vectors = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len))(self._embed)
 
     def layer(self, edits: Collection[Edit]) -> bytes:
         live = [(edit, self._catalogue.get(edit.id)) for edit in edits if not edit.removed]
@@ -39,7 +41,8 @@ class OverlayMaker:
             if not edit.needs_vectors(entry) or not (reply := edit.over(entry)):
                 continue
             record = Record(reply.id, reply.text, reply.metadata)
-            answers += [(record, vector) for vector in self._vectors(reply.examples, reply.text)]
+            vectors = self._vectors(edit.examples or (reply.text,))
+            answers += [(record, vector) for vector in vectors]
             if not reply.examples and self._models.conversation:
                 replies.append((record, self._models.conversation.reply(reply.text)))
             for text in (reply.text, *reply.examples):
@@ -58,12 +61,8 @@ class OverlayMaker:
             covers=frozenset(e.id for e in edits),
         ).to_blob()
 
-    def _vectors(self, examples: list[str], text: str) -> list[Floats]:
-        vectors = [self._question(each) for each in examples or [text]]
-        if len(vectors) > 1:
-            centre = np.sum(vectors, axis=0)
-            vectors.append(centre / np.linalg.norm(centre))
-        return vectors
+    def _embed(self, examples: tuple[str, ...]) -> list[Floats]:
+        return addition_rows(examples, self._models.question, self._input_filter(), self._answers())
 
 
 def _cluster(rows: list[tuple[Record, Floats]]) -> Cluster:
