@@ -137,6 +137,7 @@ def test_only_the_admin_writes_or_sees_what_is_private(server, example_release):
         *[("PUT", "/release"), ("PUT", blob), ("POST", "/release/rollback"), ("POST", "/missing")],
         *[("GET", "/replies"), ("POST", "/replies"), ("GET", "/replies/x"), ("GET", "/backup")],
         *[("PATCH", "/replies/x"), ("DELETE", "/replies/x"), ("GET", f"/private/{shard}")],
+        *[("GET", "/usage"), ("PUT", "/usage"), ("PATCH", "/replies"), ("GET", "/releases")],
     ]
     with server.client() as client:
 
@@ -229,3 +230,45 @@ def test_the_server_collects_by_itself(deployment, replicas, stack):
     path = upload(replicas[0], b"nobody wants this")
     stack.server(deployment[0], "--collect-after-seconds", 1)
     eventually(lambda: replicas[0].admin.get(path).status_code == 404)
+
+
+def test_a_waiting_poll_ends_with_a_change_on_another_replica_or_with_its_time(
+    replicas, small_faq_release
+):
+    def poll(etag, seconds):
+        with replicas[1].client(READ_TOKEN) as client:
+            return client.get("/release", params={"wait": seconds}, headers={"If-None-Match": etag})
+
+    def after(change, etag):
+        with ThreadPoolExecutor() as pool:
+            waiting = pool.submit(poll, etag, 25)
+            eventually(lambda: replicas[1].metric("rejoinder_server_waiting_edges") == 1)
+            change()
+            return waiting.result().raise_for_status().headers["ETag"]
+
+    first = after(lambda: replicas[0].publish(small_faq_release), '"lost"')
+    assert poll(first, 0.05).status_code == 304
+    edited = after(lambda: replicas[0].admin.delete("/replies/opening-hours"), first)
+    assert edited == poll(first, 25).headers["ETag"] == f'"{replicas[0].release()}"' != first
+
+
+def test_usage_counts_once_within_bounds_and_only_for_known_replies(replicas, small_faq_release):
+    replicas[0].publish(small_faq_release)
+
+    def send(batch, usage, edge="first-edge", token=READ_TOKEN):
+        body = {"edge": edge, "batch": batch, "counts": {"opening-hours": usage, "x": [0, 0, 0]}}
+        return replicas[batch % 2].http.post("/usage", json=body, headers=bearer(token)).status_code
+
+    assert [send(batch, [3, 2, 1]) for batch in (1, 1, 2, 1, 2)] == [204] * 5
+    assert send(1, [1, 0, 0], "second-edge") == 204
+    assert send(3, [1, 0, 0], token="wrong") == 401
+    assert send(3, [10_001, 0, 0]) == send(3, [-1, 0, 0]) == 422
+    usage = replicas[1].admin.get("/replies/opening-hours").json()["usage"]
+    assert usage == {"shown": 7, "sent": 4, "edited": 2}
+
+    # Enough to pass the allowance even if a new hour starts meanwhile.
+    statuses = [send(batch, [10_000, 0, 0]) for batch in range(3, 25)]
+    assert 9 <= statuses.count(204) == 22 - statuses.count(429) < 20
+    replicas[0].admin.put("/usage", json={"opening-hours": [1, 2**52, 1]}).raise_for_status()
+    expected = {"opening-hours": [7 + 10_000 * statuses.count(204), 2**52, 2]}
+    assert replicas[1].admin.get("/usage").json() == expected

@@ -1,0 +1,323 @@
+"""The admin API, and what edits become as the source changes. One server serves all of these."""
+
+import os
+import pty
+import shutil
+import subprocess
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+from harness import ADMIN_TOKEN, REJOINDER, environment, rejoinder
+from rejoinder.errors import ServiceError
+from rejoinder.release.catalogue import Entry, write_shards
+from rejoinder.release.cluster import Record
+from rejoinder.release.folder import ReleaseFolder
+from rejoinder.release.overlay import Overlay
+from rejoinder.release.usage import Usage, read_usage
+from rejoinder_cli.admin import Admin
+
+HOURS = Entry("hours", "We open at nine.", {"brand": "moss"}, "faq.csv", 2, ("When do you open?",))
+RETURNS = Entry("returns", "Returns are free.", {"brand": ["moss", "fern"]}, "faq.csv", 3)
+PARKING = Entry("parking", "Park behind the shop.", {"floor": 1}, "faq.csv", 4)
+SHOP = HOURS, RETURNS, PARKING
+SALE = "Everything is 50% off."
+
+
+class Shop:
+    """A server, whose source the tests change by swapping a release's catalogue."""
+
+    def __init__(self, server, release, folder):
+        self.server, self.http, self.store = server, server.admin, folder / "store"
+        self._release, self._folders = release, (folder / str(n) for n in count())
+
+    def build(self, *entries):
+        out = shutil.copytree(self._release, next(self._folders), copy_function=os.link)
+        folder = ReleaseFolder(out)
+        catalogue = [folder.put("private", shard).sha256 for shard in write_shards(entries)]
+        manifest = folder.manifest().model_copy(update={"catalogue": catalogue})
+        (out / "manifest.json").unlink()
+        folder.seal(manifest)
+        return out
+
+    def publish(self, *entries):
+        return self.server.publish(self.build(*entries))
+
+    def pull(self):
+        with closing(Admin(self.server.url, ADMIN_TOKEN)) as admin:
+            admin.pull(out := next(self._folders))
+        return out
+
+    def lose_store(self):
+        for path in [*self.store.glob("private/*"), *self.store.glob("*.*")]:
+            path.unlink()
+
+    def add(self, text, **fields):
+        return self.http.post("/replies", json={"text": text, **fields}).raise_for_status().json()
+
+    def change(self, id, **fields):
+        return self.http.patch(f"/replies/{id}", json=fields).raise_for_status().json()
+
+    def ids(self, **query):
+        page = self.http.get("/replies", params=query).raise_for_status().json()
+        return [reply["id"] for reply in page["replies"]]
+
+    def overlay(self):
+        layers = self.http.get("/release").json()["overlay"]
+        return Overlay.from_shards(self.http.get(f"/blobs/{b['sha256']}").content for b in layers)
+
+    def offered(self, *entries):
+        """What an edge makes of these built rows and of the overlay's own: texts, by id."""
+        overlay = self.overlay()
+        rows = [*(Record(*entry[:3]) for entry in entries), *overlay.answers.records()]
+        return {record.id: record.text for record in filter(None, map(overlay.apply, rows))}
+
+
+@pytest.fixture(scope="module")
+def opened(module_stack, small_faq_release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    release = shutil.copytree(small_faq_release, folder / "release")
+    return Shop(module_stack.server(folder / "store"), release, folder)
+
+
+@pytest.fixture
+def shop(opened):
+    opened.lose_store()
+    opened.publish(*SHOP)
+    return opened
+
+
+def test_search_goes_by_the_live_text_the_id_and_the_metadata(shop):
+    added = shop.add("Bicycles park for free.", metadata={"brand": "fern"})["id"]
+    shop.change("hours", text="We never close.", metadata={"brand": "oak"})
+    assert shop.ids() == [added, "hours", "returns", "parking"]
+    assert shop.ids(offset=1, limit=2) == ["hours", "returns"]
+    assert shop.ids(q="FREE  park") == shop.ids(q=added) == [added]
+    assert shop.ids(q="never") == shop.ids(q="hour") == shop.ids(q="oak") == ["hours"]
+    assert shop.ids(q="nine") == shop.ids(q="%") == shop.ids(metadata="brand=mos") == []
+    assert shop.ids(metadata="brand=Fern") == [added, "returns"]
+    assert shop.ids(metadata=["brand=fern", "brand=moss"]) == ["returns"]
+    assert shop.ids(metadata="floor=1") == ["parking"]
+    assert shop.ids(edited=True) == [added, "hours"]
+
+
+def test_adding_a_text_that_is_there_under_another_id_changes_that_reply(shop):
+    reply = shop.add("We open  at nine.", examples=["Are you open yet?"], metadata={"new": 1})
+    assert (reply["id"], reply["source_examples"]) == ("hours", ["When do you open?"])
+    assert shop.overlay().apply(Record(*HOURS[:3])).metadata == {"brand": "moss", "new": 1}
+    shop.change("returns", text="Returns cost 2.")
+    assert shop.add("Returns cost 2.")["id"] == "returns"
+    assert shop.http.post("/replies", json={"text": RETURNS.text}).status_code == 409
+    assert len(shop.ids()) == 3
+
+
+def test_examples_can_be_taken_back_and_a_reply_reset(shop):
+    shop.change("hours", text="At ten.", examples=["Up yet?", "Awake?"], metadata={})
+    added = shop.add(SALE)["id"]
+    assert shop.change("hours", examples=["Up yet?"])["examples"] == ["Up yet?"]
+    assert [record.id for record in shop.overlay().answers.records()].count("hours") == 1
+
+    shop.change("parking", text="No parking.", removed=True)
+    printed = rejoinder("replies", "reset", "hours", added, "parking", "--server", shop.server.url)
+    assert f"Reset: {HOURS.text}" in printed.stdout
+    assert not len(shop.overlay().answers)
+    assert shop.overlay().apply(Record(*HOURS[:3])) == Record(*HOURS[:3])
+    assert shop.offered(*SHOP) == {"hours": HOURS.text, "returns": RETURNS.text}
+    assert shop.http.get(f"/replies/{added}").status_code == 404
+
+
+def test_a_stale_version_changes_none_of_several_replies(shop):
+    seen = shop.http.get("/replies/hours").json()["version"]
+    newer = shop.change("hours", text="At ten.", version=seen)["version"]
+    live = shop.server.release()
+    assert shop.http.delete("/replies/hours", params={"version": seen}).status_code == 409
+
+    def several(version):
+        change = [{"id": "parking", "removed": True}, {"id": "hours", "version": version}]
+        return shop.http.patch("/replies", json={"add": [{"text": SALE}] * 2, "change": change})
+
+    assert several(seen).status_code == 409
+    assert shop.server.release() == live
+    assert several(newer).json()["total"] == 4
+    assert set(shop.offered(*SHOP).values()) == {SALE, "At ten.", RETURNS.text}
+
+
+@pytest.mark.parametrize("id", ["the same", "sale"])
+def test_an_addition_that_moves_to_the_source_follows_it_from_then_on(shop, id):
+    added = shop.add(SALE, examples=["Any sale?", "Discounts?"])["id"]
+    sale = Entry(added if id == "the same" else id, SALE, {}, "faq.csv", 5, ("any sale?",))
+    assert shop.publish(*SHOP, sale).retired == 1
+    assert shop.ids(q="50%") == [sale.id]
+    assert shop.http.get(f"/replies/{sale.id}").json()["examples"] == ["Discounts?"]
+
+    assert shop.http.post("/release/rollback").json()["orphaned"] == []
+    assert shop.offered() == {added: SALE}
+    assert shop.http.get(f"/replies/{added}").json()["examples"] == ["Any sale?", "Discounts?"]
+    shop.http.post("/release/rollback")
+
+    corrected = sale._replace(text="Everything is 5% off.")
+    assert shop.publish(*SHOP, corrected).hiding == []
+    assert shop.offered(corrected) == {sale.id: corrected.text}
+    assert [reply.id for reply in shop.publish(*SHOP).orphaned] == [sale.id]
+    assert shop.offered() == {}
+
+
+def test_an_addition_outlives_logs_that_had_it_for_a_while(shop):
+    added = shop.add(SALE)["id"]
+    assert shop.publish(*SHOP, Entry(added, SALE, {}, "logs.jsonl", 9, logged=True)).retired == 0
+    shop.publish(*SHOP)
+    assert shop.offered() == {added: SALE}
+
+
+def test_publish_lists_edits_that_hide_a_changed_source_until_they_are_settled(shop):
+    added = shop.add(SALE)["id"]
+    shop.change("hours", text="At ten.")
+    shop.change("returns", text="Returns cost 2.")
+    shop.change("parking", metadata={"floor": 2})
+    assert shop.publish(*SHOP[::-1]).hiding == []
+
+    source = shop.build(
+        Entry(added, "Everything is 5% off.", {}, "faq.csv", 5),
+        HOURS._replace(text="At eleven."),
+        RETURNS._replace(text="Returns cost 2."),
+        PARKING._replace(metadata={"floor": 3}),
+    )
+    printed = rejoinder("publish", source, "--server", shop.server.url).stdout
+    assert all(text in printed for text in ("is 5% off", "At eleven.", "parking", "Retired 1 "))
+    shop.change("hours", examples=["Up yet?"])
+    shop.change("parking", reset=True)
+    shop.change(added, text=SALE)
+    assert [reply.id for reply in shop.server.publish(source).hiding] == ["hours"]
+
+
+def test_a_backup_does_not_undo_a_removal_that_an_edge_saw_and_a_restore_does(shop):
+    added = shop.add(SALE)["id"]
+    shop.change("hours", text="At ten.", removed=True)
+    shop.change("hours", removed=False)
+    backup = shop.pull()
+    for id in ("hours", added):
+        shop.change(id, removed=True)
+    held = shop.overlay().removals_after({})
+
+    shop.lose_store()
+    shop.server.publish(backup)
+    assert shop.overlay().removals_after(held).keys() == {"hours", added}
+    shop.change("hours", text="At eleven.")
+    shop.change("hours", reset=True)
+    assert shop.overlay().removals_after(held).keys() == {"hours", added}
+    shop.change("hours", removed=False)
+    shop.add(SALE)
+    assert shop.overlay().removals_after(held) == {}
+
+
+def test_usage_orders_listings_and_outlives_a_publish_and_a_lost_store(shop):
+    counts = {"hours": [5, 0, 0], "returns": [9, 2, 0], "parking": [3, 3, 1]}
+    shop.http.post("/usage", json={"edge": "some-edge", "batch": 1, "counts": counts})
+    added = shop.add(SALE)["id"]
+    shop.publish(*SHOP[::-1])
+    backup = shop.pull()
+    assert read_usage(backup)["returns"] == Usage(shown=9, sent=2)
+    shop.lose_store()
+    for _ in range(2):
+        shop.server.publish(backup)
+    assert shop.ids(sort="shown") == ["returns", "hours", "parking"]
+    assert shop.ids(sort="sent", offset=1) == ["returns"]
+    assert shop.ids(sort="edited") == ["parking"]
+    assert shop.ids(sort="never_sent") == ["hours", added]
+    [listed] = shop.http.get("/replies", params={"q": "parking"}).json()["replies"]
+    assert listed["usage"] == {"shown": 3, "sent": 3, "edited": 1}
+
+
+def test_the_two_releases_are_compared_reply_by_reply(shop):
+    first = shop.server.release()
+    assert shop.http.get("/releases/diff").status_code == 409
+    gift = Entry("gift", "We wrap gifts.", {}, "faq.csv", 5)
+    shop.publish(HOURS._replace(text="At ten."), RETURNS._replace(id="renamed"), gift)
+    assert shop.http.get("/releases").json()["previous"]["build"] == first
+    diff = shop.http.get("/releases/diff").json()
+    assert [diff[kind]["replies"] for kind in ("added", "dropped", "changed")] == [
+        [{"id": "gift", "before": None, "after": gift.text}],
+        [{"id": "parking", "before": PARKING.text, "after": None}],
+        [{"id": "hours", "before": HOURS.text, "after": "At ten."}],
+    ]
+    for _ in range(2):
+        assert shop.http.post("/release/rollback", params={"to": first}).json()["release"] == first
+    assert shop.http.post("/release/rollback", params={"to": "other"}).status_code == 409
+
+
+def test_publish_asks_before_it_drops_most_replies(shop):
+    live, command = shop.server.release(), ["publish", shop.build(HOURS)]
+    command += ["--server", shop.server.url]
+    refused = rejoinder(*command, stdin="y\n", check=False)
+    assert refused.returncode == 2
+    assert "drops 2 of the 3 live replies" in refused.stderr
+    assert "--yes" in refused.stderr
+
+    keyboard, terminal = pty.openpty()
+    env = environment({"REJOINDER_ADMIN_TOKEN": ADMIN_TOKEN})
+    for answer in (b"\n", b"y\n"):
+        assert shop.server.release() == live
+        os.write(keyboard, answer)
+        subprocess.run([*REJOINDER, *command], stdin=terminal, env=env, capture_output=True)
+    os.close(keyboard), os.close(terminal)
+    assert shop.ids() == ["hours"]
+
+
+def flip_a_bit(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+
+
+@pytest.mark.parametrize("harm", [flip_a_bit, lambda path: os.truncate(path, 9), os.unlink])
+def test_damage_to_any_value_shows_and_a_publish_repairs_it(shop, harm):
+    shop.add(SALE, examples=["Any sale?"])
+    backup, live = shop.pull(), shop.server.release()
+    for key in [path.relative_to(backup) for path in backup.glob("*/*")]:
+        harm(shop.store / key)
+        with pytest.raises(Exception, match=r"404|complete message"):
+            shop.server.client(ADMIN_TOKEN).get(f"/{key}").raise_for_status()
+        assert str(key) in shop.http.get("/readyz").json()["problem"]
+    assert shop.server.metric("rejoinder_server_damaged_blobs") == len([*backup.glob("*/*")])
+    assert shop.server.publish(backup).repairs == []
+    assert shop.http.get("/readyz").json() == {"status": "ready", "release": live, "problem": None}
+    assert shop.pull()
+
+
+def test_a_lost_edit_log_is_recovered_from_the_overlay_and_a_backup(shop, stack):
+    kept = shop.add(SALE, examples=["Any sale?"])["id"]
+    backup = shop.pull()
+    later = shop.add("We wrap gifts.", metadata={"new": 1})["id"]
+    shop.change("hours", text="At ten.")
+    shop.change("parking", removed=True)
+    for segment in shop.http.get("/backup").json()["log"]:
+        (shop.store / "private" / segment).unlink()
+
+    restarted = stack.server(shop.store)
+    assert "publish" in restarted.admin.get("/replies").json()["detail"]
+    assert restarted.admin.get("/readyz").json()["status"] == "damaged"
+    assert "recovered" in restarted.publish(backup).repairs[0]
+    expected = {kept: SALE, later: "We wrap gifts.", "hours": "At ten.", "returns": RETURNS.text}
+    assert shop.offered(*SHOP) == expected
+    assert restarted.admin.get(f"/replies/{kept}").json()["examples"] == ["Any sale?"]
+    assert restarted.admin.get(f"/replies/{later}").json()["metadata"] == {"new": 1}
+
+
+def test_a_backup_replaces_a_pointer_that_was_cut_short(shop):
+    added, backup = shop.add(SALE)["id"], shop.pull()
+    os.truncate(shop.store / "pointer.json", 100)
+    assert shop.http.get("/readyz").json()["status"] == "damaged"
+    with closing(Admin(shop.server.url, ADMIN_TOKEN)) as admin:
+        with pytest.raises(ServiceError, match="pointer is damaged"):
+            admin.change([added], removed=True)
+        assert admin.has_release()  # so that `publish --if-empty` does not drop the edits
+        assert "pointer" in admin.publish(backup, lambda _: None)[0].repairs[0]
+    assert shop.offered() == {added: SALE}
+
+
+def test_a_pull_over_a_build_keeps_its_review_sheet(shop):
+    built = shop.build(*SHOP)
+    (built / "held-back.csv").write_text("text,approve\nHello,yes\n")
+    with closing(Admin(shop.server.url, ADMIN_TOKEN)) as admin:
+        admin.pull(built)
+    assert (built / "held-back.csv").read_text() == "text,approve\nHello,yes\n"

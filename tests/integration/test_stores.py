@@ -1,0 +1,211 @@
+"""The stores when things go wrong: full disks, failovers, lost nodes and narrow rights."""
+
+import asyncio
+import errno
+import os
+import signal
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+from redis import ResponseError
+
+from harness import eventually, free_port
+from rejoinder.errors import ServiceError
+from rejoinder.release.blobs import Key
+from rejoinder.sync_api import UsageBatch
+from rejoinder_server.releases import Releases
+from rejoinder_server.stores import open_store, redis_link
+from rejoinder_server.stores.base import PART_BYTES
+
+
+def with_store(location, work):
+    async def run():
+        store = open_store(str(location))
+        try:
+            return await work(store)
+        finally:
+            await store.close()
+
+    return asyncio.run(run())
+
+
+async def use_every_operation(store):
+    blobs, before = Releases(store).blobs, await store.pointer()
+    for data in (b"", b"small", os.urandom(PART_BYTES + 1)):
+        key = Key("blobs", (await blobs.write("blobs", data)).sha256)
+        assert await blobs.claim(key) == len(data)
+        assert key in await store.list_keys()
+        assert await store.delete_if_untouched(key, 0)
+    assert await store.swap_pointer(before, os.urandom(4))
+    assert await store.add_usage(UsageBatch(edge="some-edge", batch=0, counts={"a": (1, 0, 0)}))
+    assert [counts async for counts in store.all_usage()] == [await store.usage(["a"])]
+
+
+def replicated(stack):
+    primary = stack.redis("--repl-diskless-sync-delay", 0)
+    replica = stack.redis("--repl-diskless-sync-delay", 0, "--replicaof", "127.0.0.1", primary.port)
+    eventually(lambda: primary.client.wait(1, 10))
+    return primary, replica
+
+
+@asynccontextmanager
+async def moving_address(target):
+    """New connections go to the node in `target[0]`, and open ones stay, as behind DNS."""
+
+    async def copy(reader, writer):
+        while data := await reader.read(2**16):
+            writer.write(data)
+        writer.close()
+
+    async def forward(reader, writer):
+        back, forth = await asyncio.open_connection("127.0.0.1", target[0].port)
+        await asyncio.gather(copy(reader, forth), copy(back, writer))
+
+    async with await asyncio.start_server(forward, "127.0.0.1", 0) as server:
+        yield f"redis://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        await asyncio.sleep(0.05)
+
+
+@pytest.mark.parametrize("old_primary", ["is demoted", "carries on"])
+def test_writes_follow_an_address_that_moves_to_a_new_primary(stack, old_primary):
+    old, new = replicated(stack)
+
+    async def fail_over():
+        async with moving_address(target := [old]) as url:
+            store = open_store(url)
+            await use_every_operation(store)
+            new.client.replicaof("NO", "ONE")
+            if old_primary == "is demoted":
+                old.client.replicaof("127.0.0.1", free_port())
+            target[0] = new
+            assert await store.swap_pointer(await store.pointer(), b"after")
+            assert await store.pointer() == b"after"
+            await use_every_operation(store)
+            await store.close()
+
+    asyncio.run(fail_over())
+    assert not new.client.keys("*upload*")
+
+
+def test_a_write_is_acknowledged_only_once_a_replica_has_it(stack, monkeypatch):
+    primary, replica = replicated(stack)
+    monkeypatch.setattr(redis_link, "_REPLICA_SECONDS", 1)
+
+    async def write(store):
+        replica.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(ServiceError, match="no Redis replica confirmed"):
+            await store.swap_pointer(None, b"first")
+        replica.process.send_signal(signal.SIGCONT)
+        assert await store.swap_pointer(None, b"first")
+        assert replica.client.get("rejoinder:pointer") == b"first"
+
+    with_store(primary.url, write)
+
+
+def test_a_user_without_dangerous_commands_can_do_everything_and_no_password_shows(stack):
+    node = stack.redis()
+    rights = "on", ">se/cr#et", "~rejoinder:*", "+@all", "-@dangerous"
+    node.client.execute_command("ACL", "SETUSER", "app", *rights)
+    with_store(node.url.replace("//", "//app:se/cr#et@"), use_every_operation)
+    with pytest.raises(ServiceError, match="password") as refusal:
+        with_store(node.url.replace("//", "//app:wr/ong@"), use_every_operation)
+    assert "wr" not in str(refusal.value)
+
+
+def test_a_cluster_is_reached_through_any_seed_and_through_a_failover(stack):
+    first, *others = nodes = stack.redis_cluster()
+    bus = free_port()
+    spare = stack.redis("--cluster-enabled", "yes", "--cluster-port", bus)
+    for node in nodes:
+        node.client.config_set("repl-diskless-sync-delay", 0)
+        node.client.execute_command("CLUSTER", "MEET", "127.0.0.1", spare.port, bus)
+    for node in [*nodes, spare]:
+        node.client.execute_command(
+            "ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all", "-@dangerous"
+        )
+    name = first.client.cluster("MYID")
+    eventually(lambda: len(spare.client.cluster("NODES")) == 4 and replicates(spare, name))
+    eventually(lambda: first.client.wait(1, 10))
+
+    async def fail_over(store):
+        await use_every_operation(store)
+        first.kill()
+        spare.client.execute_command("CLUSTER", "FAILOVER", "TAKEOVER")
+        for node in others:
+            eventually(lambda n=node: owns(n, spare))
+        for _ in range(5):
+            await use_every_operation(store)
+
+    with_store(f"redis://app:pw@127.0.0.1:{free_port()},127.0.0.1:{first.port}", fail_over)
+
+
+def replicates(node, primary_name):
+    try:
+        return node.client.execute_command("CLUSTER", "REPLICATE", primary_name)
+    except ResponseError:  # it has not met that node yet
+        return False
+
+
+def owns(witness, node):
+    return bool(witness.client.cluster("NODES")[f"127.0.0.1:{node.port}"]["slots"])
+
+
+def test_a_full_redis_still_takes_a_removal(stack, small_faq_release):
+    redis = stack.redis()
+    server = stack.server(redis.url)
+    server.publish(small_faq_release)
+    ids = [reply["id"] for reply in server.admin.get("/replies").json()["replies"]]
+    redis.client.config_set("maxmemory", "1mb")
+    assert server.admin.patch(f"/replies/{ids[0]}", json={"text": "No room"}).status_code == 507
+    for id in ids[:5]:
+        assert server.admin.delete(f"/replies/{id}").json()["removed"]
+    assert server.admin.get("/replies").json()["total"] == len(ids) - 5
+
+
+def test_a_full_disk_gives_up_its_reserve_only_for_what_is_urgent(tmp_path, monkeypatch):
+    def limited(call):
+        def within_quota(*arguments, **options):
+            if sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) >= quota:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return call(*arguments, **options)
+
+        return within_quota
+
+    async def fill(store):
+        nonlocal quota
+        blobs = Releases(store).blobs
+        await blobs.write("blobs", b"first")
+        quota = (tmp_path / "reserve").stat().st_size
+        monkeypatch.setattr(Path, "touch", limited(Path.touch))
+        for removal in (b"a removal", b"another"):
+            with pytest.raises(ServiceError, match="No space") as refusal:
+                await blobs.write("blobs", b"an addition")
+            assert refusal.value.status == 507
+            await blobs.write("blobs", removal, urgent=True)
+        assert len(await store.list_keys()) == 3
+
+    quota = 0
+    with_store(tmp_path, fill)
+
+
+def test_a_put_is_not_lost_to_a_collector_that_has_judged_the_old_copy(tmp_path, monkeypatch):
+    unlink = Path.unlink
+
+    def slow_unlink(path, **options):
+        time.sleep(0.2 * (not path.name.startswith(".")))
+        unlink(path, **options)
+
+    async def race(store):
+        blobs = Releases(store).blobs
+        key = Key("blobs", (await blobs.write("blobs", b"wanted")).sha256)
+        os.utime(tmp_path / str(key), (0, 0))
+        monkeypatch.setattr(Path, "unlink", slow_unlink)
+        collecting = asyncio.create_task(store.delete_if_untouched(key, 60))
+        await asyncio.sleep(0.05)
+        await blobs.write("blobs", b"wanted")
+        await collecting
+        assert await blobs.read(key) == b"wanted"
+
+    with_store(tmp_path, race)
