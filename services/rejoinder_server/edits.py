@@ -100,7 +100,7 @@ class Edit:
 
 
 class Retired(NamedTuple):
-    """An edit as it was before a source took it in. It returns if its build does."""
+    """An edit as it was before a source took it in. A rollback to `build` brings it back."""
 
     build: str
     edit: Edit

@@ -41,8 +41,10 @@ def carried_over(
 
 
 def _revived(edit: Edit, edits: Mapping[str, Edit], build: str) -> Edit:
-    if edit.retired is None or edit.retired.build != build:
+    if edit.retired is None:
         return edit
+    if edit.retired.build != build:
+        return replace(edit, retired=None)
     heir = edits.get(edit.retired.moved_to, edit)
     decision = heir if heir.removed else edit
     return replace(edit.retired.edit, removed=decision.removed, decided_at=decision.decided_at)

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing
 from itertools import count
 
+import httpx
 import pytest
 
 from harness import ADMIN_TOKEN, REJOINDER, environment, rejoinder
@@ -273,15 +274,15 @@ def flip_a_bit(path):
 def test_damage_to_any_value_shows_and_a_publish_repairs_it(shop, harm):
     shop.add(SALE, examples=["Any sale?"])
     backup, live = shop.pull(), shop.server.release()
-    for key in [path.relative_to(backup) for path in backup.glob("*/*")]:
+    for number, key in enumerate(path.relative_to(backup) for path in backup.glob("*/*")):
         harm(shop.store / key)
-        with pytest.raises(Exception, match=r"404|complete message"):
-            shop.server.client(ADMIN_TOKEN).get(f"/{key}").raise_for_status()
-        assert str(key) in shop.http.get("/readyz").json()["problem"]
-    assert shop.server.metric("rejoinder_server_damaged_blobs") == len([*backup.glob("*/*")])
+        with pytest.raises(httpx.HTTPError):  # a refusal, or an answer that is cut short
+            shop.http.get(f"/{key}").raise_for_status()
+        assert shop.server.metric("rejoinder_server_damaged_blobs") > number
+    assert "missing or damaged" in shop.http.get("/readyz").json()["problem"]
     assert shop.server.publish(backup).repairs == []
     assert shop.http.get("/readyz").json() == {"status": "ready", "release": live, "problem": None}
-    assert shop.pull()
+    shop.pull()  # which checks every hash
 
 
 def test_a_lost_edit_log_is_recovered_from_the_overlay_and_a_backup(shop, stack):

@@ -89,19 +89,25 @@ def test_writes_follow_an_address_that_moves_to_a_new_primary(stack, old_primary
     assert not new.client.keys("*upload*")
 
 
-def test_a_write_is_acknowledged_only_once_a_replica_has_it(stack, monkeypatch):
+@pytest.mark.parametrize("rights", ["+@all", "-@dangerous"])
+def test_a_write_is_acknowledged_only_once_a_replica_has_it(stack, monkeypatch, rights):
     primary, replica = replicated(stack)
-    monkeypatch.setattr(redis_link, "_REPLICA_SECONDS", 1)
+    primary.client.execute_command("ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all", rights)
 
     async def write(store):
+        assert await store.swap_pointer(None, b"start")
         replica.process.send_signal(signal.SIGSTOP)
-        with pytest.raises(ServiceError, match="no Redis replica confirmed"):
-            await store.swap_pointer(None, b"first")
+        with monkeypatch.context() as patch:
+            patch.setattr(redis_link, "_REPLICA_MS", 100)
+            for _ in range(2):
+                with pytest.raises(ServiceError, match="no Redis replica confirmed"):
+                    await store.swap_pointer(b"start", b"first")
         replica.process.send_signal(signal.SIGCONT)
-        assert await store.swap_pointer(None, b"first")
+        assert await store.swap_pointer(b"start", b"first")
         assert replica.client.get("rejoinder:pointer") == b"first"
 
-    with_store(primary.url, write)
+    monkeypatch.setattr(redis_link, "_UNKNOWN_REPLICA_MS", 3000)
+    with_store(primary.url.replace("//", "//app:pw@"), write)
 
 
 def test_a_user_without_dangerous_commands_can_do_everything_and_no_password_shows(stack):
@@ -129,12 +135,20 @@ def test_a_cluster_is_reached_through_any_seed_and_through_a_failover(stack):
     eventually(lambda: len(spare.client.cluster("NODES")) == 4 and replicates(spare, name))
     eventually(lambda: first.client.wait(1, 10))
 
+    def knows_of_it(node):
+        return node.client.cluster("NODES")[f"127.0.0.1:{spare.port}"]["slots"]
+
     async def fail_over(store):
         await use_every_operation(store)
         first.kill()
         spare.client.execute_command("CLUSTER", "FAILOVER", "TAKEOVER")
-        for node in others:
-            eventually(lambda n=node: owns(n, spare))
+        # So young a cluster may not have agreed on its epochs yet.
+        eventually(
+            lambda: (
+                spare.client.execute_command("CLUSTER", "BUMPEPOCH")
+                and all(map(knows_of_it, others))
+            )
+        )
         for _ in range(5):
             await use_every_operation(store)
 
@@ -146,10 +160,6 @@ def replicates(node, primary_name):
         return node.client.execute_command("CLUSTER", "REPLICATE", primary_name)
     except ResponseError:  # it has not met that node yet
         return False
-
-
-def owns(witness, node):
-    return bool(witness.client.cluster("NODES")[f"127.0.0.1:{node.port}"]["slots"])
 
 
 def test_a_full_redis_still_takes_a_removal(stack, small_faq_release):

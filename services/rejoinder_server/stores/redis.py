@@ -137,7 +137,7 @@ class RedisStore:
 
     async def swap_pointer(self, expected: bytes | None, new: bytes) -> bool:
         swapped = await self._link.write(_SWAP, [_POINTER], expected or b"", new)
-        if not swapped and await self.pointer() == expected:  # so this read came from elsewhere
+        if new != expected == await self.pointer():  # so reads go elsewhere than writes do
             await self._link.reconnect()
         return bool(swapped)
 

@@ -1,7 +1,9 @@
 """Reaching Redis: one node or a cluster, through restarts and failovers."""
 
 import asyncio
+import math
 import re
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, Self, TypeVar
@@ -20,7 +22,10 @@ Word = str | bytes | float
 
 _CONNECTIONS = 32
 _DEADLINE_SECONDS = 8.0
-_REPLICA_SECONDS = 3
+_REPLICA_MS = 3000
+_UNKNOWN_REPLICA_MS = 50
+_REPLICA_TIMEOUT_SECONDS = 60  # Redis's default
+_RENEWAL_SECONDS = 10
 _FAILURES = (RedisError, RedisClusterException, OSError)
 
 _NODE = r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::\d{1,5})?"
@@ -60,6 +65,8 @@ class Link:
         self._nodes = list(self._location.nodes)  # the first is the one in use
         self._client: Redis | RedisCluster | None = None
         self._connecting = asyncio.Lock()
+        self._renewed_at = 0.0
+        self._presumed_until: dict[str, float] = {}
         # redis-py's pools raise when they are exhausted, so callers queue here instead.
         self._turns = asyncio.Semaphore(_CONNECTIONS)
 
@@ -104,15 +111,13 @@ class Link:
 
     async def reconnect(self) -> None:
         """Leave the open connections, which may lead to a node that is no longer the primary."""
-        if isinstance(self._client, Redis):
-            await self._client.connection_pool.disconnect(inuse_connections=False)
+        await self._abandon(self._client)
 
     async def close(self) -> None:
         await self._abandon(self._client)
 
     async def _replicated(self, node: str, commands: list[tuple[Word, ...]]) -> Any:
-        # A new connection follows an address that has moved. And having written nothing, it can
-        # count the replicas with WAIT, where INFO and ROLE need rights that ACLs often withhold.
+        # A new connection, because that follows an address that has moved.
         pool = ConnectionPool.from_url(self._location.url(node), **_options())
         connection: AbstractConnection = pool.make_connection()  # type: ignore[no-untyped-call]
 
@@ -121,16 +126,30 @@ class Link:
             return await connection.read_response()
 
         try:
-            replicas = await send("WAIT", 0, 0)
+            has_replica = await self._has_replica(node, send)
             results = [await send(*words) for words in commands]
-            if replicas and not await send("WAIT", 1, _REPLICA_SECONDS * 1000):
-                message = (
-                    "no Redis replica confirmed this change, so it may not last; send it again"
-                )
-                raise ServiceError(503, message)
+            if has_replica is False:
+                return results[-1]
+            if await send("WAIT", 1, _REPLICA_MS if has_replica else _UNKNOWN_REPLICA_MS):
+                self._presumed_until[node] = math.inf
+            elif has_replica:
+                gone = time.monotonic() + _REPLICA_TIMEOUT_SECONDS
+                self._presumed_until[node] = min(gone, self._presumed_until.get(node, gone))
+                raise ServiceError(503, "no Redis replica confirmed this change; send it again")
             return results[-1]
         finally:
             await connection.disconnect(nowait=True)
+
+    async def _has_replica(self, node: str, send: Callable[..., Awaitable[Any]]) -> bool | None:
+        """None if there is no telling."""
+        try:
+            role, _, replicas, *_ = await send("ROLE")
+        except ResponseError:
+            # An ACL withholds ROLE. WAIT counts only replicas that are up to date, so one that has
+            # confirmed a write is presumed to be there until Redis would have dropped it.
+            is_presumed = time.monotonic() < self._presumed_until.get(node, 0)
+            return True if is_presumed or await send("WAIT", 0, 0) else None
+        return role == b"master" and bool(replicas)
 
     async def _connected(self) -> Redis | RedisCluster:
         async with self._connecting:
@@ -140,7 +159,12 @@ class Link:
                 finally:
                     if self._client is None:
                         self._turn_to_next_node()
-            return self._client
+            # An address can move while the node that had it goes on answering.
+            client, now = self._client, time.monotonic()
+            if isinstance(client, Redis) and now > self._renewed_at + _RENEWAL_SECONDS:
+                self._renewed_at = now
+                await client.connection_pool.disconnect(inuse_connections=False)
+            return client
 
     async def _open(self, url: str) -> Redis | RedisCluster:
         async with Redis.from_url(url, **_options()) as node:
@@ -156,6 +180,7 @@ class Link:
     async def _abandon(self, client: Redis | RedisCluster | None) -> None:
         if client is not None and client is self._client:
             self._client = None
+            self._presumed_until.clear()
             self._turn_to_next_node()
             with suppress(*_FAILURES):
                 await client.aclose()

@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     file: str
     line: int
     # Format 1 lacks these two.
-    examples: Sequence[str] = ()
+    examples: tuple[str, ...] = ()
     logged: bool = False  # taken from conversations, and not from approved answers
 
 
