@@ -169,7 +169,7 @@ def requests(stack, release, scratch):
     tagged = [{"id": f"reply-{n}", "metadata": {"tags": [0] * 300}} for n in range(1000)]
     for start in range(0, 100_000, 1000):
         counts = {f"reply-{n}": [n, n % 3, 0] for n in range(start, start + 1000)}
-        server.admin.put("/usage", json=counts).raise_for_status()
+        server.admin.put("/usage", json={"counts": counts}).raise_for_status()
 
     def call(method, url, status=200, **options):
         def request():

@@ -10,6 +10,7 @@ from rejoinder.api import MAX_CHARACTERS, at_most
 from rejoinder.release.blobs import Sha256, sha256_of
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.usage import Usage
+from rejoinder.sync_api import SomeCounts
 
 MAX_CHANGES = 1000
 MAX_EXAMPLES = 200
@@ -190,6 +191,10 @@ class Comparison(BaseModel):
     added: Differences = Differences()
     dropped: Differences = Differences()
     changed: Differences = Field(default=Differences(), description="In text or metadata.")
+
+
+class SavedUsage(BaseModel):
+    counts: SomeCounts
 
 
 class Backup(BaseModel):

@@ -269,6 +269,8 @@ def test_usage_counts_once_within_bounds_and_only_for_known_replies(replicas, sm
     # Enough to pass the allowance even if a new hour starts meanwhile.
     statuses = [send(batch, [10_000, 0, 0]) for batch in range(3, 25)]
     assert 9 <= statuses.count(204) == 22 - statuses.count(429) < 20
-    replicas[0].admin.put("/usage", json={"opening-hours": [1, 2**52, 1]}).raise_for_status()
-    expected = {"opening-hours": [7 + 10_000 * statuses.count(204), 2**52, 2]}
+    others = {str(number): [1, 1, 1] for number in range(999)}
+    saved = {"counts": others | {"opening-hours": [1, 2**52, 1]}}
+    replicas[0].admin.put("/usage", json=saved).raise_for_status()
+    expected = others | {"opening-hours": [7 + 10_000 * statuses.count(204), 2**52, 2]}
     assert replicas[1].admin.get("/usage").json() == expected

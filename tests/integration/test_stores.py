@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
-from redis import ResponseError
 
 from harness import eventually, free_port
 from rejoinder.errors import ServiceError
@@ -132,7 +131,8 @@ def test_a_cluster_is_reached_through_any_seed_and_through_a_failover(stack):
             "ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all", "-@dangerous"
         )
     name = first.client.cluster("MYID")
-    eventually(lambda: len(spare.client.cluster("NODES")) == 4 and replicates(spare, name))
+    eventually(lambda: spare.client.cluster("INFO")["cluster_state"] == "ok")
+    spare.client.execute_command("CLUSTER", "REPLICATE", name)
     eventually(lambda: first.client.wait(1, 10))
 
     def knows_of_it(node):
@@ -153,13 +153,6 @@ def test_a_cluster_is_reached_through_any_seed_and_through_a_failover(stack):
             await use_every_operation(store)
 
     with_store(f"redis://app:pw@127.0.0.1:{free_port()},127.0.0.1:{first.port}", fail_over)
-
-
-def replicates(node, primary_name):
-    try:
-        return node.client.execute_command("CLUSTER", "REPLICATE", primary_name)
-    except ResponseError:  # it has not met that node yet
-        return False
 
 
 def test_a_full_redis_still_takes_a_removal(stack, small_faq_release):

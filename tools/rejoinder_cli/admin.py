@@ -64,7 +64,7 @@ class Admin:
             params["edits"] = sha256_of(edits)
             self._send("PUT", f"/private/{params['edits']}", content=edits)
         while counts := dict(islice(usage, MAX_BATCH_REPLIES)):
-            self._send("PUT", "/usage", json=counts)
+            self._send("PUT", "/usage", json={"counts": counts})
         answer = self._send("PUT", "/release", params=params, json=manifest.model_dump())
         return Published.model_validate_json(answer), uploaded
 

@@ -5,9 +5,10 @@ import asyncio
 from fastapi import APIRouter, Response
 from pydantic_core import to_json
 
+from rejoinder.admin_api import SavedUsage
 from rejoinder.errors import ServiceError
 from rejoinder.release.usage import Counts
-from rejoinder.sync_api import SomeCounts, UsageBatch
+from rejoinder.sync_api import UsageBatch
 from rejoinder.web.bodies import JsonRoute
 from rejoinder_server.releases import Releases
 from rejoinder_server.routes.common import streamed
@@ -34,8 +35,8 @@ def usage_routes(releases: Releases, store: Store) -> APIRouter:
         return streamed(b"{", (to_json(counts) async for counts in store.all_usage()), b"}")
 
     @router.put("", status_code=204)
-    async def restore_usage(body: SomeCounts) -> None:
+    async def restore_usage(body: SavedUsage) -> None:
         """Bring counts up to a backup's. None is lowered, so restoring twice does no harm."""
-        await store.raise_usage(body)
+        await store.raise_usage(body.counts)
 
     return router
