@@ -134,13 +134,14 @@ def with_large_catalogue(release, out, seed):
 def disturbance(server, request):
     """The slowest answer to an edge's poll, and the most added memory, while `request` runs."""
     process, done = psutil.Process(server.process.pid), threading.Event()
-    memory, seconds = [process.memory_info().rss], [0.0]
+    memory, seconds, busy = [process.memory_info().rss], [0.0], [0.0]
 
     def poll():
         with server.client() as client:
             while not done.wait(0.005):
-                started = time.perf_counter()
+                started, cpu = time.perf_counter(), cpu_seconds(server)
                 client.get("/release")
+                busy.append(cpu_seconds(server) - cpu)
                 seconds.append(time.perf_counter() - started)
                 memory.append(process.memory_info().rss)
 
@@ -153,6 +154,8 @@ def disturbance(server, request):
         "seconds": time.perf_counter() - started,
         "server_cpu_seconds": cpu_seconds(server) - cpu,
         "slowest_poll_ms": 1000 * max(seconds),
+        # What that would be at most on an idle machine, to the 10 ms that the system counts in.
+        "most_server_cpu_in_a_poll_ms": 1000 * max(busy),
         "added_mb": (max(memory) - memory[0]) / 1e6,
     }
 

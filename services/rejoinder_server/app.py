@@ -7,7 +7,7 @@ import math
 import sys
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from fastapi import FastAPI
@@ -57,6 +57,8 @@ def create_app(settings: Settings) -> FastAPI:
     watch, upkeep = releases.watch, Upkeep(store, releases.watch, releases.blobs)
 
     async def keep_house() -> None:
+        with suppress(RejoinderError):
+            await releases.replies()  # now, so that the first edit need not wait for the index
         while True:
             await asyncio.sleep(min(settings.collect_after_seconds / 4, 3600))
             try:

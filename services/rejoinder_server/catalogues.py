@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 from pydantic import JsonValue
@@ -18,7 +19,8 @@ from rejoinder.release.manifest import Manifest
 from rejoinder.text.normalising import normalise, reply_id
 from rejoinder_server.blobs import Blobs
 
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 5000
+_ENTRIES_AT_ONCE = 200
 _KEPT = 3  # the live build, the previous one, and one on its way in
 _GENERATED_ID = re.compile("[0-9a-f]{16}")
 
@@ -75,7 +77,7 @@ class Catalogue:
         self._lock = threading.Lock()
         weakref.finalize(self, self._db.close)
         rows = (
-            (*Searchable.of(e.id, e.text, e.metadata), reply_id(e.text), to_json(list(e)))
+            (*Searchable.of(e.id, e.text, e.metadata), reply_id(e.text), to_json(list(e)).decode())
             for e in entries
         )
         with self._db:
@@ -83,38 +85,43 @@ class Catalogue:
             self._db.executemany("INSERT INTO replies VALUES (?, ?, ?, ?, ?)", rows)
             self._db.execute("CREATE INDEX by_id ON replies (id)")
             self._db.execute("CREATE INDEX by_text ON replies (text_id)")
-        self._size: int = self._query("SELECT count(*) FROM replies")[0]
+        self._size: int = self._query("SELECT count(*) FROM replies")
 
     def get(self, id: str) -> Entry | None:
         return next(iter(self._entries("id = ?", id)), None)
 
+    def beside(self, ids: Iterable[str]) -> Iterator[tuple[str, Entry | None]]:
+        """Each id with its entry. For many ids, this is several times as quick as `get`."""
+        rest = iter(ids)
+        while few := list(islice(rest, _ENTRIES_AT_ONCE)):
+            found = self._entries("id IN (SELECT value FROM json_each(?))", to_json(few).decode())
+            by_id = {entry.id: entry for entry in found}
+            yield from ((key, by_id.get(key)) for key in few)
+
     def with_text(self, text: str) -> list[Entry]:
         return self._entries("text_id = ?", reply_id(text))
 
-    def __iter__(self) -> Iterator[Entry]:
-        for rows in self._ranges():
-            yield from self._entries("rowid BETWEEN ? AND ?", *rows)
+    def ids(self) -> Iterator[str]:
+        return self.search(Search.of("", []))
 
     def search(self, search: Search) -> Iterator[str]:
         """The ids of the replies that `search` finds."""
         words = " AND ".join(["1", *["instr(words, ?)"] * len(search.words)])
         found = " AND ".join([f"(id = ? OR {words})", *["instr(tags, ?)"] * len(search.tags)])
         query = f"SELECT json_group_array(id) FROM replies WHERE rowid BETWEEN ? AND ? AND {found}"
-        for rows in self._ranges():
-            [ids] = self._query(query, *rows, search.id, *search.words, *search.tags)
+        for start in range(1, self._size + 1, _ROWS_AT_ONCE):  # in steps, to hold up no edit
+            rows = start, start + _ROWS_AT_ONCE - 1
+            ids = self._query(query, *rows, search.id, *search.words, *search.tags)
             yield from from_json(ids, cache_strings=False)
 
-    def _ranges(self) -> Iterator[tuple[int, int]]:
-        """A scan goes in steps, so that it holds up no edit."""
-        return ((row + 1, row + _ROWS_AT_ONCE) for row in range(0, self._size, _ROWS_AT_ONCE))
+    def _entries(self, condition: str, value: str) -> list[Entry]:
+        rows = self._query(f"SELECT group_concat(entry) FROM replies WHERE {condition}", value)
+        return [*map(entry_of, from_json(f"[{rows or ''}]", cache_strings=False))]
 
-    def _entries(self, condition: str, *values: object) -> list[Entry]:
-        rows = self._query(f"SELECT entry FROM replies WHERE {condition}", *values)
-        return [entry_of(from_json(row, cache_strings=False)) for row in rows]
-
-    def _query(self, query: str, *values: object) -> list[Any]:
+    def _query(self, query: str, *values: object) -> Any:
         with self._lock:
-            return [value for (value,) in self._db.execute(query, values)]
+            [(value,)] = self._db.execute(query, values)
+        return value
 
 
 class Catalogues:

@@ -1,5 +1,7 @@
 """What differs between two builds, each under the live edits."""
 
+from collections.abc import Iterator
+
 from rejoinder.admin_api import Comparison, Difference, Differences
 from rejoinder.release.catalogue import Entry
 from rejoinder_server.catalogues import Catalogue
@@ -14,8 +16,9 @@ def compare(old: Catalogue, new: Catalogue, log: Log, limit: int) -> Comparison:
     )
     result = Comparison(before=additions, after=0)
 
-    def is_offered(entry: Entry) -> bool:
-        return entry.id not in log.edits or not log.edits[entry.id].removed
+    def offered(catalogue: Catalogue) -> Iterator[str]:
+        edits = log.edits
+        return (key for key in catalogue.ids() if key not in edits or not edits[key].removed)
 
     def was_added(entry: Entry) -> bool:
         ids = entry.id, *log.once_worded(entry.text)
@@ -26,16 +29,16 @@ def compare(old: Catalogue, new: Catalogue, log: Log, limit: int) -> Comparison:
         if len(kind.replies) < limit:
             kind.replies.append(Difference(id=id, before=before, after=after))
 
-    for entry in filter(is_offered, old):
+    pairs = zip(old.beside(offered(old)), new.beside(offered(old)), strict=True)
+    for (key, entry), (_, other) in pairs:
+        assert entry
         result.before += 1
-        if (other := new.get(entry.id)) is None:
-            if not new.with_text(entry.text):
-                note(result.dropped, entry.id, entry.text, None)
-        elif (other.text, other.metadata) != (entry.text, entry.metadata):
-            note(result.changed, entry.id, entry.text, other.text)
-    for entry in filter(is_offered, new):
-        was_built = old.get(entry.id) or old.with_text(entry.text)
-        if not (was_built or was_added(entry)):
-            note(result.added, entry.id, None, entry.text)
+        if other is None and not new.with_text(entry.text):
+            note(result.dropped, key, entry.text, None)
+        elif other and (other.text, other.metadata) != (entry.text, entry.metadata):
+            note(result.changed, key, entry.text, other.text)
+    for key, entry in new.beside(key for key, built in old.beside(offered(new)) if not built):
+        if entry and not old.with_text(entry.text) and not was_added(entry):
+            note(result.added, key, None, entry.text)
     result.after = result.before - result.dropped.total + result.added.total
     return result

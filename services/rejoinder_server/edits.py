@@ -54,10 +54,13 @@ class Edit:
     def blank(self) -> "Edit":
         return Edit(self.id, removed=self.removed, decided_at=self.decided_at)
 
+    def built(self, entry: Entry | None) -> Entry | None:
+        """The live build's entry or, while the edit still says something, the last one known."""
+        return entry or (self.source if self.has_content() or self.removed else None)
+
     def over(self, entry: Entry | None) -> StoredReply | None:
         """The reply that this makes of the live build's `entry`, if it makes one."""
-        built = entry or (self.source if self.has_content() or self.removed else None)
-        if built is None:
+        if (built := self.built(entry)) is None:
             if self.text is None:
                 return None
             reply = StoredReply(id=self.id, text=self.text)

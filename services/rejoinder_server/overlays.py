@@ -33,7 +33,8 @@ class OverlayMaker:
         self._vectors = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len))(self._embed)
 
     def layer(self, edits: Collection[Edit]) -> bytes:
-        live = [(edit, self._catalogue.get(edit.id)) for edit in edits if not edit.removed]
+        entries = dict(self._catalogue.beside(edit.id for edit in edits))
+        live = [(edit, entries[edit.id]) for edit in edits if not edit.removed]
         answers: list[tuple[Record, Floats]] = []
         replies: list[tuple[Record, Floats]] = []
         trigrams: set[str] = set()

@@ -31,11 +31,15 @@ class Replies:
             return reply
         raise ServiceError(404, "there is no reply with that id")
 
+    def several(self, ids: Iterable[str]) -> Iterator[StoredReply]:
+        """Those that exist."""
+        found = (self.edit_of(key).over(entry) for key, entry in self.catalogue.beside(ids))
+        return filter(None, found)
+
     def edited(self) -> Iterator[StoredReply]:
         """The replies that differ from their source, removed ones too."""
-        for key, edit in self.log.edits.items():
-            if (edit.has_content() or edit.removed) and (reply := self.get(key)):
-                yield reply
+        edits = self.log.edits.values()
+        return self.several(edit.id for edit in edits if edit.has_content() or edit.removed)
 
     def count_edits(self) -> int:
         return sum(edit.has_content() or edit.removed for edit in self.log.edits.values())
@@ -43,28 +47,29 @@ class Replies:
     def search(self, search: Search, removed: bool, edited: bool) -> Iterator[str]:
         """The ids that a listing has: live additions first, then the built replies."""
         found: set[str] = set()
-        for key, edit in self.log.edits.items():
-            if edit.removed != removed or (edited and not edit.has_content()):
+        edits = self.log.edits
+        ids = (
+            k for k, e in edits.items() if e.removed == removed and (e.has_content() or not edited)
+        )
+        for key, entry in self.catalogue.beside(ids):
+            if not _is_found(search, edits[key], entry):
                 continue
-            entry = self.catalogue.get(key)
-            if not _is_found(search, edit, entry):
-                continue
-            if removed or edited or (entry is None and edit.needs_vectors(None)):
+            if removed or edited or (entry is None and edits[key].needs_vectors(None)):
                 yield key
-            else:
+            elif entry:
                 found.add(key)
         if removed or edited:
             return
         # An edited reply keeps its place, unless only its edit is found.
         for key in self.catalogue.search(search):
-            if key in found or key not in self.log.edits:
+            if key in found or key not in edits:
                 found.discard(key)
                 yield key
-        yield from filter(self.catalogue.get, sorted(found))
+        yield from sorted(found)
 
 
 def _is_found(search: Search, edit: Edit, entry: Entry | None) -> bool:
-    built = entry or (edit.source if edit.has_content() or edit.removed else None)
+    built = edit.built(entry)
     if (text := edit.text or (built and built.text)) is None:
         return False
     if not search.words and not search.tags:

@@ -62,7 +62,7 @@ def reply_routes(releases: Releases, store: Store) -> APIRouter:
 
         async def groups() -> AsyncIterator[bytes]:
             for start in range(0, len(ids), _REPLIES_AT_ONCE):
-                few = map(replies.require, ids[start : start + _REPLIES_AT_ONCE])
+                few = replies.several(ids[start : start + _REPLIES_AT_ONCE])
                 yield to_json(await with_usage(await asyncio.to_thread(list, few)))
 
         return streamed(b'{"total":%d,"replies":[' % total, groups(), b"]}")

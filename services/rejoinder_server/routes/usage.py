@@ -22,9 +22,8 @@ def usage_routes(releases: Releases, store: Store) -> APIRouter:
     async def add_usage(body: UsageBatch) -> None:
         """Add an edge's counts, once however often they are sent. Unknown ids are ignored."""
         replies = await releases.replies()
-        body.counts = await asyncio.to_thread(
-            lambda: {key: usage for key, usage in body.counts.items() if replies.get(key)}
-        )
+        known = await asyncio.to_thread(list, replies.several(body.counts))
+        body.counts = {reply.id: body.counts[reply.id] for reply in known}
         if body.counts and not await store.add_usage(body):
             raise ServiceError(429, "this edge has sent all the counts that it may in this hour")
 
