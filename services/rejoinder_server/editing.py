@@ -89,6 +89,8 @@ class Draft(Replies):
 
     def _keep(self, edit: Edit) -> StoredReply:
         before = self.get(edit.id)
+        if not edit.has_content() and not edit.removed:
+            edit = replace(edit, source=None)
         if edit != self.edit_of(edit.id):
             self.changes[edit.id] = edit
         if edit.text is not None:

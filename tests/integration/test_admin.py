@@ -1,21 +1,24 @@
 """The admin API, and what edits become as the source changes. One server serves all of these."""
 
+import json
 import os
 import pty
 import shutil
 import subprocess
+import tarfile
 from contextlib import closing
 from itertools import count
 
 import httpx
 import pytest
 
-from harness import ADMIN_TOKEN, REJOINDER, environment, rejoinder
+from harness import ADMIN_TOKEN, REJOINDER, ROOT, environment, rejoinder
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry, write_shards
 from rejoinder.release.cluster import Record
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.overlay import Overlay
+from rejoinder.release.packing import unpack
 from rejoinder.release.usage import Usage, read_usage
 from rejoinder_cli.admin import Admin
 
@@ -263,6 +266,44 @@ def test_publish_asks_before_it_drops_most_replies(shop):
         subprocess.run([*REJOINDER, *command], stdin=terminal, env=env, capture_output=True)
     os.close(keyboard), os.close(terminal)
     assert shop.ids() == ["hours"]
+
+
+def test_the_command_line_edits_examples_and_metadata_and_shows_usage(shop, tmp_path):
+    def printed(*command):
+        return rejoinder(*command, "--server", shop.server.url).stdout
+
+    shop.publish(HOURS, RETURNS)
+    shop.change("hours", examples=["Up yet?", "Awake?"])
+    shop.http.post("/usage", json={"edge": "some-edge", "batch": 1, "counts": {"hours": [7, 2, 1]}})
+    examples = "--drop-example", "Up yet?", "--example", "Open?"
+    printed("replies", "edit", "hours", *examples, "--drop-metadata", "brand", "--metadata", "a=b")
+    shown = " ".join(printed("replies", "show", "hours").split())
+    assert '{"a":"b"} source\'s example When do you open? live example Awake? live' in shown
+    assert shown.endswith("example Open? shown 7 sent 2 edited 1")
+    printed("replies", "export", tmp_path / "all.csv")
+    assert "faq.csv,2,7,2,1" in (tmp_path / "all.csv").read_text()
+    assert f"1 dropped parking {PARKING.text}" in " ".join(printed("releases").split())
+
+
+def test_a_format_1_store_migrates_into_layers_that_its_edges_can_add_up(shop, tmp_path):
+    with tarfile.open(ROOT / "tests/fixtures/format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    shop.lose_store()
+    shutil.copytree(tmp_path / "store", shop.store, dirs_exist_ok=True)
+    edits, backup = shop.http.get("/backup").json()["edits"], shop.pull()
+    [removed, *_] = shop.ids(removed=True)
+    for _ in range(2):
+        shop.change(removed, removed=False)
+        layers = shop.http.get("/release").json()["overlay"]
+        blobs = [shop.http.get(f"/blobs/{layer['sha256']}").content for layer in layers]
+        changes = [json.loads(unpack(blob)["changes"].tobytes()) for blob in blobs]
+        assert not any(removed in gone for _, gone, _, _ in changes)
+        assert any(removed in restored for _, _, restored, _ in changes)
+        shop.change(removed, removed=True)
+        assert shop.http.get("/backup").json()["edits"] == edits
+    shop.lose_store()
+    shop.server.publish(backup)
+    assert shop.http.get("/backup").json()["edits"] == edits
 
 
 def flip_a_bit(path):

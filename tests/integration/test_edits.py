@@ -2,10 +2,10 @@
 
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
-from corpora import EXAMPLES
 from harness import eventually, rejoinder
 from proxy import Proxy
 from rejoinder.release.folder import ReleaseFolder
@@ -84,7 +84,7 @@ def test_an_addition_makes_its_own_odd_names_legible(stack, server):
 def test_the_admin_sees_sources_and_devices_see_neither_those_nor_examples(server, example_release):
     add_bicycles(server)
     reply = server.admin.get("/replies/opening-hours").json()
-    assert (reply["file"], reply["line"]) == (str(EXAMPLES / "faq.csv"), 2)
+    assert (Path(reply["file"]).parts[-2:], reply["line"]) == (("examples", "faq.csv"), 2)
 
     manifest = server.admin.get("/release")
     blobs = [blob["sha256"] for blob in manifest.json()["overlay"]]
