@@ -18,7 +18,7 @@ SomeCounts = Annotated[dict[str, Annotated[Usage, at_most(3)]], at_most(MAX_BATC
 class UsageBatch(BaseModel):
     """An edge sends a batch unchanged until it is acknowledged, and only then the next one."""
 
-    edge: str = Field(pattern=r"^[\w-]{8,64}$", description="A random name for the sender.")
+    edge: str = Field(pattern="^[A-Za-z0-9_-]{8,64}$", description="A random name for the sender.")
     batch: int = Field(ge=0, lt=2**53, description="Counted only if above the sender's last.")
     counts: SomeCounts = Field(description="By reply id: shown, sent and edited.")
 

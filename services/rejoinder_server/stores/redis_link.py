@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote, unquote
 
 from redis.asyncio import ConnectionPool, Redis, RedisCluster
-from redis.asyncio.connection import AbstractConnection, parse_url
+from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import AskError, RedisClusterException, RedisError, ResponseError
@@ -66,6 +66,7 @@ class Link:
         self._client: Redis | RedisCluster | None = None
         self._connecting = asyncio.Lock()
         self._renewed_at = 0.0
+        self._pools: dict[str, ConnectionPool] = {}
         self._presumed_until: dict[str, float] = {}
         # redis-py's pools raise when they are exhausted, so callers queue here instead.
         self._turns = asyncio.Semaphore(_CONNECTIONS)
@@ -117,9 +118,11 @@ class Link:
         await self._abandon(self._client)
 
     async def _replicated(self, node: str, commands: list[tuple[Word, ...]]) -> Any:
-        # A new connection, because that follows an address that has moved.
-        pool = ConnectionPool.from_url(self._location.url(node), **_options())
-        connection: AbstractConnection = pool.make_connection()  # type: ignore[no-untyped-call]
+        # Each write connects anew, to follow an address that has moved. The pool only keeps the
+        # closed connections, whose TLS settings take 40 ms to load.
+        if node not in self._pools:
+            self._pools[node] = ConnectionPool.from_url(self._location.url(node), **_options())
+        connection = await self._pools[node].get_connection()  # type: ignore[no-untyped-call]
 
         async def send(*words: Word) -> Any:
             await connection.send_command(*words)
@@ -139,6 +142,7 @@ class Link:
             return results[-1]
         finally:
             await connection.disconnect(nowait=True)
+            await self._pools[node].release(connection)
 
     async def _has_replica(self, node: str, send: Callable[..., Awaitable[Any]]) -> bool | None:
         """None if there is no telling."""
