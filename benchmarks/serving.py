@@ -64,8 +64,7 @@ def is_whole(response):
 
 
 def peak_megabytes(service):
-    status = Path(f"/proc/{service.process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return service.megabytes("VmHWM")
 
 
 def speed(bench, stack, server, corpus, scripts):
