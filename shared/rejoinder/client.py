@@ -8,13 +8,15 @@ import os
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
 from pydantic_core import from_json
 
 from rejoinder.calls import AsyncCalls, Body, Calls, Operation
 from rejoinder.errors import InputError, ServiceError, UnavailableError
+
+if TYPE_CHECKING:  # it takes 10 MB, which an `Edge` does without
+    import httpx
 
 DEFAULT_EDGE = "http://127.0.0.1:8000"
 
@@ -23,6 +25,8 @@ class Client(Calls):
     """`api_key` defaults to the REJOINDER_API_KEY variable."""
 
     def __init__(self, url: str = DEFAULT_EDGE, api_key: str | None = None, timeout: float = 10):
+        import httpx
+
         self._http = httpx.Client(**http_options(url, _key(api_key), timeout))
 
     def clear_cache(self) -> None:
@@ -43,6 +47,8 @@ class AsyncClient(AsyncCalls):
     """`Client`, for asyncio."""
 
     def __init__(self, url: str = DEFAULT_EDGE, api_key: str | None = None, timeout: float = 10):
+        import httpx
+
         self._http = httpx.AsyncClient(**http_options(url, _key(api_key), timeout))
 
     async def clear_cache(self) -> None:
@@ -60,7 +66,7 @@ class AsyncClient(AsyncCalls):
 
 
 def http_options(url: str, token: str | None, timeout: float) -> dict[str, Any]:
-    """How every part of Rejoinder sets up httpx."""
+    """How every part of Rejoinder sets up its HTTP client."""
     if not url.startswith(("http://", "https://")):
         raise InputError(f"{url!r} is not a URL: it must start with http:// or https://")
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
@@ -77,7 +83,9 @@ def http_options(url: str, token: str | None, timeout: float) -> dict[str, Any]:
 
 
 @contextmanager
-def reaching(url: httpx.URL) -> Iterator[None]:
+def reaching(url: "httpx.URL") -> Iterator[None]:
+    import httpx
+
     try:
         yield
     except httpx.HTTPError as error:
@@ -85,7 +93,7 @@ def reaching(url: httpx.URL) -> Iterator[None]:
         raise UnavailableError(f"cannot reach {place}: {str(error) or repr(error)}") from error
 
 
-def checked(response: httpx.Response) -> bytes:
+def checked(response: "httpx.Response") -> bytes:
     if response.is_success:
         return response.content
     try:

@@ -117,7 +117,12 @@ def test_a_bad_call_is_refused_as_the_service_refuses_it(big_release, client, wr
 
 
 def test_opening_names_what_is_wrong(tmp_path):
-    for wrong in ({}, {"server": "http://a", "release": "b"}, {"release": "b", "cache_mb": -1}):
+    for wrong in (
+        {},
+        {"server": "http://a", "release": "b"},
+        {"release": "b", "cache_mb": -1},
+        {"server": "http://a:b"},
+    ):
         with pytest.raises(InputError):
             Edge(**wrong)
     with pytest.raises(ReleaseError, match="not a release"), Edge(release=tmp_path):
@@ -167,6 +172,6 @@ os.wait()  # and it exits without having been closed
     )
     imported, used, forked = done.stdout.splitlines()
     assert "numpy" not in imported.split()
-    assert not {"fastapi", "starlette", "uvicorn", "prometheus_client", "torch"} & {*used.split()}
+    assert not {"fastapi", "starlette", "uvicorn", "httpx", "torch"} & {*used.split()}
     assert "fork" in forked
     assert done.returncode == 0

@@ -1,22 +1,24 @@
 """All that the edge ever says to the server: it asks for manifests and blobs, and sends counts."""
 
 import asyncio
+import io
+from base64 import b64encode
 from collections.abc import Container
 from http import HTTPStatus
-from typing import Any
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
-import httpx
+import httpcore  # httpx's transport: httpx itself would add 9 MB to every edge
 
 from rejoinder.api import MAX_BODY_BYTES
 from rejoinder.client import http_options
-from rejoinder.errors import ReleaseError, UnavailableError
+from rejoinder.errors import InputError, ReleaseError, UnavailableError
 from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
 from rejoinder.sync_api import UsageBatch
 
 # A call's deadline may be far shorter. The download then goes on, for the calls after it.
 PATIENCE_SECONDS = 5.0
-# httpx times only silence, which a server that drips bytes never falls into.
+# A server that drips bytes never falls silent, and must time out all the same.
 SLOWEST_BYTES_PER_SECOND = 8000
 
 
@@ -25,8 +27,12 @@ class Upstream:
 
     def __init__(self, url: str, token: str | None, deadline: float) -> None:
         self._patience = max(deadline, PATIENCE_SECONDS)
-        self._client = httpx.AsyncClient(**http_options(url, token, self._patience))
-        self._client.headers["Accept-Encoding"] = "identity"
+        options = http_options(url, token, self._patience)
+        self._url, self._headers = _address(url)
+        self._headers = options["headers"] | self._headers
+        self._pool = httpcore.AsyncConnectionPool(
+            options["verify"] or None, max_connections=100, keepalive_expiry=5
+        )
 
     async def manifest(self, known: Manifest | None, wait: float) -> Manifest:
         """The live manifest. While that is `known`, the server may take `wait` seconds."""
@@ -51,11 +57,17 @@ class Upstream:
 
     async def count(self, batch: UsageBatch) -> int:
         """The status that the server gave it."""
-        body = batch.model_dump(mode="json")
-        return (await self._send("POST", "/usage", (204, 404, 422, 429), json=body))[0]
+        status, _ = await self._send(
+            "POST",
+            "/usage",
+            (204, 404, 422, 429),
+            headers={"Content-Type": "application/json"},
+            content=batch.model_dump_json().encode(),
+        )
+        return status
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._pool.aclose()
 
     async def _send(
         self,
@@ -64,30 +76,49 @@ class Upstream:
         expected: Container[int],
         limit: int = MAX_BODY_BYTES,
         wait: float = 0,
-        **options: Any,
+        headers: dict[str, str] | None = None,
+        content: bytes | None = None,
     ) -> tuple[int, bytes]:
-        patience, body = self._patience + wait, bytearray()
-        deadline = asyncio.get_running_loop().time() + patience
+        deadline, body = asyncio.get_running_loop().time() + self._patience + wait, io.BytesIO()
+        sent = [*(self._headers | (headers or {})).items()]
         try:
             async with (
                 asyncio.timeout_at(deadline) as timeout,
-                self._client.stream(method, path, timeout=patience, **options) as response,
+                self._pool.stream(
+                    method, self._url + path, headers=sent, content=content
+                ) as answer,
             ):
-                if (status := response.status_code) not in expected:
+                if answer.status not in expected:
                     raise UnavailableError(
                         "the server refused REJOINDER_READ_TOKEN"
-                        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-                        else f"the server answered {status}"
+                        if answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+                        else f"the server answered {answer.status}"
                     )
-                if response.is_error:
-                    return status, b""
-                async for chunk in response.aiter_raw():
-                    body += chunk
-                    if len(body) > limit:
+                if answer.status >= HTTPStatus.BAD_REQUEST:
+                    return answer.status, b""
+                async for chunk in answer.aiter_stream():
+                    body.write(chunk)
+                    if body.tell() > limit:
                         raise ReleaseError(f"{path} is longer than {limit} bytes")
-                    timeout.reschedule(deadline + len(body) / SLOWEST_BYTES_PER_SECOND)
-        except (TimeoutError, httpx.TimeoutException) as error:
+                    timeout.reschedule(deadline + body.tell() / SLOWEST_BYTES_PER_SECOND)
+        except (TimeoutError, httpcore.TimeoutException) as error:
             raise UnavailableError("the server is too slow") from error
-        except httpx.HTTPError as error:
+        except (OSError, httpcore.NetworkError, httpcore.ProtocolError) as error:
             raise UnavailableError(f"cannot reach the server: {error!r}") from error
-        return status, bytes(body)
+        return answer.status, body.getvalue()
+
+
+def _address(url: str) -> tuple[str, dict[str, str]]:
+    """The URL in ASCII, and the headers that follow from it."""
+    try:
+        parts = urlsplit(url)
+        login, _, place = parts.netloc.rpartition("@")
+        host = place.encode("idna").decode()
+        if not parts.hostname or parts.port == 0:
+            raise ValueError("it names no host and port")
+    except ValueError as error:
+        raise InputError(f"the server's URL cannot be used: {error}") from None
+    headers = {"Host": host, "User-Agent": "rejoinder", "Accept-Encoding": "identity"}
+    if login:  # for a proxy in front of the server
+        headers["Authorization"] = f"Basic {b64encode(unquote_to_bytes(login)).decode()}"
+    return f"{parts.scheme}://{host}{quote(parts.path.rstrip('/'), safe='/%')}", headers

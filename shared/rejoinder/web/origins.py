@@ -3,9 +3,10 @@
 import ipaddress
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
+from urllib.parse import urlsplit
 
-import httpx
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -60,10 +61,10 @@ def _as_browsers_send(origin: str) -> str:
     """Lower case and in ASCII, with no path and no default port."""
     if origin in ("*", "null"):
         return origin
-    try:
-        url = httpx.URL(origin.strip().lower())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if not url.scheme or not url.host or "*" in origin:
-        raise InputError(f"--cors-origin {origin!r} must be one origin, as in https://app.example")
-    return f"{url.scheme}://{url.netloc.decode()}"
+    with suppress(ValueError):
+        url = urlsplit(origin.strip().lower())
+        is_default = url.port == {"http": 80, "https": 443}.get(url.scheme)
+        place = url.netloc.removesuffix(f":{url.port}") if is_default else url.netloc
+        if url.scheme and url.hostname and "*" not in origin:
+            return f"{url.scheme}://{place.encode('idna').decode()}"
+    raise InputError(f"--cors-origin {origin!r} must be one origin, as in https://app.example")
