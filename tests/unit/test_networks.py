@@ -8,11 +8,12 @@ from torch import nn
 from rejoinder.loading import open_encoder
 from rejoinder.models.compiled_encoder import VECTOR
 from rejoinder.models.encoders import QuestionEncoder
-from rejoinder_build.training.export import export_conversation, export_question
+from rejoinder_build.training.export import export_conversation
 from rejoinder_build.training.gru import run_gru
 from rejoinder_build.training.lexicon import TABLE_STEP
 from rejoinder_build.training.neighbours import nearest
-from rejoinder_build.training.networks import ConversationNetwork, QuestionNetwork, TurnEncoder
+from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder
+from rejoinder_build.training.question_network import CodedTable, QuestionNetwork, export_question
 from rejoinder_build.training.ragged import Ragged
 
 LENGTHS = [1, 48, 2, 17, 5, 5]
@@ -74,7 +75,8 @@ def test_the_served_conversation_encoder_equals_the_trained_one(turns, runner):
 
 
 def test_the_served_question_encoder_equals_the_trained_one(turns):
-    network = shaken(QuestionNetwork(turn_encoder(), torch.randn(64, VECTOR)))
+    table = CodedTable.of(torch.randn(100, VECTOR))
+    network = shaken(QuestionNetwork(table, torch.randn(100), torch.randn(64, VECTOR), 0.1))
     served = QuestionEncoder(export_question(network), as_ids)
     expected = network.vector(*network.turn(Ragged.of(turns)))
     assert_same([served(as_text(ids)) for ids in turns], expected)

@@ -10,6 +10,8 @@ class PartThresholds(Frozen):
 
     # A part says less than the whole, and has more chances, so this comes off its cosine.
     margin: float
+    # It must fit this much better than the whole for its answer to come first.
+    lead: float = 0.15
     # As `Thresholds.silent_from`, for one sentence or clause of several.
     silent_from: float
     # The last of several messages is answered for itself if it fits within this of them all.
@@ -59,6 +61,7 @@ CURRENT = FORMAT_1.model_copy(
     update={
         "parts": PartThresholds(
             margin=0.05,
+            lead=0.15,
             silent_from=0.5,
             new_question_slack=0.1,
             follow_up_weight=0.6,

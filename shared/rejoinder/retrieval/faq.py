@@ -89,7 +89,7 @@ class _Matcher:
             doubt = margin * (3 if asks and not is_question(part.text) else 1)
             if part.first and part.cosine - doubt >= max(self._floor, whole.removed):
                 match = part.first._replace(cosine=part.cosine - margin)
-                ranked.append((part.cosine - doubt, match))
+                ranked.append((part.cosine - doubt + margin - self._levels.lead, match))
         if latest := self._new_question(whole):
             ranked.append((np.inf, latest))
         return [match for _, match in sorted(ranked, key=lambda pair: -pair[0])]

@@ -9,7 +9,7 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069"
     "\ufe00-\ufe0f\ufeff\ufffd\ud800-\udfff]"
 )
-_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_PLAIN_QUOTES = dict(zip("‘’“”", "''\"\"", strict=True))
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。!?])")
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|(?<=[!?])(?=[\u3040-\u9fff])"
@@ -26,7 +26,9 @@ def normalise(text: str) -> str:
     """Fold away letter case, letter width, odd spaces and broken characters."""
     if not (text.isascii() and text.isprintable()):
         text = _LONG_RUN.sub(_without_excess_marks, _INVISIBLE.sub("", text))
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_QUOTES)
+        text = unicodedata.normalize("NFKC", text)
+        for curly, plain in _PLAIN_QUOTES.items():  # many times quicker than `translate`
+            text = text.replace(curly, plain)
     return " ".join(text.casefold().split())
 
 

@@ -1,5 +1,6 @@
 """Text to token ids."""
 
+import re
 from functools import lru_cache, partial
 
 from tokenizers import Tokenizer
@@ -8,6 +9,9 @@ from tokenizers import Tokenizer
 HEAD_TOKENS = 16
 TAIL_TOKENS = 32
 MAX_TOKENS = HEAD_TOKENS + TAIL_TOKENS
+CHINESE_OR_JAPANESE = "\u3001-\u30ff\u3400-\u9fff"
+
+_UNSPACED = re.compile(f"[{CHINESE_OR_JAPANESE}]")
 _LONGEST_CACHED_WORD = 24
 _CHARACTERS_PER_TOKEN = 12  # generous: it only spares tokenising what would be cut anyway
 
@@ -25,7 +29,9 @@ class Tokens:
         if len(normalised) > head + tail:
             normalised = f"{normalised[:head]} {normalised[-tail:]}"
         ids: list[int] = []
-        for word in normalised.split():
+        # Whole, so that the tokenizer can take out the spaces that such a text may or may not have.
+        is_unspaced = not normalised.isascii() and _UNSPACED.search(normalised)
+        for word in [normalised] if is_unspaced else normalised.split():
             ids += self._cached(word) if len(word) <= _LONGEST_CACHED_WORD else self._split(word)
         if len(ids) > MAX_TOKENS:
             del ids[HEAD_TOKENS:-TAIL_TOKENS]

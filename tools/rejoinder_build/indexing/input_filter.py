@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 
 from rejoinder.release.input_filter import InputFilter, trigrams_of
@@ -15,6 +15,7 @@ from rejoinder_build.vocabulary import Vocabulary, frequent_words
 
 _LANGUAGE_WORDS = 20_000
 _SPELT_WORDS = 30_000  # of the language, and at most as many of the corpus
+_INFLECTED_WORDS = 80_000  # of these, only the longer forms of the corpus's own words are kept
 _SURE_WORDS = 12_000  # beyond these, the language's list has common misspellings too
 _SLIP_BITS = 9  # about one word in 500 is mistyped in a given way
 _WORDS_PER_SLIP = 100_000  # a large corpus has keyboard mashing of its own
@@ -40,7 +41,7 @@ def build_input_filter(
     letters = {letter for word in counts for letter in word if letter.isalpha()}
     has_latin = any(letter.isascii() for letter in letters)
     ranks: dict[str, int] = {}
-    for rank, entry in enumerate(frequent_words(language, _SPELT_WORDS), 1):
+    for rank, entry in enumerate(frequent_words(language, _INFLECTED_WORDS), 1):
         for word in words(normalise(entry)):
             if word.isalpha() and (has_latin if word.isascii() else language != "en"):
                 ranks.setdefault(word, rank)
@@ -68,13 +69,22 @@ def _word_costs(own: Counter[str], ranks: dict[str, int], names: Iterable[str]) 
 
     costs = {word: cost(word) for word, _ in own.most_common(_SPELT_WORDS) if word.isalpha()}
     costs |= {word: cost(word) for word, rank in ranks.items() if rank <= _SURE_WORDS}
-    rare = {word: cost(word) for word in ranks if word not in costs}
+    rare = {
+        word: cost(word)
+        for word, rank in ranks.items()
+        if word not in costs and (rank <= _SPELT_WORDS or _extends(word, own))
+    }
     for word, likely in costs.items():
         for slip in slips(word) if word in own else ():
             if rare.get(slip, 0) > likely + _SLIP_BITS:
                 del rare[slip]
     # Austria is no slip for Australia.
     return dict.fromkeys([*rare, *filter(str.isalpha, names)], RARE) | costs
+
+
+def _extends(word: str, stems: Container[str]) -> bool:
+    """As "unblocked" does "unblock". It is then no slip for "unlocked"."""
+    return any(word[:-ending] in stems for ending in (1, 2, 3) if len(word) - ending > 3)
 
 
 def _places(language: str) -> set[str]:

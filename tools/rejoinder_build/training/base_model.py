@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -9,24 +10,24 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError
-from tokenizers import Tokenizer
+from safetensors import SafetensorError
+from tokenizers import Regex, Tokenizer, normalizers
 from torch import Tensor
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise, words
+from rejoinder.text.tokens import CHINESE_OR_JAPANESE
 from rejoinder_build.progress import console, track
 from rejoinder_build.training.lexicon import Lexicon, ridge
-from rejoinder_build.training.loop import DEVICE, HAS_BF16
+from rejoinder_build.training.loop import DEVICE, HAS_BF16, low_precision
+from rejoinder_build.training.model_files import ENGLISH, MULTILINGUAL, find_model, read_usage
 from rejoinder_build.vocabulary import frequent_words
 
-ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+__all__ = ["ENGLISH", "MULTILINGUAL", "BaseModel", "choose_base_model"]
 
 MAX_VOCABULARY = 24_000  # of a trimmed tokenizer; it sets most of the edge's memory use
 _BATCH_TOKENS = 2048
-_FILES = ["config.json", "tokenizer.json", "model.safetensors"]
+_LIKE_BERT = ("bert", "roberta", "xlm-roberta")  # models of `embeddings`, then an `encoder`
 
 
 def choose_base_model(texts: Sequence[str], language: str) -> str:
@@ -47,12 +48,18 @@ def _is_mostly_not_latin(text: str) -> bool:
 class BaseModel(Lexicon):
     def __init__(self, name: str, texts: Sequence[str], language: str) -> None:
         # A folder's path is the owner's business, and every device reads the manifest.
-        self.name, self._folder = Path(name).name, _download(name)
-        tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
+        self.name, self._folder = Path(name).name, find_model(name)
+        self._usage = read_usage(name, self._folder)
+        tokenizer = self._read_tokenizer()
         self.markers: list[int] = tokenizer.encode("").ids  # they open and close a text
+        opening = tokenizer.encode("a").special_tokens_mask.index(0)
+        prompt = tokenizer.encode(self._usage.prompt.rstrip(), add_special_tokens=False).ids
+        self._before = torch.tensor(self.markers[:opening] + prompt, dtype=torch.long)
+        self._after = torch.tensor(self.markers[opening:], dtype=torch.long)
+
+        _undo_normalising(tokenizer)
         definition = json.loads(tokenizer.to_str())
+        _start_words_with_a_space(definition["pre_tokenizer"])
         definition.update(added_tokens=[], post_processor=None, decoder=None)
         self._original_ids = torch.arange(tokenizer.get_vocab_size())
         if definition["model"]["type"] == "Unigram" and len(self._original_ids) > MAX_VOCABULARY:
@@ -95,9 +102,9 @@ class BaseModel(Lexicon):
         embeddings = torch.empty(len(texts), self._model.config.hidden_size)
         for batch in track(batches, "Consulting the base model"):
             ids = self._original_ids[torch.tensor([texts[row] for row in batch.tolist()])]
-            ids = F.pad(F.pad(ids, (1, 0), value=self.markers[0]), (0, 1), value=self.markers[1])
-            states = self._model(input_ids=ids.to(DEVICE)).last_hidden_state
-            embeddings[batch] = F.normalize(states.float().mean(1), dim=-1).cpu()
+            before, after = (each.expand(len(ids), -1) for each in (self._before, self._after))
+            states = self._states(torch.cat([before, ids, after], dim=1).to(DEVICE))
+            embeddings[batch] = F.normalize(self._pool(states.float()), dim=-1).cpu()
         return embeddings
 
     def load(self) -> Any:
@@ -105,12 +112,41 @@ class BaseModel(Lexicon):
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        return transformers.AutoModel.from_pretrained(self._folder).eval().to(DEVICE)
+        try:
+            model = transformers.AutoModel.from_pretrained(self._folder, dtype=torch.float32)
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            raise InputError(f"cannot load the base model {self.name}: {error}") from error
+        if model.config.is_encoder_decoder:
+            raise InputError(f"the base model {self.name} is an encoder-decoder, not an encoder")
+        return model.eval().to(DEVICE)
+
+    def _read_tokenizer(self) -> Tokenizer:
+        try:
+            tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        except Exception as error:  # the library raises nothing narrower
+            raise InputError(f"cannot read the tokenizer of {self.name}: {error}") from error
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    def _states(self, ids: Tensor) -> Tensor:
+        with nullcontext() if self._model.config.model_type in _LIKE_BERT else low_precision():
+            states: Tensor = self._model(input_ids=ids).last_hidden_state
+        return states
+
+    def _pool(self, states: Tensor) -> Tensor:
+        pooling, prompt, pools_prompt = self._usage
+        if pooling in ("cls", "lasttoken"):
+            return states[:, 0 if pooling == "cls" else -1]
+        if prompt and not pools_prompt:
+            states = states[:, len(self._before) :]
+        return states.mean(1) if pooling == "mean" else states.amax(1)
 
     @cached_property
     def _model(self) -> Any:
         model = self.load()
-        if HAS_BF16:  # twice as fast; the embeddings, which are served, stay exact
+        # Twice as fast, and faster than autocast. The embeddings, which are served, stay exact.
+        if HAS_BF16 and model.config.model_type in _LIKE_BERT:
             model.encoder.bfloat16()
             model.embeddings.register_forward_hook(lambda _, __, output: output.bfloat16())
             model.pooler = None
@@ -141,13 +177,21 @@ def _tokens_worth_keeping(tokenizer: Tokenizer, texts: Sequence[str], language: 
     return [*spelling, *used.tolist(), *common.tolist()]
 
 
-def _download(name: str) -> Path:
-    try:
-        folder = Path(
-            name if Path(name).is_dir() else snapshot_download(name, allow_patterns=_FILES)
-        )
-    except (HfHubHTTPError, OSError, ValueError) as error:
-        raise InputError(f"cannot get the base model {name}: {error}") from error
-    if missing := [file for file in _FILES if not (folder / file).is_file()]:
-        raise InputError(f"the base model {name} lacks {', '.join(missing)}")
-    return folder
+def _undo_normalising(tokenizer: Tokenizer) -> None:
+    """Case folding takes Greek's final sigma. And spaces in Chinese must not make other tokens."""
+    unspaced = f"[{CHINESE_OR_JAPANESE}]"
+    steps = [
+        normalizers.Replace(Regex("\u03c3\\b"), "\u03c2"),
+        normalizers.Replace(Regex(f"(?<={unspaced}) | (?={unspaced})"), ""),
+    ]
+    if tokenizer.normalizer is not None:
+        steps.append(tokenizer.normalizer)
+    tokenizer.normalizer = normalizers.Sequence(steps)
+
+
+def _start_words_with_a_space(pre_tokenizer: dict[str, Any] | None) -> None:
+    """Words are tokenised one by one, and RoBERTa's tokens for a word have its leading space."""
+    for step in pre_tokenizer.get("pretokenizers", [pre_tokenizer]) if pre_tokenizer else ():
+        # After a step that splits, it would give every piece a space.
+        if step["type"] == "ByteLevel" and step.get("use_regex", True):
+            step["add_prefix_space"] = True

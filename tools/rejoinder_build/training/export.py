@@ -1,11 +1,9 @@
-"""The default encoders as ONNX graphs that read one turn."""
+"""The default conversation encoder as an ONNX graph that reads one turn."""
 
 from rejoinder_build.training.networks import (
     BAG_GAIN,
-    BAG_SHARE,
     HEAD_GAIN,
     ConversationNetwork,
-    QuestionNetwork,
     TurnEncoder,
 )
 from rejoinder_build.training.onnx_graph import Graph
@@ -58,18 +56,8 @@ _CONVERSATION = """
     reply = LpNormalization(reply_sum)
 """
 
-_QUESTION = """
-    {head}
-    from_bag = MatMul(bag, bag_to_meaning)
-    meaning_sum = Add(from_bag, head)
-    meaning = LpNormalization(meaning_sum)
-    bag_part = Mul(bag, bag_share)
-    both = Concat<axis = 1>(meaning, bag_part)
-    vector = LpNormalization(both)
-"""
 
-
-def _turn_nodes(graph: Graph, turn: TurnEncoder) -> str:
+def turn_nodes(graph: Graph, turn: TurnEncoder) -> str:
     graph.constants(
         token_weights=turn.log_weights.exp()[None],
         norm_weight=turn.norm.weight,
@@ -92,7 +80,7 @@ def export_conversation(network: ConversationNetwork) -> bytes:
         gate_sizes=[2 * hidden, hidden],
         bag_decay=network.bag_decay.sigmoid(),
     )
-    nodes = _turn_nodes(graph, network.turn) + _CONVERSATION.format(
+    nodes = turn_nodes(graph, network.turn) + _CONVERSATION.format(
         from_turn=graph.affine("from_turn", "turn", weight_ih, bias_ih),
         from_memory=graph.affine("from_memory", "memory", weight_hh, bias_hh),
         context_head=graph.layer(
@@ -106,14 +94,3 @@ def export_conversation(network: ConversationNetwork) -> bytes:
     state, vector = f"float[1, {hidden + width}]", f"float[1, {width}]"
     outputs = f"{state} next_state, {vector} context, {vector} reply"
     return graph.in_int8(f"(int64[T] tokens, {state} state) => ({outputs})", nodes)
-
-
-def export_question(network: QuestionNetwork) -> bytes:
-    graph = Graph(network.turn.table)
-    graph.constants(bag_to_meaning=network.from_bag.T, bag_share=BAG_SHARE)
-    nodes = _turn_nodes(graph, network.turn) + _QUESTION.format(
-        head=graph.layer("head", "turn", network.head, HEAD_GAIN)
-    )
-    return graph.in_int8(
-        f"(int64[T] tokens) => (float[1, {sum(network.from_bag.shape)}] vector)", nodes
-    )

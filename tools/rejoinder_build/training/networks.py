@@ -1,4 +1,4 @@
-"""The torch networks: a GRU turn encoder, and the two encoders that are built on it."""
+"""The torch networks: a GRU turn encoder, and the conversation encoder that is built on it."""
 
 import math
 
@@ -12,7 +12,6 @@ from rejoinder_build.training.ragged import Ragged
 
 BAG_GAIN = 4.0  # brings a unit bag up to the size of the GRU's states
 HEAD_GAIN = 0.2  # keeps a fresh head from drowning the bag that it corrects
-BAG_SHARE = 0.35  # of a question vector, beside its imitation of the base model
 
 
 class TurnEncoder(nn.Module):
@@ -86,28 +85,6 @@ class ConversationNetwork(nn.Module):
 
 def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
     return F.normalize(bag + HEAD_GAIN * correction, dim=-1)
-
-
-class QuestionNetwork(nn.Module):
-    """A turn encoder that imitates the base model's sentence embedding.
-
-    The plain bag goes out beside the imitation: it still tells apart topics that training never
-    showed, such as those of replies that are added live.
-    """
-
-    def __init__(self, turn: TurnEncoder, bag_to_meaning: Tensor) -> None:
-        super().__init__()
-        self.turn = turn
-        self.from_bag = nn.Parameter(bag_to_meaning.clone())
-        self.head = nn.Linear(TURN, len(bag_to_meaning))
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
-
-    def meaning(self, vectors: Tensor, bags: Tensor) -> Tensor:
-        return _corrected(F.linear(bags, self.from_bag), self.head(vectors))
-
-    def vector(self, vectors: Tensor, bags: Tensor) -> Tensor:
-        return F.normalize(torch.cat([self.meaning(vectors, bags), BAG_SHARE * bags], 1), dim=-1)
 
 
 def rarity(counts: Tensor, common: float) -> Tensor:

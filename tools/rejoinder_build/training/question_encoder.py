@@ -9,17 +9,23 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rejoinder_build.training.base_model import BaseModel
-from rejoinder_build.training.export import export_question
 from rejoinder_build.training.lexicon import on_int8_steps
 from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
 from rejoinder_build.training.neighbours import nearest
-from rejoinder_build.training.networks import QuestionNetwork, TurnEncoder, rarity
+from rejoinder_build.training.networks import rarity
 from rejoinder_build.training.off_topic import off_topic
+from rejoinder_build.training.question_network import (
+    PIECE,
+    CodedTable,
+    QuestionNetwork,
+    export_question,
+)
 from rejoinder_build.training.ragged import Ragged
 from rejoinder_build.training.token_table import map_table
 
 OTHER = -1  # the label of a message that belongs to no answer
 
+_WIDTH = 192  # of the token table; a wider one was no more accurate
 _RATE = 5e-3
 _BATCH = 128
 _MAX_STEPS = 1000
@@ -61,12 +67,16 @@ class QuestionTrainer:
         # The map blurs like words together, and enough examples can put their differences to use.
         each = int(examples.sum()) / max(len(centres), 1)
         plain = base.embeddings()
-        table = on_int8_steps(table + 0.7 * min(each / 10, 1) * plain / plain.std())
-        turn = TurnEncoder(table, weights, 0.1, word_dropout=0.08)
-        self.network = QuestionNetwork(turn, focus).to(DEVICE)
+        table = table + min(each / 10, 1) * plain / plain.std()
+        axes = _main_axes(table, self._texts.counts(base.vocabulary))
+        coded = CodedTable.of(on_int8_steps(table @ axes))
 
         # Few examples are soon learnt by heart, and then the teacher has more to offer than they.
-        self._label_weight = min(max(each / 50, 0.1), 2.0)
+        # Dropout guards against that learning, and only blurs the imitation.
+        self._label_weight = min(max((each / 50) ** 2, 0.1), 2.0)
+        self.network = QuestionNetwork(coded, weights, focus @ axes, min(each / 500, 0.1)).to(
+            DEVICE
+        )
         self._steps = min(_MAX_STEPS, 40 + 10 * len(samples) // _BATCH)
 
     def train(self) -> bytes:
@@ -105,6 +115,15 @@ class QuestionTrainer:
 def _sums(vectors: Tensor, labels: Tensor) -> Tensor:
     count = int(labels.max()) + 1 if len(labels) else 0
     return torch.zeros(count, vectors.shape[1]).index_add(0, labels, vectors)
+
+
+def _main_axes(table: Tensor, counts: Tensor) -> Tensor:
+    """Those that matter most to the corpus's tokens, turned so that each has the same spread."""
+    weighted = (counts.sqrt() + 0.3)[:, None] * table
+    width = min(_WIDTH, table.shape[1] // PIECE * PIECE)
+    axes: Tensor = torch.linalg.eigh(table.T @ weighted).eigenvectors[:, -width:]
+    turn: Tensor = torch.linalg.qr(torch.randn(width, width)).Q
+    return axes @ turn
 
 
 def _focus(meanings: Tensor, labels: Tensor) -> Tensor:
