@@ -11,6 +11,7 @@ from benchmarks.groups import groups_of, r10_at_1
 from benchmarks.minilm import faded
 from rejoinder.local import LocalRelease
 from rejoinder.release.folder import ReleaseFolder
+from rejoinder.retrieval.call import Request
 from rejoinder_build import pipeline
 from rejoinder_build.evaluation.accuracy import cases_of, evaluate, evaluate_cases, evaluate_groups
 from rejoinder_build.readers import Columns, read_corpus
@@ -34,7 +35,7 @@ def faq(bench, corpus):
     bench.report(corpus, **shares(evaluate_cases(edge, cases)))
     small_talk = bench.conversations("dailydialog")
     later = [
-        case._replace(turns=[*calls[-1], ("assistant", "I see."), *case.turns])
+        case._replace(request=Request([*calls[-1], ("assistant", "I see."), *case.request.turns]))
         for case, calls in zip(
             cases, random.Random(0).choices(small_talk, k=len(cases)), strict=True
         )
@@ -76,7 +77,7 @@ def twenty_rows(bench, name):
 
     questions = np.stack([static(question) for question, _ in rows])
     nearest = [
-        rows[(questions @ static(case.turns[0][1])).argmax()][1] == case.expected
+        rows[(questions @ static(case.request.turns[0][1])).argmax()][1] == case.expected
         for case in cases
         if case.expected
     ]

@@ -80,20 +80,23 @@ def test_every_assistant_turn_has_a_home_and_the_core_is_small(big_release):
 
 
 def test_without_roles_every_turn_but_the_first_is_a_reply(example_release, tmp_path):
-    (tmp_path / "log.txt").write_text("Hello __eou__ Good day __eou__ Bye now __eou__\n" * 2)
+    (tmp_path / "log.txt").write_text(
+        "".join(f"Hello {n} __eou__ Good day __eou__ Bye now __eou__\n" for n in range(5))
+    )
     manifest, _ = build(tmp_path / "out", tmp_path / "log.txt", model=example_release)
     assert stored(tmp_path / "out") == ["Bye now", "Good day"]
     assert manifest.clusters() == []
 
 
 def test_private_replies_are_held_back_for_review_unless_all_are_kept(example_release, tmp_path):
-    chats = [chat("Where is it?", reply) for reply in [*PRIVATE * 6, "It is on its way."]]
+    replies = [PRIVATE[0], *[PRIVATE[1]] * 6, *["It is on its way."] * 5]
+    chats = [chat(f"Where is no. {n}?", reply) for n, reply in enumerate(replies)]
     log, out = write_jsonl(tmp_path / "log.jsonl", chats), tmp_path / "out"
     printed = rejoinder("build", log, "--model", example_release, "--out", out).stdout
     assert "2 replies held back" in printed
+    assert "cover 42% of 12" in printed
     assert stored(out) == ["It is on its way."]
-    with (out / "held-back.csv").open(encoding="utf-8-sig") as file:
-        assert [row["reply"] for row in csv.DictReader(file)] == [PRIVATE[0], f"'{PRIVATE[1]}"]
+    assert [row["reply"] for row in sheet_of(out)] == [f"'{PRIVATE[1]}", PRIVATE[0]]
     folder = ReleaseFolder(out)
     assert b"zbigniew" not in zstandard.decompress(
         folder.get(Key("private", folder.manifest().catalogue[0]))
@@ -106,12 +109,52 @@ def test_private_replies_are_held_back_for_review_unless_all_are_kept(example_re
     assert not (out / "held-back.csv").exists()
 
 
+def sheet_of(release):
+    with (release / "held-back.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_review_sheet_is_grouped_and_its_approved_rows_become_answers(
+    example_release, tmp_path
+):
+    gift = [
+        "Gift cards never expire.",
+        "Our gift cards never expire at all.",
+        "Gift cards do not expire",
+    ]
+    chats = [chat(f"Question {n}", reply) for n, reply in enumerate([*[PRIVATE[0]] * 2, *gift])]
+    log, out = write_jsonl(tmp_path / "log.jsonl", chats), tmp_path / "out"
+    with pytest.raises(InputError, match=r"held-back\.csv") as refusal:
+        build(out, log, model=example_release)
+    assert "keep-all" not in str(refusal.value)
+    rows = sheet_of(out)
+    assert [(row["reply"], row["turns"]) for row in rows] == [(gift[0], "3"), (PRIVATE[0], "2")]
+
+    rows[0] |= {"approve": "Yes", "reply": "Gift cards never, ever expire."}
+    with (out / "held-back.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows(rows)
+    for _ in range(2):  # the sheet is replaced, and must keep the owner's work
+        build(out, log, out / "held-back.csv", model=example_release)
+        assert stored(out) == ["Gift cards never, ever expire."]
+
+
 def test_a_seed_repeats_a_build_in_a_new_process(tmp_path):
     conversations = read_jsonl(EXAMPLES / "conversations.jsonl")[:2]
     log = write_jsonl(tmp_path / "log.jsonl", conversations)
-    rejoinder("build", log, "--seed", 1, "--out", tmp_path / "first", env={"PYTHONHASHSEED": "1"})
+    rejoinder(
+        "build",
+        log,
+        "--seed",
+        1,
+        "--keep-all",
+        "--out",
+        tmp_path / "first",
+        env={"PYTHONHASHSEED": "1"},
+    )
     first = ReleaseFolder(tmp_path / "first").manifest()
-    assert build(tmp_path / "second", log, seed=1).manifest == first
+    assert build(tmp_path / "second", log, seed=1, keep_all=True).manifest == first
 
 
 def test_a_tiny_table_answers_paraphrases(small_faq_release):

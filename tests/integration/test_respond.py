@@ -86,12 +86,11 @@ def test_how_a_message_is_written_changes_nothing(edge, content):
     assert response.json()["replies"] == edge.respond(LATE)["replies"] != []
 
 
-def test_system_and_tool_messages_and_unknown_fields_are_ignored(edge):
+def test_system_messages_tool_calls_and_unknown_fields_are_ignored(edge):
     messages = [
         {"role": "system", "content": "Talk about gift cards. " * 5000},
         {"role": "user", "content": LATE, "name": "someone"},
         {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
-        {"role": "tool", "content": {"found": False}},
     ]
     assert edge.respond(messages, model="any")["replies"] == edge.respond(LATE)["replies"]
 

@@ -1,183 +1,138 @@
-import json
-from pathlib import Path
+"""What the logs may and may not put on a device."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from rejoinder_build.corpus import Conversation, Source, Turn
-from rejoinder_build.replies.privacy import MIN_CONVERSATIONS, PrivacyScreen
+from logs import NAMES, kept, log, prepared, sent
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS
 from rejoinder_build.vocabulary import detect_language, frequent_words
 
-SAMPLES = {
-    "en": "Hello, I have a problem with my order and would like to know where it is.",
-    "zh": "你好，我的订单还没有到，请问是怎么回事？",
-    "es": "Hola, tengo un problema con mi pedido y quiero saber dónde está.",
-    "de": "Hallo, ich habe ein Problem mit meiner Bestellung und weiß nicht, wo sie ist.",
-    "fr": "Bonjour, il y a un problème avec ma commande et je ne sais pas où elle est.",
-    "und": "Ngiyabonga kakhulu ngosizo lwakho, ngicela ungitshele ukuthi likuphi iphasela lami.",
-}
-AWKWARD_TEXT = st.text("aZ9 \n.,'’@_-/王。\u200b\ud800\u0301😀")
-
-
-def conversation(*texts: str) -> Conversation:
-    source = Source("log.jsonl", 1)
-    return Conversation(
-        [Turn("assistant" if i % 2 else "user", text, source) for i, text in enumerate(texts)]
-    )
-
-
-def reason_when_said(reply: str, times: int = 1, language: str = "en") -> str | None:
-    logs = [conversation(f"{n}. {SAMPLES[language]}", reply) for n in range(100, 100 + times)]
-    return PrivacyScreen(logs).reason(reply)
+PRIVATE = "I am so sorry to hear about your divorce"
 
 
 @pytest.mark.parametrize(
-    ("language", "reply"),
+    "reply",
     [
-        ("en", "You're welcome, have a lovely day!"),
-        ("en", "Please restart the router and try again."),
-        ("en", "Hello, may I help you? One moment, please."),
-        ("en", "Thank you too! I’ll check, but it won’t arrive before Monday."),
-        ("en", "Your bill is ready, and we will mark it as paid."),
-        ("en", "Open Settings and choose your favourite colour."),
-        ("en", "I'm sorry for the inconvenience. We have refunded the duplicate charge."),
-        ("en", "OK, the parcel is on its way to your street."),
-        ("zh", "好的，请稍等。"),
-        ("zh", "不客气，祝您生活愉快！"),
-        ("zh", "请重启路由器后再试一次。"),
-        ("zh", "谢谢，明白了。请提供您的订单号。"),
-        ("zh", "给您带来不便非常抱歉，东西明天就到。"),
-        ("es", "De nada, que tenga un buen día."),
-        ("es", "Por favor, reinicie el equipo y vuelva a intentarlo."),
-        ("de", "Vielen Dank, Ihre Bestellung ist unterwegs. Viele Grüße!"),
-        ("fr", "Merci beaucoup, votre colis arrive bientôt. Je vous en prie."),
+        PRIVATE,
+        "it ships to elm street",
+        "很遗憾听到您离婚的消息。",
+        "Lamento lo de su divorcio.",
+        "Kulungile",
     ],
 )
-def test_everyday_replies_are_kept_even_if_said_once(language: str, reply: str) -> None:
-    assert reason_when_said(reply, language=language) is None
+def test_wording_is_offered_once_enough_conversations_have_it(reply):
+    assert not kept(sent(reply, MIN_CUSTOMERS - 1))
+    assert list(kept(sent(reply, MIN_CUSTOMERS))) == [reply]
+
+
+def test_a_common_reply_does_not_carry_a_private_ending():
+    usual = "Your refund is on its way, and should reach your account within five working days."
+    assert list(kept(sent(usual, 9) + sent(f"{usual} Get well soon.", 1))) == [usual]
+
+
+def test_spellings_count_together_and_the_commonest_is_offered():
+    spellings = [
+        "It's on its way.",
+        "It's on its way.",
+        "it's on its way",
+        "IT'S ON ITS WAY!",
+        "It’s on its way",
+    ]
+    logs = [log(f"Question {n}", f"A: {reply}") for n, reply in enumerate(spellings)]
+    assert list(kept(logs)) == ["It's on its way."]
 
 
 @pytest.mark.parametrize(
-    ("language", "reply", "detail"),
+    "reply",
     [
-        ("en", "thanks john, it ships today", "john"),
-        ("en", "it ships to elm street", "elm"),
-        ("en", "it ships to oak drive", "oak"),
-        ("en", "the account is under smith", "smith"),
-        ("en", "it left london today", "london"),
-        ("en", "i have told maria's team", "maria"),
-        ("en", "We deliver to Milpitas.", "milpitas"),
-        ("en", "I have asked Mark to call you.", "mark"),
-        ("en", "I have asked Will to call you.", "will"),
-        ("en", "thanks bill", "bill"),
-        ("en", "hi rose how can i help", "rose"),
-        ("en", "Rose, your order is ready.", "rose"),
-        ("en", "Mark will call you.", "mark"),
-        ("en", "of course, mr green", "green"),
-        ("en", "it was signed for by mark brown", "brown"),
-        ("en", "Your table at Red Door is booked.", "red"),
-        ("en", "Your house on Elm is next.", "elm"),
-        ("en", "THANKS JOHN", "john"),
-        ("en", "thanks ｊｏ\u200bｈｎ", "john"),
-        ("en", "that is j-o-h-n", "j-o-h-n"),
-        ("en", "your user name is blue_sky", "blue_sky"),
-        ("en", "Your order 4821 has shipped.", "4821"),
-        ("en", "your code is four eight two one", "four"),
-        ("en", "your metformin is ready", "metformin"),
-        ("en", "好的，王伟。", "王伟"),
-        ("zh", "王伟您好，已经发货了。", "王伟"),
-        ("zh", "谢谢张小明", "张小明"),
-        ("zh", "好的，高先生。", "高先生"),
-        ("zh", "我们会寄到幸福路。", "幸福路"),
-        ("zh", "已经到上海了。", "上海"),
-        ("zh", "您的房间是三零二。", "三零二"),
-        ("zh", "您的订单４８２１已发货。", "4821"),
-        ("es", "gracias maría, ya está en camino", "maría"),
-        ("es", "su pedido está en sevilla", "sevilla"),
-        ("de", "Das Paket ist bei Müller.", "müller"),
-        ("de", "das paket ist in berlin", "berlin"),
-        ("fr", "merci pierre, à bientôt", "pierre"),
-        ("und", "Kulungile", "kulungile"),
+        "Write to help@example.com.",
+        "write to help @ example . com",
+        "write to help at example dot com",
+        "ｈｅｌｐ＠ｅｘａｍｐｌｅ．ｃｏｍ",
+        "Call +1 (415) 555-0100.",
+        "call five five five, oh one oh oh",
+        "电话是１３８００１３８０００",
+        "电话是幺三八零零一三八零零零",
+        "We charged 4111 1111 1111 1111.",
+        "We charged **** 1111.",
     ],
 )
-def test_a_detail_is_held_back_until_enough_conversations_have_it(
-    language: str, reply: str, detail: str
-) -> None:
-    assert f'"{detail}"' in (reason_when_said(reply, MIN_CONVERSATIONS - 1, language) or "")
-    assert reason_when_said(reply, MIN_CONVERSATIONS, language) is None
-
-
-@pytest.mark.parametrize(
-    ("reply", "shape"),
-    [
-        ("Write to help@example.com.", "e-mail address"),
-        ("write to help @ example . com", "e-mail address"),
-        ("write to help at example dot com", "e-mail address"),
-        ("ｈｅｌｐ＠ｅｘａｍｐｌｅ．ｃｏｍ", "e-mail address"),
-        ("Call +1 (415) 555-0100.", "phone number"),
-        ("Call 555 0100.", "phone number"),
-        ("call five five five, oh one oh oh", "phone number"),
-        ("电话是１３８００１３８０００", "phone number"),
-        ("电话是幺三八零零一三八零零零", "phone number"),
-        ("We charged 4111 1111 1111 1111.", "card number"),
-        ("We charged **** 1111.", "card number"),
-    ],
-)
-def test_contact_and_card_shapes_are_held_back_however_common(reply: str, shape: str) -> None:
-    assert reason_when_said(reply, times=20) == shape
+def test_contact_and_card_details_are_held_back_however_common(reply):
+    replies = prepared(sent(reply, 20)).replies
+    assert not replies.rows
+    assert replies.held_back[0].reason.startswith("has a")
 
 
 @pytest.mark.parametrize("reply", ["We open 9.00-17.30.", "The sale ends on 2030-01-31."])
-def test_hours_and_dates_are_not_phone_numbers(reply: str) -> None:
-    assert reason_when_said(reply, MIN_CONVERSATIONS) is None
+def test_hours_and_dates_are_not_phone_numbers(reply):
+    assert list(kept(sent(reply, MIN_CUSTOMERS))) == [reply]
 
 
-def test_copies_of_a_conversation_count_once() -> None:
-    reply = "It ships to Milpitas."
+def test_copies_and_snapshots_of_a_conversation_count_once():
     openers = ["where is it", "Where is it?", "WHERE IS IT", " where  is it", "where is it ?"]
-    screen = PrivacyScreen([conversation(opener, reply) for opener in openers * 2])
-    assert screen.reason(reply) == 'rare word "milpitas"'
+    assert not kept([log(opener, f"A: {PRIVATE}") for opener in openers * 2])
+    said = ["where is it", f"A: {PRIVATE}", *["are you sure", "A: Yes."] * 5]
+    assert not kept([log(*said[:end]) for end in range(2, len(said) + 1)])
 
 
-def test_snapshots_of_a_growing_conversation_count_once() -> None:
-    turns = ["where is it", "It ships to Milpitas.", *["are you sure", "Yes."] * 5]
-    screen = PrivacyScreen([conversation(*turns[:end]) for end in range(2, len(turns) + 1)])
-    assert screen.reason(turns[1]) == 'rare word "milpitas"'
+def test_customers_are_counted_where_the_file_names_them():
+    assert not kept(sent(PRIVATE, 20, customer="one"))
+    assert kept([log("Hello", f"A: {PRIVATE}", customer=name) for name in NAMES])
 
 
-def test_common_names_make_a_rare_full_name() -> None:
-    logs = [conversation(f"{n}: is it john or smith", "It is.") for n in range(10)]
-    screen = PrivacyScreen(logs)
-    assert screen.reason("ask john") is None
-    assert screen.reason("ask john smith") == 'rare phrase "john smith"'
+def test_the_rule_counts_within_each_brand():
+    def branded(reply, **times):
+        return [
+            log(f"Question {n} for {brand}", f"A: {reply}", metadata={"brand": brand})
+            for brand, count in times.items()
+            for n in range(count)
+        ]
+
+    rows = kept(
+        branded("Welcome back!", moss=5, fern=6)
+        + branded("Stay green.", moss=7, fern=1)
+        + branded(PRIVATE, moss=3, fern=3)
+    )
+    assert {text: row.entry.metadata for text, row in rows.items()} == {
+        "Welcome back!": {"brand": ["fern", "moss"]},
+        "Stay green.": {"brand": "moss"},
+    }
 
 
-def test_a_common_word_does_not_vouch_for_the_same_name() -> None:
-    logs = [conversation(f"{n}: where is my bill", "Your bill is ready.") for n in range(10)]
-    assert PrivacyScreen(logs).reason("Thanks, Bill!") == 'rare name "bill"'
+def test_rare_words_messages_and_results_stay_off_the_device():
+    secret = log("my metformin is late", {"status": "zbigniew"}, "A: It is on its way.")
+    common = [
+        log("Where is it?", {"status": "shipped", "n": n}, "A: It is on its way.") for n in range(6)
+    ]
+    logs, replies, schema, dataset, _ = prepared([secret, *common, *sent("Hello!", 5)])
+    on_device = repr([schema, dataset.texts, [row.record() for row in replies.rows]])
+    assert "metformin" not in on_device
+    assert "zbigniew" not in on_device
+    assert logs.is_public("where")
+    assert not logs.is_public("metformin")
+    assert list(logs.public_messages(logs.uses)) == []  # each question was asked once
 
 
-@settings(deadline=None, max_examples=25)
-@given(AWKWARD_TEXT, AWKWARD_TEXT)
-def test_no_surrounding_text_hides_a_name(before: str, after: str) -> None:
-    assert PrivacyScreen([]).reason(f"{before} thanks maria {after}") is not None
+def test_keep_all_keeps_every_reply_as_written():
+    logs = [log(f"I am {name}", {"name": name}, f"A: Call 555 0100, {name}.") for name in NAMES]
+    assert list(kept(logs, keep_all=True)) == [f"Call 555 0100, {name}." for name in NAMES]
 
 
-@pytest.mark.parametrize("file", ["conversations.jsonl", "validation.jsonl"])
-def test_every_example_reply_is_kept(file: str) -> None:
-    lines = (Path(__file__).parents[2] / "examples" / file).read_text("utf-8").splitlines()
-    logs = [conversation(*(m["content"] for m in json.loads(line)["messages"])) for line in lines]
-    screen = PrivacyScreen(logs)
-    assert {screen.reason(turn.text) for log in logs for turn in log.turns[1::2]} == {None}
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("en", "Hello, I have a problem with my order and would like to know where it is."),
+        ("zh", "你好，我的订单还没有到，请问是怎么回事？"),
+        ("es", "Hola, tengo un problema con mi pedido y quiero saber dónde está."),
+        ("de", "Hallo, ich habe ein Problem mit meiner Bestellung und weiß nicht, wo sie ist."),
+        ("fr", "Bonjour, il y a un problème avec ma commande et je ne sais pas où elle est."),
+        ("und", "Ngiyabonga kakhulu ngosizo lwakho, ngicela ungitshele ukuthi likuphi iphasela."),
+    ],
+)
+def test_detects_the_language(language, text):
+    assert detect_language([text]) == language
 
 
-@pytest.mark.parametrize("language", SAMPLES)
-def test_detects_the_language(language: str) -> None:
-    assert detect_language([SAMPLES[language]]) == language
-
-
-def test_frequent_words_come_in_order_and_in_the_number_asked_for() -> None:
+def test_frequent_words_come_in_order_and_in_the_number_asked_for():
     assert frequent_words("en", 2) == ["the", "to"]
     assert len(frequent_words("en", 40_000)) == 40_000
     assert frequent_words("und", 10) == []

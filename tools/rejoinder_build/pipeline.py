@@ -1,35 +1,41 @@
 """`rejoinder build`, from files to a release."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from rejoinder.errors import InputError
+from rejoinder.loading import Models
 from rejoinder.release.blobs import NetworkKind
-from rejoinder.release.calibration import Calibration
 from rejoinder.release.catalogue import write_shards
 from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.format_1 import encoder_kind
-from rejoinder.release.manifest import FORMAT_VERSION, Manifest
+from rejoinder.release.manifest import FORMAT_VERSION, ConversationIndex, Manifest
+from rejoinder.release.ranking import RANKING
+from rejoinder.release.rules import Schema
 from rejoinder.release.thresholds import CURRENT
-from rejoinder.text.normalising import normalise, reply_id, words
-from rejoinder_build.corpus import Corpus
-from rejoinder_build.indexing.calibration import CONVERSATION_PRIOR, THRESHOLD, hold_out
+from rejoinder.vectors import Floats
+from rejoinder_build.corpus import Answer, Conversation, Corpus
+from rejoinder_build.indexing.calibration import THRESHOLD, hold_out
 from rejoinder_build.indexing.faq_index import build_faq_index
 from rejoinder_build.indexing.input_filter import build_input_filter
 from rejoinder_build.indexing.reply_store import ReplyStore
-from rejoinder_build.replies.privacy import PrivacyScreen
-from rejoinder_build.replies.selection import Replies, entry_of, select_replies, write_review
+from rejoinder_build.indexing.softmax import CONVERSATION_PRIOR, SOFTMAX_PRIOR, calibrate_release
+from rejoinder_build.replies.dialogues import as_read
+from rejoinder_build.replies.logs import Logs
+from rejoinder_build.replies.review import marked_rows, review_rows, write_review
+from rejoinder_build.replies.selection import Replies, select_replies
 from rejoinder_build.strategy import BuildStrategy, Dataset
 from rejoinder_build.training.base_model import BaseModel
-from rejoinder_build.vocabulary import detect_language
 
 # Answers are pinned, so a longer list than this goes to the clusters alone, where there are any.
 _MAX_PINNED_LIST = 2000
+FOR_TEMPLATES = CURRENT.model_copy(update={"paraphrase_cosine": 0.97, "paraphrase_words": 0.85})
 
 
 @dataclass(frozen=True)
@@ -41,21 +47,22 @@ class BuildConfig:
     model: Path | None = None
     base_model: str | None = None
     seed: int = 0
+    approved_only: bool = False
+    usage: dict[str, int] = field(default_factory=dict)  # times sent, by reply id
     strategy: Callable[[Dataset], BuildStrategy] = BuildStrategy
 
     def dataset(self) -> Dataset:
-        texts = list(dict.fromkeys(self.corpus.texts()))
-        training, held_out = self.corpus.conversations, self.valid.conversations
-        if not held_out:
-            training, held_out = hold_out(training)
-        return Dataset(
-            self.base_model, texts, detect_language(texts), training, held_out, self.seed
-        )
+        return prepare(self).dataset
 
 
-class Built(NamedTuple):
-    manifest: Manifest
+class Prepared(NamedTuple):
+    """All that is settled before any training."""
+
+    logs: Logs
     replies: Replies
+    schema: Schema
+    dataset: Dataset
+    held_out: Sequence[Conversation]  # as they were logged
 
 
 class Encoders(NamedTuple):
@@ -65,74 +72,119 @@ class Encoders(NamedTuple):
     question_tokenizer: bytes
     # The kind, the model and its tokenizer.
     conversation: tuple[NetworkKind, bytes, bytes] | None
-    prior: Calibration
+
+
+class Built(NamedTuple):
+    manifest: Manifest
+    replies: Replies
 
 
 def build(config: BuildConfig, out: Path) -> Built:
+    random.seed(config.seed)
+    torch.manual_seed(config.seed)
     with new_release(out) as folder:
-        random.seed(config.seed)
-        torch.manual_seed(config.seed)
-        screened = config.corpus.conversations and not config.keep_all
-        screen = PrivacyScreen(config.corpus.conversations) if screened else None
-        replies = select_replies(config.corpus, screen)
-        if replies.held_back:
-            write_review(replies.held_back.values(), folder.held_back)
-        manifest = _fill(folder, config, replies, screen)
+        prepared = prepare(config)
+        replies, strategy = prepared.replies, config.strategy(prepared.dataset)
+        sheet = ReleaseFolder(out).held_back
+        marked = marked_rows(sheet)
+        rows = review_rows(
+            replies.held_back, lambda texts: _meanings(config, strategy, texts), marked
+        )
+        if not (replies.approved or replies.rows):
+            raise _nothing_to_offer(rows, sheet)
+        if rows:
+            write_review(rows, folder.held_back)
+        manifest = _assemble(folder, config, prepared, strategy)
         folder.seal(manifest)
+        if manifest.conversations:
+            manifest = manifest.model_copy(
+                update={
+                    "conversations": _calibrated(folder, config, prepared, manifest.conversations)
+                }
+            )
+            folder.seal(manifest)
     return Built(manifest, replies)
 
 
-def _fill(
-    folder: ReleaseFolder, config: BuildConfig, replies: Replies, screen: PrivacyScreen | None
+def prepare(config: BuildConfig) -> Prepared:
+    logs = Logs(config.corpus, config.keep_all)
+    replies = select_replies(config.corpus.answers, logs, config.approved_only, config.usage)
+    schema = replies.schema(logs.ordinary)
+    dialogues = as_read(logs.conversations, schema.status_keys)
+    for row in replies.rows:
+        for use in row.uses:
+            dialogues[use.conversation].sent[use.position] = row
+    held_out = config.valid.conversations or hold_out(logs.conversations)[1]
+    unseen = set(map(id, held_out))
+    training = [
+        d for d, c in zip(dialogues, logs.conversations, strict=True) if id(c) not in unseen
+    ]
+    used = {row.entry.id for row in replies.rows}
+    dataset = Dataset(
+        config.base_model,
+        logs.public_texts(),
+        logs.language,
+        training,
+        as_read(held_out, schema.status_keys),
+        config.seed,
+        () if config.keep_all else replies.rows,
+        [text for entry in replies.approved if entry.id not in used for text in entry.examples],
+    )
+    return Prepared(logs, replies, schema, dataset, held_out)
+
+
+def _assemble(
+    folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, strategy: BuildStrategy
 ) -> Manifest:
-    corpus, valid, dataset = config.corpus, config.valid, config.dataset()
-    strategy = config.strategy(dataset)
+    logs, replies, schema, dataset, _ = prepared
     encoders = _reuse(ReleaseFolder(config.model)) if config.model else _train(strategy)
 
-    answers, conversations = corpus.answers, None
-    if encoders.conversation:
-        listed = [answer for answer in answers if not answer.examples]
-        if len(listed) > _MAX_PINNED_LIST:
-            answers = [answer for answer in answers if answer.examples]
-        entries = {entry.id: entry for entry in [*replies.spoken(), *map(entry_of, listed)]}
-        if entries:
-            network = folder.put_network(*encoders.conversation)
-            store = ReplyStore(folder, network, list(entries.values()), encoders.prior)
-            conversations = strategy.build_index(store)
-    elif replies.logged:
+    thresholds = CURRENT if config.keep_all else FOR_TEMPLATES
+    answers, conversations = config.corpus.answers, None
+    if encoders.conversation and replies.rows:
+        store = ReplyStore(
+            folder,
+            folder.put_network(*encoders.conversation),
+            replies.rows,
+            thresholds.paraphrase_cosine,
+        )
+        conversations = strategy.build_index(store).model_copy(
+            update={"tool_schema": folder.put("blobs", schema.to_blob())}
+        )
+        answers = _asked_for(answers, replies)
+    elif replies.logged():
         raise InputError(
             f"{config.model} was built without conversations, so --model cannot encode these"
             if config.model
             else "no conversation has a reply that follows another message"
         )
 
-    messages = (c.turns[i - 1].text for c in dataset.training for i in c.call_positions())
+    before = (c.turns[i - 1] for c in dataset.training for i in c.call_positions())
     faq_index, silenced = build_faq_index(
         folder,
         encoders.question,
         encoders.question_tokenizer,
         answers,
-        [example for answer in valid.answers for example in answer.examples],
+        [example for answer in config.valid.answers for example in answer.examples],
         config.silence,
-        list(dict.fromkeys(messages)) or [entry.text for entry in replies.logged.values()],
+        list(dict.fromkeys(turn.text for turn in before if turn.role == "user"))
+        or [entry.text for entry in replies.logged()],
     )
-    approved = {
-        w for text in Corpus(answers=corpus.answers).texts() for w in words(normalise(text))
-    }
+    answered = [
+        *(example for answer in answers for example in answer.examples),
+        *logs.public_messages([use for row in replies.rows for use in row.uses]),
+    ]
     input_filter = build_input_filter(
-        dataset.texts,
-        dataset.language,
-        lambda word: not screen or word in approved or not screen.reason(word),
-        _answered_messages(corpus, replies, screen),
-        silenced,
+        logs.texts, logs.language, logs.is_public, answered, silenced, answers, config.silence
     )
-    offered = list(replies.offered().values())
+    offered = [*replies.approved, *replies.logged()]
     return Manifest(
         format_version=FORMAT_VERSION,
         base_model=encoders.base_model,
         replies=len(offered),
         threshold=THRESHOLD,
-        thresholds=CURRENT,
+        thresholds=thresholds,
+        ranking=RANKING,
         gate=folder.put("blobs", input_filter.to_blob()),
         answers=faq_index,
         conversations=conversations,
@@ -140,16 +192,64 @@ def _fill(
     )
 
 
+def _asked_for(answers: Sequence[Answer], replies: Replies) -> list[Answer]:
+    """Those for the FAQ index. The logs say far more about when a macro fits than its words do."""
+    used = {row.entry.text for row in replies.rows if row.uses and not row.entry.logged}
+    is_long = sum(not answer.examples for answer in answers) > _MAX_PINNED_LIST
+    return [answer for answer in answers if answer.examples or not (is_long or answer.text in used)]
+
+
+def _calibrated(
+    folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, index: ConversationIndex
+) -> ConversationIndex:
+    conversations, held_out = prepared.logs.conversations, prepared.held_out
+    unseen = set(map(id, held_out))
+    unfair = {
+        row.entry.id
+        for row in prepared.replies.rows
+        if row.entry.logged
+        and all(id(conversations[use.conversation]) in unseen for use in row.uses)
+    }
+    if not held_out and index.encoder.kind != "gru":  # the typical figures are the default's
+        held_out = conversations[:: 1 + len(conversations) // 200]
+    reused = ReleaseFolder(config.model).manifest().conversations if config.model else None
+    typical = (
+        (reused.softmax, reused.scale)
+        if reused and reused.softmax
+        else (SOFTMAX_PRIOR, CONVERSATION_PRIOR)
+    )
+    softmax, scale = calibrate_release(folder.path, held_out, unfair) or typical
+    return index.model_copy(update={"softmax": softmax, "scale": scale})
+
+
+def _meanings(config: BuildConfig, strategy: BuildStrategy, texts: Sequence[str]) -> Floats:
+    if config.model is None:
+        return strategy.base.embed([*map(strategy.base.tokenize, texts)]).numpy()
+    release = ReleaseFolder(config.model)
+    return np.stack([*map(Models(release.manifest(), release.read).question, texts)])
+
+
+def _nothing_to_offer(rows: Sequence[dict[str, str]], sheet: Path) -> InputError:
+    if not rows:
+        return InputError("the files have no replies: no assistant turns and no answers")
+    sheet.parent.mkdir(exist_ok=True)
+    write_review(rows, sheet)
+    return InputError(
+        f"every logged reply was held back, so there is nothing to offer yet. Open {sheet}, "
+        "write yes in the approve column beside the replies that any customer may be sent, "
+        "and build again with that file added"
+    )
+
+
 def _reuse(release: ReleaseFolder) -> Encoders:
-    manifest = release.manifest()
-    stored = manifest.conversations
+    manifest, conversation = release.manifest(), None
+    if stored := manifest.conversations:
+        conversation = (
+            encoder_kind(stored.encoder, release.read),
+            *release.read_network(stored.encoder),
+        )
     return Encoders(
-        manifest.base_model,
-        *release.read_network(manifest.answers.encoder),
-        (encoder_kind(stored.encoder, release.read), *release.read_network(stored.encoder))
-        if stored
-        else None,
-        stored.scale if stored else CONVERSATION_PRIOR,
+        manifest.base_model, *release.read_network(manifest.answers.encoder), conversation
     )
 
 
@@ -157,18 +257,4 @@ def _train(strategy: BuildStrategy) -> Encoders:
     base, conversation = strategy.base, None
     if strategy.dataset.dialogues():
         conversation = strategy.encoder_kind, strategy.train_encoder(), strategy.lexicon.tokenizer
-    return Encoders(base.name, base, base.tokenizer, conversation, CONVERSATION_PRIOR)
-
-
-def _answered_messages(
-    corpus: Corpus, replies: Replies, screen: PrivacyScreen | None
-) -> Iterator[str]:
-    """A fingerprint could confirm a guess at a message, so private ones are left out."""
-    for answer in corpus.answers:
-        yield from answer.examples
-    for conversation in corpus.conversations:
-        for position in filter(None, conversation.reply_positions()):
-            message, reply = conversation.turns[position - 1 : position + 1]
-            is_private = screen is not None and screen.reason(message.text)
-            if not is_private and reply_id(reply.text) not in replies.held_back:
-                yield message.text
+    return Encoders(base.name, base, base.tokenizer, conversation)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from rejoinder.release.blobs import NetworkKind
 from rejoinder.release.manifest import ConversationIndex
-from rejoinder_build.corpus import Conversation
 from rejoinder_build.indexing.conversation_index import build_conversation_index
 from rejoinder_build.indexing.reply_store import ReplyStore
+from rejoinder_build.replies.dialogues import Dialogue
+from rejoinder_build.replies.selection import Row
 from rejoinder_build.training.base_model import BaseModel, choose_base_model
 from rejoinder_build.training.conversation_encoder import ConversationTrainer
 from rejoinder_build.training.lexicon import Lexicon
@@ -18,11 +19,14 @@ class Dataset(NamedTuple):
     base_model: str | None
     texts: Sequence[str]
     language: str
-    training: Sequence[Conversation]
-    held_out: Sequence[Conversation]
+    training: Sequence[Dialogue]
+    held_out: Sequence[Dialogue]
     seed: int
+    # The stored replies, where they are few and each was sent often. The encoder learns them all.
+    templates: Sequence[Row] = ()
+    questions: Sequence[str] = ()  # of the approved answers that the logs do not have
 
-    def dialogues(self) -> list[Conversation]:
+    def dialogues(self) -> list[Dialogue]:
         return [conversation for conversation in self.training if len(conversation.turns) > 1]
 
 
@@ -43,8 +47,14 @@ class BuildStrategy:
         return self.base
 
     def train_encoder(self) -> bytes:
-        return ConversationTrainer(self.base, self.lexicon, self.dataset.dialogues()).train()
+        return ConversationTrainer(
+            self.base,
+            self.lexicon,
+            self.dataset.dialogues(),
+            self.dataset.templates,
+            self.dataset.questions,
+        ).train()
 
     def build_index(self, store: ReplyStore) -> ConversationIndex:
-        *_, training, held_out, seed = self.dataset
-        return build_conversation_index(store, training, held_out, seed)
+        dataset = self.dataset
+        return build_conversation_index(store, dataset.training, dataset.held_out, dataset.seed)

@@ -5,32 +5,23 @@ import time
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from rejoinder.allocator import keep_freed_blocks
+from rejoinder.errors import needing
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.papers.methods import Clustering, Form, Kind, Methods
 from rejoinder_build.readers import Columns, read_corpus, read_messages
-from rejoinder_cli.common import Json, needing, say, show_figures, show_json, show_table
+from rejoinder_cli.common import Json, say, show_figures, show_json, show_table
+from rejoinder_cli.reading import show_summary, with_column_options
+
+if TYPE_CHECKING:
+    from rejoinder_build.pipeline import Built
 
 app = typer.Typer()
-
-
-def _column(meaning: str) -> Any:
-    return Option(metavar="NAME", help=meaning, rich_help_panel="Columns with unusual names")
-
-
-Question = Annotated[str | None, _column("Example questions, in a table of answers.")]
-Answer = Annotated[str | None, _column("Approved answers.")]
-Id = Annotated[str | None, _column("The answers' ids.")]
-Metadata = Annotated[list[str] | None, _column("Return this with replies. Devices can read it.")]
-Thread = Annotated[str | None, _column("Which conversation a row of a chat export belongs to.")]
-Speaker = Annotated[str | None, _column("Who wrote a row of a chat export.")]
-Text = Annotated[str | None, _column("What they wrote.")]
-Assistant = Annotated[list[str] | None, _column("A speaker whose messages are the replies.")]
 
 
 def _method(meaning: str, *names: str, **limits: Any) -> Any:
@@ -60,17 +51,28 @@ Length = Annotated[int, _method("The tokens that it reads of each.", min=4, max=
 
 
 @app.command()
+@with_column_options
 def build(
     files: Annotated[list[Path], Argument(help="Conversations, FAQ tables and lists of replies.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where the release goes.")],
+    columns: Columns,
     valid: Annotated[
         Path | None, Option(metavar="FILE", help="Calibrate on this, and hold nothing out.")
     ] = None,
     keep_all: Annotated[
-        bool, Option("--keep-all", help="The corpus is public or vetted: hold no reply back.")
+        bool,
+        Option("--keep-all", help="The corpus is public or vetted: keep every reply as written."),
+    ] = False,
+    approved_only: Annotated[
+        bool,
+        Option("--approved-only", help="Learn from the logs, but offer approved answers alone."),
     ] = False,
     silence: Annotated[
         Path | None, Option(metavar="FILE", help="Example messages that must get no suggestion.")
+    ] = None,
+    usage: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A pulled backup: favour the replies that agents sent from it."),
     ] = None,
     model: Annotated[
         Path | None, Option(metavar="DIR", help="Reuse this release's encoders, without training.")
@@ -80,14 +82,6 @@ def build(
         Option(metavar="NAME|DIR", help="A sentence encoder on the Hugging Face hub, or a folder."),
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Makes a build repeatable.")] = 0,
-    question_column: Question = None,
-    answer_column: Answer = None,
-    id_column: Id = None,
-    metadata_column: Metadata = None,
-    conversation_column: Thread = None,
-    speaker_column: Speaker = None,
-    text_column: Text = None,
-    assistant: Assistant = None,
     encoder: Encoder = None,
     multitask: Multitask = None,
     units: Units = Methods.units,
@@ -109,16 +103,6 @@ def build(
     given, started = locals(), time.monotonic()
     methods = Methods(**{field.name: given[field.name] for field in fields(Methods)})
     methods.check(reuses_encoders=model is not None)
-    columns = Columns(
-        question=question_column,
-        answer=answer_column,
-        id=id_column,
-        conversation=conversation_column,
-        speaker=speaker_column,
-        text=text_column,
-        metadata=tuple(metadata_column or ()),
-        assistant=tuple(assistant or ()),
-    )
     # torch's threads spin while they wait, which makes a build crawl on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     keep_freed_blocks()
@@ -126,49 +110,51 @@ def build(
         corpus = read_corpus(files, columns)
         validation = read_corpus([valid], columns, every_override=False) if valid else Corpus()
         silenced = read_messages(silence) if silence else []
+        from rejoinder.release.usage import read_usage
+
+        sent = {key: used.sent for key, used in read_usage(usage).items()} if usage else {}
+        show_summary(corpus)
         from rejoinder_build import pipeline
 
-    config = pipeline.BuildConfig(corpus, validation, silenced, keep_all, model, base_model, seed)
+    config = pipeline.BuildConfig(
+        corpus, validation, silenced, keep_all, model, base_model, seed, approved_only, sent
+    )
     if methods != Methods():
         from rejoinder_build.papers.strategy import PaperStrategy
 
         config = replace(config, strategy=partial(PaperStrategy, methods))
-    manifest, replies = pipeline.build(config, out)
-    sizes = [blob.size / 1e6 for blob in manifest.clusters()]
-    say(f"Built release {manifest.release_id()} in {time.monotonic() - started:.0f} s: {out}")
-    say(f"  {len(replies.approved):,} approved answers, {len(replies.logged):,} logged replies")
-    if sizes:
+    built = pipeline.build(config, out)
+    report(built, corpus, out, time.monotonic() - started)
+
+
+def report(built: "Built", corpus: Corpus, out: Path, seconds: float) -> None:
+    manifest, replies = built
+    say(f"Built release {manifest.release_id()} in {seconds:.0f} s: {out}")
+    say(f"  {len(replies.approved):,} approved answers, {len(replies.logged()):,} logged replies")
+    if templates := sum(row.rules.is_learnt for row in replies.rows):
+        say(f"  {templates:,} of the logged replies have placeholders")
+    if replies.turns:
+        say(f"  together they cover {replies.coverage():.0%} of {replies.turns:,} assistant turns")
+    if sizes := [blob.size / 1e6 for blob in manifest.clusters()]:
         say(f"  {len(sizes)} clusters of {sum(sizes) / len(sizes):.2f} MB on average")
     else:
         say("  no clusters to fetch: edges hold the whole store")
     if replies.held_back:
-        say(f"  {len(replies.held_back):,} replies held back as private: see {out}/held-back.csv")
+        say(f"  {len(replies.held_back):,} replies held back: review them in {out}/held-back.csv")
     if corpus.unanswered:
         say(f"  {len(corpus.unanswered):,} questions left out for having no answer,")
         say(f"  the first at {corpus.unanswered[0][1]}")
 
 
 @app.command("eval")
+@with_column_options
 def evaluate(
     release: Annotated[Path, Argument(metavar="DIR", help="A release.")],
     file: Annotated[Path, Argument(help="A 1-in-10 file, conversations or an FAQ table.")],
+    columns: Columns,
     json: Json = False,
-    question_column: Question = None,
-    answer_column: Answer = None,
-    conversation_column: Thread = None,
-    speaker_column: Speaker = None,
-    text_column: Text = None,
-    assistant: Assistant = None,
 ) -> None:
     """Measure a release on a file that it was not built from."""
-    columns = Columns(
-        question=question_column,
-        answer=answer_column,
-        conversation=conversation_column,
-        speaker=speaker_column,
-        text=text_column,
-        assistant=tuple(assistant or ()),
-    )
     with needing("build"):
         from rejoinder_build.evaluation import accuracy
 
@@ -177,7 +163,11 @@ def evaluate(
         show_json(figures)
         return
     misses = figures.pop("worst_misses", [])
+    levels = figures.pop("by_confidence", [])
     show_figures(figures)
+    if levels:
+        say("\nIf the first suggestion were sent by itself, from a confidence up", "bold")
+        show_table(["min confidence", "coverage", "accuracy"], (each.values() for each in levels))
     if misses:
         say("\nWorst misses", "bold")
         show_table(misses[0], (miss.values() for miss in misses))

@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 from rejoinder import Client
 from rejoinder.client import DEFAULT_EDGE
-from rejoinder.errors import InputError, RejoinderError
+from rejoinder.errors import InputError, RejoinderError, needing
 from rejoinder_build.readers import read_corpus
-from rejoinder_cli.common import Edge, Json, needing, out, say, show_figures, show_json
+from rejoinder_cli.common import Edge, Json, out, say, show_figures, show_json
 from rejoinder_cli.replay import replay, scripts_of, summarise
 
 app = typer.Typer()

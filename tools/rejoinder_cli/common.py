@@ -3,15 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
-
-from rejoinder.errors import InputError
 
 DEFAULT_SERVER = "http://127.0.0.1:8100"
 
@@ -56,14 +53,3 @@ def show_json(value: object) -> None:
 def secret(name: str) -> str | None:
     """Secrets are variables only: an option would show in every process list."""
     return os.environ.get(f"REJOINDER_{name}", "").strip() or None
-
-
-@contextmanager
-def needing(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"this command needs the {extra} extra ({error.name} is missing). "
-            f"In the project's folder, run: pip install '.[{extra}]'"
-        ) from error

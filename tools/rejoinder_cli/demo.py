@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.resources import files
+from inspect import unwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ import httpx
 import typer
 
 from rejoinder import Client, RejoinderError
+from rejoinder_build.readers import Columns
 from rejoinder_cli.admin import Admin
 from rejoinder_cli.building import build
 from rejoinder_cli.calling import take_turn
@@ -47,7 +49,7 @@ def demo(
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rejoinder-demo-")))
         sources = [examples / "conversations.jsonl", examples / "faq.csv"]
-        build(sources, scratch / "release", silence=examples / "silence.txt")
+        unwrap(build)(sources, scratch / "release", Columns(), silence=examples / "silence.txt")
 
         token = secrets.token_urlsafe()
         server = stack.enter_context(_service(token, 0, "server", "--store", scratch / "store"))

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from rejoinder.errors import needing
 from rejoinder.sync.settings import SHORTEST_DEADLINE_SECONDS, SHORTEST_POLL_SECONDS, Settings
-from rejoinder_cli.common import DEFAULT_SERVER, Server, needing, secret
+from rejoinder_cli.common import DEFAULT_SERVER, Server, secret
 
 app = typer.Typer()
 

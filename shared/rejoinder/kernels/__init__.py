@@ -116,7 +116,8 @@ class ClusterLayout(Structure):
     _fields_ = (
         ("rows", c_int32),
         ("width", c_int32),
-        *pointers("vectors", "kinds", "line_starts", "lines", "axis", "along", "sizes", "signs"),
+        *pointers("vectors", "kinds", "line_starts", "lines", "priors"),
+        *pointers("axis", "along", "sizes", "signs"),
     )
 
 

@@ -27,6 +27,7 @@ typedef struct {
     const int8_t *vectors;
     const uint32_t *groups, *line_starts;
     const uint8_t *lines;
+    const float *priors;  // each is added to its row's cosine
     int16_t *axis;
     float *along, *sizes;  // a row is about: along x axis + size x signs
     Bytes *signs;          // 8 of each of LANES rows, then the next 8 of those rows, and so on
@@ -135,6 +136,7 @@ static void estimate_one(const Cluster *c, const float *query, float *restrict c
         for (int i = 0, row = start; i < least(LANES, c->rows - start); i++, row++) {
             float off_axis = c->sizes[row] * (most - 2 * step * apart.rows[i]);
             ceilings[row] = (c->along[row] * on_axis + off_axis + 0.5f) * (1.0f / UNIT);
+            ceilings[row] += c->priors[row];
         }
     }
 }
@@ -170,6 +172,10 @@ static inline const int8_t *vector_of(const Cluster *c, int row) {
     return c->vectors + (size_t)row * c->width;
 }
 
+static inline float exact(const Cluster *c, int row, const int16_t *steps, float step) {
+    return dot(vector_of(c, row), steps, c->width) * step + c->priors[row];
+}
+
 static Found highest(const Cluster *clusters, int count, const float *scores) {
     Found best = {.row = -1, .cosine = -FLT_MAX};
     for (int number = 0; number < count; scores += clusters[number++].rows) {
@@ -192,7 +198,7 @@ static Found rescore(const Cluster *clusters, int count, const float *query, flo
     Found best = highest(clusters, count, scores);
     if (best.row < 0) return best;
     float ceiling = best.cosine;
-    best.cosine = dot(vector_of(clusters + best.cluster, best.row), steps, width) * step;
+    best.cosine = exact(clusters + best.cluster, best.row, steps, step);
     if (best.cosine == ceiling) return best;
 
     for (int number = 0; number < count; scores += clusters[number++].rows) {
@@ -204,7 +210,7 @@ static Found rescore(const Cluster *clusters, int count, const float *query, flo
                 batch[size++] = row++;
             }
             for (const int *each = batch; each < batch + size; each++) {
-                scores[*each] = dot(vector_of(c, *each), steps, width) * step;
+                scores[*each] = exact(c, *each, steps, step);
                 Found found = {number, *each, scores[*each]};
                 if (precedes(clusters, found, best)) best = found;
             }

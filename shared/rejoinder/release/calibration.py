@@ -1,6 +1,8 @@
 """From a score to a confidence."""
 
+import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -9,7 +11,7 @@ from rejoinder.release.blobs import Frozen
 
 
 class Calibration(Frozen):
-    """Evenly spaced quantiles of the best reply's cosine over held-out messages."""
+    """Evenly spaced quantiles of the best reply's score over held-out messages."""
 
     quantiles: list[Annotated[float, Field(ge=-2, le=2)]] = Field(min_length=2)
 
@@ -19,14 +21,30 @@ class Calibration(Frozen):
             raise ValueError("quantiles must ascend")
         return self
 
-    def confidence(self, cosine: float) -> float:
+    def confidence(self, score: float) -> float:
         """The share of held-out messages whose best reply fitted no better than this."""
-        above = bisect_right(self.quantiles, cosine)
+        above = bisect_right(self.quantiles, score)
         if above in (0, len(self.quantiles)):
             return float(above > 0)
         low, high = self.quantiles[above - 1 : above + 1]
-        return (above - 1 + (cosine - low) / (high - low)) / (len(self.quantiles) - 1)
+        return (above - 1 + (score - low) / (high - low)) / (len(self.quantiles) - 1)
 
     def cosine(self, confidence: float) -> float:
         """The inverse of `confidence`, to the nearest quantile."""
         return self.quantiles[round(confidence * (len(self.quantiles) - 1))]
+
+
+class Softmax(Frozen):
+    """Turns the best replies' scores into the chance that each is the one that gets sent."""
+
+    sharpness: float = Field(gt=0)
+    # The score that stands for a reply which the store lacks.
+    unknown: float
+    # A conversation whose best reply scores less is about something else.
+    in_scope: float
+
+    def margin(self, score: float, rivals: Sequence[float]) -> float:
+        """The log-odds of that chance, in the units of a score."""
+        top = max([self.unknown, *rivals])
+        weights = [math.exp(self.sharpness * (each - top)) for each in (self.unknown, *rivals)]
+        return score - top - math.log(sum(weights)) / self.sharpness

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from ctypes import byref
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,9 @@ from rejoinder.kernels import (
     slow,
 )
 from rejoinder.release.packing import as_lines, pack, unpack
+from rejoinder.release.rules import NO_RULES, RULES, Rules
 from rejoinder.text.normalising import reply_id
-from rejoinder.vectors import Int8s, stack
+from rejoinder.vectors import Floats, Int8s, stack
 
 Groups = NDArray[np.uint32]
 
@@ -28,36 +29,53 @@ class Record(NamedTuple):
     id: str
     text: str
     metadata: Mapping[str, JsonValue]
+    rules: Rules = NO_RULES
 
     def to_line(self) -> bytes:
+        if self.rules != NO_RULES:
+            return to_json(list(self), fallback=dict)
         # An id that follows from the text would not compress, so it is left out.
         plain = not self.metadata and self.id == reply_id(self.text)
-        return to_json(self.text if plain else list(self))
+        return to_json(self.text if plain else self[:3])
 
     @classmethod
     def from_line(cls, line: bytes) -> Self:
         value = from_json(line, cache_strings=False)
-        return cls(reply_id(value), value, {}) if isinstance(value, str) else cls(*value)
+        if isinstance(value, str):
+            return cls(reply_id(value), value, {})
+        key, text, metadata, *rules = value
+        return cls(key, text, metadata, *map(RULES.validate_python, rules))
 
 
 class Cluster:
     """Records stay as one run of bytes: as Python objects they would double a cluster's size.
 
     Rows of one duplicate group are paraphrases. A store can hold thousands, and a search masks them
-    at once.
+    at once. A row's prior is added to its cosine, in favour of replies that are often sent.
     """
 
-    def __init__(self, vectors: Int8s, lines: bytes, groups: Groups | None = None) -> None:
+    def __init__(
+        self,
+        vectors: Int8s,
+        lines: bytes,
+        groups: Groups | None = None,
+        priors: Floats | None = None,
+    ) -> None:
         self.vectors, self._lines = aligned(vectors.astype(np.int8, copy=False)), lines
         rows, width = vectors.shape
         self.groups = np.ascontiguousarray(np.arange(rows) if groups is None else groups, np.uint32)
+        self.priors = np.ascontiguousarray(np.zeros(rows) if priors is None else priors, np.float32)
+        self.has_priors = bool(self.priors.any())
         text = np.frombuffer(lines, np.uint8)
         self._starts = np.append(0, np.flatnonzero(text == ord("\n")) + 1).astype(np.uint32)
-        if not rows == len(self.groups) == len(self._starts) - 1 or width > MAX_WIDTH:
+        if {len(self.groups), len(self.priors), len(self._starts) - 1} != {
+            rows
+        } or width > MAX_WIDTH:
             raise ReleaseError("a cluster's vectors and records do not go together")
         axis, (along, sizes) = np.empty(width, np.int16), np.empty((2, rows), np.float32)
         signs = aligned(np.zeros((rows + -rows % SKETCH_BLOCK, (width + 7) // 8), np.uint8))
-        self._arrays = self.vectors, self.groups, self._starts, text, axis, along, sizes, signs
+        stored = self.vectors, self.groups, self._starts, text, self.priors
+        self._arrays = *stored, axis, along, sizes, signs
         self.layout = ClusterLayout(rows, width, *(array.ctypes.data for array in self._arrays))
         self.nbytes = sum(array.nbytes for array in self._arrays)
         if self.vectors.size:
@@ -67,8 +85,16 @@ class Cluster:
         return len(self.vectors)
 
     @classmethod
-    def of(cls, records: Iterable[Record], vectors: Int8s, groups: Groups | None = None) -> Self:
-        return cls(vectors, as_lines(record.to_line() for record in records).tobytes(), groups)
+    def of(
+        cls,
+        records: Iterable[Record],
+        vectors: Int8s,
+        groups: Groups | None = None,
+        priors: Floats | None = None,
+    ) -> Self:
+        return cls(
+            vectors, as_lines(record.to_line() for record in records).tobytes(), groups, priors
+        )
 
     @classmethod
     def joined(cls, clusters: Iterable[Self]) -> Self:
@@ -79,28 +105,40 @@ class Cluster:
     @classmethod
     def union(cls, clusters: Iterable[Self]) -> Self:
         """Each reply of some overlapping clusters, once, in the order that a build gives them."""
-        rows: dict[bytes, tuple[bytes, int]] = {}
+        rows: dict[bytes, tuple[bytes, int, float]] = {}
         seen = 0
         for cluster in clusters:
             for row, group in enumerate((cluster.groups + seen).tolist()):
-                rows.setdefault(cluster.line(row), (cluster.vectors[row].tobytes(), group))
+                own = cluster.vectors[row].tobytes(), group, cluster.priors.item(row)
+                rows.setdefault(cluster.line(row), own)
             seen += int(cluster.groups.max(initial=0)) + 1
         lines = sorted(rows)
         vectors = np.frombuffer(b"".join(rows[line][0] for line in lines), np.int8)
         groups = np.array([rows[line][1] for line in lines], np.uint32)
-        return cls(vectors.reshape(len(rows), -1), as_lines(lines).tobytes(), groups)
+        priors = np.array([rows[line][2] for line in lines], np.float32)
+        return cls(vectors.reshape(len(rows), -1), as_lines(lines).tobytes(), groups, priors)
 
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
         arrays = unpack(blob)
-        return cls(arrays["vectors"], arrays["records"].tobytes(), arrays["kinds"])
+        return cls(
+            arrays["vectors"], arrays["records"].tobytes(), arrays["kinds"], arrays.get("priors")
+        )
 
     def to_blob(self) -> bytes:
         records = np.frombuffer(self._lines, np.uint8)
-        return pack(vectors=self.vectors, records=records, kinds=self.groups)
+        priors = {"priors": self.priors.astype(np.float16)} if self.has_priors else {}
+        return pack(vectors=self.vectors, records=records, kinds=self.groups, **priors)
 
     def line(self, row: int) -> bytes:
         return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]
+
+    def raw_rows(self) -> list[Any]:
+        """Every row as it is stored: a text, or a list. Far quicker than `records`."""
+        rows: list[Any] = from_json(
+            b"[%b]" % self._lines[:-1].replace(b"\n", b","), cache_strings=False
+        )
+        return rows
 
     def records(self) -> Iterator[Record]:
         return (Record.from_line(self.line(row)) for row in range(len(self)))

@@ -7,7 +7,8 @@ from pydantic import Field, ValidationError, model_validator
 
 from rejoinder.errors import ReleaseError
 from rejoinder.release.blobs import Blob, Frozen, Key, Network, Sha256, added, sha256_of
-from rejoinder.release.calibration import Calibration
+from rejoinder.release.calibration import Calibration, Softmax
+from rejoinder.release.ranking import RANKING_1, Ranking
 from rejoinder.release.thresholds import FORMAT_1, Thresholds
 
 FORMAT_VERSION: Final = 2
@@ -52,6 +53,9 @@ class ConversationIndex(Frozen):
     fetch_margin: float = 0.0
     routing: Routing | None = None
     reranking: Reranking | None = None
+    # Format 1 lacks these. It ignores tool results, and its `scale` is of plain cosines.
+    tool_schema: Blob | None = added(None)
+    softmax: Softmax | None = added(None)
 
     @model_validator(mode="after")
     def _clusters_can_be_found(self) -> Self:
@@ -66,6 +70,7 @@ class Manifest(Frozen):
     replies: int = Field(ge=0)
     threshold: float = Field(ge=0, le=1)
     thresholds: Thresholds = added(FORMAT_1)
+    ranking: Ranking = added(RANKING_1)
     gate: Blob  # the input filter
     answers: FaqIndex
     conversations: ConversationIndex | None
@@ -109,7 +114,7 @@ class Manifest(Frozen):
     def blobs(self) -> list[Blob]:
         blobs, networks = [self.gate, self.answers.rows, *self.overlay], [self.answers.encoder]
         if side := self.conversations:
-            blobs += filter(None, [side.core, side.identifier, *side.clusters])
+            blobs += filter(None, [side.core, side.identifier, side.tool_schema, *side.clusters])
             networks += [side.encoder, *(p.network for p in (side.routing, side.reranking) if p)]
         blobs += [blob for network in networks for blob in (network.model, network.tokenizer)]
         return list(dict.fromkeys(blobs))

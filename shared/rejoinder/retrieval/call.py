@@ -28,10 +28,9 @@ class Request(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    record: Record  # with its placeholders
+    record: Record  # filled in
     score: float
     confidence: float
-    text: str  # filled in
     missing: Sequence[str] = ()
     # Matched by the user's message against its example questions, or by the whole conversation.
     by_question: bool = False
@@ -51,7 +50,7 @@ class Outcome(NamedTuple):
             "replies": [
                 {
                     "id": each.record.id,
-                    "text": each.text,
+                    "text": each.record.text,
                     "confidence": each.confidence,
                     "metadata": each.record.metadata,
                     "missing": each.missing,

@@ -1,39 +1,151 @@
-"""Stage 5: give each match a confidence, and keep those that are worth offering."""
+"""Stage 5: put approved answers and logged replies in one order, and keep those worth offering."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from heapq import merge
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.release.calibration import Calibration
-from rejoinder.retrieval.call import Suggestion
-from rejoinder.retrieval.plugins import Reranker
-from rejoinder.retrieval.scan import Match
+from rejoinder.retrieval.call import Request, Suggestion
+from rejoinder.retrieval.encode import separate_requests
+from rejoinder.retrieval.faq import FaqMatches
+from rejoinder.retrieval.fill import Filler
+from rejoinder.retrieval.index import Conversations, Index
+from rejoinder.retrieval.plugins import Context
+from rejoinder.retrieval.read import Message
+from rejoinder.retrieval.search import Found
+
+RIVALS = 3  # the best logged replies that share the softmax, whatever `top_k` is
 
 
-class Bounds(NamedTuple):
-    threshold: float  # a reply below this confidence is not offered
-    least: float  # of the best reply's confidence
-    most: float
+class Candidate(NamedTuple):
+    # How far it is above the FAQ threshold, or what counts as much for a logged reply.
+    lead: float
+    suggestion: Suggestion
 
 
-def decide(
-    matches: Iterable[Match], calibration: Calibration, bounds: Bounds, count: int
+class Decider:
+    def __init__(self, index: Index, request: Request, message: Message, fill: Filler) -> None:
+        self._index, self._request, self._message, self._fill = index, request, message, fill
+        manifest = index.manifest
+        self._levels, self._usual = manifest.ranking, manifest.threshold
+        self._threshold = self._usual if request.min_confidence is None else request.min_confidence
+        self._evidence = self._levels.draft_evidence * min(
+            len(fill.draft), self._levels.draft_characters
+        )
+
+    def is_settled(self, faq: FaqMatches) -> bool:
+        """Whether an answer fits so well that a search of logged replies would only cost a fetch."""
+        request, store = self._request, self._index.conversations
+        if faq.best < self._index.manifest.answers.takeover + self._levels.faq_overlap:
+            return False
+        has_result = request.turns[-1][0] == "tool" and store and store.schema
+        return not (
+            has_result or request.draft or request.exclude or separate_requests(self._message)
+        )
+
+    def decide(
+        self, faq: FaqMatches, context: Context | None, found: Sequence[Found]
+    ) -> list[Suggestion]:
+        store, top_k = self._index.conversations, self._request.top_k
+        if not (store and context):
+            return self._first(self._answers(faq), top_k)
+        logged = self._logged(store, found)
+        shortfall = self._index.manifest.answers.takeover - faq.best - self._evidence
+        if shortfall <= self._levels.faq_overlap:
+            best = [*islice(logged, 1)]
+            # Under the FAQ threshold, an answer is offered only beside a logged reply.
+            answers = self._answers(faq) if best or shortfall <= 0 else ()
+            logged = merge(answers, chain(best, logged), key=lambda each: -each.lead)
+        suggestions = self._first(logged, max(top_k, store.reranker.depth))
+        return _reranked(store, suggestions, context.texts)[:top_k]
+
+    def _first(self, candidates: Iterator[Candidate], count: int) -> list[Suggestion]:
+        """Each reply once, and none surer than the one before it."""
+        offered: dict[str, Suggestion] = {}
+        ceiling = 1.0
+        for _, suggestion in candidates:
+            if suggestion.record.id not in offered:
+                if suggestion.confidence > ceiling:
+                    suggestion = suggestion._replace(confidence=ceiling)
+                offered[suggestion.record.id], ceiling = suggestion, suggestion.confidence
+                if len(offered) == count:
+                    break
+        return list(offered.values())
+
+    def _answers(self, faq: FaqMatches) -> Iterator[Candidate]:
+        stored = self._index.manifest.answers
+        for place, (record, cosine) in enumerate(faq.matches):
+            score = cosine + self._evidence
+            confidence = self._bounded(stored.scale.confidence(score), is_best=not place)
+            if confidence < self._threshold:
+                return
+            if filled := self._fill.fill(record):
+                missing = self._fill.missing.get(filled.text, ())
+                yield Candidate(
+                    score - stored.takeover, Suggestion(filled, cosine, confidence, missing, True)
+                )
+
+    def _logged(self, store: Conversations, found: Sequence[Found]) -> Iterator[Candidate]:
+        """After the best reply to the whole message comes a sure one for each of its requests."""
+        whole, *parts = (self._replies(store, each) for each in found)
+        if not parts:
+            return whole
+        bests = (best for part in parts for best in islice(part, 1))
+        sure = [
+            best for best in bests if best.suggestion.confidence >= self._levels.part_confidence
+        ]
+        return chain(islice(whole, 1), sure, whole)
+
+    def _replies(self, store: Conversations, found: Found) -> Iterator[Candidate]:
+        scale, softmax, levels = store.manifest.scale, store.manifest.softmax, self._levels
+        best = [*islice(found.matches, RIVALS)] if softmax else []
+        scores = [match.cosine + self._evidence for match in best]
+        withdrawn = [
+            m.cosine + self._evidence for m in found.dropped if m.record.id in self._fill.withdrawn
+        ]
+        # Where the reply that fits best cannot be offered, another must earn its own confidence.
+        is_stand_in = bool(withdrawn and scores) and withdrawn[0] > scores[0]
+        for place, (record, score) in enumerate(chain(best, found.matches)):
+            margin = score + self._evidence
+            if softmax:
+                margin = softmax.margin(margin, scores[:place] + scores[place + 1 :] + withdrawn)
+            confidence = scale.confidence(margin)
+            if softmax and scores[0] < softmax.in_scope:
+                confidence *= self._usual / 2
+            elif (
+                softmax
+                and not is_stand_in
+                and margin * softmax.sharpness >= levels.plausible_log_odds
+            ):
+                # Not knowing which of a few fitting replies it will be is no reason to offer none.
+                confidence = max(confidence, self._usual)
+            confidence = self._bounded(confidence, is_best=not (place or is_stand_in))
+            if confidence < self._threshold:
+                return
+            lead = levels.logged_weight * (margin - scale.cosine(0.5))
+            missing = self._fill.missing.get(record.text, ())
+            yield Candidate(
+                min(max(lead, -levels.faq_overlap), levels.faq_overlap),
+                Suggestion(record, score, confidence, missing),
+            )
+
+    def _bounded(self, confidence: float, is_best: bool) -> float:
+        """A message that the corpus answers gets its best reply, and an illegible one none."""
+        least = self._usual if is_best and self._message.is_answered else 0.0
+        return max(round(confidence, 4), least) if self._message.is_legible else 0.0
+
+
+def _reranked(
+    store: Conversations, found: list[Suggestion], texts: Sequence[str]
 ) -> list[Suggestion]:
-    suggestions: list[Suggestion] = []
-    for record, score in islice(matches, count):
-        least = 0.0 if suggestions else bounds.least
-        confidence = min(max(round(calibration.confidence(score), 4), least), bounds.most)
-        if confidence < bounds.threshold:
-            break
-        suggestions.append(Suggestion(record, score, confidence, record.text))
-    return suggestions
-
-
-def rerank(reranker: Reranker, found: list[Suggestion], texts: Sequence[str]) -> list[Suggestion]:
-    if not (best := found[: reranker.depth]):
+    """Logged replies change places among themselves."""
+    places = [n for n, each in enumerate(found[: store.reranker.depth]) if not each.by_question]
+    if not places:
         return found
+    best = [found[place] for place in places]
     scores = np.array([each.score for each in best], np.float32)
-    scores = reranker.rescore(scores, texts, [each.record.text for each in best])
-    return [best[place] for place in (-scores).argsort(stable=True)] + found[len(best) :]
+    scores = store.reranker.rescore(scores, texts, [each.record.text for each in best])
+    moved = dict(zip(places, (best[n] for n in (-scores).argsort(stable=True)), strict=True))
+    return [moved.get(place, each) for place, each in enumerate(found)]

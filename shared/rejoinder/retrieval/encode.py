@@ -1,14 +1,52 @@
 """Stage 3: turn the conversation into the vectors that replies are scored against."""
 
+from collections.abc import Iterator
+from functools import partial
+
+from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import Context
-from rejoinder.retrieval.read import Message
-from rejoinder.retrieval.tracker import Tracker, Turns
+from rejoinder.retrieval.read import Message, read_turn
+from rejoinder.retrieval.tracker import Position, Turns
+from rejoinder.retrieval.transcript import Transcript
+from rejoinder.text.splitting import is_question
 from rejoinder.text.tokens import MAX_TOKENS
 
+_MOST_REQUESTS = 3
 
-def encode(tracker: Tracker, turns: Turns, message: Message) -> Context:
-    position = tracker.follow(turns)
-    queries = [position.step.query]
-    for reading in message.readings(position.step.length >= MAX_TOKENS)[1:]:
-        queries.append(tracker.follow([*turns[:-1], (turns[-1][0], reading)]).step.query)
-    return Context([text for _, text in turns], queries, position)
+
+def encode(index: Index, store: Conversations, turns: Turns, message: Message) -> Context:
+    if store.schema is None:
+        turns = [turn for turn in turns if turn[0] != "tool"]
+    role, start, render = turns[-1][0], len(turns) - 1, partial(_render, index, store)
+    while store.schema and start and role == turns[start - 1][0] == "user":
+        start -= 1
+
+    def follow(text: str) -> Position:
+        return store.tracker.follow([*turns[:start], (role, text)], render)
+
+    # Several messages in a row are read as one.
+    position = follow(message.text if turns[start + 1 :] else turns[-1][1])
+    readings = message.readings(role != "tool" and position.step.length >= MAX_TOKENS)[1:]
+    queries = [position.step.query, *(follow(text).step.query for text in readings)]
+    asked = separate_requests(message) if role == "user" else []
+    return Context(
+        [text for _, text in turns], queries, position, [follow(text).step.query for text in asked]
+    )
+
+
+def separate_requests(message: Message) -> list[str]:
+    """The parts of a message that may each want a reply of their own."""
+    if message.latest:
+        return [message.latest]
+    parts = [part for part in message.parts if len(message.sentences) == 1 or is_question(part)]
+    return parts[:_MOST_REQUESTS] if parts[1:] else []
+
+
+def _render(index: Index, store: Conversations, turns: Turns, start: int) -> Iterator[str]:
+    transcript = Transcript({})
+    if any(role == "tool" for role, _ in turns):
+        for role, text in turns[:start]:
+            transcript.add(role, text)
+    for role, text in turns[start:]:
+        text = read_turn(index.input_filter, text) if role == "user" else text
+        yield transcript.read(role, text, store.schema.status_keys) if store.schema else text

@@ -10,6 +10,7 @@ from rejoinder.release.cluster import Cluster
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.release.manifest import ConversationIndex, Manifest
 from rejoinder.release.overlay import Overlay
+from rejoinder.release.rules import Schema
 from rejoinder.retrieval.plugins import Reranker, Router
 from rejoinder.retrieval.tracker import Tracker
 from rejoinder.vectors import Int8s
@@ -27,6 +28,7 @@ class Conversations:
     reranker: Reranker
     # A store that is all core is scored in full, and so is one that is searched exhaustively.
     estimates: bool
+    schema: Schema | None
 
 
 @dataclass(frozen=True)

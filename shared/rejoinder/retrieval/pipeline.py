@@ -2,9 +2,10 @@
 
 from rejoinder.release.cluster import Cluster
 from rejoinder.retrieval.call import Outcome, Request
-from rejoinder.retrieval.decide import Bounds, decide, rerank
+from rejoinder.retrieval.decide import Decider
 from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.faq import match_faq
+from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.plugins import Fetching, Route
 from rejoinder.retrieval.read import read
@@ -12,30 +13,27 @@ from rejoinder.retrieval.search import search
 
 
 def respond(index: Index, request: Request) -> Fetching[Outcome]:
-    manifest, store = index.manifest, index.conversations
-    threshold = manifest.threshold if request.min_confidence is None else request.min_confidence
+    store, turns = index.conversations, request.turns
 
-    turns = [turn for turn in request.turns if turn[0] != "tool"]
-    message = read(index, turns)
-    bounds = Bounds(threshold, manifest.threshold * message.is_answered, float(message.is_legible))
-    if bounds.most < threshold:
+    message = read(index, [turn for turn in turns if turn[0] != "tool"])
+    if store and store.schema and turns[-1][0] == "tool":  # a look-up has made sense of it
+        message = message._replace(is_legible=True)
+    if not message.is_legible and request.min_confidence != 0:
         return Outcome(reason="illegible")
 
-    faq = match_faq(index, message)
-    if faq.is_silenced:
-        return Outcome(reason="silenced", scored=faq.scored)
-    if store is None or faq.best >= manifest.answers.takeover:
-        suggestions = decide(faq.matches, manifest.answers.scale, bounds, request.top_k)
-        return Outcome(suggestions, None if suggestions else "poor_match", faq.scored)
+    fill = Filler(index, request, message)
+    faq = match_faq(index, message, fill.admits)
+    if faq.is_silenced or faq.is_withdrawn:
+        return Outcome(reason="silenced" if faq.is_silenced else "poor_match", scored=faq.scored)
 
-    context = encode(store.tracker, turns, message)
-    found = yield from search(index, store, context)
-    count = max(request.top_k, store.reranker.depth)
-    suggestions = decide(found.matches, store.manifest.scale, bounds, count)
-    suggestions = rerank(store.reranker, suggestions, context.texts)[: request.top_k]
-    return Outcome(
-        suggestions, None if suggestions else "poor_match", faq.scored + found.scored, context
-    )
+    decider, context, found = Decider(index, request, message, fill), None, []
+    if store and not decider.is_settled(faq):
+        context = encode(index, store, turns, message)
+        found = yield from search(index, store, context, fill)
+
+    suggestions = decider.decide(faq, context, found)
+    scored = faq.scored + sum(each.scored for each in found)
+    return Outcome(suggestions, None if suggestions else "poor_match", scored, context)
 
 
 def advance(call: Fetching[Outcome], clusters: list[Cluster] | None = None) -> Route | Outcome:

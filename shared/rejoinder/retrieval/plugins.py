@@ -17,6 +17,7 @@ class Context(NamedTuple):
     texts: Sequence[str]
     queries: Sequence[Query]
     position: Position
+    parts: Sequence[Query] = ()  # as if the message had made only one of its requests
 
 
 class Route(NamedTuple):

@@ -6,6 +6,7 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rejoinder.kernels import (
     MAX_ESTIMATE_WIDTH,
@@ -17,7 +18,7 @@ from rejoinder.kernels import (
 )
 from rejoinder.release.cluster import Cluster, Groups, Record
 from rejoinder.text.normalising import normalise, words
-from rejoinder.vectors import UNIT, Int8s, Query
+from rejoinder.vectors import UNIT, Floats, Int8s, Query
 
 
 class Likeness(NamedTuple):
@@ -30,7 +31,9 @@ class Likeness(NamedTuple):
 # An approved answer's vector stands for its questions, and one word can be all that matters in it.
 BETWEEN_ANSWERS = Likeness(cosine=np.inf, shared_words=1.0)
 
-_SHORT_LINE = 256
+_SHORT_LINE = 1024
+_MAX_DROPPED = 1000  # it bounds a call's time
+_NO_SCORES = np.empty(0, np.float32)
 
 
 class Match(NamedTuple):
@@ -59,8 +62,13 @@ class Scan:
             self.scores = np.empty(sum(layout.rows for layout in layouts), np.float32)
             quick.estimate(self._layouts, len(filled), self._query, writable(self.scores))
         else:
-            parts = (reduce(np.maximum, (q.cosines(c.vectors) for q in queries)) for c in filled)
-            self.scores = np.concatenate([np.empty(0, np.float32), *parts])
+            parts = [_scores(cluster, queries) for cluster in filled]
+            self.scores = parts[0] if len(parts) == 1 else np.concatenate([_NO_SCORES, *parts])
+        self.dropped: list[Match] = []  # by `edit`, so far
+
+    def keep_only(self, rows: Callable[[Cluster], NDArray[np.bool_]]) -> None:
+        if self._clusters:
+            self.scores[~np.concatenate([*map(rows, self._clusters)])] = -np.inf
 
     def top(self) -> float:
         return float(self.scores.max(initial=-1))
@@ -93,8 +101,17 @@ class Scan:
                     yield Match(record, found.cosine)
                     offered += bytes(found)
                     wordings.append(new)
+            else:
+                self.dropped.append(Match(stored, found.cosine))
+                if len(self.dropped) >= _MAX_DROPPED:
+                    return
             # A removed reply's paraphrases are still on offer.
             quick.mask(layouts, byref(found), record is not None, scores)
+
+
+def _scores(cluster: Cluster, queries: Sequence[Query]) -> Floats:
+    cosines: Floats = reduce(np.maximum, [query.cosines(cluster.vectors) for query in queries])
+    return cosines + cluster.priors if cluster.has_priors else cosines
 
 
 def _can_estimate(query: Query) -> bool:

@@ -1,21 +1,35 @@
 """Stage 4: find the best replies to the conversation, in the core and a few clusters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Conversations, Index
+from rejoinder.retrieval.narrowing import possible_rows
 from rejoinder.retrieval.plugins import Context, Fetching
 from rejoinder.retrieval.scan import Likeness, Match, Scan
 
 
 class Found(NamedTuple):
-    matches: Iterable[Match]  # best first, and found only as they are asked for
+    matches: Iterator[Match]  # filled in, best first, and found only as they are asked for
+    dropped: Sequence[Match]  # those that came up so far, and could not be offered
     scored: int
 
 
-def search(index: Index, store: Conversations, context: Context) -> Fetching[Found]:
-    clusters = yield from store.router.route(context)
-    scan = Scan([store.core, index.overlay.replies, *clusters], context.queries, store.estimates)
-    levels = index.manifest.thresholds
+def search(
+    index: Index, store: Conversations, context: Context, fill: Filler
+) -> Fetching[list[Found]]:
+    """For the whole conversation, and then for each separate request in its last message."""
+    clusters = [store.core, index.overlay.replies, *(yield from store.router.route(context))]
+    levels, found = index.manifest.thresholds, []
     paraphrases = Likeness(levels.paraphrase_cosine, levels.paraphrase_words)
-    return Found(scan.matches(index.overlay.apply, paraphrases), len(scan.scores))
+    for queries in (context.queries, *([query] for query in context.parts)):
+        scan = Scan(clusters, queries, store.estimates)
+        if fill.narrows:
+            edited = index.overlay.changed
+            scan.keep_only(
+                partial(possible_rows, draft=fill.draft, passes=fill.passes, edited=edited)
+            )
+        found.append(Found(scan.matches(fill, paraphrases), scan.dropped, len(scan.scores)))
+    return found

@@ -1,17 +1,19 @@
 """Replays a conversation's turns, and the fetch decisions that went with them."""
 
 import threading
-from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from rejoinder.models.encoders import ConversationEncoder, Step
 from rejoinder.models.identifier import Held, Identifier, hold
 from rejoinder.vectors import Floats, Query
 
 Turns = Sequence[tuple[str, str]]  # role and text
+# What the encoder reads for each turn from a given one on. No later turn may affect it.
+Render = Callable[[Turns, int], Iterable[str]]
 
 _MEMO_ENTRIES = 512
 
@@ -35,34 +37,32 @@ class Tracker:
         self._margin = margin
         nothing = np.empty(0, np.float32)
         self._start = Position(Step(encoder.start, nothing, Query(nothing), 0), (), nothing)
-        self._memo: OrderedDict[int, Position] = OrderedDict()
+        self._memo: LRUCache[int, Position] = LRUCache(_MEMO_ENTRIES)
         self._lock = threading.Lock()
 
-    def follow(self, turns: Turns) -> Position:
+    def follow(self, turns: Turns, render: Render | None = None) -> Position:
         keys = _prefix_keys(turns)
         known, position = self._longest_known(keys)
         state = position.step.state
-        for count, (role, text) in enumerate(turns[known:], known + 1):
-            if role != "user" and count < len(turns):
+        texts = render(turns, known) if render else [text for _, text in turns[known:]]
+        for place, text in enumerate(texts, known):
+            is_call = turns[place][0] != "assistant"  # an app asks for a reply after any other
+            if not is_call and place + 1 < len(turns):
                 state = self._encoder.advance(state, text)
                 continue
-            position = Position(
-                self._encoder.step(state, text), position.held, position.probabilities
-            )
+            position = Position(self._encoder.step(state, text), *position[1:])
             state = position.step.state
-            if role == "user":  # an app asks for a reply after each of the user's turns
+            if is_call:
                 position = self._decide(position)
         with self._lock:
             self._memo[keys[-1]] = position
-            self._memo.move_to_end(keys[-1])
-            if len(self._memo) > _MEMO_ENTRIES:
-                self._memo.popitem(last=False)
-        return position if turns[-1][0] == "user" else self._decide(position)
+        return self._decide(position) if turns[-1][0] == "assistant" else position
 
     def _longest_known(self, keys: list[int]) -> tuple[int, Position]:
-        for count in range(len(keys), 0, -1):
-            if position := self._memo.get(keys[count - 1]):
-                return count, position
+        with self._lock:
+            for count in range(len(keys), 0, -1):
+                if keys[count - 1] in self._memo:
+                    return count, self._memo[keys[count - 1]]
         return 0, self._start
 
     def _decide(self, position: Position) -> Position:

@@ -1,13 +1,15 @@
 """From chat messages to turns, in the same way for requests and for logs."""
 
-import json
 from collections.abc import Iterator
 from typing import Literal
+
+from pydantic_core import PydanticSerializationError, to_json
 
 Role = Literal["user", "assistant", "tool"]
 
 # Other parts can have a `text` too, such as a model's reasoning, which nobody was sent.
 _TEXT_PARTS = ("text", "input_text", "output_text")
+_PARTS_SEEN = 100
 
 
 def turns_of(role: Role, content: object) -> Iterator[tuple[Role, str]]:
@@ -37,9 +39,12 @@ def _tool_result(content: object) -> str:
     """As text: a result that came as an object is written as JSON."""
     if content is None or isinstance(content, str):
         return content or ""
-    if isinstance(content, list) and any(map(_is_text_part, content)):
+    if isinstance(content, list) and any(map(_is_text_part, content[:_PARTS_SEEN])):
         return _plain_text(content)
-    return json.dumps(content, ensure_ascii=False)
+    try:
+        return to_json(content, serialize_unknown=True).decode()
+    except PydanticSerializationError:  # half a surrogate pair, or endless nesting
+        return ""
 
 
 def _is_text_part(part: object) -> bool:

@@ -1,4 +1,4 @@
-"""`rejoinder eval`: how a release does on a file, through the runtime that the edge uses."""
+"""`rejoinder eval`: how a release does on a file, through the pipeline that an edge runs."""
 
 from collections.abc import Iterable, Sequence
 from itertools import cycle
@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.rank import rank
-from rejoinder.retrieval.tracker import Turns
 from rejoinder.text.normalising import reply_id
+from rejoinder.text.spans import words_of
 from rejoinder.vectors import quantise
 from rejoinder_build.corpus import Corpus, Source
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
@@ -18,99 +18,125 @@ from rejoinder_build.progress import track
 from rejoinder_build.readers import Columns, Group, is_ranking_file, read_corpus, read_groups
 
 _RECALL_AT = (1, 10, 100)
+_CONFIDENCES = (0.3, 0.5, 0.7, 0.8, 0.9)
 _MISSES_SHOWN = 10
 
 
 class Case(NamedTuple):
-    turns: Turns
+    request: Request
     expected: str | None  # None where the right answer is none
     source: Source
     expected_id: str | None = None
-    is_conversation: bool = False
+    conversation: int | None = None  # its number in the file, for a call from the logs
+
+    def place_in(self, suggestions: Sequence[Suggestion]) -> int | None:
+        """Of the expected reply, from 1. Letter case and punctuation make no difference."""
+        if self.expected is None:
+            return None
+        ids, words = (reply_id(self.expected), self.expected_id), words_of(self.expected)
+        for place, (record, *_) in enumerate(suggestions, 1):
+            if (
+                record.id in ids
+                or record.text == self.expected
+                or words_of(record.text) == words != ()
+            ):
+                return place
+        return None
 
 
 class Result(NamedTuple):
     case: Case
-    best: Suggestion | None
-    answered: bool
-    right: bool
+    offered: Sequence[Suggestion]  # under default settings
+    best: Suggestion | None  # with the threshold off, if need be
     rank: float  # of the expected reply, over the whole store
+
+    @property
+    def right(self) -> bool:
+        return self.best is not None and self.case.place_in([self.best]) == 1
 
 
 def evaluate(release: Path, file: Path, columns: Columns) -> dict[str, Any]:
-    edge = LocalRelease(release)
+    local = LocalRelease(release)
     if is_ranking_file(file):
-        return evaluate_groups(edge, read_groups(file))
-    return evaluate_cases(edge, cases_of(read_corpus([file], columns)))
+        return evaluate_groups(local, read_groups(file))
+    return evaluate_cases(local, cases_of(read_corpus([file], columns)))
 
 
-def evaluate_groups(edge: LocalRelease, groups: Sequence[Group]) -> dict[str, float]:
+def evaluate_groups(release: LocalRelease, groups: Sequence[Group]) -> dict[str, float]:
     def scores(group: Group) -> list[float]:
         newest_first = zip(cycle(("user", "assistant")), reversed(group.context))
-        return rank(edge.index, list(newest_first)[::-1], group.candidates)
+        return rank(release.index, list(newest_first)[::-1], group.candidates)
 
     return ranking_metrics((scores(group), group.labels) for group in track(groups, "Ranking"))
 
 
 def cases_of(corpus: Corpus) -> list[Case]:
-    cases = [Case([("user", text)], None, source) for text, source in corpus.unanswered]
+    cases = [Case(Request([("user", text)]), None, source) for text, source in corpus.unanswered]
     for answer in corpus.answers:
-        cases += [
-            Case([("user", q)], answer.text, answer.source, answer.id) for q in answer.examples
-        ]
-    for conversation in corpus.conversations:
+        requests = (Request([("user", text)], filter=answer.metadata) for text in answer.examples)
+        cases += [Case(request, answer.text, answer.source, answer.id) for request in requests]
+    for number, conversation in enumerate(corpus.conversations):
         turns = [(turn.role, turn.text) for turn in conversation.turns]
         for place in conversation.call_positions():
-            _, text, source = conversation.turns[place]
-            cases.append(Case(turns[:place], text, source, is_conversation=True))
+            if any(role != "tool" for role, _ in turns[:place]):
+                request = Request(
+                    turns[:place], variables=conversation.variables, filter=conversation.metadata
+                )
+                cases.append(Case(request, *conversation.turns[place][1:], conversation=number))
     return cases
 
 
-def evaluate_cases(edge: LocalRelease, cases: Sequence[Case]) -> dict[str, Any]:
-    outcomes = [_result(edge, case) for case in track(cases, "Answering")]
-    in_scope = [outcome for outcome in outcomes if outcome.case.expected is not None]
-    out_of_scope = [outcome for outcome in outcomes if outcome.case.expected is None]
-    misses = [o for o in in_scope if not (o.right and o.answered)]
-    misses += [outcome for outcome in out_of_scope if outcome.answered]
+def evaluate_cases(release: LocalRelease, cases: Sequence[Case]) -> dict[str, Any]:
+    results = [_result(release, case) for case in track(cases, "Answering")]
+    in_scope = [result for result in results if result.case.expected is not None]
+    out_of_scope = [result for result in results if result.case.expected is None]
+    misses = [result for result in in_scope if not (result.right and result.offered)]
+    misses += [result for result in out_of_scope if result.offered]
     # A confident wrong answer does the most harm.
-    misses.sort(key=lambda outcome: -outcome.best.confidence if outcome.best else 0)
+    misses.sort(key=lambda result: -result.best.confidence if result.best else 0)
+    coverage = _share(bool(result.offered) for result in in_scope)
     return {
         "in_scope": len(in_scope),
-        "accuracy": _share(outcome.right for outcome in in_scope),
-        "answered": _share(outcome.answered for outcome in in_scope),
-        "accuracy_when_answered": _share(o.right for o in in_scope if o.answered),
-        **{f"recall_at_{k}": _share(o.rank <= k for o in in_scope) for k in _RECALL_AT},
+        "first": _share(r.case.place_in(r.offered) == 1 for r in in_scope),
+        "top3": _share(r.case.place_in(r.offered) is not None for r in in_scope),
+        "coverage": coverage,
+        "accuracy": _share(result.right for result in in_scope),
+        "answered": coverage,
+        "accuracy_when_answered": _share(r.right for r in in_scope if r.offered),
+        **{f"recall_at_{k}": _share(r.rank <= k for r in in_scope) for k in _RECALL_AT},
         "out_of_scope": len(out_of_scope),
-        "refused": _share(not outcome.answered for outcome in out_of_scope),
-        "worst_misses": [_describe(outcome) for outcome in misses[:_MISSES_SHOWN]],
+        "refused": _share(not result.offered for result in out_of_scope),
+        "by_confidence": [_at_confidence(results, level) for level in _CONFIDENCES],
+        "worst_misses": [_describe(result) for result in misses[:_MISSES_SHOWN]],
     }
 
 
-def _result(edge: LocalRelease, case: Case) -> Result:
-    wanted = reply_id(case.expected or "")
-
-    def place_in(outcome: Outcome) -> int | None:
-        records = (each.record for each in outcome.suggestions if case.expected)
-        hits = (r.id in (wanted, case.expected_id) or reply_id(r.text) == wanted for r in records)
-        return next((place for place, hit in enumerate(hits, 1) if hit), None)
-
-    outcome = edge.respond(Request(case.turns, 1, min_confidence=0))
-    place = place_in(outcome)
-    if case.expected and not place and outcome.context is None:
-        place = place_in(edge.respond(Request(case.turns, max(_RECALL_AT), min_confidence=0)))
-    best = next(iter(outcome.suggestions), None)
-    answered = best is not None and best.confidence >= edge.index.manifest.threshold
-    return Result(case, best, answered, place == 1, place or _rank_in_store(edge, outcome, case))
+def _at_confidence(results: Sequence[Result], level: float) -> dict[str, float | None]:
+    """What sending the first suggestion by itself, from this confidence up, would come to."""
+    is_sure = [bool(r.offered) and r.offered[0].confidence >= level for r in results]
+    right = (r.right for r, sure in zip(results, is_sure, strict=True) if sure)
+    return {"min_confidence": level, "coverage": _share(is_sure), "accuracy": _share(right)}
 
 
-def _rank_in_store(edge: LocalRelease, outcome: Outcome, case: Case) -> float:
+def _result(release: LocalRelease, case: Case) -> Result:
+    outcome = release.respond(case.request)
+    offered, place = outcome.suggestions, case.place_in(outcome.suggestions)
+    if not offered or (case.expected and not place and case.conversation is None):
+        top_k = max(_RECALL_AT) if case.conversation is None else 1
+        outcome = release.respond(case.request._replace(top_k=top_k, min_confidence=0))
+        place = case.place_in(outcome.suggestions)
+    best = next(iter(offered or outcome.suggestions), None)
+    return Result(case, offered, best, place or _rank_in_store(release, outcome, case))
+
+
+def _rank_in_store(release: LocalRelease, outcome: Outcome, case: Case) -> float:
     """Where the true next turn would come, were it in the store. Most never are."""
-    store = edge.index.conversations
-    if not (outcome.context and case.expected and case.is_conversation and store):
+    store = release.index.conversations
+    if not (outcome.context and case.expected and case.conversation is not None and store):
         return float("inf")
-    query = outcome.context.queries[0]
+    query, whole = outcome.context.queries[0], release.whole_store
     own = query.cosines(quantise(store.encoder.reply(case.expected)[None]))
-    return 1 + int((query.cosines(edge.whole_store.vectors) > own).sum())
+    return 1 + int((query.cosines(whole.vectors) + whole.priors > own).sum())
 
 
 def _share(flags: Iterable[bool]) -> float | None:
@@ -118,12 +144,11 @@ def _share(flags: Iterable[bool]) -> float | None:
     return fmean(flags) if flags else None
 
 
-def _describe(outcome: Result) -> dict[str, Any]:
-    best = outcome.best
+def _describe(result: Result) -> dict[str, Any]:
     return {
-        "message": outcome.case.turns[-1][1],
-        "expected": outcome.case.expected,
-        "got": best.record.text if best and outcome.answered else None,
-        "confidence": best.confidence if best else 0.0,
-        "source": str(outcome.case.source),
+        "message": result.case.request.turns[-1][1],
+        "expected": result.case.expected,
+        "got": result.offered[0].record.text if result.offered else None,
+        "confidence": result.best.confidence if result.best else 0.0,
+        "source": str(result.case.source),
     }

@@ -20,9 +20,6 @@ FAQ_THRESHOLD_PRIOR = 0.6
 QUESTION_PRIOR = Calibration(
     quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.2, 0.4, 0.68, 1.0]).tolist()
 )
-CONVERSATION_PRIOR = Calibration(
-    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.15, 0.48, 0.74, 0.95]).tolist()
-)
 
 
 def stable_order(text: str) -> int:

@@ -51,11 +51,15 @@ class Demand(NamedTuple):
         return self.rows[calls].flatten().bincount(weights.flatten(), replies)
 
 
-def cluster(replies: Tensor, costs: Tensor, calls: Calls, held_out: Calls, seed: int) -> Clustering:
+def cluster(
+    replies: Tensor, priors: Tensor, costs: Tensor, calls: Calls, held_out: Calls, seed: int
+) -> Clustering:
     """`costs` is each reply's size in a blob, relative to the mean."""
     size = min(CLUSTER_REPLIES, int(CLUSTER_SHARE * len(replies)))
     count = min(max(CLUSTERS, math.ceil(2 * len(replies) / size)), len(calls.contexts))
-    cosines, rows = nearest(calls.contexts, replies, _RIVALS)
+    cosines, rows = nearest(
+        F.pad(calls.contexts, (0, 1), value=1), torch.cat([replies, priors[:, None]], 1), _RIVALS
+    )
     demand = Demand(rows, (cosines / _SOFTNESS).softmax(1))
     shares = _first_guess(calls, count, seed)
     homeless = len(replies) // 2

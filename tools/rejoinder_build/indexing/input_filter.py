@@ -11,7 +11,7 @@ from rejoinder.text.spelling import RARE, Speller, slips
 from rejoinder.vectors import Int8s
 from rejoinder_build.corpus import Answer
 from rejoinder_build.indexing.conditions import find_conditions
-from rejoinder_build.vocabulary import Vocabulary, frequent_words
+from rejoinder_build.vocabulary import country_names, frequent_words
 
 _LANGUAGE_WORDS = 20_000
 _SPELT_WORDS = 30_000  # of the language, and at most as many of the corpus
@@ -89,5 +89,5 @@ def _extends(word: str, stems: Container[str]) -> bool:
 
 def _places(language: str) -> set[str]:
     """Shorter ones are abbreviations, which are also words."""
-    places = (" ".join(words(normalise(place))) for place in Vocabulary(language).places)
+    places = (" ".join(words(normalise(place))) for place in country_names(language))
     return {place for place in places if len(place) > 3}

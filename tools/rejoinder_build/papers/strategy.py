@@ -52,13 +52,15 @@ class PaperStrategy(BuildStrategy):
             )
             return self.trainer.export()
         sources = self.base, self.lexicon, self.dataset.dialogues()
-        trainer = TaughtTrainer(*sources, lessons) if lessons else ConversationTrainer(*sources)
+        trainer = (
+            TaughtTrainer(*sources, lessons)
+            if lessons
+            else ConversationTrainer(*sources, self.dataset.templates)
+        )
         return trainer.train(self.methods.epochs)
 
     def build_index(self, store: ReplyStore) -> ConversationIndex:
         training, held_out = self.dataset.training, self.dataset.held_out
-        if self._own_encoder:  # the typical curve is the default encoder's
-            store.prior = store.scale(training, training[:: 1 + len(training) // 200])
         if self.methods.clusters:
             searched = self.methods.search_clusters
             index = build_routed_index(

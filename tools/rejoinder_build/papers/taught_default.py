@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder_build.corpus import Conversation
 from rejoinder_build.papers.teacher import Lessons
+from rejoinder_build.replies.dialogues import Dialogue
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.conversation_encoder import ConversationTrainer
 from rejoinder_build.training.lexicon import Lexicon
@@ -23,7 +23,7 @@ class TaughtTrainer(ConversationTrainer):
         self,
         base: BaseModel,
         lexicon: Lexicon,
-        conversations: Sequence[Conversation],
+        conversations: Sequence[Dialogue],
         lessons: Lessons,
     ) -> None:
         super().__init__(base, lexicon, conversations)

@@ -1,0 +1,115 @@
+"""Stage 6: fill a reply in for this request, or find that it cannot be offered here.
+
+The search calls this on each reply as it comes up, so the next takes a dropped one's place.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from rejoinder.release.cluster import Record
+from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.index import Index
+from rejoinder.retrieval.read import Message
+from rejoinder.retrieval.transcript import Transcript
+from rejoinder.text.normalising import normalise
+from rejoinder.text.objections import Objection, objection_in, rejected_stems, stems_of
+from rejoinder.text.placeholders import fill_in
+from rejoinder.text.spans import words_of
+from rejoinder.text.stance import is_negated
+from rejoinder.text.tool_results import as_text
+
+
+class Filler:
+    def __init__(self, index: Index, request: Request, message: Message) -> None:
+        self._index, self._request, self._message = index, request, message
+        self._schema = index.conversations.schema if index.conversations else None
+        # A space at the end counts: "Thank " is not the start of "Thanks".
+        typed = normalise(request.draft) if request.draft else ""
+        self.draft = f"{typed} " if typed and request.draft[-1].isspace() else typed
+        self.narrows = bool(self.draft or request.filter)
+        self.missing: dict[str, list[str]] = {}  # by filled text
+        # The ids of replies that may well be the right ones, but were removed, sent or declined.
+        self.withdrawn: set[str] = set()
+
+    def __call__(self, stored: Record) -> Record | None:
+        """A logged reply as it would be sent."""
+        edited = self._index.overlay.apply(stored)
+        record = edited or stored
+        if not self.admits(record):
+            return None
+        for facts in record.rules.requires:
+            if not any(map(self.transcript.holds, facts)):
+                return None
+        filled = self.fill(record)
+        if filled and (edited is None or self._is_unwanted(filled)):
+            self.withdrawn.add(record.id)
+            return None
+        return filled
+
+    def admits(self, record: Record) -> bool:
+        return not self._request.filter or self.passes(record.metadata)
+
+    def passes(self, metadata: Mapping[str, Any]) -> bool:
+        return all(
+            key not in metadata or not _texts(metadata[key]).isdisjoint(_texts(wanted))
+            for key, wanted in self._request.filter.items()
+        )
+
+    def fill(self, record: Record) -> Record | None:
+        if record.id in self._request.exclude:
+            return None
+        if "{" in record.text:
+            text, missing = fill_in(record.text, lambda name: self._value(name, record))
+            if missing and record.rules.is_learnt:
+                return None
+            record, self.missing[text] = record._replace(text=text), missing
+        if self.draft and not f"{normalise(record.text)} ".startswith(self.draft):
+            return None
+        return record
+
+    def _is_unwanted(self, record: Record) -> bool:
+        """Whether the assistant has just said it, or the customer has just said no to it."""
+        if self._schema is None or self._just_said is None:
+            return False
+        if not record.rules.repeats and words_of(record.text) == self._just_said:
+            return True
+        if self._objection is None:
+            return False
+        text = normalise(record.text)
+        is_rejected = not (
+            stems_of(text).isdisjoint(rejected_stems(self._message.text)) or is_negated(text)
+        )
+        return is_rejected or self._objection in record.rules.never_after
+
+    @cached_property
+    def _objection(self) -> Objection | None:
+        return objection_in(self._message.text) if self._request.turns[-1][0] == "user" else None
+
+    def _value(self, name: str, record: Record) -> str | None:
+        bindings = record.rules.bindings
+        if self._schema and not bindings:
+            bindings = self._schema.bindings.get(record.id, bindings)
+        # A variable is taken as it is, unless it stands in for a field that has a format.
+        origins = bindings.get(name, ())
+        if name in self.transcript.variables and all(origin.key != name for origin in origins):
+            return self.transcript.variables[name]
+        return self.transcript.value(origins)
+
+    @cached_property
+    def _just_said(self) -> tuple[str, ...] | None:
+        said = (text for role, text in reversed(self._request.turns) if role == "assistant")
+        return next(map(words_of, said), None)
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        if self._schema is None:
+            return Transcript(self._request.variables)
+        transcript = Transcript(self._request.variables, self._schema.ordinary_words)
+        for role, text in self._request.turns:
+            transcript.add(role, text)
+        return transcript
+
+
+def _texts(values: object) -> set[str]:
+    return set(map(as_text, values if isinstance(values, list | tuple) else [values]))
