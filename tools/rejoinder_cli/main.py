@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from rejoinder.errors import InputError, RejoinderError
-from rejoinder_cli import building, calling, demo, managing, reading, serving
+from rejoinder_cli import building, calling, demo, managing, measuring, reading, serving
 from rejoinder_cli.common import plain
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
 )
-for module in (demo, reading, building, serving, managing, calling):
+for module in (demo, reading, building, measuring, serving, managing, calling):
     app.add_typer(module.app)
 
 
