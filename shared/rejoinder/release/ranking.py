@@ -25,7 +25,7 @@ RANKING_1 = Ranking(
 )
 RANKING = Ranking(
     faq_overlap=0.15,
-    logged_weight=0.5,
+    logged_weight=1.0,
     plausible_log_odds=-4.5,
     draft_evidence=0.05,
     draft_characters=10,

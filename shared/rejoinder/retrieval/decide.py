@@ -36,7 +36,7 @@ class Decider:
         )
 
     def is_settled(self, faq: FaqMatches) -> bool:
-        """Whether an answer fits so well that a search of logged replies would only cost a fetch."""
+        """Whether an answer fits so well that a search of the logs would only cost a fetch."""
         request, store = self._request, self._index.conversations
         if faq.best < self._index.manifest.answers.takeover + self._levels.faq_overlap:
             return False
@@ -102,11 +102,16 @@ class Decider:
         scale, softmax, levels = store.manifest.scale, store.manifest.softmax, self._levels
         best = [*islice(found.matches, RIVALS)] if softmax else []
         scores = [match.cosine + self._evidence for match in best]
+        fill, barred = self._fill, self._fill.withdrawn | self._fill.declined
         withdrawn = [
-            m.cosine + self._evidence for m in found.dropped if m.record.id in self._fill.withdrawn
+            m.cosine + self._evidence for m in found.dropped if m.record.id in fill.withdrawn
         ]
         # Where the reply that fits best cannot be offered, another must earn its own confidence.
-        is_stand_in = bool(withdrawn and scores) and withdrawn[0] > scores[0]
+        is_stand_in = (
+            any(m.record.id in barred and m.cosine > best[0].cosine for m in found.dropped)
+            if best
+            else False
+        )
         for place, (record, score) in enumerate(chain(best, found.matches)):
             margin = score + self._evidence
             if softmax:

@@ -29,8 +29,9 @@ class Filler:
         self.draft = f"{typed} " if typed and request.draft[-1].isspace() else typed
         self.narrows = bool(self.draft or request.filter)
         self.missing: dict[str, list[str]] = {}  # by filled text
-        # The ids of replies that may well be the right ones, but were removed, sent or declined.
+        # The ids of replies that may well be the right ones, but were removed or just sent.
         self.withdrawn: set[str] = set()
+        self.declined: set[str] = set()  # those that the customer has just said no to
 
     def __call__(self, stored: Record) -> Record | None:
         """A logged reply as it would be sent."""
@@ -42,10 +43,13 @@ class Filler:
             if not any(map(self.transcript.holds, facts)):
                 return None
         filled = self.fill(record)
-        if filled and (edited is None or self._is_unwanted(filled)):
+        if filled and (edited is None or self._is_repeat(filled)):
             self.withdrawn.add(record.id)
-            return None
-        return filled
+        elif filled and self._is_declined(filled):
+            self.declined.add(record.id)
+        else:
+            return filled
+        return None
 
     def admits(self, record: Record) -> bool:
         return not self._request.filter or self.passes(record.metadata)
@@ -68,12 +72,12 @@ class Filler:
             return None
         return record
 
-    def _is_unwanted(self, record: Record) -> bool:
-        """Whether the assistant has just said it, or the customer has just said no to it."""
-        if self._schema is None or self._just_said is None:
+    def _is_repeat(self, record: Record) -> bool:
+        if self._schema is None or record.rules.repeats or self._just_said is None:
             return False
-        if not record.rules.repeats and words_of(record.text) == self._just_said:
-            return True
+        return words_of(record.text) == self._just_said
+
+    def _is_declined(self, record: Record) -> bool:
         if self._objection is None:
             return False
         text = normalise(record.text)
@@ -84,7 +88,11 @@ class Filler:
 
     @cached_property
     def _objection(self) -> Objection | None:
-        return objection_in(self._message.text) if self._request.turns[-1][0] == "user" else None
+        if not self._schema or self._request.turns[-1][0] != "user":
+            return None
+        # An opening message has no turn to object to, but can still turn something down.
+        text = self._message.text
+        return objection_in(text) if self._just_said is not None or rejected_stems(text) else None
 
     def _value(self, name: str, record: Record) -> str | None:
         bindings = record.rules.bindings

@@ -28,7 +28,9 @@ class TaughtTrainer(ConversationTrainer):
     ) -> None:
         super().__init__(base, lexicon, conversations)
         self._weight = lessons.weight
-        self._lessons = list(lessons.by_call({**self.rows, "": self.rows.get(".", 0)}).items())
+        self._lessons = list(
+            lessons.by_call({**self.data.texts, "": self.data.texts.get(".", 0)}).items()
+        )
 
     def loss(self, batch: Tensor) -> Tensor:
         calls, marks = zip(*random.choices(self._lessons, k=_LESSONS_A_STEP), strict=True)
