@@ -67,6 +67,14 @@ def for_the_edge():
         ),
         "ligatures": _post("/respond", 200, messages=chat(*["\ufdfa" * 32_000] * 9)),
         "unknown words": _post("/respond", 200, messages=chat(_words(3400).translate(_LETTERS))),
+        "ligatures, on the loop": _post("/respond", 200, messages=chat("\ufdfa" * 1450)),
+        "unknown words, on the loop": _post(
+            "/respond", 200, messages=chat(_words(640).translate(_LETTERS))
+        ),
+        "long variables": _respond(200, variables={f"k{n}": "\ufdfa" * 1500 for n in range(200)}),
+        "a filter that passes nothing": _respond(
+            200, filter={"topic": [_words(5, n) for n in range(100)]}, draft="zz", min_confidence=0
+        ),
         "a long draft": _respond(200, draft="\ufdfa" * 32_000, top_k=100, min_confidence=0),
         "many candidates": _post(
             "/rank", 200, messages=chat("Hi"), candidates=[_words(100, n) for n in range(1000)]

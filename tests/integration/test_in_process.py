@@ -79,11 +79,15 @@ def test_the_async_twin_gives_the_same(where, client, truth):
 def test_a_warm_call_stays_on_its_thread(where):
     async def warm_calls():
         async with AsyncEdge(**where) as edge:
-            for call in CALLS:
+            for call in [*CALLS, LONG]:
                 await edge.respond(call)
             for call in CALLS:  # a coroutine that needs no other thread ends on its first step
                 with pytest.raises(StopIteration):
                     edge.respond(call).send(None)
+            long = asyncio.create_task(edge.respond(LONG))  # this one leaves the loop free
+            await asyncio.sleep(0)
+            assert not long.done()
+            assert (await long).release
 
     asyncio.run(warm_calls())
 

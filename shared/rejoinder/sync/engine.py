@@ -1,12 +1,15 @@
 """An edge's calls. `Edge`, `AsyncEdge` and the HTTP edge are thin layers over this."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, TypeVarTuple
 
-from rejoinder.api import ConversationRequest, FeedbackRequest, RankRequest, RespondRequest
+from pydantic_core import to_json
+
+from rejoinder.api import FeedbackRequest, RankRequest, RespondRequest
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.plugins import Route
@@ -23,8 +26,8 @@ Answer = dict[str, Any]
 _Call = Generator[Future[Gathered] | Answer, Any, None]
 
 # Handing a call to a thread costs more than most calls do. Only long ones are worth it.
-_INLINE_CHARACTERS = 8000
-_CHARACTERS_A_TURN = 100  # what a turn or a part costs, apart from its text
+_INLINE_CHARACTERS = 6000
+_CHARACTERS_A_TURN = 50  # what a turn or a part costs, apart from its text
 
 
 class Engine:
@@ -101,14 +104,22 @@ class Engine:
         return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)
 
 
-def _is_long(body: ConversationRequest) -> bool:
-    room = _INLINE_CHARACTERS
+def _is_long(body: RespondRequest) -> bool:
+    room = _INLINE_CHARACTERS - _cost(body.draft)
+    if body.variables or body.filter:
+        room -= len(to_json([body.variables, body.filter]))
     for message in body.messages:
         if isinstance(message.content, list):
-            for part in message.content:
-                if not isinstance(part.content, str | None):  # a tool result of any size
-                    return True
-                room -= _CHARACTERS_A_TURN + len(part.text) + len(part.content or "")
+            room -= sum(_cost(part.text) + _cost(part.content) for part in message.content)
         else:
-            room -= _CHARACTERS_A_TURN + len(message.content or "")
-    return room < 0
+            room -= _cost(message.content)
+        if room < 0:
+            return True
+    return False
+
+
+def _cost(text: object) -> float:
+    """In characters of ASCII. Others take longer to normalise, and one can become eighteen."""
+    if isinstance(text, str):
+        return _CHARACTERS_A_TURN + len(text) * (1 if text.isascii() else 4)
+    return 0 if text is None else math.inf  # a tool result as an object, of any size
