@@ -12,7 +12,7 @@ from rejoinder.retrieval.rank import rank
 from rejoinder.text.normalising import reply_id
 from rejoinder.text.spans import words_of
 from rejoinder.vectors import quantise
-from rejoinder_build.corpus import Corpus, Source
+from rejoinder_build.corpus import Conversation, Corpus, Source
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 from rejoinder_build.progress import track
 from rejoinder_build.readers import Columns, Group, is_ranking_file, read_corpus, read_groups
@@ -63,11 +63,14 @@ def evaluate(release: Path, file: Path, columns: Columns) -> dict[str, Any]:
 
 
 def evaluate_groups(release: LocalRelease, groups: Sequence[Group]) -> dict[str, float]:
-    def scores(group: Group) -> list[float]:
-        newest_first = zip(cycle(("user", "assistant")), reversed(group.context))
-        return rank(release.index, list(newest_first)[::-1], group.candidates)
+    return ranking_metrics(
+        (candidate_scores(release, group), group.labels) for group in track(groups, "Ranking")
+    )
 
-    return ranking_metrics((scores(group), group.labels) for group in track(groups, "Ranking"))
+
+def candidate_scores(release: LocalRelease, group: Group) -> list[float]:
+    newest_first = zip(cycle(("user", "assistant")), reversed(group.context))
+    return rank(release.index, list(newest_first)[::-1], group.candidates)
 
 
 def cases_of(corpus: Corpus) -> list[Case]:
@@ -76,14 +79,16 @@ def cases_of(corpus: Corpus) -> list[Case]:
         requests = (Request([("user", text)], filter=answer.metadata) for text in answer.examples)
         cases += [Case(request, answer.text, answer.source, answer.id) for request in requests]
     for number, conversation in enumerate(corpus.conversations):
-        turns = [(turn.role, turn.text) for turn in conversation.turns]
         for place in conversation.call_positions():
-            if any(role != "tool" for role, _ in turns[:place]):
-                request = Request(
-                    turns[:place], variables=conversation.variables, filter=conversation.metadata
-                )
+            request = request_before(conversation, place)
+            if any(role != "tool" for role, _ in request.turns):
                 cases.append(Case(request, *conversation.turns[place][1:], conversation=number))
     return cases
+
+
+def request_before(conversation: Conversation, place: int) -> Request:
+    turns = [(turn.role, turn.text) for turn in conversation.turns[:place]]
+    return Request(turns, variables=conversation.variables, filter=conversation.metadata)
 
 
 def evaluate_cases(release: LocalRelease, cases: Sequence[Case]) -> dict[str, Any]:

@@ -8,13 +8,13 @@ from rejoinder.errors import InputError
 
 def ranking_metrics(groups: Iterable[tuple[Sequence[float], Sequence[bool]]]) -> dict[str, float]:
     """Means over groups of scores and labels. Those with no right answer are dropped."""
-    rows = [_metrics(scores, labels) for scores, labels in groups if any(labels)]
+    rows = [group_metrics(scores, labels) for scores, labels in groups if any(labels)]
     if not rows:
         raise InputError("no group has a right answer")
     return {"groups": len(rows)} | {name: fmean(row[name] for row in rows) for name in rows[0]}
 
 
-def _metrics(scores: Sequence[float], labels: Sequence[bool]) -> dict[str, float]:
+def group_metrics(scores: Sequence[float], labels: Sequence[bool]) -> dict[str, float]:
     pairs = list(zip(scores, labels, strict=True))
     # Among equal scores the wrong candidates go first: a tie is a miss.
     ranked = sorted(pairs, key=lambda pair: (-pair[0], pair[1]))

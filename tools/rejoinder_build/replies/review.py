@@ -26,7 +26,8 @@ def group_by_meaning(vectors: Floats, alike: float) -> list[list[int]]:
     """Each row that has no group yet starts one, with the later rows that are like it."""
     free, groups = np.ones(len(vectors), np.bool_), []
     for start in range(0, len(vectors), 256):
-        for row, near in enumerate(vectors[start : start + 256] @ vectors.T >= alike, start):
+        rows = start + np.flatnonzero(free[start : start + 256])
+        for row, near in zip(rows.tolist(), vectors[rows] @ vectors.T >= alike, strict=True):
             if free[row]:
                 free[row] = False
                 groups.append([row, *np.flatnonzero(near & free).tolist()])
@@ -72,9 +73,10 @@ def marked_rows(sheet: Path) -> list[SheetRow]:
     return [row for row in rows if row.get("approve")]
 
 
-def write_review(rows: Sequence[SheetRow], path: Path) -> None:
+def write_review(rows: Sequence[SheetRow], path: Path, columns: Sequence[str] = _COLUMNS) -> None:
+    """For its owner's eyes alone."""
     path.touch(mode=0o600)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.DictWriter(file, _COLUMNS)
+        writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows(rows)

@@ -1,0 +1,137 @@
+"""`rejoinder gaps`: the messages that get no suggestion, in groups of like meaning."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rejoinder.errors import InputError
+from rejoinder.local import LocalRelease
+from rejoinder.retrieval.read import read
+from rejoinder.retrieval.tracker import Turns
+from rejoinder.text.cleaning import clean
+from rejoinder_build.corpus import Corpus
+from rejoinder_build.evaluation.accuracy import Case, cases_of, request_before
+from rejoinder_build.progress import track
+from rejoinder_build.replies.privacy import contact_detail
+from rejoinder_build.replies.review import SheetRow, group_by_meaning, write_review
+from rejoinder_build.spreadsheet import as_cells
+
+# A cosine. A group will share one answer, so a split topic is better than two topics in one.
+_ALIKE = 0.6
+_OUTCOMES = "suggested", "silenced", "illegible", "gaps"
+_COLUMNS = "approve", "question", "answer", "group", "times asked", "warning", "file", "line"
+_QUESTIONS_A_GROUP = 5
+
+
+class Wording(NamedTuple):
+    """The calls whose messages read alike, once they are cleaned and normalised."""
+
+    cases: list[Case]
+
+    @property
+    def text(self) -> str:
+        return " ".join(clean(text) for _, text in _asked(self.cases[0].request.turns))
+
+
+class Gap(NamedTuple):
+    wordings: list[Wording]  # commonest first
+
+    def size(self) -> int:
+        return sum(len(wording.cases) for wording in self.wordings)
+
+    def answers(self) -> list[tuple[str, int]]:
+        """What agents sent, commonest first."""
+        sent = (case.expected for wording in self.wordings for case in wording.cases)
+        return Counter(filter(None, sent)).most_common()
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "count": self.size(),
+            "messages": [
+                {"text": each.text, "count": len(each.cases), "source": str(each.cases[0].source)}
+                for each in self.wordings
+            ],
+            "answers": [{"text": text, "count": count} for text, count in self.answers()],
+        }
+
+
+class Gaps(NamedTuple):
+    counts: dict[str, int]  # of messages, by what became of them
+    groups: list[Gap]  # largest first
+
+
+def find_gaps(release: LocalRelease, corpus: Corpus, min_confidence: float | None = None) -> Gaps:
+    cases = [case for case in _calls(corpus) if _asked(case.request.turns)]
+    if not cases:
+        raise InputError("the files have no customer messages: give conversations or questions")
+    counts = dict.fromkeys(_OUTCOMES, 0)
+    unanswered: defaultdict[str, list[Case]] = defaultdict(list)
+    for case in track(cases, "Answering"):
+        reason = release.respond(case.request._replace(min_confidence=min_confidence)).reason
+        if reason == "poor_match":
+            unanswered[read(release.index, _asked(case.request.turns)).text].append(case)
+        counts["gaps" if reason == "poor_match" else reason or "suggested"] += 1
+    return Gaps({"messages": len(cases), **counts}, _grouped(release, unanswered))
+
+
+def write_gaps(groups: Sequence[Gap], path: Path) -> None:
+    """A row for each of a group's commonest questions."""
+    rows = [
+        _row(number, wording, gap)
+        for number, gap in enumerate(groups, 1)
+        for wording in gap.wordings[:_QUESTIONS_A_GROUP]
+    ]
+    write_review(rows, path, list(dict.fromkeys(chain(_COLUMNS, *rows))))
+
+
+def _row(group: int, wording: Wording, gap: Gap) -> SheetRow:
+    # Its own answer comes first: a group can be wrong, and a pair from the logs is not.
+    answer = next((text for text, _ in Gap([wording]).answers() or gap.answers()), "")
+    case = next((case for case in wording.cases if case.expected == answer), wording.cases[0])
+    warnings = "; ".join(_warnings(case.request.turns, wording.text, answer))
+    cells = "", wording.text, answer, group, len(wording.cases), warnings, *case.source
+    # With its metadata, one brand's answer can stay that brand's.
+    row = {key: value for key, value in case.request.filter.items() if isinstance(value, str)}
+    row |= zip(_COLUMNS, map(str, cells), strict=True)
+    return dict(zip(row, as_cells(*row.values()), strict=True))
+
+
+def _warnings(turns: Turns, question: str, answer: str) -> Iterator[str]:
+    """Once approved, the answer goes to anyone who asks this, whatever came before."""
+    yield from dict.fromkeys(filter(None, map(contact_detail, (question, answer))))
+    roles = {role for role, _ in turns}
+    if "tool" in roles:
+        yield "after a look-up"
+    elif "assistant" in roles:
+        yield "in mid-conversation"
+
+
+def _calls(corpus: Corpus) -> Iterator[Case]:
+    """Those of `eval`, and the last messages that nobody answered."""
+    yield from cases_of(corpus)
+    for number, conversation in enumerate(corpus.conversations):
+        if (last := conversation.turns[-1]).role != "assistant":
+            request = request_before(conversation, len(conversation.turns))
+            yield Case(request, None, last.source, conversation=number)
+
+
+def _asked(turns: Turns) -> Turns:
+    """The customer's messages since the assistant last spoke, without the look-ups among them."""
+    since = takewhile(lambda turn: turn[0] != "assistant", reversed(turns))
+    return [turn for turn in since if turn[0] == "user"][::-1]
+
+
+def _grouped(release: LocalRelease, unanswered: dict[str, list[Case]]) -> list[Gap]:
+    if not unanswered:
+        return []
+    texts = sorted(unanswered, key=lambda text: -len(unanswered[text]))
+    vectors = np.stack([*map(release.index.question_encoder(), track(texts, "Grouping"))])
+    groups = [
+        Gap([Wording(unanswered[texts[row]]) for row in rows])
+        for rows in group_by_meaning(vectors, _ALIKE)
+    ]
+    return sorted(groups, key=lambda gap: -gap.size())
