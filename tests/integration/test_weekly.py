@@ -180,9 +180,9 @@ def test_a_release_is_as_good_as_itself_and_has_the_figures_of_eval(
 def test_eval_counts_first_top3_and_coverage_and_tabulates_confidence(
     example_release, shop, tmp_path
 ):
-    late = "My parcel is late"
-    first, second, *_ = offered(shop, late)
-    said = [(late, first.record.text), (late, second.record.text), (late, PIANOS), (PERU, "Lima.")]
+    both = f"{HOURS} Do you sell gift cards?"
+    first, second, *_ = offered(shop, both)
+    said = [(both, first.record.text), (both, second.record.text), (both, PIANOS), (PERU, "Lima.")]
     file = write_jsonl(tmp_path / "log.jsonl", [chat(*each) for each in said])
     figures = evaluate(example_release, file, Columns())
     assert [figures[name] for name in ("first", "top3", "coverage")] == [0.25, 0.5, 0.75]

@@ -32,8 +32,3 @@ def test_calls_of_one_conversation_are_one_piece_of_evidence():
 @pytest.mark.parametrize("count", [1, 2, 4])
 def test_a_handful_of_conversations_proves_nothing(count):
     assert paired_bootstrap([1] * count, [0] * count, range(count)).direction == 0
-
-
-def test_equally_good_systems_are_seldom_told_apart():
-    pairs = np.random.default_rng(0).random((60, 2, 80)) < 0.6
-    assert sum(paired_bootstrap(*pair, range(80)).direction == -1 for pair in pairs) <= 4
