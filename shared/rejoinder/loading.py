@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import cache, cached_property
 
 from rejoinder.errors import ReleaseError
-from rejoinder.models.compiled_encoder import CompiledEncoder, weights_of
+from rejoinder.models.compiled_encoder import CompiledEncoder
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder, TurnNetwork
+from rejoinder.models.graphs import weights_of
 from rejoinder.models.identifier import Identifier
+from rejoinder.models.weights import Weights
 from rejoinder.papers.encoders import PaperEncoder, PolyEncoder
 from rejoinder.papers.reranker import HybridReranker
 from rejoinder.papers.router import RouterNetwork, WideningRouter
@@ -16,6 +18,7 @@ from rejoinder.release.format_1 import encoder_kind
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.release.manifest import ConversationIndex, Manifest
 from rejoinder.release.overlay import Overlay
+from rejoinder.release.packing import unpack
 from rejoinder.release.rules import Schema
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Reranker, Router
@@ -25,6 +28,7 @@ from rejoinder.text.tokens import Tokens
 ReadBlob = Callable[[Blob], bytes]
 
 _ENCODERS: dict[NetworkKind, Callable[[bytes], TurnNetwork]] = {
+    "compiled": lambda model: CompiledEncoder(Weights(unpack(model))),
     "gru": lambda model: CompiledEncoder(weights_of(model)),
     "paper": PaperEncoder,
     "poly": PolyEncoder,
@@ -47,7 +51,8 @@ class Models:
 
     @cached_property
     def question(self) -> QuestionEncoder:
-        return QuestionEncoder(*self.load(self._manifest.answers.encoder))
+        stored = self._manifest.answers.encoder
+        return QuestionEncoder(*self.load(stored), stored.kind or "gru")
 
     @cached_property
     def conversation(self) -> ConversationEncoder | None:

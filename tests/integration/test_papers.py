@@ -188,7 +188,7 @@ def test_the_default_encoder_follows_its_teacher_even_against_the_corpus(config)
     said, offered = weather.turns[0].text, [weather.turns[1].text, food.turns[1].text]
     lessons = Lessons([Lesson([said], offered, [-3.0, 3.0])], weight=0.9)
     model = TaughtTrainer(base, base, dataset.training[:3], lessons).train()
-    encoder = open_encoder("gru", model, Tokens(base.tokenizer))
+    encoder = open_encoder("compiled", model, Tokens(base.tokenizer))
     context = encoder.read([said])[0].context
     assert context @ encoder.reply(offered[1]) > context @ encoder.reply(offered[0])
 

@@ -15,13 +15,16 @@ from hypothesis import strategies as st
 from harness import ROOT
 from rejoinder import kernels
 from rejoinder.errors import ReleaseError
-from rejoinder.models.compiled_encoder import VECTOR, CompiledEncoder, weights_of
+from rejoinder.models.compiled_encoder import VECTOR, CompiledEncoder, CompiledQuestionEncoder
 from rejoinder.models.identifier import Identifier
+from rejoinder.models.weights import Weights
 from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.packing import unpack
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Scan
 from rejoinder.vectors import Query, quantise
 from rejoinder_build.training.export import export_conversation
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder
+from rejoinder_build.training.question_network import CodedTable, QuestionNetwork, export_question
 
 seeds = st.integers(0, 2**32 - 1)
 VOCABULARY = 3000
@@ -60,7 +63,15 @@ def random_identifier(seed, inputs, units, outputs):
 def weights():
     torch.manual_seed(0)
     turn = TurnEncoder(torch.randn(VOCABULARY, VECTOR), torch.randn(VOCABULARY), 0, 0)
-    return weights_of(export_conversation(ConversationNetwork(turn).eval()))
+    return Weights(unpack(export_conversation(ConversationNetwork(turn).eval())))
+
+
+@pytest.fixture(scope="module")
+def question_weights():
+    torch.manual_seed(0)
+    table = CodedTable(torch.randint(256, (VOCABULARY, 20)), torch.randn(256, 3))
+    network = QuestionNetwork(table, torch.randn(VOCABULARY), torch.randn(50, 60), 0)
+    return Weights(unpack(export_question(network.eval())))
 
 
 @given(seeds, st.integers(0, 300), st.integers(1, 200), st.integers(1, 4))
@@ -115,16 +126,17 @@ def test_every_compiler_finds_the_best_build(built_without_cc):
     )
 
 
-def test_every_build_gives_the_same_bits(weights, built_without_cc, monkeypatch):
+def test_every_build_gives_the_same_bits(weights, question_weights, built_without_cc, monkeypatch):
     def results(path):
         library = kernels.load(path)
-        for name in ("read_turn", "identify", "score", "estimate", "find_next", "mask"):
+        for name in kernels._SIGNATURES:
             monkeypatch.setattr(kernels.quick, name, getattr(library, name))
         monkeypatch.setattr(kernels.slow, "sketch", library.sketch)
         encoder = CompiledEncoder(weights)
         _, context, _ = encoder.step(encoder.advance(encoder.start, [7, 8]), range(48))
         clusters = clusters_of(around_topics(0, 999, VECTOR), 2)
         return [
+            CompiledQuestionEncoder(question_weights)(range(48)).tolist(),
             random_identifier(0, VECTOR, 50, 9)[0].probabilities(context).tolist(),
             Scan(clusters, [Query(context)], estimate=True).scores.tolist(),
             best(clusters, encoder.reply([1, 2, 3]), True, 20),
@@ -136,17 +148,22 @@ def test_every_build_gives_the_same_bits(weights, built_without_cc, monkeypatch)
             assert results(folder / f"{build}.so") == expected
 
 
-@pytest.mark.parametrize("name", ["table", "token_weights", "states_r", "mix_bias", "bag_gain"])
-def test_a_misshapen_encoder_is_refused(weights, name):
-    with pytest.raises(ReleaseError, match=name):
-        CompiledEncoder({**weights, name: weights[name].reshape(-1)[:-1]})
+def test_an_encoder_with_any_array_missing_or_misshapen_is_refused(weights, question_weights):
+    for encoder, whole in (CompiledEncoder, weights), (CompiledQuestionEncoder, question_weights):
+        for name, array in whole.items():
+            others = {key: value for key, value in whole.items() if key != name}
+            wrong = array[:-1], array[..., :-1], array[None], array.astype(np.float64)
+            for damaged in (others, *(others | {name: each} for each in wrong)):
+                with pytest.raises(ReleaseError):
+                    encoder(Weights(damaged))
 
 
-def test_nothing_that_does_not_fit_reaches_a_kernel(weights):
+def test_nothing_that_does_not_fit_reaches_a_kernel(weights, question_weights):
     vectors, narrow = around_topics(0, 3, 8), np.ones(7, np.float32)
     clusters, (identifier, layers) = clusters_of(vectors, 1), random_identifier(0, 8, 4, 2)
     for misfit in (
         lambda: CompiledEncoder(weights).reply([VOCABULARY]),
+        lambda: CompiledQuestionEncoder(question_weights)([VOCABULARY]),
         lambda: Cluster(quantise(vectors), b'"one line"\n'),
         lambda: Cluster(quantise(vectors), b"1\n2\n3\n", np.zeros(2)),
         lambda: best(clusters, narrow, estimate=True),

@@ -1,4 +1,4 @@
-"""The quick training code against plain torch, and the served graphs against the training code."""
+"""The quick training code against plain torch, and what is served against the training code."""
 
 import numpy as np
 import pytest
@@ -62,11 +62,10 @@ def test_run_gru_and_its_gradient_equal_torchs_gru(turns):
     torch.testing.assert_close(*(torch.autograd.grad(s, causes, pull) for s in (ours, theirs)))
 
 
-@pytest.mark.parametrize("runner", ["gru", "paper"])  # the kernel, and onnxruntime
-def test_the_served_conversation_encoder_equals_the_trained_one(turns, runner):
+def test_the_served_conversation_encoder_equals_the_trained_one(turns):
     network = shaken(ConversationNetwork(turn_encoder()))
     model, texts = export_conversation(network), [*map(as_text, turns)]
-    served = open_encoder(runner, model, as_ids)
+    served = open_encoder("compiled", model, as_ids)
     steps, encoded = served.read(texts), network.turn(Ragged.of(turns))
     dialogue = Ragged.of([list(range(len(turns)))])
     assert_same([step.context for step in steps], network.contexts(*encoded, dialogue))
@@ -74,9 +73,10 @@ def test_the_served_conversation_encoder_equals_the_trained_one(turns, runner):
     assert np.array_equal(served.advance(steps[0].state, texts[1]), steps[1].state)
 
 
-def test_the_served_question_encoder_equals_the_trained_one(turns):
-    table = CodedTable.of(torch.randn(100, VECTOR))
-    network = shaken(QuestionNetwork(table, torch.randn(100), torch.randn(64, VECTOR), 0.1))
+@pytest.mark.parametrize(("width", "meaning"), [(VECTOR, 384), (30, 31)])
+def test_the_served_question_encoder_equals_the_trained_one(turns, width, meaning):
+    table = CodedTable.of(torch.randn(100, width))
+    network = shaken(QuestionNetwork(table, torch.randn(100), torch.randn(meaning, width), 0.1))
     served = QuestionEncoder(export_question(network), as_ids)
     expected = network.vector(*network.turn(Ragged.of(turns)))
     assert_same([served(as_text(ids)) for ids in turns], expected)

@@ -11,11 +11,13 @@ import torch
 
 from rejoinder.errors import InputError
 from rejoinder.loading import Models
+from rejoinder.models.graphs import weights_of
 from rejoinder.release.blobs import NetworkKind
 from rejoinder.release.catalogue import write_shards
 from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.format_1 import encoder_kind
 from rejoinder.release.manifest import FORMAT_VERSION, ConversationIndex, Manifest
+from rejoinder.release.packing import pack
 from rejoinder.release.ranking import RANKING
 from rejoinder.release.rules import Schema
 from rejoinder.release.thresholds import CURRENT
@@ -170,6 +172,8 @@ def _assemble(
         list(dict.fromkeys(turn.text for turn in before if turn.role == "user"))
         or [entry.text for entry in replies.logged()],
     )
+    compiled = faq_index.encoder.model_copy(update={"kind": "compiled"})
+    faq_index = faq_index.model_copy(update={"encoder": compiled})
     answered = [
         *(example for answer in answers for example in answer.examples),
         *logs.public_messages([use for row in replies.rows for use in row.uses]),
@@ -210,7 +214,7 @@ def _calibrated(
         if row.entry.logged
         and all(id(conversations[use.conversation]) in unseen for use in row.uses)
     }
-    if not held_out and index.encoder.kind != "gru":  # the typical figures are the default's
+    if not held_out and index.encoder.kind != "compiled":  # the typical figures are the default's
         held_out = conversations[:: 1 + len(conversations) // 200]
     reused = ReleaseFolder(config.model).manifest().conversations if config.model else None
     typical = (
@@ -244,13 +248,20 @@ def _nothing_to_offer(rows: Sequence[dict[str, str]], sheet: Path) -> InputError
 def _reuse(release: ReleaseFolder) -> Encoders:
     manifest, conversation = release.manifest(), None
     if stored := manifest.conversations:
-        conversation = (
-            encoder_kind(stored.encoder, release.read),
-            *release.read_network(stored.encoder),
-        )
-    return Encoders(
-        manifest.base_model, *release.read_network(manifest.answers.encoder), conversation
-    )
+        kind = encoder_kind(stored.encoder, release.read)
+        conversation = _compiled(kind, *release.read_network(stored.encoder))
+    asked = manifest.answers.encoder
+    _, question, tokenizer = _compiled(asked.kind or "gru", *release.read_network(asked))
+    return Encoders(manifest.base_model, question, tokenizer, conversation)
+
+
+def _compiled(
+    kind: NetworkKind, model: bytes, tokenizer: bytes
+) -> tuple[NetworkKind, bytes, bytes]:
+    """A default encoder's graph becomes weights for the kernels. Any other stays as it is."""
+    if kind == "gru":
+        return "compiled", pack(**weights_of(model)), tokenizer
+    return kind, model, tokenizer
 
 
 def _train(strategy: BuildStrategy) -> Encoders:

@@ -31,7 +31,7 @@ class Dataset(NamedTuple):
 
 
 class BuildStrategy:
-    encoder_kind: NetworkKind = "gru"
+    encoder_kind: NetworkKind = "compiled"
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset

@@ -31,6 +31,7 @@ _CACHE_LINE = 64
 
 _SIGNATURES = {
     "read_turn": (None, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_void_p]),
+    "read_question": (None, [c_void_p, c_void_p, c_int32, c_void_p]),
     "identify": (None, [c_void_p, c_void_p, c_void_p]),
     "sketch": (None, [c_void_p]),
     "score": (None, [c_void_p, c_int32, c_void_p, c_int32, c_void_p]),
@@ -76,30 +77,47 @@ def aligned(array: NDArray[Any]) -> NDArray[Any]:
     return copy
 
 
+def int8_rows(weights: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[Any]]:
+    """Each row in int8, and the scale of each."""
+    scales = np.abs(weights).max(1).clip(min=1e-12) / 127
+    return np.rint(weights / scales[:, None]).astype(np.int8), scales
+
+
 class Layer(Structure):
     _fields_ = pointers("weights", "scales", "biases")
 
     def __init__(
-        self, weights: NDArray[Any], biases: NDArray[Any], scales: NDArray[Any] | None = None
+        self, weights: NDArray[np.int8], scales: NDArray[Any], biases: NDArray[Any]
     ) -> None:
-        """`weights` has a row for each output: in int8 with its `scales`, or else in floats."""
-        if scales is None:
-            scales = np.abs(weights).max(1).clip(min=1e-12) / 127
-            weights = np.rint(weights / scales[:, None])
+        """`weights` has a row for each output."""
         if not scales.shape == biases.shape == weights.shape[:1] or max(weights.shape) > MAX_WIDTH:
             raise ReleaseError("a layer of one of the release's networks is misshapen")
-        codes = weights.astype(np.int8).clip(-127)
+        codes = weights.clip(-127)
         codes = np.pad(codes, [(0, -len(codes) % 4), (0, -codes.shape[1] % 64)])
         self._arrays = aligned(codes), scales.astype(np.float32), biases.astype(np.float32)
         super().__init__(*(array.ctypes.data for array in self._arrays))
 
 
-class EncoderLayout(Structure):
+class TurnLayout(Structure):
     _fields_ = (
-        ("layers", Layer * 7),
-        *pointers("table", "token_weights", "norm_weights", "norm_biases", "memos"),
+        ("layers", Layer * 3),
+        *pointers("table", "codes", "token_weights", "norm_weights", "norm_biases", "memos"),
+        ("width", c_int32),
+        ("piece_width", c_int32),
         ("bag_gain", c_float),
-        ("bag_decay", c_float),
+    )
+
+
+class ConversationLayout(Structure):
+    _fields_ = (("turn", TurnLayout), ("layers", Layer * 4), ("bag_decay", c_float))
+
+
+class QuestionLayout(Structure):
+    _fields_ = (
+        ("turn", TurnLayout),
+        ("layers", Layer * 2),
+        ("meaning_width", c_int32),
+        ("bag_share", c_float),
     )
 
 

@@ -1,74 +1,92 @@
-"""The default conversation encoder, run by kernels/encoder.c from the weights in its ONNX graph.
+"""The default encoders, run by kernels/encoder.c.
 
-onnxruntime takes several times as long: it cannot quantise a GRU, and each node has its overhead.
+onnxruntime takes several times as long, since it cannot quantise a GRU, and 20 MB to import.
 """
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from ctypes import addressof
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rejoinder.errors import ReleaseError
-from rejoinder.kernels import EncoderLayout, Layer, quick, writable
+from rejoinder.kernels import ConversationLayout, QuestionLayout, TurnLayout, quick, writable
+from rejoinder.models.weights import Weights
 from rejoinder.vectors import Floats, Query
 
 VECTOR, WORD_STATE, TURN, MEMORY = 192, 128, 256, 256
+PIECES = 256  # in a table under product quantisation, so that a byte names one
 _MEMOS = 1024
 
-# The inputs and outputs of the layers that a graph has in int8, in the kernel's order.
-_LAYERS = {
-    "mix": (3 * WORD_STATE + VECTOR, TURN),
-    "from_turn": (TURN, 3 * MEMORY),
-    "from_memory": (MEMORY, 3 * MEMORY),
-    "context_head": (MEMORY + TURN, VECTOR),
-    "reply_head": (TURN, VECTOR),
-}
 
-Weights = Mapping[str, NDArray[Any]]
+class _TurnEncoder:
+    """What both encoders begin with."""
+
+    def __init__(self, weights: Weights) -> None:
+        is_coded = "codes" in weights
+        table = weights.take("table", PIECES if is_coded else None, None, kind=np.int8)
+        codes = weights.take("codes", None, None, kind=np.uint8) if is_coded else None
+        self._vocabulary, pieces = (len(table), 1) if codes is None else codes.shape
+        self.width: int = pieces * table.shape[1]
+        self._layers = (
+            weights.layer("from_token", self.width, 3 * WORD_STATE),
+            weights.layer("from_word_state", WORD_STATE, 3 * WORD_STATE),
+            weights.layer("mix", 3 * WORD_STATE + self.width, TURN),
+        )
+        self._arrays = (
+            table,
+            codes,
+            weights.take("token_weights", self._vocabulary),
+            weights.take("norm_weight", TURN),
+            weights.take("norm_bias", TURN),
+            np.zeros((_MEMOS, 1 + 3 * WORD_STATE), np.float32),
+        )
+        self.layout = TurnLayout(
+            self._layers,
+            *(None if array is None else array.ctypes.data for array in self._arrays),
+            self.width,
+            table.shape[1],
+            weights.take("bag_gain", 1).item(),
+        )
+
+    def tokens(self, ids: Sequence[int]) -> bytes:
+        if max(ids) >= self._vocabulary:
+            raise ReleaseError("the tokenizer has tokens that its encoder lacks")
+        return struct.pack(f"{len(ids)}I", *ids)
 
 
-def weights_of(model: bytes) -> Weights:
-    import onnx  # 18 MB, which an edge that serves only an FAQ can do without
+class CompiledQuestionEncoder:
+    def __init__(self, weights: Weights) -> None:
+        self._turn, meaning = _TurnEncoder(weights), len(weights.take("head.biases", None))
+        self._layers = (
+            weights.layer("from_bag", self._turn.width, meaning),
+            weights.layer("head", TURN, meaning),
+        )
+        share = weights.take("bag_share", 1).item()
+        self._layout = QuestionLayout(self._turn.layout, self._layers, meaning, share)
+        self._width = meaning + self._turn.width
 
-    tensors = onnx.load_from_string(model).graph.initializer
-    return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
+    def __call__(self, ids: Sequence[int]) -> Floats:
+        tokens, vector = self._turn.tokens(ids), np.empty(self._width, np.float32)
+        quick.read_question(addressof(self._layout), tokens, len(ids), writable(vector))
+        return vector
 
 
 class CompiledEncoder:
-    def __init__(self, weights: Weights) -> None:
-        def take(name: str, *shape: int, kind: type = np.float32) -> NDArray[Any]:
-            if name not in weights or weights[name].shape != shape or weights[name].dtype != kind:
-                raise ReleaseError(f"the conversation encoder's {name} is missing or misshapen")
-            return weights[name]
+    """The conversation encoder."""
 
-        self._vocabulary = len(weights.get("table", ()))
-        biases = take("states_b", 1, 6 * WORD_STATE).reshape(2, -1)
-        # The kernel wants the reset gate first, as torch has it. ONNX has the update gate first.
-        gates = np.arange(3 * WORD_STATE).reshape(3, -1)[[1, 0, 2]].flatten()
-        self._layers = [
-            Layer(take("states_w", 1, 3 * WORD_STATE, VECTOR)[0, gates], biases[0, gates]),
-            Layer(take("states_r", 1, 3 * WORD_STATE, WORD_STATE)[0, gates], biases[1, gates]),
-        ]
-        for name, (inputs, outputs) in _LAYERS.items():
-            codes = take(f"{name}_weight_quantized", inputs, outputs, kind=np.int8)
-            scales = take(f"{name}_weight_scale", outputs)
-            self._layers.append(Layer(codes.T, take(f"{name}_bias", outputs), scales))
-        self._arrays = (
-            take("table", self._vocabulary, VECTOR, kind=np.int8),
-            take("token_weights", 1, self._vocabulary),
-            take("norm_weight", TURN),
-            take("norm_bias", TURN),
-            np.zeros((_MEMOS, 1 + 3 * WORD_STATE), np.float32),
+    def __init__(self, weights: Weights) -> None:
+        self._turn = _TurnEncoder(weights)
+        if self._turn.width != VECTOR:
+            raise ReleaseError("the conversation encoder's table is misshapen")
+        self._layers = (
+            weights.layer("from_turn", TURN, 3 * MEMORY),
+            weights.layer("from_memory", MEMORY, 3 * MEMORY),
+            weights.layer("context_head", MEMORY + TURN, VECTOR),
+            weights.layer("reply_head", TURN, VECTOR),
         )
-        self._layout = EncoderLayout(
-            tuple(self._layers),
-            *(array.ctypes.data for array in self._arrays),
-            take("bag_gain").item(),
-            take("bag_decay").item(),
-        )
+        decay = weights.take("bag_decay", 1).item()
+        self._layout = ConversationLayout(self._turn.layout, self._layers, decay)
         self.start: Floats = np.zeros((1, MEMORY + VECTOR), np.float32)
 
     def advance(self, state: Floats, ids: Sequence[int]) -> Floats:
@@ -87,7 +105,4 @@ class CompiledEncoder:
         return reply
 
     def _read(self, ids: Sequence[int], *outputs: object) -> None:
-        if max(ids) >= self._vocabulary:
-            raise ReleaseError("the tokenizer has tokens that the conversation encoder lacks")
-        tokens = struct.pack(f"{len(ids)}I", *ids)
-        quick.read_turn(addressof(self._layout), tokens, len(ids), *outputs)
+        quick.read_turn(addressof(self._layout), self._turn.tokens(ids), len(ids), *outputs)

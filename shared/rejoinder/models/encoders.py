@@ -3,12 +3,14 @@
 One text at a time, because a vector must not depend on what else was in a batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
-from rejoinder.models.onnx_runtime import session_of
+from rejoinder.models.compiled_encoder import CompiledQuestionEncoder
+from rejoinder.models.graphs import GraphQuestionEncoder
+from rejoinder.models.weights import Weights
+from rejoinder.release.blobs import NetworkKind
+from rejoinder.release.packing import unpack
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
 from rejoinder.vectors import Floats, Query
@@ -17,14 +19,16 @@ from rejoinder.vectors import Floats, Query
 class QuestionEncoder:
     """Places messages that ask the same thing close together."""
 
-    def __init__(self, model: bytes, tokens: Tokens) -> None:
-        self._session = session_of(model)
+    def __init__(self, model: bytes, tokens: Tokens, kind: NetworkKind = "compiled") -> None:
+        self._network: Callable[[Sequence[int]], Floats] = (
+            CompiledQuestionEncoder(Weights(unpack(model)))
+            if kind == "compiled"
+            else GraphQuestionEncoder(model)
+        )
         self.tokens = tokens
 
     def __call__(self, text: str) -> Floats:
-        ids = np.array(self.tokens(normalise(text)), np.int64)
-        vector: Floats = self._session.run(["vector"], {"tokens": ids})[0][0]
-        return vector
+        return self._network(self.tokens(normalise(text)))
 
 
 class TurnNetwork(Protocol):

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rejoinder.kernels import IdentifierLayout, Layer, quick, require_width, writable
+from rejoinder.kernels import IdentifierLayout, Layer, int8_rows, quick, require_width, writable
 from rejoinder.release.packing import pack, unpack
 from rejoinder.vectors import Floats
 
@@ -29,7 +29,10 @@ class Identifier:
             "output_weight": output_weight,
             "output_bias": output_bias,
         }
-        self._layers = Layer(hidden_weight.T, hidden_bias), Layer(output_weight.T, output_bias)
+        self._layers = (
+            Layer(*int8_rows(hidden_weight.T), hidden_bias),
+            Layer(*int8_rows(output_weight.T), output_bias),
+        )
         require_width(len(output_weight), hidden_bias)
         self._layout = IdentifierLayout(self._layers, *hidden_weight.shape, len(output_bias))
 

@@ -50,12 +50,13 @@ def added(default: T) -> Any:
     return Field(default, exclude_if=lambda value: value is default)
 
 
-# "gru" is the default design. The others are ONNX graphs of the papers' methods.
-NetworkKind = Literal["gru", "paper", "poly", "router", "reranker"]
+# "compiled" is a default encoder's weights, for the kernels; "gru" is the same as an ONNX graph.
+# The others are ONNX graphs of the papers' methods.
+NetworkKind = Literal["compiled", "gru", "paper", "poly", "router", "reranker"]
 
 
 class Network(Frozen):
-    """An ONNX graph, and the tokenizer whose ids it reads."""
+    """A network, and the tokenizer whose ids it reads."""
 
     model: Blob
     tokenizer: Blob

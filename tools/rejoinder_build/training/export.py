@@ -1,5 +1,15 @@
-"""The default conversation encoder as an ONNX graph that reads one turn."""
+"""From a default encoder's torch network to the weights that the kernels read."""
 
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from rejoinder.kernels import int8_rows
+from rejoinder.models.weights import Weights
+from rejoinder.release.packing import pack
+from rejoinder_build.training.lexicon import TABLE_STEP
 from rejoinder_build.training.networks import (
     BAG_GAIN,
     HEAD_GAIN,
@@ -25,37 +35,6 @@ _TURN = """
     turn = LayerNormalization(activated, norm_weight, norm_bias)
 """
 
-_CONVERSATION = """
-    memory, old_bags = Split<axis = 1>(state, state_sizes)
-    {from_turn}
-    {from_memory}
-    turn_gates, turn_new = Split<axis = 1>(from_turn, gate_sizes)
-    memory_gates, memory_new = Split<axis = 1>(from_memory, gate_sizes)
-    gate_sums = Add(turn_gates, memory_gates)
-    gates = Sigmoid(gate_sums)
-    reset, update = Split<axis = 1, num_outputs = 2>(gates)
-    recalled = Mul(reset, memory_new)
-    new_sum = Add(turn_new, recalled)
-    new = Tanh(new_sum)
-    gap = Sub(memory, new)
-    kept = Mul(update, gap)
-    next_memory = Add(new, kept)
-
-    faded_bags = Mul(old_bags, bag_decay)
-    bags = Add(faded_bags, bag)
-    next_state = Concat<axis = 1>(next_memory, bags)
-
-    context_bag = LpNormalization(bags)
-    context_features = Concat<axis = 1>(next_memory, turn)
-    {context_head}
-    context_sum = Add(context_bag, context_head)
-    context = LpNormalization(context_sum)
-
-    {reply_head}
-    reply_sum = Add(bag, reply_head)
-    reply = LpNormalization(reply_sum)
-"""
-
 
 def turn_nodes(graph: Graph, turn: TurnEncoder) -> str:
     graph.constants(
@@ -71,26 +50,46 @@ def turn_nodes(graph: Graph, turn: TurnEncoder) -> str:
     )
 
 
+class Export:
+    """Begins with the weights of the turn encoder, whose embeddings come from `table`."""
+
+    def __init__(self, turn: TurnEncoder, table: Tensor) -> None:
+        self._weights = Weights()
+        self.arrays(
+            table=(table / TABLE_STEP).round().to(torch.int8),
+            token_weights=turn.log_weights.exp(),
+            norm_weight=turn.norm.weight,
+            norm_bias=turn.norm.bias,
+            bag_gain=BAG_GAIN,
+        )
+        from_token, from_state, token_bias, state_bias = turn.gru.parameters()
+        self.layer("from_token", from_token * TABLE_STEP, token_bias)
+        self.layer("from_word_state", from_state, state_bias)
+        self.layer("mix", turn.mix.weight, turn.mix.bias)
+
+    def arrays(self, **values: Tensor | float) -> None:
+        self._weights.update({name: _array(value) for name, value in values.items()})
+
+    def layer(self, name: str, weight: Tensor, bias: Tensor) -> None:
+        self._weights.put_layer(name, *int8_rows(_array(weight)), _array(bias))
+
+    def head(self, name: str, head: torch.nn.Linear) -> None:
+        self.layer(name, HEAD_GAIN * head.weight, HEAD_GAIN * head.bias)
+
+    def to_blob(self) -> bytes:
+        return pack(**self._weights)
+
+
+def _array(value: Tensor | float) -> NDArray[Any]:
+    return torch.as_tensor(value).detach().cpu().numpy()
+
+
 def export_conversation(network: ConversationNetwork) -> bytes:
-    graph = Graph(network.turn.table)
-    hidden, width = network.gru.hidden_size, network.turn.table.shape[1]
-    weight_ih, weight_hh, bias_ih, bias_hh = network.gru.parameters()
-    graph.constants(
-        state_sizes=[hidden, width],
-        gate_sizes=[2 * hidden, hidden],
-        bag_decay=network.bag_decay.sigmoid(),
-    )
-    nodes = turn_nodes(graph, network.turn) + _CONVERSATION.format(
-        from_turn=graph.affine("from_turn", "turn", weight_ih, bias_ih),
-        from_memory=graph.affine("from_memory", "memory", weight_hh, bias_hh),
-        context_head=graph.layer(
-            "context_head",
-            "context_features",
-            network.context_head,
-            HEAD_GAIN,
-        ),
-        reply_head=graph.layer("reply_head", "turn", network.reply_head, HEAD_GAIN),
-    )
-    state, vector = f"float[1, {hidden + width}]", f"float[1, {width}]"
-    outputs = f"{state} next_state, {vector} context, {vector} reply"
-    return graph.in_int8(f"(int64[T] tokens, {state} state) => ({outputs})", nodes)
+    export = Export(network.turn, network.turn.table)
+    from_turn, from_memory, turn_bias, memory_bias = network.gru.parameters()
+    export.layer("from_turn", from_turn, turn_bias)
+    export.layer("from_memory", from_memory, memory_bias)
+    export.head("context_head", network.context_head)
+    export.head("reply_head", network.reply_head)
+    export.arrays(bag_decay=network.bag_decay.sigmoid())
+    return export.to_blob()

@@ -15,6 +15,8 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
+from rejoinder.models.graphs import weights_of
+from rejoinder.release.packing import pack
 from rejoinder_build.training.lexicon import TABLE_STEP
 
 # torch and ONNX stack a recurrent layer's gates in different orders.
@@ -82,4 +84,4 @@ class Graph:
                 quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True)
             finally:
                 logging.disable(logging.NOTSET)
-            return path.read_bytes()
+            return pack(**weights_of(path.read_bytes()))
