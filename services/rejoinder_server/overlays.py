@@ -11,6 +11,7 @@ from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.overlay import Overlay
+from rejoinder.release.rules import NO_RULES
 from rejoinder.retrieval.additions import addition_rows
 from rejoinder.text.normalising import normalise, words
 from rejoinder.vectors import Floats, stack
@@ -41,7 +42,10 @@ class OverlayMaker:
         for edit, entry in live:
             if not edit.needs_vectors(entry) or not (reply := edit.over(entry)):
                 continue
-            record = Record(reply.id, reply.text, reply.metadata)
+            # An example must not free a logged reply from the conditions that it was learnt with.
+            built = edit.built(entry)
+            rules = built.read_rules() if built and not edit.is_addition() else NO_RULES
+            record = Record(reply.id, reply.text, reply.metadata, rules)
             vectors = self._vectors(edit.examples or (reply.text,))
             answers += [(record, vector) for vector in vectors]
             if not reply.examples and self._models.conversation:
@@ -49,12 +53,12 @@ class OverlayMaker:
             for text in (reply.text, *reply.examples):
                 # Only the new ones, which keeps the examples from being pieced together.
                 trigrams |= trigrams_of(words(normalise(text))) - self._input_filter().trigrams
-        built = [edit for edit, entry in live if entry]
+        in_build = [edit for edit, entry in live if entry]
         return Overlay(
             answers=_cluster(answers),
             replies=_cluster(replies),
-            wordings={e.id: e.text for e in built if e.text is not None},
-            metadata={e.id: e.metadata for e in built if e.metadata is not None},
+            wordings={e.id: e.text for e in in_build if e.text is not None},
+            metadata={e.id: e.metadata for e in in_build if e.metadata is not None},
             removed=frozenset(e.id for e in edits if e.removed),
             removed_at={e.id: e.decided_at for e in edits if e.removed},
             restored_at={e.id: e.decided_at for e, _ in live if e.decided_at},

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import zstandard
 from pydantic import JsonValue
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json, to_json, to_jsonable_python
+
+from rejoinder.release.rules import NO_RULES, RULES, Rules
 
 _SHARD_BYTES = 2**20
 
@@ -17,9 +19,17 @@ class Entry(NamedTuple):
     metadata: dict[str, JsonValue]
     file: str
     line: int
-    # Format 1 lacks these two.
+    # Format 1 lacks the rest.
     examples: tuple[str, ...] = ()
     logged: bool = False  # taken from conversations, and not from approved answers
+    rules: JsonValue = None  # kept as JSON, since they are seldom needed
+
+    def with_rules(self, rules: Rules) -> Self:
+        stored = None if rules == NO_RULES else to_jsonable_python(rules, fallback=dict)
+        return self._replace(rules=stored)
+
+    def read_rules(self) -> Rules:
+        return NO_RULES if self.rules is None else RULES.validate_python(self.rules)
 
 
 def shard_of(reply_id: str, shards: int) -> int:
