@@ -1,0 +1,227 @@
+"""The encode, search, decide and fill stages, on an index whose encoder is a bag of words."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from logs import turns
+from rejoinder.models.encoders import ConversationEncoder
+from rejoinder.release.blobs import Blob, Network
+from rejoinder.release.calibration import Calibration, Softmax
+from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.input_filter import InputFilter, trigrams_of
+from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
+from rejoinder.release.overlay import Overlay
+from rejoinder.release.ranking import RANKING
+from rejoinder.release.rules import Schema
+from rejoinder.release.thresholds import CURRENT
+from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.decide import Decider
+from rejoinder.retrieval.encode import encode
+from rejoinder.retrieval.faq import FaqMatches
+from rejoinder.retrieval.fill import Filler
+from rejoinder.retrieval.index import Conversations, Index
+from rejoinder.retrieval.narrowing import possible_rows
+from rejoinder.retrieval.pipeline import advance, respond
+from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Route
+from rejoinder.retrieval.read import read
+from rejoinder.retrieval.scan import Match
+from rejoinder.retrieval.search import Found
+from rejoinder.retrieval.tracker import Tracker
+from rejoinder.text.normalising import normalise, words
+from rejoinder.vectors import Query, stack
+
+WORDS = ["other", "parcel", "refund", "invoice", "weather", "eta", "shipped"]
+BLOB = Blob.of(b"")
+
+
+class Bag:
+    """Reads only the last turn, and notes each turn that it is given."""
+
+    start = np.zeros(1, np.float32)
+
+    def __init__(self):
+        self.read = []
+
+    def tokens(self, text):
+        self.read.append(text)
+        return [WORDS.index(word) for word in words(text) if word in WORDS] or [0]
+
+    def reply(self, ids):
+        counts = np.bincount(ids, minlength=len(WORDS)).astype(np.float32)
+        return counts / np.linalg.norm(counts)
+
+    def advance(self, state, ids):
+        return state
+
+    def step(self, state, ids):
+        return state, self.reply(ids), Query(self.reply(ids))
+
+
+def cluster_of(*rows, priors=None):
+    bag = Bag()
+    records = [Record(row, row, {}) if isinstance(row, str) else row for row in rows]
+    vectors = stack([bag.reply(bag.tokens(normalise(record.text))) for record in records])
+    return Cluster.of(records, vectors, priors=priors)
+
+
+def index_of(*rows, priors=None, **changes):
+    bag, network = Bag(), Network(model=BLOB, tokenizer=BLOB)
+    softmax = Softmax(sharpness=20, unknown=0.5, in_scope=0.45)
+    scale = Calibration(quantiles=[-0.1, 0.2, 0.5])
+    stored = ConversationIndex(encoder=network, core=BLOB, scale=scale, softmax=softmax)
+    faq = FaqIndex(
+        encoder=network,
+        rows=BLOB,
+        scale=Calibration(quantiles=[0.3, 1]),
+        takeover=0.6,
+        newcomer_bonus=0,
+    )
+    manifest = Manifest(
+        format_version=2, base_model="", replies=len(rows), threshold=0.06, thresholds=CURRENT,
+        ranking=RANKING, gate=BLOB, answers=faq, conversations=stored, catalogue=[BLOB.sha256],
+    )  # fmt: skip
+    encoder, schema = ConversationEncoder(bag, bag.tokens), Schema({"status"}, frozenset(), {})
+    parts = Tracker(encoder, None, 0), cluster_of(*rows, priors=priors), IdentifierRouter()
+    store = replace(Conversations(stored, encoder, *parts, NoReranker(), False, schema), **changes)
+    known = InputFilter.of(trigrams_of([*WORDS, "my", "and", "where", "is"]), [], stack([]))
+    return Index(manifest, known, cluster_of(), Overlay.from_shards([]), None, store)
+
+
+def offered(index, *said, **fields):
+    return [
+        each.record.text
+        for each in advance(respond(index, Request(turns(*said), **fields))).suggestions
+    ]
+
+
+def encoded(index, *said):
+    message = read(index, [turn for turn in turns(*said) if turn[0] != "tool"])
+    return encode(index, index.conversations, turns(*said), message)
+
+
+LOOK_UP = ("My parcel", {"status": "shipped", "eta": "Friday"}, "A: It comes on Friday.", "Friday?")
+
+
+def test_the_encoder_reads_statuses_and_the_names_of_values():
+    index = index_of("parcel")
+    encoded(index, *LOOK_UP)
+    read_so = ["my parcel", "§ status shipped eta", "it comes on eta.", "eta?"]
+    assert index.conversations.encoder.network.read == read_so
+
+
+def test_a_later_call_reads_only_its_new_turns_and_reads_them_alike():
+    index = index_of("parcel")
+    encoded(index, *LOOK_UP[:2])
+    index.conversations.encoder.network.read.clear()
+    encoded(index, *LOOK_UP)
+    assert index.conversations.encoder.network.read == ["it comes on eta.", "eta?"]
+
+
+def test_a_release_without_a_schema_ignores_tool_results():
+    index = index_of("parcel", "shipped", schema=None)
+    assert offered(index, *LOOK_UP[:2]) == ["parcel"]
+
+
+def test_messages_in_a_row_are_read_as_one():
+    assert offered(index_of("parcel", "other"), "Where is my parcel", "please") == ["parcel"]
+
+
+def test_two_requests_in_one_message_each_get_a_place():
+    index = index_of(
+        "parcel", "parcel parcel refund", "parcel parcel weather", "parcel parcel eta", "invoice"
+    )
+    assert "invoice" in offered(index, "Where is my parcel parcel parcel? Where is my invoice?")
+
+
+@pytest.mark.parametrize("estimates", [False, True])
+def test_a_prior_favours_the_reply_that_is_sent_more(estimates):
+    rows = "parcel refund", "parcel invoice"
+    for priors, best in (([0.05, 0], rows[0]), ([0, 0.05], rows[1])):
+        assert offered(index_of(*rows, priors=priors, estimates=estimates), "parcel")[0] == best
+
+
+def test_a_search_asks_for_its_clusters_and_does_no_fetching_itself():
+    class Router:
+        def route(self, context):
+            return (yield Route([7], np.ones(8)))
+
+    call = respond(index_of("refund", router=Router()), Request(turns("parcel")))
+    assert advance(call).clusters == [7]
+    assert advance(call, [cluster_of("parcel")]).suggestions[0].record.text == "parcel"
+
+
+def test_filter_and_exclude_apply_before_paraphrases_are_dropped():
+    rows = [
+        Record("moss", "Parcel!", {"brand": "moss"}),
+        Record("both", "Parcel?", {"brand": ["fern", "ivy"]}),
+        Record("any", "Your parcel", {}),
+    ]
+    index = index_of(*rows, priors=[0.02, 0.01, 0])
+    assert offered(index, "parcel") == ["Parcel!"]
+    assert offered(index, "parcel", filter={"brand": "ivy"}) == ["Parcel?"]
+    assert offered(index, "parcel", filter={"brand": ["oak", "elm"]}) == ["Your parcel"]
+    assert offered(index, "parcel", exclude={"moss"}) == ["Parcel?"]
+
+
+def test_a_draft_finds_its_reply_behind_thousands_of_better_ones():
+    index = index_of(*(f"parcel {n}" for n in range(3000)), "Zounds, a parcel refund")
+    assert offered(index, "parcel", draft="zoun") == ["Zounds, a parcel refund"]
+
+
+@given(st.lists(st.text("aB İß’'{}é", max_size=50), min_size=1, max_size=4), st.integers(0, 50))
+def test_narrowing_keeps_every_row_that_starts_with_the_draft(texts, length):
+    draft = normalise(texts[0])[:length]
+    kept = possible_rows(cluster_of(*texts), draft, lambda _: True, ())
+    assert all(
+        keep for keep, text in zip(kept, texts, strict=True) if normalise(text).startswith(draft)
+    )
+
+
+def test_a_removed_replys_messages_do_not_go_to_another():
+    index = index_of("parcel", "parcel refund invoice")
+    assert offered(index, "parcel", exclude={"parcel"}) == ["parcel refund invoice"]
+    assert offered(index.without(frozenset(["parcel"])), "parcel") == []
+
+
+def decided(answers, replies, **fields):
+    """From the cosines of approved answers and of logged replies: their names, and confidences."""
+    index, request = index_of("parcel"), Request(turns("parcel"), **fields)
+    message = read(index, request.turns)
+
+    def matches(name, scores):
+        return [
+            Match(Record(f"{name}{n}", f"{name}{n}", {}), each) for n, each in enumerate(scores)
+        ]
+
+    faq = FaqMatches(matches("answer", answers), max(answers, default=-1))
+    found = Found(iter(matches("logged", replies)), [], 0)
+    decider = Decider(index, request, message, Filler(index, request, message))
+    return {
+        s.record.id: s.confidence for s in decider.decide(faq, encoded(index, "parcel"), [found])
+    }
+
+
+@pytest.mark.parametrize(
+    ("answers", "replies", "order"),
+    [
+        ([0.62], [0.95], ["logged0", "answer0"]),
+        ([0.7], [0.6], ["answer0", "logged0"]),
+        ([0.55], [0.95], ["logged0", "answer0"]),
+        ([0.55], [0.3], []),
+        ([0.4], [0.9, 0.85, 0.5], ["logged0", "logged1"]),
+    ],
+)
+def test_answers_and_logged_replies_share_one_order(answers, replies, order):
+    confidences = decided(answers, replies)
+    assert list(confidences) == order
+    assert list(confidences.values()) == sorted(confidences.values(), reverse=True)
+
+
+def test_confidence_falls_with_a_close_rival_whatever_top_k_is():
+    alone, contested = (decided([], [0.9, rival], top_k=1)["logged0"] for rival in (0.5, 0.89))
+    assert alone > contested >= 0.06
+    assert decided([], [0.9, 0.89], top_k=5)["logged0"] == contested
