@@ -8,10 +8,12 @@ import pytest
 
 from corpora import EXAMPLES, write_jsonl
 from harness import chat, free_port, rejoinder
+from logs import log
 from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
 from rejoinder.release.usage import COUNTS, Usage
 from rejoinder.retrieval.call import Request
+from rejoinder_build.corpus import Corpus
 from rejoinder_build.evaluation.accuracy import evaluate
 from rejoinder_build.evaluation.comparison import compare
 from rejoinder_build.evaluation.gaps import find_gaps, write_gaps
@@ -105,17 +107,13 @@ def test_gaps_never_writes_over_a_file(example_release, logs, tmp_path):
 
 
 def test_the_sheet_warns_of_rows_that_fit_one_customer_and_keeps_their_brand(shop, tmp_path):
-    table = [
-        ("conversation", "speaker", "text", "brand"),
-        (1, "customer", TUNING[0], "moss"),
-        (1, "tool", '{"tuner": "Ada"}', "moss"),
-        (1, "agent", "Write to ada@example.com", "moss"),
-    ]
-    corpus = read_corpus([write_table(tmp_path / "log.csv", table)], Columns(metadata=("brand",)))
+    known = {"variables": {"name": "Bram", "tier": "am"}, "metadata": {"brand": "moss"}}
+    said = TUNING[0], {"tuner": "Ada"}, "A: Bram, write to ada@example.com"
+    corpus = Corpus([log(*said, **known)])
     write_gaps(find_gaps(shop, corpus, min_confidence=1).groups, tmp_path / "gaps.csv")
     [row] = read_sheet(tmp_path / "gaps.csv")
     assert (row["question"], row["brand"]) == (TUNING[0], "moss")
-    assert row["warning"] == "e-mail address; after a look-up"
+    assert row["warning"] == "e-mail address; this customer's name; after a look-up"
 
 
 def test_a_week_without_gaps_gives_a_sheet_that_a_build_can_read(shop, tmp_path):

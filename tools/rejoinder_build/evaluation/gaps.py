@@ -10,9 +10,11 @@ import numpy as np
 
 from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
+from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.read import read
 from rejoinder.retrieval.tracker import Turns
 from rejoinder.text.cleaning import clean
+from rejoinder.text.spans import words_of
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.evaluation.accuracy import Case, cases_of, request_before
 from rejoinder_build.progress import track
@@ -92,7 +94,7 @@ def _row(group: int, wording: Wording, gap: Gap) -> SheetRow:
     # Its own answer comes first: a group can be wrong, and a pair from the logs is not.
     answer = next((text for text, _ in Gap([wording]).answers() or gap.answers()), "")
     case = next((case for case in wording.cases if case.expected == answer), wording.cases[0])
-    warnings = "; ".join(_warnings(case.request.turns, wording.text, answer))
+    warnings = "; ".join(_warnings(case.request, wording.text, answer))
     cells = "", wording.text, answer, group, len(wording.cases), warnings, *case.source
     # With its metadata, one brand's answer can stay that brand's.
     row = {key: value for key, value in case.request.filter.items() if isinstance(value, str)}
@@ -100,10 +102,14 @@ def _row(group: int, wording: Wording, gap: Gap) -> SheetRow:
     return dict(zip(row, as_cells(*row.values()), strict=True))
 
 
-def _warnings(turns: Turns, question: str, answer: str) -> Iterator[str]:
+def _warnings(request: Request, question: str, answer: str) -> Iterator[str]:
     """Once approved, the answer goes to anyone who asks this, whatever came before."""
     yield from dict.fromkeys(filter(None, map(contact_detail, (question, answer))))
-    roles = {role for role, _ in turns}
+    said = " ".join(words_of(f"{question} {answer}"))
+    for name, value in request.variables.items():
+        if (own := words_of(str(value))) and f" {' '.join(own)} " in f" {said} ":
+            yield f"this customer's {name}"
+    roles = {role for role, _ in request.turns}
     if "tool" in roles:
         yield "after a look-up"
     elif "assistant" in roles:
