@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 
 from harness import REJOINDER
 from rejoinder_build.readers import read_corpus
@@ -40,11 +41,12 @@ class Bench:
     def release(self, corpus):
         return self.build(corpus, *(self.data / file for file in CORPORA[corpus][:-1]))
 
-    def build(self, name, *arguments):
-        """Default settings plus --keep-all. A release that is there already is reused."""
+    def build(self, name, *arguments, keep_all=True):
+        """Default settings, but for --keep-all. A release that is there already is reused."""
         out, started = self.work / name, time.monotonic()
         if not out.exists():
-            command = [*REJOINDER, "build", *map(str, arguments), "--keep-all", "--out", str(out)]
+            command = [*REJOINDER, "build", *map(str, arguments), "--out", str(out)]
+            command += ["--keep-all"] if keep_all else []
             _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
             assert status == 0, f"the build of {name} failed"
             self.report(
@@ -69,3 +71,15 @@ class Bench:
         print(line, flush=True)
         with (self.work / "results.jsonl").open("a") as results:
             print(line, file=results)
+
+
+def time_in_turn(systems, conversations):
+    """Systems take turns by conversation, so that any disturbance falls on them all."""
+    times = {name: [] for name in systems}
+    for calls in conversations:
+        for name, answer in systems.items():
+            for turns in calls:
+                started = time.perf_counter()
+                answer(turns)
+                times[name].append(1000 * (time.perf_counter() - started))
+    return {name: median(each) for name, each in times.items()}
