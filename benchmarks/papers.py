@@ -11,10 +11,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.common import CORPORA, Bench
+from benchmarks.common import CORPORA, Bench, time_in_turn
 from benchmarks.groups import groups_of
 from benchmarks.paper_clusters import ClusterTables, spectral_by_centre
-from benchmarks.peers import time_in_turn
 from harness import Stack, rejoinder
 from rejoinder.loading import open_encoder
 from rejoinder.local import LocalRelease

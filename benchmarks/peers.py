@@ -1,17 +1,15 @@
 """Rejoinder, exhaustive search, FAISS IVF, and MiniLM with FAISS HNSW, on one thread each."""
 
 import random
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from statistics import median
 
 import faiss
 import numpy as np
 import psutil
 from matplotlib.figure import Figure
 
-from benchmarks.common import Bench
+from benchmarks.common import Bench, time_in_turn
 from benchmarks.groups import groups_of, r10_at_1
 from benchmarks.minilm import MiniLM
 from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed, with_margin
@@ -112,18 +110,6 @@ def megabytes_to_serve(system, release, setting, calls):
     for turns in calls:
         answer(turns)
     return (psutil.Process().memory_info().rss - before) / 1e6
-
-
-def time_in_turn(systems, conversations):
-    """Systems take turns by conversation, so that any disturbance falls on them all."""
-    times = {name: [] for name in systems}
-    for calls in conversations:
-        for name, answer in systems.items():
-            for turns in calls:
-                started = time.perf_counter()
-                answer(turns)
-                times[name].append(1000 * (time.perf_counter() - started))
-    return {name: median(each) for name, each in times.items()}
 
 
 def compare(bench, corpus):

@@ -9,8 +9,7 @@ from itertools import chain
 from pathlib import Path
 from statistics import fmean, median
 
-from benchmarks.common import CORPORA, Bench
-from benchmarks.peers import time_in_turn
+from benchmarks.common import CORPORA, Bench, time_in_turn
 from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed
 from benchmarks.serving import drive, peak_megabytes, respond
 from harness import Stack

@@ -68,7 +68,7 @@ class Replies:
     turns: int = 0  # the assistant's, in the logs
 
     def logged(self) -> list[Entry]:
-        return [row.entry for row in self.rows if row.entry.logged]
+        return [row.entry.with_rules(row.rules) for row in self.rows if row.entry.logged]
 
     def coverage(self) -> float:
         return sum(len(row.uses) for row in self.rows) / max(self.turns, 1)
