@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, cached_property
 
+from rejoinder.allocator import return_freed_memory
 from rejoinder.errors import ReleaseError
 from rejoinder.models.compiled_encoder import CompiledEncoder
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder, TurnNetwork
@@ -36,9 +37,13 @@ _ENCODERS: dict[NetworkKind, Callable[[bytes], TurnNetwork]] = {
 
 
 def open_encoder(kind: NetworkKind, model: bytes, tokens: Tokens) -> ConversationEncoder:
+    return ConversationEncoder(_turn_network(kind, model), tokens)
+
+
+def _turn_network(kind: NetworkKind, model: bytes) -> TurnNetwork:
     if kind not in _ENCODERS:
         raise ReleaseError(f"a {kind} network cannot be a conversation encoder")
-    return ConversationEncoder(_ENCODERS[kind](model), tokens)
+    return _ENCODERS[kind](model)
 
 
 class Models:
@@ -58,7 +63,9 @@ class Models:
     def conversation(self) -> ConversationEncoder | None:
         if (stored := self._manifest.conversations) is None:
             return None
-        return open_encoder(encoder_kind(stored.encoder, self._read), *self.load(stored.encoder))
+        kind = encoder_kind(stored.encoder, self._read)
+        network = _turn_network(kind, self._read(stored.encoder.model))
+        return ConversationEncoder(network, self._tokens(stored.encoder.tokenizer))
 
     def load(self, network: Network) -> tuple[bytes, Tokens]:
         return self._read(network.model), self._tokens(network.tokenizer)
@@ -66,15 +73,21 @@ class Models:
 
 def load_index(manifest: Manifest, read: ReadBlob, exhaustive: bool = False) -> Index:
     """An exhaustive index pins the whole store as its core, and so never fetches."""
-    models, stored = Models(manifest, read), manifest.conversations
-    return Index(
-        manifest,
-        InputFilter.from_blob(read(manifest.gate)),
-        Cluster.from_blob(read(manifest.answers.rows)),
-        Overlay.from_shards(map(read, manifest.overlay)),
-        lambda: models.question,
-        _conversations(stored, models, read, exhaustive) if stored else None,
-    )
+
+    # Unpacking a part takes three times its size for a moment. To keep the peak low, the largest
+    # go first, and what each has left behind is returned before the next is read.
+    def read_next(blob: Blob) -> bytes:
+        return_freed_memory()
+        return read(blob)
+
+    models, stored = Models(manifest, read_next), manifest.conversations
+    conversations = _conversations(stored, models, read, exhaustive) if stored else None
+    if answers := Cluster.from_blob(read(manifest.answers.rows)):
+        _ = models.question
+    input_filter = InputFilter.from_blob(read_next(manifest.gate))
+    overlay = Overlay.from_shards(map(read, manifest.overlay))
+    return_freed_memory()
+    return Index(manifest, input_filter, answers, overlay, lambda: models.question, conversations)
 
 
 def _conversations(

@@ -12,7 +12,7 @@ from rejoinder import Client
 from rejoinder.client import DEFAULT_EDGE
 from rejoinder.errors import InputError, RejoinderError, needing
 from rejoinder_build.readers import read_corpus
-from rejoinder_cli.common import Edge, Json, out, say, show_figures, show_json
+from rejoinder_cli.common import Edge, Json, console, say, show_figures, show_json
 from rejoinder_cli.replay import replay, scripts_of, summarise
 
 app = typer.Typer()
@@ -75,7 +75,7 @@ def chat(edge: Edge = DEFAULT_EDGE) -> None:
     messages: list[dict[str, str]] = []
     with Client(edge) as client:
         while True:
-            out.print("you> ", style="bold", end="")
+            console().print("you> ", style="bold", end="")
             line = sys.stdin.readline()
             if not line:
                 say("")

@@ -4,11 +4,13 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.table import Table
+
+if TYPE_CHECKING:  # the services print nothing through it, and so do not load it
+    from rich.console import Console
 
 DEFAULT_SERVER = "http://127.0.0.1:8100"
 
@@ -16,10 +18,15 @@ Server = Annotated[str, typer.Option(metavar="URL", help="The server.")]
 Edge = Annotated[str, typer.Option(metavar="URL", help="The edge.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
-# Users' text goes through this console, so nothing in it is read as markup.
-out = Console(markup=False, highlight=False, emoji=False)
-
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@cache
+def console() -> "Console":
+    """Users' text goes through it, so nothing in it is read as markup."""
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False)
 
 
 def plain(value: object) -> str:
@@ -30,16 +37,18 @@ def plain(value: object) -> str:
 
 
 def say(text: str, style: str | None = None) -> None:
-    out.print(plain(text), style=style, soft_wrap=True)
+    console().print(plain(text), style=style, soft_wrap=True)
 
 
 def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    from rich.table import Table
+
     table = Table(box=None, show_header=any(headers := list(headers)), pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold", no_wrap=header == "id")
     for row in rows:
         table.add_row(*map(plain, row))
-    out.print(table)
+    console().print(table)
 
 
 def show_figures(figures: Mapping[str, Any]) -> None:

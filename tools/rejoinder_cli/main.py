@@ -1,21 +1,35 @@
 """The entry point."""
 
 import sys
+from types import ModuleType
 from typing import Any
 
 import typer
 
 from rejoinder.errors import InputError, RejoinderError
-from rejoinder_cli import building, calling, demo, managing, measuring, reading, serving
+from rejoinder_cli import serving
 from rejoinder_cli.common import plain
 
-app = typer.Typer(
-    help="Suggest the next reply in a conversation, on the device, from replies you supplied.",
-    no_args_is_help=True,
-    add_completion=False,
-)
-for module in (demo, reading, building, measuring, serving, managing, calling):
-    app.add_typer(module.app)
+
+def _commands_of(*modules: ModuleType) -> typer.Typer:
+    commands = typer.Typer(
+        help="Suggest the next reply in a conversation, on the device, from replies you supplied.",
+        no_args_is_help=True,
+        add_completion=False,
+    )
+    for module in modules:
+        commands.add_typer(module.app)
+    return commands
+
+
+# The services alone. They run for long, and the other commands' imports would cost them 8 MB.
+app = _commands_of(serving)
+
+
+def _every_command() -> typer.Typer:
+    from rejoinder_cli import building, calling, demo, managing, measuring, reading
+
+    return _commands_of(demo, reading, building, measuring, serving, managing, calling)
 
 
 def _read_options_from_variables(command: Any) -> None:
@@ -28,7 +42,8 @@ def _read_options_from_variables(command: Any) -> None:
 
 
 def main() -> None:
-    command = typer.main.get_command(app)
+    is_service = sys.argv[1:2] in (["edge"], ["server"])
+    command = typer.main.get_command(app if is_service else _every_command())
     _read_options_from_variables(command)
     try:
         command(prog_name="rejoinder")

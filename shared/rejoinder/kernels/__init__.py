@@ -30,6 +30,7 @@ SKETCH_BLOCK = 32  # the most rows whose signs lie side by side
 _CACHE_LINE = 64
 
 _SIGNATURES = {
+    "split_word": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
     "read_turn": (None, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_void_p]),
     "read_question": (None, [c_void_p, c_void_p, c_int32, c_void_p]),
     "identify": (None, [c_void_p, c_void_p, c_void_p]),
@@ -96,6 +97,15 @@ class Layer(Structure):
         codes = np.pad(codes, [(0, -len(codes) % 4), (0, -codes.shape[1] % 64)])
         self._arrays = aligned(codes), scales.astype(np.float32), biases.astype(np.float32)
         super().__init__(*(array.ctypes.data for array in self._arrays))
+
+
+class VocabularyLayout(Structure):
+    _fields_ = (
+        *pointers("pieces", "ids"),
+        ("continuing", c_char_p),
+        ("count", c_int32),
+        ("width", c_int32),
+    )
 
 
 class TurnLayout(Structure):
