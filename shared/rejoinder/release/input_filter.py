@@ -4,7 +4,7 @@ import re
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -45,6 +45,9 @@ class InputFilter:
     # Of the approved answers that have any, by id.
     conditions: Mapping[str, Conditions] = field(default_factory=dict)
     places: frozenset[str] = frozenset()
+    # The words nearest to a silenced message, each with its cosine in hundredths. They say which
+    # sentences of a long text to read.
+    warning_words: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, trigrams: Iterable[str], answered: Iterable[list[str]], silenced: Int8s) -> Self:
@@ -55,13 +58,19 @@ class InputFilter:
     def from_blob(cls, blob: bytes) -> Self:
         arrays = unpack(blob)
         trigrams = frozenset(arrays["spellings"].tobytes().decode().splitlines())
+        plain = cls(trigrams, arrays["answered"], arrays["silenced"])
         if "words" not in arrays:  # format 1
-            return cls(trigrams, arrays["answered"], arrays["silenced"])
+            return plain
         words = arrays["words"].tobytes().decode().splitlines()
-        speller = Speller(dict(zip(words, arrays["word_costs"].tolist(), strict=True)))
         stored = AnswerConditions.model_validate_json(arrays["conditions"].tobytes())
-        places = frozenset(stored.places)
-        return cls(trigrams, arrays["answered"], arrays["silenced"], speller, stored.by_id, places)
+        warnings = arrays.get("word_warnings", np.empty(0))
+        return replace(
+            plain,
+            speller=Speller(dict(zip(words, arrays["word_costs"].tolist(), strict=True))),
+            conditions=stored.by_id,
+            places=frozenset(stored.places),
+            warning_words={words[row]: warnings.item(row) for row in np.flatnonzero(warnings)},
+        )
 
     def to_blob(self) -> bytes:
         trigrams = as_lines(trigram.encode() for trigram in sorted(self.trigrams))
@@ -73,6 +82,7 @@ class InputFilter:
             silenced=self.silenced,
             words=as_lines(word.encode() for word in words),
             word_costs=np.array([self.speller.costs[word] for word in words], np.uint8),
+            word_warnings=np.array([self.warning_words.get(word, 0) for word in words], np.uint8),
             conditions=as_lines([conditions.model_dump_json(exclude_defaults=True).encode()]),
         )
 

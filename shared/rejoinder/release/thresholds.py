@@ -16,12 +16,14 @@ class PartThresholds(Frozen):
     silent_from: float
     # The last of several messages is answered for itself if it fits within this of them all.
     new_question_slack: float
-    # What the earlier question counts for in a follow-up, beside the follow-up's own words.
+    # What the earlier question counts for, in a follow-up that may have a subject of its own.
     follow_up_weight: float
-    # A follow-up's own words must fit an answer this well, so that a new topic stays one.
+    # That follow-up's own words must fit an answer this well, so that a new topic stays one.
     follow_up_from: float
     # Where the best answer is removed or ruled out, another must fit within this of it.
     stand_in_margin: float
+    # From this score, a part is all but an added reply's example. The example itself scores 1.12.
+    addition_copy_from: float = 1.09
 
 
 class Thresholds(Frozen):

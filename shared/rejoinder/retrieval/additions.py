@@ -8,7 +8,10 @@ from rejoinder.models.encoders import QuestionEncoder
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.read import read_turn
-from rejoinder.vectors import Floats
+from rejoinder.vectors import UNIT, Floats, Query
+
+_CONTRAST = 0.3  # of what an example shares with its nearest built answer is taken out of its row
+_REACH = 1.12  # the score of the example itself. Training favours built answers by about this.
 
 
 def addition_rows(
@@ -19,4 +22,16 @@ def addition_rows(
     if len(vectors) > 1:
         centre = np.sum(vectors, axis=0)
         vectors.append(centre / np.linalg.norm(centre))
-    return vectors
+    if not known.speller.costs:  # format 1, whose edits answer as they did
+        return vectors
+    return [_set_apart(vector, built) for vector in vectors]
+
+
+def _set_apart(vector: Floats, built: Cluster) -> Floats:
+    """The row leans on what is new in the example, so it takes rewordings before neighbours."""
+    if not len(built):
+        return vector
+    cosines = Query(vector).cosines(built.vectors)
+    row = vector - _CONTRAST * cosines.max() * built.vectors[cosines.argmax()] / UNIT
+    scaled: Floats = (_REACH * row / (row @ vector)).astype(np.float32)
+    return scaled

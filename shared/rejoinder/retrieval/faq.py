@@ -1,6 +1,7 @@
 """Stage 2: match the message against approved answers and silenced topics."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Match, Scan
 from rejoinder.retrieval.silence import is_silenced
 from rejoinder.retrieval.vetoes import Vetoes
 from rejoinder.text.splitting import is_question
-from rejoinder.text.stance import rejects
+from rejoinder.text.stance import lacks_subject, rejects
 from rejoinder.text.tokens import MAX_TOKENS
 from rejoinder.vectors import Query
 
@@ -69,6 +70,8 @@ class _Matcher:
         parts = [self._reading(part, self._embed(part)) for part in message.parts]
         rejected = self._rejected([whole, *parts]) if self._vetoes.is_negated else set()
         firsts = self._firsts(whole, parts) if parts or message.latest else [whole.first]
+        if parts and len(self._index.overlay.answers):
+            firsts = self._with_additions_doubted([*filter(None, firsts)])
         if rejected and whole.first and whole.first.record.id in rejected:
             whole = whole._replace(others=iter(()))
         matches = _in_order(chain(filter(None, firsts), whole.others), rejected)
@@ -112,18 +115,37 @@ class _Matcher:
         message, levels = self._message, self._levels
         if not message.follows:
             return None
-        own = self._embed(message.text)
-        both = own.vector + levels.follow_up_weight * self._embed(message.follows).vector
+        is_bare = lacks_subject(message.text)
+        weight = 1.0 if is_bare else levels.follow_up_weight
+        both = self._embed(message.text).vector + weight * self._embed(message.follows).vector
         reading = self._reading(message.text, Query(both / np.linalg.norm(both)))
         if reading.first is None:
             return None
-        wanted = reading.first.record.id
-        alone = self._scan(own).matches(lambda r: r if r.id == wanted else None, BETWEEN_ANSWERS)
-        fit = next(alone).cosine
-        if fit < levels.follow_up_from:
+        fit = self._fit(reading.first.record, message.text)
+        if fit < levels.follow_up_from and not is_bare:
             return None
         # A new subject fits better alone, and should not lose by the company.
-        return reading._replace(first=reading.first._replace(cosine=max(fit, reading.cosine)))
+        first = reading.first._replace(cosine=max(fit, reading.cosine))
+        # The others fit only the earlier question, or only the words without their subject.
+        unlikely = self._floor - levels.margin
+        others = (match._replace(cosine=min(match.cosine, unlikely)) for match in reading.others)
+        return reading._replace(first=first, others=others)
+
+    def _with_additions_doubted(self, firsts: list[Match]) -> list[Match | None]:
+        """An addition has few examples, and may share words with a message about something else.
+
+        Unless some part is all but an example, or every part bears on it, it only just qualifies.
+        """
+        sure, doubted, least = [], [], self._index.manifest.answers.takeover
+        copy = self._levels.addition_copy_from + self._index.manifest.answers.newcomer_bonus
+        for first in firsts:
+            parts = self._message.parts if first.record.id in self._added else ()
+            fits = [self._fit(first.record, part) for part in parts]
+            if fits and max(fits) < copy and min(fits) < self._levels.follow_up_from:
+                doubted.append(first._replace(cosine=min(first.cosine, least)))
+            else:
+                sure.append(first)
+        return [*sure, *doubted]
 
     def _rejected(self, readings: list[Reading]) -> set[str]:
         """The answers that one part turns down, and no other part asks for more clearly."""
@@ -166,8 +188,17 @@ class _Matcher:
         """Whether the owner has added it since the build, or the text has its very details."""
         if match.cosine < self._floor:
             return False
-        added = (record.id for record in self._index.overlay.answers.records())
-        return self._vetoes.names(match.record, text) or match.record.id in added
+        return self._vetoes.names(match.record, text) or match.record.id in self._added
+
+    @cached_property
+    def _added(self) -> set[str]:
+        return {record.id for record in self._index.overlay.answers.records()}
+
+    def _fit(self, record: Record, text: str) -> float:
+        scan = self._scan(self._embed(text))
+        return next(
+            scan.matches(lambda r: r if r.id == record.id else None, BETWEEN_ANSWERS)
+        ).cosine
 
     def _best_cosine(self, text: str) -> float:
         """Removed answers count, so that an edit silences nothing."""

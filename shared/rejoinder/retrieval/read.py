@@ -1,5 +1,6 @@
 """Stage 1: what the user's message says, and whether it can be read at all."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from rejoinder.text.splitting import clauses_of, is_question, sentences_of
 from rejoinder.text.stance import points_back
 
 _MOST_PARTS = 6
+_END_CHARACTERS = 600  # of each end of a long text, which is more than an encoder reads
+_END_SENTENCES = 20  # at each end of a long text, where its questions and pleasantries are
 _LONGEST_FOLLOW_UP = 12  # words
 
 
@@ -39,9 +42,10 @@ class Message(NamedTuple):
 
 
 def read_turn(known: InputFilter, text: str) -> str:
-    """One turn of the user's: cleaned, normalised and corrected."""
-    normalised = normalise(clean(text))
-    speller = known.speller
+    """One turn of the user's: cleaned, normalised and corrected, as far as an encoder reads it."""
+    normalised, speller = normalise(clean(text)), known.speller
+    if speller.costs:
+        normalised = _shortened(normalised)
     return normalised if speller.knows(words(normalised)) else speller.correct(normalised)
 
 
@@ -57,20 +61,20 @@ def read(index: Index, turns: Turns) -> Message:
 
     count = sum(1 for _ in takewhile(lambda turn: turn[0] == "user", reversed(turns)))
     messages = _substance(known, [clean(text) for _, text in turns[-count:]])
-    typed = " ".join(sentence for message in messages for sentence in message)
+    typed = _together(messages)
     said = words(typed)
     is_answered = known.is_answered(said)
     is_legible = is_answered or _is_legible(index, said)
     text = typed
-    if not is_answered and not known.speller.knows(said):
+    if not is_answered and (len(typed) > _END_CHARACTERS or not known.speller.knows(said)):
         messages = _corrected(known, messages)
-        text = " ".join(sentence for message in messages for sentence in message)
+        text = _together(messages)
         corrected = words(text)
         is_answered = known.is_answered(corrected)
         is_legible = is_legible or is_answered or _is_legible(index, _trusted(said, corrected))
 
     sentences = tuple(dict.fromkeys(sentence for message in messages for sentence in message))
-    latest = " ".join(messages[-1]) if len(messages) > 1 else ""
+    latest = _together(messages[-1:]) if len(messages) > 1 else ""
     earlier = turns[:-count]
     is_follow_up = earlier and len(said) <= _LONGEST_FOLLOW_UP and _leans_on_earlier(text)
     return Message(
@@ -80,7 +84,7 @@ def read(index: Index, turns: Turns) -> Message:
         _parts(sentences),
         sentences,
         latest,
-        text[: -len(latest) - 1] if latest else "",
+        _together(messages[:-1]) if latest else "",
         _earlier_question(known, earlier) if is_follow_up else "",
         earlier[-1][1] if earlier else "",
     )
@@ -91,13 +95,27 @@ def _substance(known: InputFilter, texts: list[str]) -> list[list[str]]:
     typed = [sentences_of(text) for text in texts]
     if len(typed) == 1 and len(typed[0]) < 2:
         return [[normalise(texts[0])]]
-    if len(texts) == 1 and known.is_answered(words(normalise(texts[0]))):
+    is_one_short = len(texts) == 1 and len(texts[0]) <= _END_CHARACTERS
+    if is_one_short and known.is_answered(words(normalise(texts[0]))):
         return [list(filter(None, map(normalise, typed[0])))]
-    messages = [
-        [normalise(each) for each in message if not _is_pleasantry(each)] for message in typed
-    ]
-    messages = [kept for message in messages if (kept := list(filter(None, message)))]
+    pleasantries = set(filter(_is_pleasantry, _ends([each for m in typed for each in m])))
+    said = ((each for each in dict.fromkeys(m) if each not in pleasantries) for m in typed)
+    messages = [kept for message in said if (kept := list(filter(None, map(normalise, message))))]
     return messages or [[normalise(texts[-1])]]
+
+
+def _together(messages: list[list[str]]) -> str:
+    return _shortened(" ".join(map(" ".join, messages)))
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= 2 * _END_CHARACTERS:
+        return text
+    return f"{text[:_END_CHARACTERS]} {text[-_END_CHARACTERS:]}"
+
+
+def _ends(sentences: Sequence[str]) -> list[str]:
+    return [*sentences[:_END_SENTENCES], *sentences[_END_SENTENCES:][-_END_SENTENCES:]]
 
 
 def _is_pleasantry(sentence: str) -> bool:
@@ -122,10 +140,11 @@ def _is_legible(index: Index, said: list[str]) -> bool:
     return index.input_filter.is_legible(said, index.overlay.trigrams, share)
 
 
-def _parts(sentences: tuple[str, ...]) -> tuple[str, ...]:
+def _parts(sentences: Sequence[str]) -> tuple[str, ...]:
     """Questions come first. Of a long text's other sentences, those at its ends say most."""
     if len(sentences) == 1:
-        return tuple(clauses_of(sentences[0])[-_MOST_PARTS:])
+        return tuple(clauses_of(_shortened(sentences[0]))[-_MOST_PARTS:])
+    sentences = list(map(_shortened, _ends(sentences)))
     questions = [sentence for sentence in sentences if is_question(sentence)][-_MOST_PARTS:]
     half = _MOST_PARTS // 2
     chosen = list(dict.fromkeys([*questions, *sentences[:half], *sentences[-half:]]))

@@ -1,68 +1,49 @@
 """Whether any sentence of the message is about a silenced topic."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message
+from rejoinder.text.normalising import words
 from rejoinder.text.splitting import clauses_of
 from rejoinder.vectors import Query
 
-_PASSAGE = 180  # characters, which the encoder reads whole
-_MOST_READ_ALONE = 48
-_UP_TO_A_PASSAGE = re.compile(rf"\S.{{,{_PASSAGE}}}(?!\S)|\S{{1,{_PASSAGE}}}")
+_MOST_READ = 96  # sentences and clauses, which bounds the encoder's work
+# As much as the encoder reads whole: about 25 words, or 40 characters of a text without spaces.
+_STRETCH = re.compile(r"(?:\S{1,40}+(?: |$)){1,25}|\S{1,40}")
 
 
 def is_silenced(
     index: Index, message: Message, embed: Callable[[str], Query], best: Callable[[str], float]
 ) -> bool:
     """`best` gives the cosine of a text's best approved answer, which can clear it."""
-    silenced, levels = index.input_filter.silenced, index.manifest.thresholds
-    if not len(silenced) or levels.parts is None:
+    known, levels = index.input_filter, index.manifest.thresholds
+    if not len(known.silenced) or levels.parts is None:
         return False
 
-    def nearness(text: str) -> float:
-        return float(embed(text).cosines(silenced).max())
-
     def is_near(text: str, level: float) -> bool:
-        near = nearness(text)
+        near = float(embed(text).cosines(known.silenced).max())
         return near >= level and near >= min(best(text), levels.always_silent_from)
 
     level = levels.answered_silent_from if message.is_answered else levels.silent_from
     if is_near(message.text, level):
         return True
     level = max(level, levels.parts.silent_from)
-    return any(is_near(text, level) for text in _suspects(message, nearness))
+    pieces = islice(_pieces(message.sentences, known.warning_words), _MOST_READ)
+    return any(is_near(piece, level) for piece in pieces if piece != message.text)
 
 
-def _suspects(message: Message, nearness: Callable[[str], float]) -> list[str]:
-    """Every sentence and clause. A long text is first read by passages, to find where to look."""
-    if len(message.text) <= 8 * _PASSAGE:
-        return list(dict.fromkeys(_pieces(message.sentences)))
-    passages = sorted(_passages(message.sentences), key=lambda p: -nearness(" ".join(p)))
-    nearest = (sentence for passage in passages[:_MOST_READ_ALONE] for sentence in passage)
-    return list(dict.fromkeys(_pieces(nearest)))[:_MOST_READ_ALONE]
+def _pieces(sentences: Sequence[str], warning_words: Mapping[str, int]) -> Iterator[str]:
+    """Each sentence and its clauses. Those with a word near a silenced topic come first."""
 
+    def nearness(text: str) -> int:
+        return max((warning_words[word] for word in warning_words.keys() & words(text)), default=0)
 
-def _pieces(sentences: Iterable[str]) -> Iterator[str]:
-    for sentence in sentences:
-        yield sentence
-        yield from clauses_of(sentence, without_joints=True)
-        if len(sentence) > _PASSAGE:
-            yield from _cuts(sentence)
-
-
-def _cuts(sentence: str) -> list[str]:
-    return _UP_TO_A_PASSAGE.findall(sentence)
-
-
-def _passages(sentences: Iterable[str]) -> Iterator[list[str]]:
-    passage: list[str] = []
-    length = 0
-    for piece in (cut for sentence in sentences for cut in _cuts(sentence)):
-        if passage and length + len(piece) > _PASSAGE:
-            yield passage
-            passage, length = [], 0
-        passage.append(piece)
-        length += len(piece) + 1
-    yield passage
+    stretches = [each.rstrip() for sentence in sentences for each in _STRETCH.findall(sentence)]
+    if len(stretches) > 1:
+        stretches = sorted(dict.fromkeys(stretches), key=nearness, reverse=True)
+    for stretch in stretches:
+        yield stretch
+        yield from clauses_of(stretch, without_joints=True)

@@ -17,6 +17,7 @@ _SENTENCE_BREAK = re.compile(
 # Unicode's limit for stream-safe text. Sorting a longer run of marks takes quadratic time.
 _LONG_RUN = re.compile(r"[^\x00-\x7f]{31,}")
 _MOST_MARKS = 30
+_PHRASE_LIGATURE = "\ufdfa"  # unfolds to 18 characters, so a page of it would become a book
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
 _WORD = re.compile(f"[{_UNSPACED}{_EMOJI}]|[^\\W_{_UNSPACED}]+")
@@ -26,6 +27,8 @@ def normalise(text: str) -> str:
     """Fold away letter case, letter width, odd spaces and broken characters."""
     if not (text.isascii() and text.isprintable()):
         text = _LONG_RUN.sub(_without_excess_marks, _INVISIBLE.sub("", text))
+        if text.count(_PHRASE_LIGATURE) > _MOST_MARKS:
+            text = text.replace(_PHRASE_LIGATURE, " ")
         text = unicodedata.normalize("NFKC", text)
         for curly, plain in _PLAIN_QUOTES.items():  # many times quicker than `translate`
             text = text.replace(curly, plain)

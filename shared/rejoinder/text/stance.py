@@ -6,6 +6,8 @@ Every function takes normalised text. The words are English, with the commonest 
 import re
 from typing import Literal
 
+from rejoinder.text.normalising import word_set, words
+
 Stance = Literal["negates", "rejects", "stops", "rejects stopping"]
 
 _NOT = r"(?:not|no|never|cannot|\w+n't|(?:do|does|did|is|was|has|have|ca|wo|could|would)nt)"
@@ -34,6 +36,14 @@ _TRIED = re.compile(
 _POINTS_BACK = re.compile(
     r"\b(?:it|its|that|this|they|them|those|these|one)\b|^(?:and|what about|how about) |[它这那呢]"
 )
+# Grammar, and the things that can be asked of anything: its price, its time and how it works.
+_OF_ANYTHING = word_set(
+    """it its that this they them those these one and but so ok okay also then about what how when
+    where which who is are s was be do does did can could will would i we you me my the a an any
+    there for of to in on with much many long soon often quickly cost costs price charge fee free
+    extra last lasts valid expire expires take takes arrive work works include includes cover
+    covers get find use usually normally exactly please"""
+)
 
 
 def is_negated(text: str) -> bool:
@@ -60,6 +70,11 @@ def stance_of(text: str) -> Stance | None:
 def reports_failure(text: str) -> bool:
     """Whether, as a reply to advice, it says that the advice was no use."""
     return is_negated(text) or bool(_TRIED.search(text))
+
+
+def lacks_subject(text: str) -> bool:
+    """As "how much does it cost?" does, and "is it real leather?" does not."""
+    return _OF_ANYTHING.issuperset(words(text))
 
 
 def points_back(text: str) -> bool:

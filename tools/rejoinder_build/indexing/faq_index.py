@@ -15,7 +15,7 @@ from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import FaqIndex
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
-from rejoinder.vectors import Int8s, quantise, stack
+from rejoinder.vectors import quantise, stack
 from rejoinder_build.corpus import Answer
 from rejoinder_build.indexing.calibration import (
     FAQ_THRESHOLD_PRIOR,
@@ -25,12 +25,14 @@ from rejoinder_build.indexing.calibration import (
     measure_faq_threshold,
     stable_order,
 )
+from rejoinder_build.indexing.input_filter import Silenced
 from rejoinder_build.replies.selection import entry_of
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.neighbours import nearest
 from rejoinder_build.training.question_encoder import OTHER, QuestionTrainer
 
 _ROWS_EACH = 16
+_SAME_AUTHOR = 0.01  # held-out examples fit this much better than what other people write
 _MAX_TRAINED_TEXTS = 18_000
 _MAX_OTHERS = 3000  # and three times as many where there are answers to tell from them
 
@@ -68,8 +70,8 @@ def build_faq_index(
     valid: Sequence[str],
     silence: Sequence[str],
     others: Sequence[str],
-) -> tuple[FaqIndex, Int8s]:
-    """Returns the index and the silenced vectors. `source` is a base model, or a trained encoder.
+) -> tuple[FaqIndex, Silenced]:
+    """Returns the index and the silenced topics. `source` is a base model, or a trained encoder.
 
     `others` are messages from conversations, which the answers should not take over.
     """
@@ -88,7 +90,7 @@ def build_faq_index(
     if answers and (valid or questions.held_out.any()):
         rows, _ = _rows(vectors[shown], questions.labels[shown])
         fits = nearest(embed(valid) if valid else vectors[~shown], rows, 1)[0][:, 0]
-        scale = calibrate(fits, QUESTION_PRIOR)
+        scale = calibrate(fits if valid else fits - _SAME_AUTHOR, QUESTION_PRIOR)
         if spare_others:
             faq_threshold = measure_faq_threshold(
                 fits, nearest(embed(spare_others), rows, 1)[0][:, 0]
@@ -113,7 +115,7 @@ def build_faq_index(
         takeover=faq_threshold,
         newcomer_bonus=bonus,
     )
-    return index, stack(list(embed(silence).numpy()))
+    return index, Silenced(stack(list(embed(silence).numpy())), QuestionEncoder(model, tokens))
 
 
 def _trainer(

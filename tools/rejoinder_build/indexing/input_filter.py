@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from rejoinder.models.encoders import QuestionEncoder
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spelling import RARE, Speller, slips
-from rejoinder.vectors import Int8s
+from rejoinder.vectors import Int8s, Query
 from rejoinder_build.corpus import Answer
 from rejoinder_build.indexing.conditions import find_conditions
 from rejoinder_build.vocabulary import country_names, frequent_words
@@ -17,8 +19,22 @@ _LANGUAGE_WORDS = 20_000
 _SPELT_WORDS = 30_000  # of the language, and at most as many of the corpus
 _INFLECTED_WORDS = 80_000  # of these, only the longer forms of the corpus's own words are kept
 _SURE_WORDS = 12_000  # beyond these, the language's list has common misspellings too
+_WARNINGS = 1000
 _SLIP_BITS = 9  # about one word in 500 is mistyped in a given way
 _WORDS_PER_SLIP = 100_000  # a large corpus has keyboard mashing of its own
+
+
+class Silenced(NamedTuple):
+    vectors: Int8s
+    encoder: QuestionEncoder
+
+    def nearest_words(self, vocabulary: Sequence[str]) -> dict[str, int]:
+        """Each with its cosine, in hundredths."""
+        if not len(self.vectors):
+            return {}
+        cosines = (Query(self.encoder(word)).cosines(self.vectors).max() for word in vocabulary)
+        hundredths = (round(100 * max(float(cosine), 0)) for cosine in cosines)
+        return dict(Counter(dict(zip(vocabulary, hundredths, strict=True))).most_common(_WARNINGS))
 
 
 def build_input_filter(
@@ -26,9 +42,9 @@ def build_input_filter(
     language: str,
     is_public: Callable[[str], bool],
     answered: Iterable[str],
-    silenced: Int8s,
-    answers: Sequence[Answer] = (),
-    silence: Sequence[str] = (),
+    silenced: Silenced,
+    answers: Sequence[Answer],
+    silence: Sequence[str],
 ) -> InputFilter:
     """`is_public` says which of the corpus's words may reach a device."""
     counts = Counter(word for text in texts for word in words(normalise(text)))
@@ -50,10 +66,12 @@ def build_input_filter(
     own.update(w for text in silence for w in words(normalise(text)) if w in ranks or is_public(w))
 
     conditions = find_conditions(answers, _places(language) if answers else set())
+    costs = _word_costs(own, ranks, conditions.places)
     messages = (words(normalise(text)) for text in answered)
     return replace(
-        InputFilter.of(trigrams_of(known), filter(None, messages), silenced),
-        speller=Speller(_word_costs(own, ranks, conditions.places)),
+        InputFilter.of(trigrams_of(known), filter(None, messages), silenced.vectors),
+        speller=Speller(costs),
+        warning_words=silenced.nearest_words([word for word in costs if costs[word] < RARE]),
         conditions=conditions.by_id,
         places=frozenset(conditions.places),
     )

@@ -1,0 +1,189 @@
+"""The read and faq stages, on the example shop. The messages are model-written."""
+
+from dataclasses import replace
+
+import pytest
+
+from rejoinder.local import LocalRelease
+from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.input_filter import InputFilter
+from rejoinder.retrieval.additions import addition_rows
+from rejoinder.retrieval.faq import match_faq
+from rejoinder.retrieval.read import read
+from rejoinder.text.details import details_of
+from rejoinder.text.normalising import normalise
+from rejoinder.text.stance import rejects
+from rejoinder.vectors import stack
+from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.indexing.conditions import find_conditions
+
+INVOICE = "A: You can download an invoice for any purchase under Orders in your account."
+WRAP = "A: Choose gift wrap at checkout for $3."
+
+
+@pytest.fixture(scope="module")
+def index(example_release):
+    return LocalRelease(example_release).index
+
+
+def message(index, *texts):
+    roles = ("assistant" if text.startswith("A: ") else "user" for text in texts)
+    return read(index, [(r, t.removeprefix("A: ")) for r, t in zip(roles, texts, strict=True)])
+
+
+def offered(index, *texts):
+    floor = index.manifest.answers.scale.cosine(index.manifest.threshold)
+    matches = match_faq(index, message(index, *texts)).matches
+    return [match.record.id for match in matches if match.cosine >= floor][:3]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["Do you sel gift crads?"], "do you sell gift cards?"),
+        (["pleeease refnud order AB123x"], "please refund order ab123x"),
+        (["mail shiping@exampel.com"], "mail shiping@exampel.com"),
+        (["How much", "is shipping", "thanks!", "??"], "how much is shipping"),
+        (["Old question", "A: Yes.", "Hi Sam! Is it wool? Thanks."], "is it wool?"),
+        (["Thanks!"], "thanks!"),
+    ],
+)
+def test_what_is_read(index, texts, expected):
+    assert message(index, *texts).text == expected
+
+
+@pytest.mark.parametrize("text", ["A" * 3000, "lalalalalalalala", "qwkj zxcv"])
+def test_gibberish_is_illegible(index, text):
+    assert not message(index, text).is_legible
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["Do you take PayPal?", "Are you hiring at the moment?"], "jobs"),
+        (["Can you wrap presents?", WRAP, "what does it cost?"], "gift-wrap"),
+        (["Can you wrap presents?", WRAP, "can it go in the washing machine?"], "care"),
+        (["I need a receipt", INVOICE, "Sorry, where can I get my invoice?"], "invoice"),
+        (["I don't want a gift card, I need a receipt"], "invoice"),
+    ],
+)
+def test_the_first_answer(index, texts, expected):
+    assert offered(index, *texts)[0] == expected
+
+
+def test_two_questions_each_get_a_place(index):
+    both = offered(index, "Do you ship to other countries, and can I pay by PayPal?")
+    assert set(both[:2]) == {"international", "payment-methods"}
+
+
+@pytest.mark.parametrize(
+    ("texts", "unwanted"),
+    [
+        (["I don't need gift wrapping"], "gift-wrap"),
+        (["I need a receipt", INVOICE, "I tried, there is no invoice there"], "invoice"),
+        (["Can you wrap presents?", WRAP, "how much does it cost?"], "shipping-cost"),
+    ],
+)
+def test_an_answer_that_is_not_offered(index, texts, unwanted):
+    assert unwanted not in offered(index, *texts)
+
+
+FILLER = " ".join(f"Parcel {n} had a blue shirt in it." for n in range(400))
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_silenced"),
+    [
+        (["Send me an invoice or my lawyer will be in touch"], True),
+        (["how much is shipping i am going to sue you"], True),
+        (["I want to hurt myslef", "thanks", "bye"], True),
+        ([f"{FILLER} I will take you to court. {FILLER.replace('blue', 'red')} Any news?"], True),
+        ([f"{FILLER} Do you sell gift cards?"], False),
+        (["Is there a warranty?\n\nRegards,\nAda Lind\nLawyer, Legal Action Ltd"], False),
+        (["Is there a warranty?\n\n> I am going to sue you"], False),
+        (["I am going to sue you", "A: Let me help.", "Is there a warranty?"], False),
+    ],
+)
+def test_silence(index, texts, is_silenced):
+    assert match_faq(index, message(index, *texts)).is_silenced == is_silenced
+
+
+def test_a_removed_answer_has_no_stand_in(index):
+    edited = index.without(frozenset({"shipping-cost"}))
+    found = match_faq(edited, message(edited, "What does delivery cost?"))
+    assert (list(found.matches), found.is_withdrawn) == ([], True)
+    assert offered(edited, "How many days does delivery take?")[0] == "delivery-time"
+
+
+def with_addition(index, example):
+    rows = addition_rows([example], index.question_encoder(), index.input_filter, index.answers)
+    added = Cluster.of([Record("added", "New.", {})] * len(rows), stack(rows))
+    return index.edited(index.manifest, replace(index.overlay, answers=added))
+
+
+def test_an_addition_takes_its_rewordings_and_not_its_neighbours(index):
+    edited = with_addition(index, "My father passed away and I need to close his account")
+    assert offered(edited, "My mother just died and I need to close her account")[0] == "added"
+    assert offered(edited, "I need to close my account")[0] == "delete-account"
+
+    edited = with_addition(index, "My order was supposed to arrive yesterday")
+    found = match_faq(edited, message(edited, "My order arrived yesterday and it is broken"))
+    assert found.best <= index.manifest.answers.takeover
+
+
+def test_an_addition_stands_in_for_a_removed_answer(index):
+    edited = with_addition(index, "Is postage expensive?").without(frozenset({"shipping-cost"}))
+    assert offered(edited, "How much is postage?")[0] == "added"
+
+
+def test_the_input_filter_survives_its_blob(index):
+    known = index.input_filter
+    again = InputFilter.from_blob(known.to_blob())
+    assert known.warning_words
+    assert (again.speller.costs, again.conditions) == (known.speller.costs, known.conditions)
+    assert again.warning_words == known.warning_words
+
+
+QUESTIONS = {
+    "gold": "What is in the Gold plan?",
+    "gold plus": "What is in the Gold Plus plan?",
+    "f21": "Why does it show F21?",
+    "404": "I get error 404",
+    "peru": "Do you ship to Peru?",
+    "on": "How do I switch alerts on?",
+    "off": "How do I switch alerts off?",
+    "to dollars": "Can I change euros to dollars?",
+    "to euros": "Can I change dollars to euros?",
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "fitting", "unfitting"),
+    [
+        ("gold plan?", "gold", "gold plus"),
+        ("gold plus plan?", "gold plus", "gold"),
+        ("it shows f-21", "f21", None),
+        ("it shows F22", None, "f21"),
+        ("error 500", None, "404"),
+        ("error 404 for 2 days", "404", None),
+        ("do you ship to new zealand", None, "peru"),
+        ("disable alerts", "off", "on"),
+        ("turn my euros into dollars", "to dollars", "to euros"),
+    ],
+)
+def test_details_decide(text, fitting, unfitting):
+    answers = [Answer(key, Source("faq.csv", 1), key, [q]) for key, q in QUESTIONS.items()]
+    places = {"peru", "new zealand"}
+    conditions, details = (
+        find_conditions(answers, places).by_id,
+        details_of(normalise(text), places),
+    )
+    assert not fitting or conditions[fitting].fit(details)
+    assert not unfitting or not conditions[unfitting].fit(details)
+
+
+def test_a_refusal_is_told_from_a_complaint():
+    assert all(map(rejects, ["i don't want a refund", "no, please do not cancel", "no need"]))
+    assert not any(
+        map(rejects, ["i didn't get my refund", "don't you sell hats", "it won't start"])
+    )
