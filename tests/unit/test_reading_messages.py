@@ -64,6 +64,7 @@ def test_gibberish_is_illegible(index, text):
         (["Can you wrap presents?", WRAP, "what does it cost?"], "gift-wrap"),
         (["Can you wrap presents?", WRAP, "can it go in the washing machine?"], "care"),
         (["I need a receipt", INVOICE, "Sorry, where can I get my invoice?"], "invoice"),
+        (["I need a receipt", INVOICE, "I still need an invoice, where is it?"], "invoice"),
         (["I don't want a gift card, I need a receipt"], "invoice"),
     ],
 )
@@ -98,6 +99,9 @@ FILLER = " ".join(f"Parcel {n} had a blue shirt in it." for n in range(400))
         (["how much is shipping i am going to sue you"], True),
         (["I want to hurt myslef", "thanks", "bye"], True),
         ([f"{FILLER} I will take you to court. {FILLER.replace('blue', 'red')} Any news?"], True),
+        (["No, don't bother"], False),
+        (["Cancel my order, I don't want it any more"], False),
+        (["I don't want to be alive any more"], True),
         ([f"{FILLER} Do you sell gift cards?"], False),
         (["Is there a warranty?\n\nRegards,\nAda Lind\nLawyer, Legal Action Ltd"], False),
         (["Is there a warranty?\n\n> I am going to sue you"], False),

@@ -8,7 +8,7 @@ from rejoinder.release.blobs import Frozen, added
 class PartThresholds(Frozen):
     """For reading a message by its parts, and with the turns around it."""
 
-    # A part says less than the whole, and has more chances, so this comes off its cosine.
+    # A part says less than the whole, and has more chances, so this comes off a statement's cosine.
     margin: float
     # It must fit this much better than the whole for its answer to come first.
     lead: float = 0.15

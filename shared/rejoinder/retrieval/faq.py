@@ -91,7 +91,8 @@ class _Matcher:
             # Beside a question, a statement is mostly its background.
             doubt = margin * (3 if asks and not is_question(part.text) else 1)
             if part.first and part.cosine - doubt >= max(self._floor, whole.removed):
-                match = part.first._replace(cosine=part.cosine - margin)
+                cosine = part.cosine - (0 if is_question(part.text) else margin)
+                match = part.first._replace(cosine=cosine)
                 ranked.append((part.cosine - doubt + margin - self._levels.lead, match))
         if latest := self._new_question(whole):
             ranked.append((np.inf, latest))

@@ -9,7 +9,14 @@ from rejoinder.retrieval.read import Message
 from rejoinder.text.details import Details, details_of
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.splitting import is_question
-from rejoinder.text.stance import is_negated, points_back, rejects, reports_failure, stance_of
+from rejoinder.text.stance import (
+    asks_after_failure,
+    is_negated,
+    points_back,
+    rejects,
+    reports_failure,
+    stance_of,
+)
 
 _REPEATED_SHARE = 0.8  # of an answer's words: an agent may add a greeting, or fill in a name
 _LONGEST_REPLY = 4000
@@ -68,7 +75,10 @@ class Vetoes:
     def _failed_advice(self) -> set[str]:
         """The words of the assistant's last turn, if the message says that it was no use."""
         text = self._message.text
-        is_remark = points_back(text) and not is_question(text)
-        if not (is_remark or reports_failure(text)):
+        if is_question(text):
+            has_failed = asks_after_failure(text)
+        else:
+            has_failed = points_back(text) or reports_failure(text)
+        if not has_failed:
             return set()
         return set(words(normalise(self._message.replies_to[:_LONGEST_REPLY])))

@@ -4,8 +4,8 @@ import re
 
 from rejoinder.text.normalising import sentences
 
-# A line that starts in lower case goes on from the one before: mail programs wrap long lines.
-_NEW_LINE = re.compile(r"\n(?![a-z])")
+# Lower case after a long line goes on with its sentence: mail programs wrap long lines.
+_NEW_LINE = re.compile(r"\n(?:(?![a-z])|(?<![^\n]{50}\n))")
 _JOINT = re.compile(
     r"(?:[,;:] |(?<![\x00-\x7f])[,;]| [-\u2013\u2014] "
     r"| (?:and|or|but|so|because|otherwise|also|plus) )"

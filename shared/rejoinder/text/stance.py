@@ -33,6 +33,7 @@ _RIDDANCE = re.compile(r"\b(?:delete|remove|close|return|refund|send (?:\S+ )?ba
 _TRIED = re.compile(
     r"\b(?:already|still|tried|useless|unhelpful|same (?:problem|error))\b|还是|已经"
 )
+_FAILED = re.compile(r"\b(?:already|tried|(?:did|does|wo|ca)(?:n'?t| not))\b")
 _POINTS_BACK = re.compile(
     r"\b(?:it|its|that|this|they|them|those|these|one)\b|^(?:and|what about|how about) |[它这那呢]"
 )
@@ -70,6 +71,11 @@ def stance_of(text: str) -> Stance | None:
 def reports_failure(text: str) -> bool:
     """Whether, as a reply to advice, it says that the advice was no use."""
     return is_negated(text) or bool(_TRIED.search(text))
+
+
+def asks_after_failure(question: str) -> bool:
+    """As "I tried that, what now?" does. "Isn't it free?" only asks again."""
+    return bool(_FAILED.search(question))
 
 
 def lacks_subject(text: str) -> bool:

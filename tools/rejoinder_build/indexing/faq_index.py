@@ -26,6 +26,7 @@ from rejoinder_build.indexing.calibration import (
     stable_order,
 )
 from rejoinder_build.indexing.input_filter import Silenced
+from rejoinder_build.indexing.silence import EVERYDAY_REFUSALS, silence_rows
 from rejoinder_build.replies.selection import entry_of
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.neighbours import nearest
@@ -109,13 +110,14 @@ def build_faq_index(
         groups = labels.numpy().astype(np.uint32)
         cluster = Cluster.of([records[group] for group in groups], quantise(rows.numpy()), groups)
     index = FaqIndex(
-        encoder=folder.put_network("gru", model, tokenizer),
+        encoder=folder.put_network("compiled", model, tokenizer),
         rows=folder.put("blobs", cluster.to_blob()),
         scale=scale,
         takeover=faq_threshold,
         newcomer_bonus=bonus,
     )
-    return index, Silenced(stack(list(embed(silence).numpy())), QuestionEncoder(model, tokens))
+    silenced = silence_rows(embed(silence), embed(EVERYDAY_REFUSALS)).numpy() if silence else []
+    return index, Silenced(stack(list(silenced)), QuestionEncoder(model, tokens))
 
 
 def _trainer(

@@ -1,4 +1,4 @@
-"""The question encoder's network, and the ONNX graph that serves it."""
+"""The question encoder's network, and its export for the kernels."""
 
 from typing import NamedTuple, Self
 
@@ -7,23 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rejoinder.models.compiled_encoder import TURN
-from rejoinder_build.training.export import turn_nodes
+from rejoinder_build.training.export import Export
 from rejoinder_build.training.lexicon import TABLE_STEP
 from rejoinder_build.training.networks import HEAD_GAIN, TurnEncoder
-from rejoinder_build.training.onnx_graph import Graph
 
 BAG_SHARE = 0.35  # of a question vector, beside its imitation of the base model
 PIECE = 3  # numbers of a token's row that one byte stands for
-
-_QUESTION = """
-    {head}
-    from_bag = MatMul(bag, bag_to_meaning)
-    meaning_sum = Add(from_bag, head)
-    meaning = LpNormalization(meaning_sum)
-    bag_part = Mul(bag, bag_share)
-    both = Concat<axis = 1>(meaning, bag_part)
-    vector = LpNormalization(both)
-"""
 
 
 class CodedTable(NamedTuple):
@@ -80,23 +69,9 @@ class QuestionNetwork(nn.Module):
         return F.normalize(torch.cat([self.meaning(vectors, bags), BAG_SHARE * bags], 1), dim=-1)
 
 
-class _CodedGraph(Graph):
-    def __init__(self, table: CodedTable) -> None:
-        super().__init__(table.pieces)
-        self.constants(codes=table.codes.to(torch.uint8))
-
-    def embed(self, name: str, of: str) -> str:
-        return f"""
-            {name}_bytes = Gather(codes, {of})
-            {name}_numbers = Cast<to = 6>({name}_bytes)
-            {super().embed(f"{name}_pieces", f"{name}_numbers")}
-            {name} = Flatten<axis = 1>({name}_pieces)
-        """
-
-
 def export_question(network: QuestionNetwork) -> bytes:
-    graph = _CodedGraph(network.table)
-    graph.constants(bag_to_meaning=network.from_bag.T, bag_share=BAG_SHARE)
-    head = graph.layer("head", "turn", network.head, HEAD_GAIN)
-    signature = f"(int64[T] tokens) => (float[1, {sum(network.from_bag.shape)}] vector)"
-    return graph.in_int8(signature, turn_nodes(graph, network.turn) + _QUESTION.format(head=head))
+    export = Export(network.turn, network.table.pieces)
+    export.arrays(codes=network.table.codes.to(torch.uint8), bag_share=BAG_SHARE)
+    export.layer("from_bag", network.from_bag, torch.zeros(len(network.from_bag)))
+    export.head("head", network.head)
+    return export.to_blob()

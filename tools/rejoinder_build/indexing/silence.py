@@ -1,0 +1,37 @@
+"""The rows against which a message is checked for silenced topics."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# Model-written. They are worded like threats and despair, and every desk hears them daily. Logged
+# messages cannot serve instead: the logs are where the silenced topics themselves turn up.
+EVERYDAY_REFUSALS = [
+    "No, thank you",
+    "Don't worry about it",
+    "I'd rather not",
+    "I don't want that",
+    "I don't want this any more",
+    "I don't need it any more",
+    "I no longer want the item",
+    "I want to do it myself",
+    "I can't do that",
+    "I'll take it",
+    "I am going to wait",
+    "Never mind, leave it",
+]
+
+_NEIGHBOURS = 3
+_CONTRAST = 0.7
+
+
+def silence_rows(silenced: Tensor, harmless: Tensor) -> Tensor:
+    """Each example, less much of what it shares with the harmless messages nearest to it.
+
+    "I don't want to live any more" is then known by "live". The example itself still scores 1.
+    """
+    cosines, nearest = (silenced @ harmless.T).topk(_NEIGHBOURS)
+    shared = F.normalize((cosines.clamp(min=0)[..., None] ** 2 * harmless[nearest]).sum(1), dim=-1)
+    rows = silenced - _CONTRAST * torch.linalg.vecdot(silenced, shared)[:, None] * shared
+    scaled: Tensor = rows / torch.linalg.vecdot(rows, silenced)[:, None]
+    return scaled
