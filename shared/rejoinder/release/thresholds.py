@@ -64,7 +64,7 @@ CURRENT = FORMAT_1.model_copy(
         "parts": PartThresholds(
             margin=0.05,
             lead=0.15,
-            silent_from=0.5,
+            silent_from=0.45,
             new_question_slack=0.1,
             follow_up_weight=0.6,
             follow_up_from=0.25,

@@ -85,7 +85,9 @@ class _Matcher:
     def _firsts(self, whole: Reading, parts: list[Reading]) -> list[Match | None]:
         """The best answer to each thing that is asked, the likeliest to be meant first."""
         margin, message = self._levels.margin, self._message
-        ranked = [(np.inf if message.is_answered else whole.cosine, whole.first)]
+        # An addition is often a special case of a built answer, which one part then fits better.
+        is_added = whole.first and whole.first.record.id in self._added
+        ranked = [(np.inf if message.is_answered or is_added else whole.cosine, whole.first)]
         asks = any(is_question(part.text) for part in parts)
         for part in parts:
             # Beside a question, a statement is mostly its background.
@@ -95,7 +97,7 @@ class _Matcher:
                 match = part.first._replace(cosine=cosine)
                 ranked.append((part.cosine - doubt + margin - self._levels.lead, match))
         if latest := self._new_question(whole):
-            ranked.append((np.inf, latest))
+            ranked.insert(0, (np.inf, latest))
         return [match for _, match in sorted(ranked, key=lambda pair: -pair[0])]
 
     def _new_question(self, whole: Reading) -> Match | None:

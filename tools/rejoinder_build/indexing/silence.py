@@ -16,8 +16,7 @@ EVERYDAY_REFUSALS = [
     "I no longer want the item",
     "I want to do it myself",
     "I can't do that",
-    "I'll take it",
-    "I am going to wait",
+    "I'll have the refund",
     "Never mind, leave it",
 ]
 
