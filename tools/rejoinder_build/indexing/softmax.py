@@ -24,7 +24,7 @@ SOFTMAX_PRIOR = Softmax(sharpness=20, unknown=UNKNOWN_COSINE, in_scope=0.48)
 CONVERSATION_PRIOR = Calibration(
     quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [-0.3, -0.05, 0.15, 0.5]).tolist()
 )
-_OUT_OF_SCOPE = 0.005  # of held-out calls: those whose best reply scores least
+_OUT_OF_SCOPE = 0.008  # of held-out calls: those whose best reply scores least
 _NO_SCORE = -1.0
 
 

@@ -15,7 +15,9 @@ from rejoinder_build.vocabulary import frequent_words
 _CHANGED_SHARE = 0.25  # of a reply's words
 _SLOT_WORDS = 6  # the longest value from an unknown place
 _TELLING_LENGTH = 8  # words: with this many fixed ones, any others in a slot must be its value
-_GRAMMAR_WORDS = 150
+# A language's commonest words: the first may be swapped for one another, the rest added or lost.
+_GRAMMAR_WORDS, _PLAIN_WORDS = 150, 1000
+_RESPELT = 0.9  # the likeness of two spellings of one word
 _CANDIDATES = 4
 _ROWS_AT_ONCE = 2000
 # One of these is enough to turn a reply into its opposite.
@@ -53,6 +55,7 @@ def similar_frames(frames: Sequence[Words], targets: Sequence[Words]) -> Iterato
 class Aligner:
     def __init__(self, language: str) -> None:
         self._grammar = frozenset(frequent_words(language, _GRAMMAR_WORDS))
+        self._plain = frozenset(frequent_words(language, _PLAIN_WORDS))
 
     def closest(
         self, template: Template, targets: Mapping[int, Words], is_established: bool
@@ -104,15 +107,10 @@ class Aligner:
         self, own: Words, other: Words, names: frozenset[str], is_established: bool
     ) -> bool:
         differing = {*own, *other}
-        if (
-            SLOT in own
-            or any(map(_POLAR.fullmatch, differing))
-            or any(map(str.isdecimal, "".join(differing)))
-        ):
+        has_number = any(map(str.isdecimal, "".join(differing)))
+        if SLOT in own or has_number or any(map(_POLAR.fullmatch, differing)):
             return True
-        if (
-            not (own and other)
-            or SequenceMatcher(None, "".join(own), "".join(other)).ratio() >= 0.9
-        ):
-            return is_established and not names.isdisjoint(own)
-        return not names.isdisjoint(own) or (is_established and not differing <= self._grammar)
+        if SequenceMatcher(None, "".join(own), "".join(other)).ratio() >= _RESPELT:
+            return False
+        harmless = self._grammar if own and other else self._plain
+        return not names.isdisjoint(own) or (is_established and not differing <= harmless)

@@ -30,6 +30,9 @@ from rejoinder_build.replies.uses import Use
 # In-batch negatives teach an encoder to discount popular replies, and this puts that back.
 PRIOR_WEIGHT = 0.025
 _LEAST_BINDING_USES = 2
+# With this many uses the encoder learns whether a wording has occasions of its own. If it has none,
+# a search still drops it as a paraphrase.
+_OWN_ROW_FROM = 50
 
 
 @dataclass(eq=False)
@@ -164,7 +167,8 @@ def _as_templates(replies: Replies, logs: Logs, approved_only: bool) -> None:
             and kept[n].bindings == template.bindings
             and (reason or metadata[kept[n]] == own)
         }
-        if found := aligner.closest(template, commoner, not reason):
+        is_minor = reason or len(template.uses) < _OWN_ROW_FROM
+        if is_minor and (found := aligner.closest(template, commoner, not reason)):
             rows[kept[found[0]]].uses += template.uses
         elif reason:
             replies.held_back.append(HeldBack(template, reason))
