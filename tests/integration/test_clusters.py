@@ -74,8 +74,10 @@ def test_answers_depend_on_neither_the_cache_nor_the_memo(edge, stack, server, r
 def test_routing_mostly_agrees_with_exhaustive_search(edge, stack, server, big_release):
     exhaustive = stack.edge(server, "--exhaustive")
     store = ReleaseFolder(big_release).manifest().replies
-    assert exhaustive.respond(CALLS[0])["stats"]["scored"] == store
-    assert max(edge.respond(call)["stats"]["scored"] for call in CALLS) < store / 2
+    assert exhaustive.respond("Where is my parcel?")["stats"]["scored"] == store
+    for call in CALLS:  # a message with several requests is searched once for each
+        ours, theirs = (each.respond(call)["stats"]["scored"] for each in (edge, exhaustive))
+        assert ours < theirs / 2
     pairs = zip(replies(edge, CALLS), replies(exhaustive, CALLS), strict=True)
     assert sum(ours[0] == theirs[0] for ours, theirs in pairs) >= 0.85 * len(CALLS)
 
