@@ -46,6 +46,8 @@ def offered(index, *texts):
         (["How much", "is shipping", "thanks!", "??"], "how much is shipping"),
         (["Old question", "A: Yes.", "Hi Sam! Is it wool? Thanks."], "is it wool?"),
         (["Thanks!"], "thanks!"),
+        (["I trust your spring is calm. Is it wool?", "any news?"], "is it wool?"),
+        (["I hope you can cancel it. It is late."], "i hope you can cancel it. it is late."),
     ],
 )
 def test_what_is_read(index, texts, expected):
@@ -99,6 +101,7 @@ FILLER = " ".join(f"Parcel {n} had a blue shirt in it." for n in range(400))
         (["how much is shipping i am going to sue you"], True),
         (["I want to hurt myslef", "thanks", "bye"], True),
         ([f"{FILLER} I will take you to court. {FILLER.replace('blue', 'red')} Any news?"], True),
+        (["Is it wool? I look forward to taking your company to court."], True),
         (["No, don't bother"], False),
         (["Cancel my order, I don't want it any more"], False),
         (["I don't want to be alive any more"], True),

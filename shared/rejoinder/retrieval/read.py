@@ -9,7 +9,7 @@ from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.tracker import Turns
 from rejoinder.text.cleaning import clean
-from rejoinder.text.courtesy import after_salutation, is_courtesy
+from rejoinder.text.courtesy import after_salutation, is_aside, is_courtesy
 from rejoinder.text.normalising import closing_question, normalise, words
 from rejoinder.text.splitting import clauses_of, is_question, sentences_of
 from rejoinder.text.stance import points_back
@@ -74,6 +74,13 @@ def read(index: Index, turns: Turns) -> Message:
         is_legible = is_legible or is_answered or _is_legible(index, _trusted(said, corrected))
 
     sentences = tuple(dict.fromkeys(sentence for message in messages for sentence in message))
+    asked = sentences
+    if len(sentences) > 1 and not is_answered:
+        asides = set(filter(is_aside, _ends(sentences)))
+        if 0 < len(asides) < len(sentences):
+            asked = tuple(each for each in sentences if each not in asides)
+            messages = [kept for m in messages if (kept := [s for s in m if s not in asides])]
+            text = _together(messages)
     latest = _together(messages[-1:]) if len(messages) > 1 else ""
     earlier = turns[:-count]
     is_follow_up = earlier and len(said) <= _LONGEST_FOLLOW_UP and _leans_on_earlier(text)
@@ -81,7 +88,7 @@ def read(index: Index, turns: Turns) -> Message:
         text,
         is_legible,
         is_answered,
-        _parts(sentences),
+        _parts(asked),
         sentences,
         latest,
         _together(messages[:-1]) if latest else "",

@@ -1,7 +1,7 @@
 """Sentences that are only polite: greetings, thanks, good wishes and nudges.
 
 They are made from a small stock of words, in any order. One word from outside the stock makes a
-sentence count as saying something, so a mistake here keeps too much, and never too little.
+sentence count as saying something, so a mistake there keeps too much, and never too little.
 """
 
 import re
@@ -38,6 +38,22 @@ _LONGEST = 100
 _LONGEST_QUESTION = 3  # "Anyone there?" is a nudge, and "Is anyone there at the weekend?" is not
 _SALUTATION = re.compile(r"(?i:good |sehr )?(\w+)((?: [\w.'/&-]+){0,4}) ?(?:[,!:.]+|$)")
 _PERSONAL = frozenset({"i", "im", "me", "my", "we", "our", "you", "your", "it", "is"})
+_ASIDE = re.compile(
+    r"(?:(?:i|we) )?(?:(?:hope|trust) (?:you|your|this|all|everything|things)\b"
+    r"|(?:await|look(?:ing)? forward)\b|(?:sorry|apologies) (?:to|for)\b"
+    r"|(?:many )?thank(?:s| you)\b"
+    r"|(?:is there )?any (?:update|news|luck|idea)s?\W*$|(?:are )?you (?:still )?there\W*$)"
+)
+_GOES_ON = re.compile(r"[,?] ?\w|\b(?:but|and|can|could|will|how|my|not)\b|n't")
+
+
+def is_aside(normalised: str) -> bool:
+    """Whether a sentence opens as a pleasantry does, and goes on to nothing else.
+
+    This is less sure than `is_courtesy`, so such a sentence must still be checked for silence.
+    """
+    opening = _ASIDE.match(normalised) if len(normalised) <= _LONGEST else None
+    return bool(opening and not _GOES_ON.search(normalised, opening.end()))
 
 
 def is_courtesy(sentence: str) -> bool:

@@ -116,8 +116,8 @@ def build_faq_index(
         takeover=faq_threshold,
         newcomer_bonus=bonus,
     )
-    silenced = silence_rows(embed(silence), embed(EVERYDAY_REFUSALS)).numpy() if silence else []
-    return index, Silenced(stack(list(silenced)), QuestionEncoder(model, tokens))
+    silenced = [*silence_rows(embed(silence), embed(EVERYDAY_REFUSALS)).numpy()] if silence else []
+    return index, Silenced(stack(silenced), QuestionEncoder(model, tokens))
 
 
 def _trainer(
