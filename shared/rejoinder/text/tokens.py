@@ -1,9 +1,9 @@
 """Text to token ids."""
 
 import re
-from functools import lru_cache, partial
+from functools import lru_cache
 
-from tokenizers import Tokenizer
+from rejoinder.text.word_pieces import splitter_of
 
 # A long turn keeps its opening, which shows what it replies to, and its end, where questions sit.
 HEAD_TOKENS = 16
@@ -18,8 +18,7 @@ _CHARACTERS_PER_TOKEN = 12  # generous: it only spares tokenising what would be 
 
 class Tokens:
     def __init__(self, definition: bytes) -> None:
-        # Not a method: caching one makes a cycle, and the tokenizer would outlive its release.
-        self._split = partial(_split, Tokenizer.from_buffer(definition))
+        self._split = splitter_of(definition)
         # Tokens never span a space, and looking a word up is far quicker than splitting it.
         self._cached = lru_cache(maxsize=8192)(self._split)
 
@@ -36,8 +35,3 @@ class Tokens:
         if len(ids) > MAX_TOKENS:
             del ids[HEAD_TOKENS:-TAIL_TOKENS]
         return ids or [0]
-
-
-def _split(tokenizer: Tokenizer, word: str) -> list[int]:
-    ids: list[int] = tokenizer.encode(word, add_special_tokens=False).ids
-    return ids
