@@ -15,9 +15,8 @@ from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
 from rejoinder.release.overlay import Overlay
-from rejoinder.release.ranking import RANKING
 from rejoinder.release.rules import Schema
-from rejoinder.release.thresholds import CURRENT
+from rejoinder.release.thresholds import CURRENT, RANKING
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.decide import Decider
 from rejoinder.retrieval.encode import encode

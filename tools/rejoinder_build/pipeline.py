@@ -18,9 +18,8 @@ from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.format_1 import encoder_kind
 from rejoinder.release.manifest import FORMAT_VERSION, ConversationIndex, Manifest
 from rejoinder.release.packing import pack
-from rejoinder.release.ranking import RANKING
 from rejoinder.release.rules import Schema
-from rejoinder.release.thresholds import CURRENT
+from rejoinder.release.thresholds import CURRENT, FOR_TEMPLATES, RANKING
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer, Conversation, Corpus
 from rejoinder_build.indexing.calibration import THRESHOLD, hold_out
@@ -37,7 +36,6 @@ from rejoinder_build.training.base_model import BaseModel
 
 # Answers are pinned, so a longer list than this goes to the clusters alone, where there are any.
 _MAX_PINNED_LIST = 2000
-FOR_TEMPLATES = CURRENT.model_copy(update={"paraphrase_cosine": 0.97, "paraphrase_words": 0.85})
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 from rejoinder.errors import ReleaseError
 from rejoinder.release.blobs import Blob, Frozen, Key, Network, Sha256, added, sha256_of
 from rejoinder.release.calibration import Calibration, Softmax
-from rejoinder.release.ranking import RANKING_1, Ranking
-from rejoinder.release.thresholds import FORMAT_1, Thresholds
+from rejoinder.release.thresholds import FORMAT_1, RANKING_1, Ranking, Thresholds
 
 FORMAT_VERSION: Final = 2
 

@@ -11,7 +11,7 @@ class PartThresholds(Frozen):
     # A part says less than the whole, and has more chances, so this comes off a statement's cosine.
     margin: float
     # It must fit this much better than the whole for its answer to come first.
-    lead: float = 0.15
+    lead: float
     # As `Thresholds.silent_from`, for one sentence or clause of several.
     silent_from: float
     # The last of several messages is answered for itself if it fits within this of them all.
@@ -23,7 +23,7 @@ class PartThresholds(Frozen):
     # Where the best answer is removed or ruled out, another must fit within this of it.
     stand_in_margin: float
     # From this score, a part is all but an added reply's example. The example itself scores 1.12.
-    addition_copy_from: float = 1.09
+    addition_copy_from: float
 
 
 class Thresholds(Frozen):
@@ -46,6 +46,22 @@ class Thresholds(Frozen):
     parts: PartThresholds | None = added(None)
 
 
+class Ranking(Frozen):
+    """For putting approved answers and logged replies in one order."""
+
+    # Within this of the FAQ threshold, approved answers and logged replies compete for each place.
+    faq_overlap: float
+    # How much a logged reply's margin counts there, beside an approved answer's cosine.
+    logged_weight: float
+    # A reply with these log-odds of being sent is offered, even on a call that is far from sure.
+    plausible_log_odds: float
+    # Each of a draft's first characters adds this to the scores of the replies that start so.
+    draft_evidence: float
+    draft_characters: int
+    # One request among several gets a place for its best reply from this confidence up.
+    part_confidence: float
+
+
 # Format 1 stored none, and answered by these.
 FORMAT_1 = Thresholds(
     legible_share=0.4,
@@ -56,6 +72,14 @@ FORMAT_1 = Thresholds(
     always_silent_from=0.95,
     paraphrase_cosine=0.92,
     paraphrase_words=0.7,
+)
+RANKING_1 = Ranking(
+    faq_overlap=0,
+    logged_weight=0,
+    plausible_log_odds=0,
+    draft_evidence=0.05,
+    draft_characters=10,
+    part_confidence=0.3,
 )
 
 # What a build stores.
@@ -69,6 +93,12 @@ CURRENT = FORMAT_1.model_copy(
             follow_up_weight=0.6,
             follow_up_from=0.25,
             stand_in_margin=0.03,
+            addition_copy_from=1.09,
         )
     }
 )
+RANKING = RANKING_1.model_copy(
+    update={"faq_overlap": 0.15, "logged_weight": 1.0, "plausible_log_odds": -4.5}
+)
+# Templates have had their rewordings merged, and those that are left differ in small things.
+FOR_TEMPLATES = CURRENT.model_copy(update={"paraphrase_cosine": 0.97, "paraphrase_words": 0.85})
