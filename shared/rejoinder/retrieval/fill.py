@@ -19,14 +19,14 @@ from rejoinder.text.spans import words_of
 from rejoinder.text.stance import is_negated
 from rejoinder.text.tool_results import as_text
 
+_DRAFT_START = 200  # characters: the rest is read only for a reply that starts with these
+
 
 class Filler:
     def __init__(self, index: Index, request: Request, message: Message) -> None:
         self._index, self._request, self._message = index, request, message
         self._schema = index.conversations.schema if index.conversations else None
-        # A space at the end counts: "Thank " is not the start of "Thanks".
-        typed = normalise(request.draft) if request.draft else ""
-        self.draft = f"{typed} " if typed and request.draft[-1].isspace() else typed
+        self.draft = _typed(request.draft[:_DRAFT_START]) if request.draft else ""
         self.narrows = bool(self.draft or request.filter)
         self.missing: dict[str, list[str]] = {}  # by filled text
         # The ids of replies that may well be the right ones, but were removed or just sent.
@@ -68,8 +68,10 @@ class Filler:
             if missing and record.rules.is_learnt:
                 return None
             record, self.missing[text] = record._replace(text=text), missing
-        if self.draft and not f"{normalise(record.text)} ".startswith(self.draft):
-            return None
+        if self.draft:
+            text = f"{normalise(record.text)} "
+            if not (text.startswith(self.draft) and text.startswith(_typed(self._request.draft))):
+                return None
         return record
 
     def _is_repeat(self, record: Record) -> bool:
@@ -117,6 +119,12 @@ class Filler:
         for role, text in self._request.turns:
             transcript.add(role, text)
         return transcript
+
+
+def _typed(draft: str) -> str:
+    """A space at the end counts: "Thank " is not the start of "Thanks"."""
+    text = normalise(draft)
+    return f"{text} " if text and draft[-1].isspace() else text
 
 
 def _texts(values: object) -> set[str]:
