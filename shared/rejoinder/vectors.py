@@ -31,7 +31,9 @@ class Query:
         rows, cosines = np.ascontiguousarray(vectors, np.int8), np.empty(len(vectors), np.float32)
         if len(rows):
             require_width(width := rows.shape[1], self.vector)
-            quick.score(rows.ctypes, len(rows), self.vector.tobytes(), width, writable(cosines))
+            quick.score(
+                rows.ctypes.data, len(rows), self.vector.tobytes(), width, writable(cosines)
+            )
         return cosines
 
 

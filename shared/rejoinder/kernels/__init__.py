@@ -7,6 +7,7 @@ the same results, bit for bit.
 from collections.abc import Callable
 from ctypes import (
     CDLL,
+    Array,
     PyDLL,
     Structure,
     c_bool,
@@ -30,6 +31,8 @@ SKETCH_BLOCK = 32  # the most rows whose signs lie side by side
 _CACHE_LINE = 64
 
 _SIGNATURES = {
+    "fill_slots": (None, [c_void_p, c_void_p, c_int32]),
+    "split_plain_text": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
     "split_word": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
     "read_turn": (None, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_void_p]),
     "read_question": (None, [c_void_p, c_void_p, c_int32, c_void_p]),
@@ -59,7 +62,7 @@ slow = load(FOLDER / f"{BUILD}.so", CDLL)
 
 
 # An array as an argument, at a fraction of the cost of its `ctypes` attribute.
-writable: Callable[[Any], object] = (c_char * 0).from_buffer
+writable: Callable[[Any], Array[c_char]] = (c_char * 0).from_buffer
 
 
 def pointers(*names: str) -> list[tuple[str, type[c_void_p]]]:
@@ -101,10 +104,10 @@ class Layer(Structure):
 
 class VocabularyLayout(Structure):
     _fields_ = (
-        *pointers("pieces", "ids"),
+        ("pieces", c_char_p),
         ("continuing", c_char_p),
-        ("count", c_int32),
-        ("width", c_int32),
+        ("slots", c_void_p),
+        *((name, c_int32) for name in ("slot_count", "longest_piece", "longest_word", "unknown")),
     )
 
 

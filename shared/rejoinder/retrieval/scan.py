@@ -1,7 +1,7 @@
 """The best replies among some clusters, with no two of them alike."""
 
 from collections.abc import Callable, Iterator, Sequence
-from ctypes import byref
+from ctypes import addressof
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -80,18 +80,12 @@ class Scan:
 
         This uses the search up: a row that has been dealt with has its score masked.
         """
-        layouts, count, scores = self._layouts, len(self._clusters), writable(self.scores)
-        found, offered = Found(), b""
+        found, offered, count = Found(), b"", len(self._clusters)
+        # As numbers, which ctypes passes most quickly.
+        layouts, scores, place = map(addressof, (self._layouts, writable(self.scores), found))
         wordings: list[frozenset[str]] = []
         while count and quick.find_next(
-            layouts,
-            count,
-            self._query,
-            scores,
-            offered,
-            len(wordings),
-            likeness.cosine,
-            byref(found),
+            layouts, count, self._query, scores, offered, len(wordings), likeness.cosine, place
         ):
             line = self._clusters[found.cluster].line(found.row)
             stored, new = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
@@ -106,7 +100,7 @@ class Scan:
                 if len(self.dropped) >= _MAX_DROPPED:
                     return
             # A removed reply's paraphrases are still on offer.
-            quick.mask(layouts, byref(found), record is not None, scores)
+            quick.mask(layouts, place, record is not None, scores)
 
 
 def _scores(cluster: Cluster, queries: Sequence[Query]) -> Floats:

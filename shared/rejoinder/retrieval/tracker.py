@@ -1,11 +1,11 @@
 """Replays a conversation's turns, and the fetch decisions that went with them."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 
 from rejoinder.models.encoders import ConversationEncoder, Step
 from rejoinder.models.identifier import Held, Identifier, hold
@@ -37,7 +37,8 @@ class Tracker:
         self._margin = margin
         nothing = np.empty(0, np.float32)
         self._start = Position(Step(encoder.start, nothing, Query(nothing), 0), (), nothing)
-        self._memo: LRUCache[int, Position] = LRUCache(_MEMO_ENTRIES)
+        # Oldest first. Using one needs no renewing, since a newer one then follows on from it.
+        self._memo: OrderedDict[int, Position] = OrderedDict()
         self._lock = threading.Lock()
 
     def follow(self, turns: Turns, render: Render | None = None) -> Position:
@@ -50,27 +51,27 @@ class Tracker:
             if not is_call and place + 1 < len(turns):
                 state = self._encoder.advance(state, text)
                 continue
-            position = Position(self._encoder.step(state, text), *position[1:])
-            state = position.step.state
-            if is_call:
-                position = self._decide(position)
+            step = self._encoder.step(state, text)
+            state = step.state
+            position = self._decide(step, position) if is_call else position._replace(step=step)
         with self._lock:
             self._memo[keys[-1]] = position
-        return self._decide(position) if turns[-1][0] == "assistant" else position
+            self._memo.move_to_end(keys[-1])
+            if len(self._memo) > _MEMO_ENTRIES:
+                self._memo.popitem(last=False)
+        return self._decide(position.step, position) if turns[-1][0] == "assistant" else position
 
     def _longest_known(self, keys: list[int]) -> tuple[int, Position]:
-        with self._lock:
-            for count in range(len(keys), 0, -1):
-                if keys[count - 1] in self._memo:
-                    return count, self._memo[keys[count - 1]]
+        for count in range(len(keys), 0, -1):
+            if position := self._memo.get(keys[count - 1]):
+                return count, position
         return 0, self._start
 
-    def _decide(self, position: Position) -> Position:
+    def _decide(self, step: Step, before: Position) -> Position:
         if self.identifier is None:
-            return position
-        probabilities = self.identifier.probabilities(position.step.context)
-        held = hold(position.held, probabilities, self._margin)
-        return Position(position.step, held, probabilities)
+            return Position(step, before.held, before.probabilities)
+        probabilities = self.identifier.probabilities(step.context)
+        return Position(step, hold(before.held, probabilities, self._margin), probabilities)
 
 
 def _prefix_keys(turns: Turns) -> list[int]:

@@ -27,11 +27,15 @@ class Tokens:
         head, tail = HEAD_TOKENS * _CHARACTERS_PER_TOKEN, TAIL_TOKENS * _CHARACTERS_PER_TOKEN
         if len(normalised) > head + tail:
             normalised = f"{normalised[:head]} {normalised[-tail:]}"
+        ids = self._split.quickly(normalised) or self._word_by_word(normalised)
+        if len(ids) > MAX_TOKENS:
+            del ids[HEAD_TOKENS:-TAIL_TOKENS]
+        return ids or [0]
+
+    def _word_by_word(self, normalised: str) -> list[int]:
         ids: list[int] = []
         # Whole, so that the tokenizer can take out the spaces that such a text may or may not have.
         is_unspaced = not normalised.isascii() and _UNSPACED.search(normalised)
         for word in [normalised] if is_unspaced else normalised.split():
             ids += self._cached(word) if len(word) <= _LONGEST_CACHED_WORD else self._split(word)
-        if len(ids) > MAX_TOKENS:
-            del ids[HEAD_TOKENS:-TAIL_TOKENS]
-        return ids or [0]
+        return ids
