@@ -1,0 +1,144 @@
+"""What a user feels on a new device with a slow link: the first suggestion, and each call's wait.
+
+Each system has a link of its own, and they all replay the same conversations at the same time.
+The peers use Rejoinder's encoder and vectors, and fetch all that a call lacks at once.
+"""
+
+import asyncio
+import random
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import faiss
+import httpx
+import numpy as np
+
+from benchmarks.common import Bench
+from benchmarks.slow_link import slow_link
+from harness import Process, Stack, eventually, free_port
+from rejoinder import AsyncEdge
+from rejoinder.local import LocalRelease
+from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.folder import ReleaseFolder
+from rejoinder.retrieval.call import Request
+from rejoinder.vectors import UNIT, Query
+
+CONVERSATIONS = 10
+PAUSE_SECONDS = 2  # between an answer and the next call
+LISTS, PROBES = 256, 8
+
+
+class Peers:
+    """Writes the peers' files into a folder, and answers as a device that has fetched them."""
+
+    def __init__(self, release, folder):
+        self.exact = LocalRelease(release, exhaustive=True)
+        manifest, store = self.exact.index.manifest, self.exact.index.conversations.core
+        encoder, read = manifest.conversations.encoder, ReleaseFolder(release).read
+        self._shared = [manifest.gate, encoder.model, encoder.tokenizer]
+        self._centres = faiss.Kmeans(store.vectors.shape[1], LISTS, niter=10, spherical=True)
+        self._centres.train(vectors := store.vectors.astype(np.float32) / UNIT)
+        homes, records = self._centres.assign(vectors)[1], list(store.records())
+        files = {blob.sha256: read(blob) for blob in self._shared}
+        files |= {"store": store.to_blob(), "centres": self._centres.centroids.tobytes()}
+        for number in range(LISTS):
+            rows = np.flatnonzero(homes == number)
+            files[number] = Cluster.of([records[r] for r in rows], store.vectors[rows]).to_blob()
+        folder.mkdir()
+        for name, content in files.items():
+            (folder / str(name)).write_bytes(content)
+
+    def best(self, turns):
+        return self.exact.respond(Request(turns, 1, 0)).suggestions[0].record.id
+
+    async def whole_store(self, url):
+        async with httpx.AsyncClient(base_url=url, timeout=None, trust_env=False) as http:
+            await _fetch(http, ["store", *(blob.sha256 for blob in self._shared)])
+            turns = yield
+            while True:
+                turns = yield self.best(turns), False
+
+    async def ivf(self, url):
+        async with httpx.AsyncClient(base_url=url, timeout=None, trust_env=False) as http:
+            await _fetch(http, ["centres", *(blob.sha256 for blob in self._shared)])
+            turns, held = (yield), {}
+            while True:
+                context = self.exact.respond(Request(turns, 1, 0)).context.position.step.context
+                probed = self._centres.index.search(context[None], PROBES)[1][0].tolist()
+                lacking = [number for number in probed if number not in held]
+                held |= zip(
+                    lacking, map(Cluster.from_blob, await _fetch(http, lacking)), strict=True
+                )
+                rows = Cluster.joined(held[number] for number in probed)
+                best = Query(context).cosines(rows.vectors).argmax()
+                turns = yield Record.from_line(rows.line(best)).id, False
+
+
+async def _fetch(http, names):
+    answers = await asyncio.gather(*(http.get(f"/{name}") for name in names))
+    return [answer.raise_for_status().content for answer in answers]
+
+
+async def rejoinder(url, **settings):
+    """Like the peers, it is sent each call's turns, and yields a reply and whether it degraded."""
+    with tempfile.TemporaryDirectory() as cache:
+        async with AsyncEdge(url, cache_dir=cache, **settings) as edge:
+            turns = yield
+            while True:
+                messages = [{"role": role, "content": text} for role, text in turns]
+                answer = await edge.respond(messages, 1, 0)
+                turns = yield answer.replies[0].id, answer.degraded
+
+
+async def replay(system, port, calls, truth):
+    async with slow_link(port) as (url, downloads):
+        device, started, waits, results = system(url), time.monotonic(), [], []
+        await anext(device)
+        ready = time.monotonic() - started
+        for turns in calls:
+            asked = time.monotonic()
+            results.append(await device.asend(turns))
+            waits.append(time.monotonic() - asked)
+            await asyncio.sleep(PAUSE_SECONDS)
+        await device.aclose()
+    found, degraded = zip(*results, strict=True)
+    return {
+        "first_suggestion_seconds": ready + waits[0],
+        "mean_wait_ms": 1000 * np.mean(waits),
+        "median_wait_ms": 1000 * np.median(waits),
+        "longest_wait_ms": 1000 * max(waits),
+        "over_100_ms": np.mean(np.array(waits) > 0.1),
+        "degraded": np.mean(degraded),
+        "agreement": np.mean(np.array(found) == truth),
+        "megabytes": downloads.carried / 1e6,
+    }
+
+
+async def compare(bench, corpus, stack, folder):
+    conversations = random.Random(0).sample(bench.conversations(corpus), CONVERSATIONS)
+    calls = [turns for conversation in conversations for turns in conversation]
+    server, peers, port = stack.server(), Peers(bench.release(corpus), folder), free_port()
+    server.publish(bench.release(corpus))
+    command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-p", "HTTP/1.1", port]
+    stack.callback(Process(command, folder).kill)
+    eventually(lambda: server.client().get(f"http://127.0.0.1:{port}/centres").is_success)
+    systems = {
+        "rejoinder": (rejoinder, server.port),
+        "rejoinder, with no deadline": (partial(rejoinder, deadline_seconds=600), server.port),
+        "whole store": (peers.whole_store, port),
+        "ivf": (peers.ivf, port),
+    }
+    truth = [*map(peers.best, calls)]
+    runs = await asyncio.gather(*(replay(*system, calls, truth) for system in systems.values()))
+    for name, figures in zip(systems, runs, strict=True):
+        bench.report(f"{corpus} first use: {name}", calls=len(calls), **figures)
+
+
+if __name__ == "__main__":
+    bench = Bench(__doc__, ["sgd", "dailydialog"])
+    for corpus in bench.parts:
+        with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
+            asyncio.run(compare(bench, corpus, stack, Path(scratch, "peers")))
