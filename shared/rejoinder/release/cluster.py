@@ -1,7 +1,6 @@
 """A cluster: int8 reply vectors, each with its reply's id, text and metadata."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from ctypes import byref
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -62,7 +61,7 @@ class Cluster:
         priors: Floats | None = None,
     ) -> None:
         self.vectors, self._lines = aligned(vectors.astype(np.int8, copy=False)), lines
-        rows, width = vectors.shape
+        self.rows, self.width = rows, width = vectors.shape
         self.groups = np.ascontiguousarray(np.arange(rows) if groups is None else groups, np.uint32)
         self.priors = np.ascontiguousarray(np.zeros(rows) if priors is None else priors, np.float32)
         self.has_priors = bool(self.priors.any())
@@ -76,13 +75,14 @@ class Cluster:
         signs = aligned(np.zeros((rows + -rows % SKETCH_BLOCK, (width + 7) // 8), np.uint8))
         stored = self.vectors, self.groups, self._starts, text, self.priors
         self._arrays = *stored, axis, along, sizes, signs
-        self.layout = ClusterLayout(rows, width, *(array.ctypes.data for array in self._arrays))
+        addresses = (array.ctypes.data for array in self._arrays)
+        self.layout = bytes(ClusterLayout(rows, width, *addresses))
         self.nbytes = sum(array.nbytes for array in self._arrays)
         if self.vectors.size:
-            slow.sketch(byref(self.layout))
+            slow.sketch(self.layout)
 
     def __len__(self) -> int:
-        return len(self.vectors)
+        return self.rows
 
     @classmethod
     def of(

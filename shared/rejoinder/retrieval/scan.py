@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from rejoinder.kernels import (
     MAX_ESTIMATE_WIDTH,
-    ClusterLayout,
     Found,
     quick,
     require_width,
@@ -51,15 +50,14 @@ class Scan:
     def __init__(
         self, clusters: Sequence[Cluster], queries: Sequence[Query], estimate: bool = False
     ) -> None:
-        self._clusters = filled = [cluster for cluster in clusters if cluster.layout.rows]
-        layouts = [cluster.layout for cluster in filled]
-        self._layouts = (ClusterLayout * len(filled))(*layouts)
+        self._clusters = filled = [cluster for cluster in clusters if cluster.rows]
+        self._layouts = b"".join([cluster.layout for cluster in filled])
         self._query = None
         if estimate and len(queries) == 1 and _can_estimate(queries[0]):
-            for layout in layouts:
-                require_width(layout.width, queries[0].vector)
+            for width in {cluster.width for cluster in filled}:
+                require_width(width, queries[0].vector)
             self._query = queries[0].vector.tobytes()
-            self.scores = np.empty(sum(layout.rows for layout in layouts), np.float32)
+            self.scores = np.empty(sum([cluster.rows for cluster in filled]), np.float32)
             quick.estimate(self._layouts, len(filled), self._query, writable(self.scores))
         else:
             parts = [_scores(cluster, queries) for cluster in filled]
@@ -80,9 +78,9 @@ class Scan:
 
         This uses the search up: a row that has been dealt with has its score masked.
         """
-        found, offered, count = Found(), b"", len(self._clusters)
+        layouts, count, found, offered = self._layouts, len(self._clusters), Found(), b""
         # As numbers, which ctypes passes most quickly.
-        layouts, scores, place = map(addressof, (self._layouts, writable(self.scores), found))
+        scores, place = addressof(writable(self.scores)), addressof(found)
         wordings: list[frozenset[str]] = []
         while count and quick.find_next(
             layouts, count, self._query, scores, offered, len(wordings), likeness.cosine, place
