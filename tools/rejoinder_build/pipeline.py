@@ -170,8 +170,6 @@ def _assemble(
         list(dict.fromkeys(turn.text for turn in before if turn.role == "user"))
         or [entry.text for entry in replies.logged()],
     )
-    compiled = faq_index.encoder.model_copy(update={"kind": "compiled"})
-    faq_index = faq_index.model_copy(update={"encoder": compiled})
     answered = [
         *(example for answer in answers for example in answer.examples),
         *logs.public_messages([use for row in replies.rows for use in row.uses]),

@@ -82,7 +82,7 @@ class Cluster:
             slow.sketch(self.layout)
 
     def __len__(self) -> int:
-        return self.rows
+        return len(self.vectors)
 
     @classmethod
     def of(

@@ -16,38 +16,6 @@ from rejoinder_build.training.networks import (
     ConversationNetwork,
     TurnEncoder,
 )
-from rejoinder_build.training.onnx_graph import Graph
-
-_TURN = """
-    {embeddings}
-    weights = Gather<axis = 1>(token_weights, tokens)
-    weighted_sum = MatMul(weights, embeddings)
-    bag = LpNormalization(weighted_sum)
-
-    {states}
-    last = Gather(states, minus_one)
-    mean = ReduceMean(states, zero)
-    peak = ReduceMax(states, zero)
-    scaled_bag = Mul(bag, bag_gain)
-    features = Concat<axis = 1>(last, mean, peak, scaled_bag)
-    {mix}
-    activated = Gelu(mix)
-    turn = LayerNormalization(activated, norm_weight, norm_bias)
-"""
-
-
-def turn_nodes(graph: Graph, turn: TurnEncoder) -> str:
-    graph.constants(
-        token_weights=turn.log_weights.exp()[None],
-        norm_weight=turn.norm.weight,
-        norm_bias=turn.norm.bias,
-        bag_gain=BAG_GAIN,
-    )
-    return _TURN.format(
-        embeddings=graph.embed("embeddings", "tokens"),
-        states=graph.recur("states", "embeddings", turn.gru),
-        mix=graph.layer("mix", "features", turn.mix),
-    )
 
 
 class Export:

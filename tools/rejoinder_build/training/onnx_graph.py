@@ -4,19 +4,12 @@ Graphs are not traced: torch's exporters have mistranslated GRUs in silence, and
 tracing adds is paid for on each call. Tests hold each graph to its torch network.
 """
 
-import logging
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import onnx
 import onnx.parser
 import torch
-from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
-from rejoinder.models.graphs import weights_of
-from rejoinder.release.packing import pack
 from rejoinder_build.training.lexicon import TABLE_STEP
 
 # torch and ONNX stack a recurrent layer's gates in different orders.
@@ -58,8 +51,8 @@ class Graph:
             {name} = Flatten<axis = 1>({name}_out)
         """
 
-    def layer(self, name: str, of: str, linear: nn.Linear, gain: float = 1.0) -> str:
-        return self.affine(name, of, gain * linear.weight, gain * linear.bias)
+    def layer(self, name: str, of: str, linear: nn.Linear) -> str:
+        return self.affine(name, of, linear.weight, linear.bias)
 
     def affine(self, name: str, of: str, weight: Tensor, bias: Tensor) -> str:
         self.constants(**{f"{name}_weight": weight.T, f"{name}_bias": bias})
@@ -74,14 +67,3 @@ class Graph:
     def in_floats(self, signature: str, nodes: str) -> bytes:
         serialised: bytes = self.model(signature, nodes).SerializeToString()
         return serialised
-
-    def in_int8(self, signature: str, nodes: str) -> bytes:
-        with tempfile.TemporaryDirectory() as scratch:
-            model, path = self.model(signature, nodes), Path(scratch, "encoder.onnx")
-            logging.disable(logging.WARNING)  # advice on pre-processing, meant for traced graphs
-            try:
-                # Seven-bit weights cannot overflow on processors without VNNI instructions.
-                quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True)
-            finally:
-                logging.disable(logging.NOTSET)
-            return pack(**weights_of(path.read_bytes()))
