@@ -4,7 +4,6 @@
 that this runs on. A message needs no tree, so its tags are taken one by one.
 """
 
-import html
 import re
 
 _BLOCKS = {"div", "li", "tr", "dd", "dt", "hr", "section", "article", "header", "footer"}
@@ -61,5 +60,9 @@ def html_to_text(text: str) -> str:
 
 
 def _unescape(text: str) -> str:
+    if "&" not in text:
+        return text
+    import html  # its tables take 1 MB, which many edges never need
+
     # Only whole entities: `html.unescape` would also change the "&copy=1" of an address.
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
