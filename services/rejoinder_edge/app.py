@@ -4,10 +4,8 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from importlib.resources import files
 
 from fastapi import FastAPI
-from fastapi.responses import HTMLResponse
 from starlette.types import ASGIApp
 
 from rejoinder.allocator import return_large_blocks_promptly
@@ -25,14 +23,10 @@ from rejoinder.sync.server_source import ServerSource
 from rejoinder.sync.settings import Settings
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.origins import allow_origins
+from rejoinder.web.pages import add_page
 from rejoinder.web.service import add_common_parts, new_app
 from rejoinder.web.shortcut import Shortcut
 from rejoinder_edge.metrics import Metrics
-
-_PLAYGROUND_POLICY = (
-    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
-    "img-src data:; connect-src 'self'; frame-ancestors 'none'"
-)
 
 
 def create_app(
@@ -93,11 +87,7 @@ def create_app(
         """The edge can answer. `problem` says why it may be behind the server."""
         return {"status": "ready", "release": source.index().release, "problem": source.problem}
 
-    @app.get("/", include_in_schema=False)
-    def playground() -> HTMLResponse:
-        page = files("rejoinder_edge").joinpath("playground.html").read_bytes()
-        return HTMLResponse(page, headers={"Content-Security-Policy": _PLAYGROUND_POLICY})
-
+    add_page(app, "rejoinder_edge", "playground")
     add_common_parts(app, metrics.registry)
     rule = Rule([api_key] if api_key else None, "REJOINDER_API_KEY")
     # Around the app and not inside it, so that a call for replies passes through none of FastAPI.

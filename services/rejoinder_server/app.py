@@ -15,11 +15,13 @@ from fastapi import FastAPI
 from rejoinder.errors import RejoinderError
 from rejoinder.release.blobs import MAX_BLOB_BYTES
 from rejoinder.web.guard import Guard, Rule
+from rejoinder.web.pages import add_page
 from rejoinder.web.service import add_common_parts, new_app
 from rejoinder_server.metrics import Metrics, Timing
 from rejoinder_server.pointer import Damaged
 from rejoinder_server.releases import Releases
 from rejoinder_server.routes.blobs import blob_routes
+from rejoinder_server.routes.console import console_routes
 from rejoinder_server.routes.polling import polling_routes
 from rejoinder_server.routes.releases import release_routes
 from rejoinder_server.routes.replies import reply_routes
@@ -91,6 +93,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(usage_routes(releases, store))
     app.include_router(release_routes(releases))
     app.include_router(reply_routes(releases, store))
+    app.include_router(console_routes(releases))
+    add_page(app, "rejoinder_server", "console")
 
     @app.get("/readyz", tags=["operations"])
     async def readyz() -> dict[str, str | None]:

@@ -1,37 +1,39 @@
 """The playground, in a real browser against real services."""
 
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from harness import chat
+from browsing import (
+    MARKUP,
+    PHONE,
+    SHIPPED,
+    is_tidy,
+    press,
+    send,
+    set_variable,
+    strict_page,
+    suggestions,
+    turns,
+)
+from harness import chat, chromium
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = ("background-networking", "component-update", "sync", "quic", "gpu")
 LATE = "My parcel still hasn't arrived"
-KEY = "playground-key"
+
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-    assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
-    with sync_playwright() as playwright:
-        arguments = [f"--disable-{feature}" for feature in QUIET]
-        yield playwright.chromium.launch(executable_path=program, args=arguments)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(browser):
-    page = browser.new_page()
-    errors = []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
-    assert errors == []
+    with strict_page(browser) as page:
+        yield page
 
 
 @pytest.fixture(scope="module")
@@ -46,17 +48,8 @@ def edge(module_stack, server):
     return module_stack.edge(server)
 
 
-def send(page, text):
-    page.get_by_label("Your message").fill(text)
-    page.get_by_role("button", name="Send").click()
-
-
-def suggestions(page):
-    return page.get_by_role("group", name="Suggested replies").get_by_role("button")
-
-
-def turns(page):
-    return page.get_by_role("log").locator("bdi")
+def figure(page, name):
+    return page.locator(f"dt:text-is('{name}') + dd")
 
 
 def test_a_conversation_by_keyboard(page, server, edge):
@@ -67,60 +60,75 @@ def test_a_conversation_by_keyboard(page, server, edge):
     page.goto(edge.url)
     expect(page.get_by_label("Your message")).to_be_focused()
     page.keyboard.type("Thanks for your help\n")
-    expect(suggestions(page).first).to_contain_text(first)
+    expect(suggestions(page).first).to_have_text(first)
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     expect(turns(page)).to_have_text(["Thanks for your help", second])
 
     with page.expect_request("**/respond") as request:
         page.keyboard.type("Goodbye\n")
-    assert request.value.post_data_json["messages"] == chat(
-        "Thanks for your help", second, "Goodbye"
-    )
+    expected = chat("Thanks for your help", second, "Goodbye")
+    assert request.value.post_data_json["messages"] == expected
 
 
-def test_a_conversation_by_mouse_stays_on_the_edge(page, edge):
-    answer, requested, complaints = edge.respond(LATE), [], []
-    best = answer["replies"][0]
-    page.on("request", lambda request: requested.append(request.url))
-    page.on("console", lambda message: complaints.append(message.text))  # such as a blocked asset
-    page.goto(edge.url)
+def test_figures_belong_to_the_conversation_and_silences_are_told_apart(page, edge):
+    answer = edge.respond(LATE)
+    policy = page.goto(edge.url).headers["content-security-policy"]
+    assert "script-src 'self';" in policy and "unsafe" not in policy
     send(page, LATE)
-    expect(suggestions(page).first).to_have_text(f"{best['text']}{best['confidence']:.0%}")
-    expect(page.locator("#latency")).to_have_text(re.compile(r"[\d.]+ ms"))
-    expect(page.locator("#scored")).to_have_text(str(answer["stats"]["scored"]))
-    expect(page.locator("#release")).to_have_text(answer["release"])
-    expect(page.locator("#cache")).to_contain_text("no clusters to fetch")
+    expect(figure(page, "Time")).to_have_text(re.compile(r"[\d.]+ ms"))
+    expect(figure(page, "Compared")).to_have_text(f"{answer['stats']['scored']:,}")
+    expect(page.get_by_label("On this device")).to_contain_text(answer["release"])
 
-    suggestions(page).first.click()
-    expect(turns(page)).to_have_text([LATE, best["text"]])
-    page.get_by_role("button", name="New conversation").click()
-    expect(turns(page)).to_have_count(0)
-    send(page, "qwfp zxcv jklh")
-    expect(page.get_by_role("status")).to_contain_text("No match")
-    expect(suggestions(page)).to_have_count(0)
+    for message, title in (
+        ("qwfp zxcv jklh", "Could not read this"),
+        ("Who won the football last night?", "No good match"),
+        ("You will be hearing from my lawyer", "Silenced topic"),
+    ):
+        press(page, "New conversation")
+        expect(turns(page)).to_have_count(0)
+        expect(page.locator("dd")).to_have_count(0)
+        send(page, message)
+        expect(page.get_by_role("status").first).to_contain_text(title)
+        expect(suggestions(page)).to_have_count(0)
 
-    assert set(requested) == {f"{edge.url}/{path}" for path in ("", "cache", "respond")}
-    assert complaints == []
+
+def test_variables_look_ups_and_a_draft(page, edge):
+    page.goto(edge.url)
+    send(page, "What is my credit balance?")
+    expect(page.get_by_text("No value for credit, name.")).to_be_visible()
+    set_variable(page, "name", "Ada")
+    expect(suggestions(page).first).to_contain_text("{credit} in store credit, Ada.")
+
+    press(page, "New conversation")
+    send(page, "Where is order 48213?")
+    send(page, SHIPPED, "Look-up result")
+    expect(suggestions(page).first).to_contain_text("Ada: order 48213 is on its way with DHL")
+
+    press(page, "New conversation")
+    send(page, "Do you sell gift cards?")
+    expect(suggestions(page).first).to_contain_text("Digital gift cards")
+    page.get_by_label("Your own reply").fill("choose")
+    expect(suggestions(page)).to_have_text([re.compile("^Choose gift wrap")])
+    page.keyboard.type(" any colour")
+    expect(page.get_by_role("status").first).to_contain_text("No reply starts that way")
+    page.keyboard.press("Enter")
+    expect(turns(page).last).to_have_text("choose any colour")
 
 
 def test_markup_stays_text_and_fits_a_phone(page, server, edge):
-    reply = f'<img src="x" onerror="document.title = 1"><em>Yes</em> {"w" * 120}'
     question = "Do you sell <em>telescopes</em>?"
-    server.admin.post("/replies", json={"text": reply, "examples": [question]}).raise_for_status()
+    server.admin.post("/replies", json={"text": MARKUP, "examples": [question]}).raise_for_status()
     edge.follow(server)
-    overflow = "[...document.querySelectorAll('html, main, #log, #suggestions')]"
-    overflow += ".filter((box) => box.scrollWidth > box.clientWidth).length"
-    page.set_viewport_size({"width": 320, "height": 640})
+    page.set_viewport_size(PHONE)
     page.goto(edge.url)
     send(page, question)
-    expect(suggestions(page).first).to_contain_text(reply)
-    assert page.evaluate(overflow) == 0
+    expect(suggestions(page).first).to_have_text(MARKUP)
+    assert is_tidy(page)
 
     suggestions(page).first.click()
-    expect(turns(page)).to_have_text([question, reply])
-    expect(page.locator("img, em")).to_have_count(0)
-    assert page.evaluate(overflow) == 0
+    expect(turns(page)).to_have_text([question, MARKUP])
+    assert is_tidy(page)
 
 
 def test_a_refused_message_goes_back_to_be_edited(page, edge):
@@ -131,16 +139,27 @@ def test_a_refused_message_goes_back_to_be_edited(page, edge):
     expect(turns(page)).to_have_count(0)
 
 
+def test_a_call_that_hangs_can_be_retried(page, edge):
+    held = []
+    page.goto(edge.url)
+    page.route("**/respond", lambda route: route.continue_() if held else held.append(route))
+    send(page, LATE)
+    expect(page.locator(".chat")).to_contain_text("Waiting for the edge")
+    press(page.locator(".chat"), "Try again")
+    expect(suggestions(page)).to_have_text(edge.texts(LATE))
+    expect(page.locator(".chat .waiting")).to_have_count(0)
+
+
 def test_from_a_locked_empty_edge_to_clusters_and_an_outage(page, stack, big_release):
     server = stack.server()
-    edge = stack.edge(server, env={"REJOINDER_API_KEY": KEY}, ready=False)
-    alert, cells = page.get_by_role("alert"), page.locator("#grid i")
+    edge = stack.edge(server, env={"REJOINDER_API_KEY": "the-key"}, ready=False)
+    device, cells = page.get_by_label("On this device"), page.locator(".grid i")
     page.goto(edge.url)
     expect(page.get_by_label("API key")).to_be_focused()
-    page.keyboard.type("wrong\n")
-    expect(alert).to_have_text("The edge refused that key.")
-    page.keyboard.type(f"{KEY}\n")
-    expect(alert).to_contain_text(re.compile("503.*the server has no release"))
+    page.keyboard.type("“the-key”\n")
+    expect(page.get_by_role("dialog")).to_contain_text("refused. It has the character “")
+    page.keyboard.type("the-key\n")
+    expect(device.get_by_role("alert")).to_contain_text("the server has no release")
     assert page.context.storage_state() == {"cookies": [], "origins": []}
     assert page.evaluate("sessionStorage.length") == 0
 
@@ -153,13 +172,16 @@ def test_from_a_locked_empty_edge_to_clusters_and_an_outage(page, stack, big_rel
     places = edge.http.get("/cache").json()["clusters"]
     marked = [place + " used" * (i in stats["clusters"]) for i, place in enumerate(places)]
     expect(cells).to_have_class(marked)
-    expect(page.locator("#fetches")).to_have_text(str(stats["fetches"]))
+    expect(figure(page, "Downloaded")).to_contain_text("kB")
+    press(page, "New conversation")
+    expect(cells).to_have_class(places)
 
-    page.get_by_role("button", name="Clear cache").click()
+    press(page, "Clear cache")
     expect(cells).to_have_class(["server"] * len(places))
     server.kill()
-    send(page, "")
-    expect(page.locator("#degraded")).to_have_text("Yes")
+    send(page, LATE)
+    expect(figure(page, "Search")).to_have_text("Incomplete")
     edge.kill()
-    send(page, "")
-    expect(alert).to_have_text("Cannot reach the edge.")
+    send(page, "Hello?")
+    expect(page.locator(".chat").get_by_role("alert")).to_contain_text("Cannot reach the edge.")
+    expect(turns(page)).to_have_text([LATE, "Hello?"])

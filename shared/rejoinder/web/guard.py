@@ -15,6 +15,7 @@ MAX_REQUESTS = 512
 BODY_SECONDS = 10.0  # the longest pause in a body that is being sent
 OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
 DOCS_ASSETS = "/docs/assets"
+PAGE_ASSETS = "/assets"
 
 
 class Rule(NamedTuple):
@@ -78,7 +79,7 @@ def refusal(status: int, detail: object) -> JSONResponse:
 
 
 def _is_open(path: str) -> bool:
-    return path in OPEN_PATHS or path.startswith(DOCS_ASSETS)
+    return path in OPEN_PATHS or path.startswith((DOCS_ASSETS, f"{PAGE_ASSETS}/"))
 
 
 def _authorise(rule: Rule, header: bytes) -> None:

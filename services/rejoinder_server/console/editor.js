@@ -1,0 +1,133 @@
+// Adding or changing one reply: its wording, examples and labels (which the API calls metadata).
+
+import { box, button, count, element, hint, words } from "../common/dom.js";
+import { Rows } from "../common/rows.js";
+import { Failure } from "../common/service.js";
+import { Dialog } from "./dialog.js";
+import { asText, badges, sourceOf } from "./labels.js";
+import { changeEach, getReply, saveChanges } from "./server.js";
+import { toast } from "./toast.js";
+import { Wording } from "./wording.js";
+
+const BLANK = { text: "", examples: [], source_examples: [], metadata: {} };
+
+/** Gives something true if a change was made. Without a reply, it adds one. */
+export async function edit(reply) {
+  const done = await new Editor(reply).dialog.open();
+  if (done) toast(done);
+  return done;
+}
+
+class Editor {
+  constructor(reply) {
+    const { text, examples, source_examples, metadata } = (this.shown = reply ?? BLANK);
+    this.latest = reply;
+    this.wording = new Wording(text);
+    this.wording.box.autofocus = true;
+    this.examples = new Rows({ noun: "example", columns: ["Example"], values: (reply ? examples : [""]).map((each) => [each]) });
+    const labels = Object.entries(metadata).map(([key, value]) => [key, asText(value)]);
+    this.labels = new Rows({ noun: "label", columns: ["Label", "Value"], values: labels });
+    this.before = this.#fields();
+    const part = (title, help, ...content) => box("stack tight", element("h3", {}, title), hint(help), content);
+    this.dialog = new Dialog({
+      title: reply ? "Edit reply" : "Add a reply",
+      action: "Save",
+      submit: () => this.#guarded(() => this.#save()),
+      extras: reply && this.#extras(reply),
+      content: [
+        reply && origin(reply),
+        this.wording.node,
+        part("Examples", "Things that a customer might write, for which this is the right reply.",
+          builtExamples(source_examples), this.examples.node),
+        part("Labels", "Your app can filter by these, which it knows as metadata. Devices can read them.", this.labels.node),
+      ],
+    });
+  }
+
+  #extras({ removed, edited, file }) {
+    const action = (label, change, done, question) => button(label, () => {
+      if (question && !confirm(question)) return;
+      this.dialog.run(() => this.#guarded(async () => {
+        await saveChanges(changeEach([this.latest], change));
+        return done;
+      }));
+    });
+    const withEdits = (change) => () => ({ ...this.#changed(), ...change });
+    return [
+      removed
+        ? action("Restore", withEdits({ removed: false }), "Restored. It will be suggested again.")
+        : action("Remove", withEdits({ removed: true }), "Removed. You can restore it from the removed replies."),
+      edited && file !== null && action("Reset", () => ({ reset: true }), "Reset to what its file says.",
+        "Drop the wording, examples and labels that were given here? This cannot be undone."),
+    ];
+  }
+
+  #fields() {
+    const labels = this.labels.values.map(([key, text]) => [key.trim(), text]);
+    const metadata = Object.fromEntries(labels.map(([key, text]) => [key, asValue(text, this.shown.metadata[key])]));
+    return { text: this.wording.box.value, examples: this.examples.values.map(([each]) => each.trim()), metadata };
+  }
+
+  /** Only these are sent, so another person's change to the rest stays. */
+  #changed() {
+    const fields = this.#fields();
+    if (Object.keys(fields.metadata).length < this.labels.values.length || "" in fields.metadata) {
+      throw new Failure("Give each label a name of its own, and save again.");
+    }
+    const differs = ([name, value]) => JSON.stringify(value) !== JSON.stringify(this.before[name]);
+    return Object.fromEntries(Object.entries(fields).filter(differs));
+  }
+
+  async #save() {
+    const changed = this.#changed();
+    const changes = this.latest ? changeEach([this.latest], () => changed) : { add: [changed] };
+    return await this.dialog.save(changes) && "Saved. Agents will have it in a moment.";
+  }
+
+  /** If someone got there first, shows their version, after which the owner may go ahead. */
+  async #guarded(action) {
+    try {
+      return await action();
+    } catch (error) {
+      const theirs = error.status === 409 && this.latest && await getReply(this.latest.id);
+      if (!theirs || theirs.version === this.latest.version) throw error;
+      this.dialog.warn("Someone else has just changed this reply", differences(this.latest, theirs),
+        hint("Nothing was saved. Cancel to keep theirs. If you go ahead, the parts that you changed replace theirs."));
+      this.latest = theirs;
+      return undefined;
+    }
+  }
+}
+
+/** A number or a list stays one, if the text still reads as JSON. */
+function asValue(text, before) {
+  if (before === undefined || typeof before === "string") return text;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+function origin(reply) {
+  const { id, usage, source_text } = reply;
+  return box("stack tight",
+    box("tags", `${sourceOf(reply)} · id ${id} · shown ${count(usage.shown, "time")}, sent ${usage.sent.toLocaleString()}`,
+      badges(reply)),
+    source_text !== null && hint("Its file says: ", words(source_text)));
+}
+
+const builtExamples = (examples) => examples.length && element("details", {},
+  element("summary", {}, `${count(examples.length, "example")} from its file, which can be changed only there`),
+  element("ul", {}, examples.map((each) => element("li", {}, words(each)))));
+
+function differences(mine, theirs) {
+  const parts = {
+    Wording: ({ text }) => text,
+    Examples: ({ examples }) => examples.join("; "),
+    Labels: ({ metadata }) => Object.entries(metadata).map(([key, value]) => `${key}: ${asText(value)}`).join("; "),
+    Status: ({ removed }) => removed ? "removed" : "in use",
+  };
+  return Object.entries(parts).filter(([, of]) => of(mine) !== of(theirs))
+    .map(([name, of]) => element("p", {}, element("b", {}, `${name} now: `), words(of(theirs) || "none")));
+}

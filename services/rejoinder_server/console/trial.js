@@ -1,0 +1,90 @@
+// "Try it": a conversation with the live release, and why each suggestion came.
+
+import { Chat, variablesCard } from "../common/chat.js";
+import { box, button, element, fill, hint, percent, words } from "../common/dom.js";
+import { Task } from "../common/task.js";
+import { correct } from "./correction.js";
+import { edit } from "./editor.js";
+import { replyLink, sourceOf } from "./labels.js";
+import { get, server } from "./server.js";
+import { toast } from "./toast.js";
+
+export class Trial {
+  #silence = box("task stack tight");
+  #greeting = new Task(server);
+  #answer;
+
+  constructor() {
+    this.chat = new Chat(server, {
+      destination: "This goes to your server, so don't paste a customer's words. It is kept only if you save it as an example.",
+      ask: (body, signal) => server.call("POST", "try/conversation", body, signal),
+      onAnswer: (answer) => this.#explain(answer),
+      details: (suggestion) => this.#why(suggestion),
+    });
+    this.chat.task.node.before(this.#silence, this.#greeting.node);
+    this.node = box("columns", this.chat.node, element("aside", { className: "stack" },
+      box("card stack tight",
+        element("h2", {}, "Try a conversation"),
+        element("p", {}, "See what your agents would be offered, and why. If a suggestion is wrong, correct it on the spot."),
+        hint("The percentage is its confidence: how well it fits, next to test messages, where 50% is typical.")),
+      variablesCard(this.chat)));
+  }
+
+  open() {
+    this.chat.focus();
+    if (this.chat.messages.length) this.chat.refresh();
+    // So that a missing token or an empty store shows before anything is typed.
+    else this.#greeting.run((signal) => get("releases", {}, signal));
+  }
+
+  #why({ reply, by_question, example }) {
+    let reason = "It suits the conversation so far.";
+    if (by_question) reason = example ? ["Matched the example “", words(example), "”."] : "It matches the customer's message.";
+    return box("why", hint(reason, ` ${sourceOf(reply)}.`), box("row",
+      button("Edit", () => this.#edit(reply), { className: "quiet" }),
+      button("Wrong reply?", () => this.#correct(reply), { className: "quiet" })));
+  }
+
+  #explain(answer) {
+    this.#answer = answer;
+    if (!answer) return fill(this.#silence);
+    this.#greeting.cancel();
+    const { replies, reason, runners_up: [nearest], removed, threshold } = answer;
+    const link = (reply) => replyLink(reply, () => this.#edit(reply));
+    return fill(this.#silence,
+      removed && hint("A removed reply would have come first: ", link(removed)),
+      reason === "poor_match" && nearest && !removed && hint(
+        `The nearest reply has ${percent(nearest.confidence)} confidence, and needs ${percent(threshold)}: `,
+        link(nearest.reply)),
+      !replies.length && this.#asked() && box("row", button("Give it a reply", () => this.#correct())));
+  }
+
+  #asked() {
+    return this.chat.messages.findLast(({ role }) => role === "user")?.content;
+  }
+
+  async #edit(reply) {
+    if (await edit(reply)) await this.#again();
+  }
+
+  async #correct(wrong) {
+    const { replies, runners_up, reason } = this.#answer;
+    const right = await correct({
+      question: this.#asked() ?? "",
+      wrong,
+      others: [...replies, ...runners_up].map(({ reply }) => reply).filter(({ id }) => id !== wrong?.id),
+      isSilenced: reason === "silenced",
+      followsLookUp: this.chat.messages.at(-1).role === "tool",
+    });
+    const answer = right && await this.#again();
+    if (!answer) return;
+    if (answer.replies[0]?.reply.id === right.id) toast("Saved. That reply now comes first.");
+    else if (answer.reason === "silenced") toast("Saved, but the topic is still silenced. Changing that takes a new build.");
+    else toast("Saved, but that reply does not come first here. You can edit or remove the one that does.");
+  }
+
+  #again() {
+    this.chat.focus();
+    return this.chat.refresh();
+  }
+}
