@@ -1,7 +1,8 @@
 """From a manifest to an `Index`. This is where the papers' methods are plugged in."""
 
+import threading
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 
 from rejoinder.allocator import return_freed_memory
 from rejoinder.errors import ReleaseError
@@ -47,25 +48,34 @@ def _turn_network(kind: NetworkKind, model: bytes) -> TurnNetwork:
 
 
 class Models:
-    """A release's encoders, each loaded when it is first needed."""
+    """A release's encoders, each loaded only when it is needed."""
 
     def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
         self._manifest, self._read = manifest, read
         # Networks mostly share one tokenizer.
         self._tokens = cache(lambda blob: Tokens(read(blob)))
+        # Not `cached_property`, whose one lock would make all edges in a process take turns.
+        self._lock = threading.Lock()
+        self._question: QuestionEncoder | None = None
+        self._conversation: ConversationEncoder | None = None
 
-    @cached_property
+    @property
     def question(self) -> QuestionEncoder:
-        stored = self._manifest.answers.encoder
-        return QuestionEncoder(*self.load(stored), stored.kind or "gru")
+        with self._lock:
+            if self._question is None:
+                stored = self._manifest.answers.encoder
+                self._question = QuestionEncoder(*self.load(stored), stored.kind or "gru")
+            return self._question
 
-    @cached_property
+    @property
     def conversation(self) -> ConversationEncoder | None:
-        if (stored := self._manifest.conversations) is None:
-            return None
-        kind = encoder_kind(stored.encoder, self._read)
-        network = _turn_network(kind, self._read(stored.encoder.model))
-        return ConversationEncoder(network, self._tokens(stored.encoder.tokenizer))
+        with self._lock:
+            if self._conversation is None and (side := self._manifest.conversations):
+                kind = encoder_kind(side.encoder, self._read)
+                network = _turn_network(kind, self._read(side.encoder.model))
+                tokens = self._tokens(side.encoder.tokenizer)
+                self._conversation = ConversationEncoder(network, tokens)
+            return self._conversation
 
     def load(self, network: Network) -> tuple[bytes, Tokens]:
         return self._read(network.model), self._tokens(network.tokenizer)

@@ -1,11 +1,13 @@
-"""What an edge leaves unloaded, and the conversion of older encoders that lets it."""
+"""What an edge loads and leaves unloaded, and the conversion of format 1's encoders."""
 
 import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from harness import ROOT, rejoinder
-from rejoinder.loading import Models
+from rejoinder.loading import Models, load_index
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder_build.pipeline import BuildConfig, build
 from rejoinder_build.readers import read_corpus
@@ -47,3 +49,17 @@ def test_a_build_moves_the_encoders_of_format_1_to_the_kernels(tmp_path):
     for text in ("Where is my parcel?", "hi", "Can I pay in two parts, or by bank transfer?"):
         assert old.question(text) @ new.question(text) > 0.999
         assert np.array_equal(old.conversation.reply(text), new.conversation.reply(text))
+
+
+def test_one_edges_download_holds_up_no_other(example_release):
+    folder = ReleaseFolder(example_release)
+    manifest, both = folder.manifest(), threading.Barrier(2)
+
+    def read(blob):
+        if blob in (manifest.answers.encoder.model, manifest.conversations.encoder.model):
+            both.wait(20)
+        return folder.read(blob)
+
+    with ThreadPoolExecutor(2) as pool:
+        loads = [pool.submit(load_index, manifest, read) for _ in range(2)]
+        assert all(load.result().has_faq for load in loads)
