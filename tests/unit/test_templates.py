@@ -199,6 +199,14 @@ def test_what_was_just_said_is_repeated_only_if_the_logs_do():
     assert offered("Hi", "A: Thanks.", "Eh?") == {"Which branch?"}
 
 
+def test_a_reply_that_always_goes_on_from_another_opens_no_conversation():
+    offered = offers(
+        [log(f"Hi {n}", "A: Which card?", f"{n}", "A: It is blocked.") for n in range(6)]
+    )
+    assert offered("Card 7") == {"Which card?"}
+    assert "It is blocked." in offered("Hi", "A: What is the card's number?", "7")
+
+
 def test_no_means_no():
     ask, refund, keep = (
         "A: Shall I refund the fine?",

@@ -43,6 +43,8 @@ class Rules(NamedTuple):
     repeats: bool = False  # the logs have it twice in a row
     # The kinds of objection that it was never the reply to.
     never_after: Sequence[Objection] = ()
+    # It always goes on from the same reply, so it makes no sense as a conversation's first.
+    is_follow_up: bool = False
 
 
 NO_RULES = Rules()

@@ -39,6 +39,8 @@ class Filler:
         record = edited or stored
         if not self.admits(record):
             return None
+        if record.rules.is_follow_up and self._just_said is None:
+            return None
         for facts in record.rules.requires:
             if not any(map(self.transcript.holds, facts)):
                 return None

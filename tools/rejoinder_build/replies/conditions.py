@@ -11,7 +11,6 @@ from rejoinder.release.rules import Fact
 from rejoinder.text.normalising import normalise
 from rejoinder.text.objections import Objection, objection_in
 from rejoinder.text.spans import Words
-from rejoinder_build.corpus import Conversation
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
 from rejoinder_build.replies.templates import OPEN_VALUES, SLOT, Template, frame_of
 from rejoinder_build.replies.uses import Use
@@ -137,27 +136,19 @@ class MentionConditions:
                     yield hash((frame[:first], frame[stop:])), frame[first:stop]
 
 
-def is_repeated(uses: Sequence[Use], conversations: Sequence[Conversation]) -> bool:
-    repeated = 0
-    for use in uses if uses[1:] else ():
-        earlier = conversations[use.conversation].turns[: use.position]
-        said = next((turn.text for turn in earlier[::-1] if turn.role == "assistant"), None)
-        repeated += said == use.turn.text
+def is_repeated(uses: Sequence[Use]) -> bool:
+    repeated = sum(use.last_reply == use.turn.text for use in uses)
     return repeated > max(_REPEATED_SHARE * len(uses), 1)
 
 
-def objections_never_met(
-    uses: Sequence[Use], conversations: Sequence[Conversation]
-) -> tuple[Objection, ...]:
+def is_follow_up(uses: Sequence[Use]) -> bool:
+    before = {use.last_reply for use in uses}
+    return len(uses) >= MIN_CUSTOMERS and len(before) == 1 and None not in before
+
+
+def objections_never_met(uses: Sequence[Use]) -> tuple[Objection, ...]:
     """A reply that can open a conversation meets all: "it doesn't fit" may be a new request."""
-    if len(uses) < MIN_CUSTOMERS:
+    if len(uses) < MIN_CUSTOMERS or any(use.last_reply is None for use in uses):
         return ()
-    met = set()
-    for use in uses:
-        earlier = conversations[use.conversation].turns[: use.position]
-        if all(turn.role != "assistant" for turn in earlier):
-            return ()
-        met.add(
-            objection_in(normalise(next((t.text for t in earlier[::-1] if t.role == "user"), "")))
-        )
+    met = {objection_in(normalise(use.last_message)) for use in uses}
     return tuple(objection for objection in get_args(Objection) if objection not in met)

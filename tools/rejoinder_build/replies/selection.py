@@ -18,6 +18,7 @@ from rejoinder_build.corpus import Answer
 from rejoinder_build.replies.conditions import (
     MentionConditions,
     ResultConditions,
+    is_follow_up,
     is_repeated,
     objections_never_met,
 )
@@ -103,10 +104,12 @@ def select_replies(
         _as_templates(replies, logs, approved_only)
     results = ResultConditions(logs.uses)
     for row in replies.rows:
+        needed = results.of(row.uses)
         row.rules = row.rules._replace(
-            requires=(*results.of(row.uses), *row.rules.requires),
-            repeats=is_repeated(row.uses, logs.conversations),
-            never_after=objections_never_met(row.uses, logs.conversations),
+            requires=(*needed, *row.rules.requires),
+            repeats=is_repeated(row.uses),
+            is_follow_up=is_follow_up(row.uses) and not needed,
+            never_after=objections_never_met(row.uses),
         )
     used = {row.entry.id for row in replies.rows}
     replies.rows += [Row(e) for e in replies.approved if not e.examples and e.id not in used]

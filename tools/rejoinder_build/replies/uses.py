@@ -36,6 +36,8 @@ class Use:
     position: int
     customer: int
     turn: Turn
+    last_message: str
+    last_reply: str | None
     words: Words
     slots: list[Slot]
     mentioned: frozenset[str]  # those of its words that a user, a tool or a variable had brought up
@@ -77,6 +79,7 @@ def uses_in(
         )
         heard = {word for value in transcript.variables.values() for word in words_of(value)}
         facts: frozenset[Fact] = frozenset()
+        last: dict[str, str] = {}
         for position, turn in enumerate(conversation.turns):
             words = words_of(turn.text)
             if position in replies:
@@ -87,8 +90,12 @@ def uses_in(
                 )
                 typed = transcript.typed() if any(slot.is_typed for slot in slots) else {}
                 mentioned = frozenset(heard.intersection(words)) if with_slots else _NONE
+                before = last.get("user", ""), last.get("assistant")
                 place = number, position, customers[number]
-                uses.append(Use(*place, turn, words, slots, mentioned, names, facts, typed))
+                uses.append(
+                    Use(*place, turn, *before, words, slots, mentioned, names, facts, typed)
+                )
+            last[turn.role] = turn.text
             fields = transcript.add(turn.role, turn.text)
             if turn.role == "tool":
                 heard.update(word for key in fields for word in transcript.known[key].words)
