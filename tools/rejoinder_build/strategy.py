@@ -53,7 +53,7 @@ class BuildStrategy:
             self.dataset.dialogues(),
             self.dataset.templates,
             self.dataset.questions,
-        ).train()
+        ).train(self.dataset.held_out)
 
     def build_index(self, store: ReplyStore) -> ConversationIndex:
         dataset = self.dataset

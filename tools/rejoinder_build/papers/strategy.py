@@ -57,7 +57,7 @@ class PaperStrategy(BuildStrategy):
             if lessons
             else ConversationTrainer(*sources, self.dataset.templates)
         )
-        return trainer.train(self.methods.epochs)
+        return trainer.train(self.dataset.held_out, self.methods.epochs)
 
     def build_index(self, store: ReplyStore) -> ConversationIndex:
         training, held_out = self.dataset.training, self.dataset.held_out

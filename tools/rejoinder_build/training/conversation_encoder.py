@@ -18,6 +18,7 @@ from rejoinder_build.training.lexicon import Lexicon
 from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder, rarity
 from rejoinder_build.training.ragged import Ragged
+from rejoinder_build.training.tempering import tempered
 from rejoinder_build.training.token_table import fit_table
 
 
@@ -54,6 +55,7 @@ class ConversationTrainer:
         templates: Sequence[Row] = (),
         questions: Sequence[str] = (),
     ) -> None:
+        self._lexicon = lexicon
         self.data = data = ConversationData(lexicon, dialogues, templates, questions)
         self.turns, texts = Ragged.of(data.tokens), list(data.texts)
         taught = torch.randperm(len(texts))[:_TAUGHT_TURNS]
@@ -80,7 +82,7 @@ class ConversationTrainer:
         self.network = ConversationNetwork(turn).to(DEVICE)
         self._to_meaning = nn.Linear(TURN, meanings.shape[1]).to(DEVICE)
 
-    def train(self, epochs: float | None = None) -> bytes:
+    def train(self, held_out: Sequence[Dialogue] = (), epochs: float | None = None) -> bytes:
         count, turns = len(self.data.windows), sum(map(len, self.data.windows))
         size = max(1, round(count * min(max(turns / 12, 32), _BATCH_TURNS) / turns))
         rate, decay = self._regime.rate, self._regime.weight_decay
@@ -90,7 +92,7 @@ class ConversationTrainer:
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
         train(parameters, self.loss, batches, rate, "Training on conversations", decay=decay)
         if not self.data.strays:  # tempering would undo what off-topic messages taught the heads
-            self.network.temper()
+            self.network = tempered(self.network, self._lexicon, held_out)
         return export_conversation(self.network.eval())
 
     def loss(self, batch: Tensor) -> Tensor:

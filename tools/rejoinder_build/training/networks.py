@@ -76,12 +76,6 @@ class ConversationNetwork(nn.Module):
     def replies(self, vectors: Tensor, bags: Tensor) -> Tensor:
         return _corrected(bags, self.reply_head(self.turn.dropout(vectors)))
 
-    @torch.no_grad()
-    def temper(self) -> None:
-        """Lean more on the bag: the head is less right on new dialogues than on known ones."""
-        for parameter in self.context_head.parameters():
-            parameter.mul_(0.7)
-
 
 def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
     return F.normalize(bag + HEAD_GAIN * correction, dim=-1)
