@@ -3,18 +3,21 @@
 import copy
 from collections import Counter, OrderedDict
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from statistics import fmean
+from zlib import crc32
 
 from benchmarks.common import Bench
 from rejoinder.local import LocalRelease
+from rejoinder.release.cluster import Cluster
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.tracker import Tracker
 
 
 def best_id(edge, turns):
     outcome, needed = edge.trace(Request(turns, 1, 0))
-    return outcome.suggestions[0].record.id, needed
+    return next((each.record.id for each in outcome.suggestions), None), needed
 
 
 def exhaustive_ids(release, conversations):
@@ -60,6 +63,25 @@ def estimate_misses(release, conversations, results):
     return fmean(in_full != estimated for in_full, estimated in pairs)
 
 
+def agreement_under_filter(release, conversations):
+    """Each reply is given one of ten brands at random, and every call asks for the same one."""
+
+    def branded(cluster):
+        records = [
+            r._replace(metadata={"brand": crc32(r.id.encode()) % 10}) for r in cluster.records()
+        ]
+        return Cluster.of(records, cluster.vectors, cluster.groups, cluster.priors)
+
+    def best_ids(edge):
+        other = altered(edge, core=branded(edge.index.conversations.core))
+        other.cluster = lru_cache(None)(lambda number: branded(edge.cluster(number)))
+        requests = (Request(turns, 1, 0, filter={"brand": 0}) for turns in chain(*conversations))
+        return [[each.record.id for each in other.respond(r).suggestions] for r in requests]
+
+    found, truth = (best_ids(LocalRelease(release, exhaustive)) for exhaustive in (False, True))
+    return fmean(one == other for one, other in zip(found, truth, strict=True))
+
+
 def hit_rate(requests, sizes, budget, policy):
     cache, uses, hits = OrderedDict(), Counter(), 0
     for cluster in requests:
@@ -84,6 +106,7 @@ if __name__ == "__main__":
             f"{corpus} routing",
             **cold_costs(results, exhaustive_ids(release, conversations), cluster_sizes(edge)),
             estimate_misses=estimate_misses(release, conversations, results),
+            filtered_agreement=agreement_under_filter(release, conversations),
             replies=manifest.replies,
             clusters=len(manifest.clusters()),
             core_share=len(edge.index.conversations.core) / manifest.replies,

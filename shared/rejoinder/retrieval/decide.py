@@ -58,6 +58,8 @@ class Decider:
             # Under the FAQ threshold, an answer is offered only beside a logged reply.
             answers = self._answers(faq) if best or shortfall <= 0 else ()
             logged = merge(answers, chain(best, logged), key=lambda each: -each.lead)
+        if not store.reranker.depth:
+            return self._first(logged, top_k)
         suggestions = self._first(logged, max(top_k, store.reranker.depth))
         return _reranked(store, suggestions, context.texts)[:top_k]
 
@@ -89,10 +91,10 @@ class Decider:
 
     def _logged(self, store: Conversations, found: Sequence[Found]) -> Iterator[Candidate]:
         """After the best reply to the whole message comes a sure one for each of its requests."""
-        whole, *parts = (self._replies(store, each) for each in found)
-        if not parts:
+        whole = self._replies(store, found[0])
+        if len(found) == 1:
             return whole
-        bests = (best for part in parts for best in islice(part, 1))
+        bests = (best for part in found[1:] for best in islice(self._replies(store, part), 1))
         sure = [
             best for best in bests if best.suggestion.confidence >= self._levels.part_confidence
         ]
@@ -112,6 +114,7 @@ class Decider:
             if best
             else False
         )
+        even, reach = scale.cosine(0.5), levels.faq_overlap
         for place, (record, score) in enumerate(chain(best, found.matches)):
             margin = score + self._evidence
             if softmax:
@@ -129,11 +132,10 @@ class Decider:
             confidence = self._bounded(confidence, is_best=not (place or is_stand_in))
             if confidence < self._threshold:
                 return
-            lead = levels.logged_weight * (margin - scale.cosine(0.5))
+            lead = levels.logged_weight * (margin - even)
             missing = self._fill.missing.get(record.text, ())
             yield Candidate(
-                min(max(lead, -levels.faq_overlap), levels.faq_overlap),
-                Suggestion(record, score, confidence, missing),
+                min(max(lead, -reach), reach), Suggestion(record, score, confidence, missing)
             )
 
     def _bounded(self, confidence: float, is_best: bool) -> float:

@@ -45,6 +45,8 @@ class Filler:
             if not any(map(self.transcript.holds, facts)):
                 return None
         filled = self.fill(record)
+        if edited and self._schema is None:  # format 1 knows of no repeats or objections
+            return filled
         if filled and (edited is None or self._is_repeat(filled)):
             self.withdrawn.add(record.id)
         elif filled and self._is_declined(filled):
