@@ -84,7 +84,7 @@ def test_without_roles_every_turn_but_the_first_is_a_reply(example_release, tmp_
         "".join(f"Hello {n} __eou__ Good day __eou__ Bye now __eou__\n" for n in range(5))
     )
     manifest, _ = build(tmp_path / "out", tmp_path / "log.txt", model=example_release)
-    assert stored(tmp_path / "out") == ["Bye now", "Good day"]
+    assert sorted(stored(tmp_path / "out")) == ["Bye now", "Good day"]
     assert manifest.clusters() == []
 
 

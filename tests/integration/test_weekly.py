@@ -142,7 +142,12 @@ def test_compare_sees_a_servers_live_edits_and_exits_1_only_for_worse(example_re
     report = json.loads(done.stdout)
     assert (done.returncode, report["verdict"]) == (1, "worse")
     assert (report["replies_gained"], report["replies_lost"]) == ([PIANOS], sorted(texts))
-    assert {call["expected"] for call in report["worse_calls"]} == texts
+    # A question that the release got wrong anyway has not become worse.
+    asked = [(a.text, q) for a in read_corpus([QUESTIONS]).answers[:8] for q in a.examples]
+    firsts = [(text, shop.respond(Request([("user", q)], 1)).suggestions) for text, q in asked]
+    were_right = {text for text, found in firsts if found and found[0].record.text == text}
+    assert {call["expected"] for call in report["worse_calls"]} == were_right
+    assert len(were_right) >= 6
     change = report["figures"]["right"]["change"]
     assert change["low"] < change["value"] < change["high"] < 0
 

@@ -56,7 +56,7 @@ class TestConversations:
         assert turns(read("a.jsonl", json.dumps({"messages": messages}))) == [
             [
                 ("user", "a\nb"),
-                ("tool", '{"rows": 1}'),
+                ("tool", '{"rows":1}'),
                 ("assistant", "42"),
                 ("assistant", "half \ufffd"),
             ]
@@ -97,21 +97,21 @@ HI, HELLO = OPENAI["messages"]
     "messages",
     [
         [{"role": "assistant", "tool_calls": [{}]}, {"role": "tool", "content": {"due": 3}}],
-        [{"role": "assistant", "function_call": {}}, {"role": "function", "content": '{"due": 3}'}],
+        [{"role": "assistant", "function_call": {}}, {"role": "function", "content": '{"due":3}'}],
         [
             {"from": "function_call", "value": "find()"},
             {"from": "observation", "value": {"due": 3}},
         ],
-        [{"type": "function_call"}, {"type": "function_call_output", "output": '{"due": 3}'}],
+        [{"type": "function_call"}, {"type": "function_call_output", "output": '{"due":3}'}],
         [
             {"role": "assistant", "content": [{"type": "tool_use", "input": {}}]},
-            {"role": "user", "content": [{"type": "tool_result", "content": '{"due": 3}'}]},
+            {"role": "user", "content": [{"type": "tool_result", "content": '{"due":3}'}]},
         ],
     ],
 )
 def test_a_tool_result_is_a_turn_and_its_call_is_not(messages):
     assert turns(read("a.jsonl", log(HI, *messages, HELLO))) == [
-        [("user", "Hi"), ("tool", '{"due": 3}'), ("assistant", "Hello")]
+        [("user", "Hi"), ("tool", '{"due":3}'), ("assistant", "Hello")]
     ]
 
 

@@ -49,7 +49,8 @@ class Thresholds(Frozen):
 class Ranking(Frozen):
     """For putting approved answers and logged replies in one order."""
 
-    # Within this of the FAQ threshold, approved answers and logged replies compete for each place.
+    # Up to this far above the FAQ threshold, and half as far below it, an approved answer competes
+    # with logged replies for each place.
     faq_overlap: float
     # How much a logged reply's margin counts there, beside an approved answer's cosine.
     logged_weight: float
@@ -98,7 +99,7 @@ CURRENT = FORMAT_1.model_copy(
     }
 )
 RANKING = RANKING_1.model_copy(
-    update={"faq_overlap": 0.15, "logged_weight": 1.0, "plausible_log_odds": -4.5}
+    update={"faq_overlap": 0.25, "logged_weight": 1.0, "plausible_log_odds": -4.5}
 )
 # Templates have had their rewordings merged, and those that are left differ in small things.
 FOR_TEMPLATES = CURRENT.model_copy(update={"paraphrase_cosine": 0.97, "paraphrase_words": 0.85})

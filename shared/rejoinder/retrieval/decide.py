@@ -53,7 +53,7 @@ class Decider:
             return self._first(self._answers(faq), top_k)
         logged = self._logged(store, found)
         shortfall = self._index.manifest.answers.takeover - faq.best - self._evidence
-        if shortfall <= self._levels.faq_overlap:
+        if shortfall <= self._levels.faq_overlap / 2:
             best = [*islice(logged, 1)]
             # Under the FAQ threshold, an answer is offered only beside a logged reply.
             answers = self._answers(faq) if best or shortfall <= 0 else ()

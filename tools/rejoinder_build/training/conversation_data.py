@@ -20,7 +20,6 @@ _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
 # A corpus with fewer distinct turns than this covers a few topics, in a few wordings.
 _NARROW = 10_000
 _STRAYS = 4000
-_OPENING_STRAYS = 4  # in each batch
 _QUESTION_COPIES = 6
 _REWORDED_SHARE = 0.5
 
@@ -69,8 +68,11 @@ class ConversationData:
         said = [(self.tokens[before] if before else [], self.tokens[row]) for before, row in pairs]
         self._rewordings = dict(zip(pairs, map(self._append, reworded(said, lexicon)), strict=True))
 
-    def batch(self, numbers: Sequence[int], strayed: float) -> list[Window]:
-        """These windows. The share `strayed` of them are also led off topic, and into another."""
+    def batch(self, numbers: Sequence[int], strayed: float, openings: int) -> list[Window]:
+        """These windows. The share `strayed` of them are also led off topic, and into another.
+
+        As many further dialogues as `openings` are off topic from the start.
+        """
         windows = [self._varied(self.windows[number]) for number in numbers]
         if not self.strays:
             return windows
@@ -78,7 +80,7 @@ class ConversationData:
         starts = [window[: random.choice(_reply_ends(window))] for window in some]
         off_topic = [
             (*start, Turn(stray, stray, "user"), Turn(NO_REPLY, NO_REPLY, "assistant"))
-            for start in starts + [()] * _OPENING_STRAYS
+            for start in starts + [()] * openings
             for stray in [random.choice(self.strays)]
         ]
         switched = [(*random.choice(starts), *window[:2]) for window in some[::3]]

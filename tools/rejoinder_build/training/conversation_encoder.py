@@ -29,12 +29,15 @@ class _Regime(NamedTuple):
     word_dropout: float
     weight_decay: float
     strayed: float = 1.0  # the share of dialogues that are also led off topic
+    openings: int = 20  # off-topic first messages, in each batch
 
 
 _BROAD_REGIME = _Regime(1.1e-2, epochs=22, dropout=0.15, word_dropout=0.1, weight_decay=0.1)
-_NARROW_REGIME = _Regime(5e-3, epochs=15, dropout=0.1, word_dropout=0.05, weight_decay=0.05)
+_NARROW_REGIME = _Regime(5e-3, epochs=25, dropout=0.1, word_dropout=0.05, weight_decay=0.05)
 # For large logs in which most replies are templates.
-_SCRIPTED_REGIME = _Regime(8e-3, 8, dropout=0.1, word_dropout=0.05, weight_decay=0.1, strayed=0.1)
+_SCRIPTED_REGIME = _Regime(
+    8e-3, 8, dropout=0.1, word_dropout=0.05, weight_decay=0.1, strayed=0.1, openings=4
+)
 _DISTILLATION = 4.0
 _BATCH_TURNS = 400
 _TURNS_TO_SEE = 2_000_000  # lowers the epochs, and so bounds the build time, of a large corpus
@@ -97,7 +100,7 @@ class ConversationTrainer:
 
     def loss(self, batch: Tensor) -> Tensor:
         """Every turn is encoded once, and is a candidate for every context in the batch."""
-        windows = self.data.batch(batch.tolist(), self._regime.strayed)
+        windows = self.data.batch(batch.tolist(), self._regime.strayed, self._regime.openings)
         read = Ragged.of([[turn.read for turn in window[:-1]] for window in windows])
         targets = Ragged.of([[turn.target for turn in window] for window in windows]).ids
         rivals = self._templates[torch.randperm(len(self._templates))[:_RIVAL_TEMPLATES]]
