@@ -112,6 +112,16 @@ def test_rare_words_messages_and_results_stay_off_the_device():
     assert list(logs.public_messages(logs.uses)) == []  # each question was asked once
 
 
+def test_a_macro_is_not_bound_to_a_field_that_is_one_customers_own():
+    macro = "Your parcel should be with you on {day}, some time before noon."
+    logs = [
+        log(f"Question {n}", {"zbigniew": day}, f"A: {macro.format(day=day)}", customer="one")
+        for n, day in enumerate(["Monday", "Friday", "Sunday"])
+    ]
+    row = kept(logs, [macro])[macro]
+    assert (len(row.uses), row.rules.bindings) == (3, {})
+
+
 def test_keep_all_keeps_every_reply_as_written():
     logs = [log(f"I am {name}", {"name": name}, f"A: Call 555 0100, {name}.") for name in NAMES]
     assert list(kept(logs, keep_all=True)) == [f"Call 555 0100, {name}." for name in NAMES]

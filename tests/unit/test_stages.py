@@ -15,7 +15,7 @@ from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
 from rejoinder.release.overlay import Overlay
-from rejoinder.release.rules import Schema
+from rejoinder.release.rules import Fact, Rules, Schema
 from rejoinder.release.thresholds import CURRENT, RANKING
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.decide import Decider
@@ -26,6 +26,7 @@ from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.narrowing import possible_rows
 from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Route
+from rejoinder.retrieval.rank import rank
 from rejoinder.retrieval.read import read
 from rejoinder.retrieval.scan import Match
 from rejoinder.retrieval.search import Found
@@ -118,6 +119,12 @@ def test_a_later_call_reads_only_its_new_turns_and_reads_them_alike():
     index.conversations.encoder.network.read.clear()
     encoded(index, *LOOK_UP)
     assert index.conversations.encoder.network.read == ["it comes on eta.", "eta?"]
+
+
+def test_rank_reads_a_conversation_as_respond_does_so_that_they_can_share_a_memo():
+    index = index_of("parcel", "eta")
+    assert rank(index, turns(*LOOK_UP), ["parcel", "eta"]) == pytest.approx([0, 1], abs=0.01)
+    assert offered(index, *LOOK_UP, min_confidence=0)[0] == "eta"
 
 
 def test_a_release_without_a_schema_ignores_tool_results():
@@ -218,6 +225,13 @@ def test_answers_and_logged_replies_share_one_order(answers, replies, order):
     confidences = decided(answers, replies)
     assert list(confidences) == order
     assert list(confidences.values()) == sorted(confidences.values(), reverse=True)
+
+
+def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
+    index, rules = index_of("parcel"), Rules(requires=[[Fact("latest", "status", "is", "shipped")]])
+    for said, is_offered in ((LOOK_UP[:1], False), (LOOK_UP[:2], True)):
+        fill = Filler(index, Request(turns(*said)), read(index, turns(said[0])))
+        assert bool(fill.fill(Record("id", "It has left.", {}, rules))) == is_offered
 
 
 def test_confidence_falls_with_a_close_rival_whatever_top_k_is():

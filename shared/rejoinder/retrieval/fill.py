@@ -41,9 +41,6 @@ class Filler:
             return None
         if record.rules.is_follow_up and self._just_said is None:
             return None
-        for facts in record.rules.requires:
-            if not any(map(self.transcript.holds, facts)):
-                return None
         filled = self.fill(record)
         if edited and self._schema is None:  # format 1 knows of no repeats or objections
             return filled
@@ -65,8 +62,12 @@ class Filler:
         )
 
     def fill(self, record: Record) -> Record | None:
+        """Any reply with its values, also one that was found by an example question."""
         if record.id in self._request.exclude:
             return None
+        for facts in record.rules.requires:
+            if not any(map(self.transcript.holds, facts)):
+                return None
         if "{" in record.text:
             text, missing = fill_in(record.text, lambda name: self._value(name, record))
             if missing and record.rules.is_learnt:
@@ -87,10 +88,12 @@ class Filler:
         if self._objection is None:
             return False
         text = normalise(record.text)
-        is_rejected = not (
-            stems_of(text).isdisjoint(rejected_stems(self._message.text)) or is_negated(text)
-        )
+        is_rejected = not (stems_of(text).isdisjoint(self._rejected) or is_negated(text))
         return is_rejected or self._objection in record.rules.never_after
+
+    @cached_property
+    def _rejected(self) -> set[str]:
+        return rejected_stems(self._message.text)
 
     @cached_property
     def _objection(self) -> Objection | None:
@@ -98,7 +101,7 @@ class Filler:
             return None
         # An opening message has no turn to object to, but can still turn something down.
         text = self._message.text
-        return objection_in(text) if self._just_said is not None or rejected_stems(text) else None
+        return objection_in(text) if self._just_said is not None or self._rejected else None
 
     def _value(self, name: str, record: Record) -> str | None:
         bindings = record.rules.bindings

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read
 from rejoinder.retrieval.tracker import Turns
@@ -11,19 +12,18 @@ from rejoinder.vectors import Query, stack
 
 
 def rank(index: Index, turns: Turns, candidates: Sequence[str]) -> list[float]:
-    turns = [turn for turn in turns if turn[0] != "tool"]
-    message = read(index, turns).text
+    message = read(index, [turn for turn in turns if turn[0] != "tool"])
     if store := index.conversations:
-        query = store.tracker.follow(turns).step.query
-        own = query.cosines(stack([*map(store.encoder.reply, candidates)]))
-        own = store.reranker.rescore(own, [text for _, text in turns], candidates)
+        context = encode(index, store, turns, message)
+        own = context.queries[0].cosines(stack([*map(store.encoder.reply, candidates)]))
+        own = store.reranker.rescore(own, context.texts, candidates)
     else:
         encoder = index.question_encoder()
-        own = Query(encoder(message)).cosines(stack([*map(encoder, candidates)]))
+        own = Query(encoder(message.text)).cosines(stack([*map(encoder, candidates)]))
     scores: list[float] = own.tolist()
     # An approved answer is known by its questions, which says far more than its text does.
     for place, candidate in enumerate(candidates):
         if rows := index.answer_vectors.get(candidate):
-            asked = Query(index.question_encoder()(message))
+            asked = Query(index.question_encoder()(message.text))
             scores[place] = float(asked.cosines(np.stack(rows)).max())
     return scores

@@ -4,7 +4,7 @@ A build walks through its logs with this very class, so what it learns holds on 
 """
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Transcript:
         self._ordinary = ordinary
         self._result = 0
         self._typed: dict[Origin, set[str]] | None = None
+        self._heard: set[str] | None = None
 
     def add(self, role: str, text: str) -> Fields:
         """Returns the fields of a tool's result."""
@@ -55,7 +56,7 @@ class Transcript:
         for key in list(self.known)[:-_KNOWN_FIELDS] if fields else ():
             del self.known[key]
         self.turns.append((role, text))
-        self._typed = None
+        self._typed = self._heard = None
         return fields
 
     def read(self, role: str, text: str, status_keys: Container[str]) -> str:
@@ -141,14 +142,14 @@ class Transcript:
                 for phrase in phrases if len(parts) > 1 else ():
                     yield Fact(scope, key, "has", phrase)
 
-    def mentions(self, words: str) -> bool:
-        """Whether the user, a tool or a variable has brought these words up."""
-        texts = [text for role, text in self.turns[-2 * _TYPED_TURNS :] if role == "user"]
-        said: Iterable[Words] = [
-            *(field.words for field in self.known.values()),
-            *(words_of(text[:_READ_CHARACTERS]) for text in [*texts, *self.variables.values()]),
-        ]
-        return any(f" {words} " in f" {' '.join(each)} " for each in said)
+    def mentions(self, word: str) -> bool:
+        """Whether the user, a tool or a variable has brought this word up."""
+        if self._heard is None:
+            said = [text for role, text in self.turns[-2 * _TYPED_TURNS :] if role == "user"]
+            texts = [*said, *self.variables.values()]
+            self._heard = {word for text in texts for word in words_of(text[:_READ_CHARACTERS])}
+            self._heard.update(*(field.words for field in self.known.values()))
+        return word in self._heard
 
 
 def spoken(key: str) -> str:

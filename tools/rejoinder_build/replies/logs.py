@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from rejoinder.release.rules import Origin
 from rejoinder.text.cleaning import clean
 from rejoinder.text.normalising import normalise, words
+from rejoinder.text.tool_results import fields_of
 from rejoinder_build.corpus import Conversation, Corpus
 from rejoinder_build.replies.privacy import contact_detail, customers_of, shared_widely
 from rejoinder_build.replies.uses import Use, ordinary_words, uses_in
@@ -37,6 +39,10 @@ class Logs:
         """Whether a word of the corpus may reach a device."""
         return self.keep_all or word in self._public_words
 
+    def is_public_origin(self, origin: Origin) -> bool:
+        """A field's name can be a customer's own, as in `accounts.ada.balance`."""
+        return origin.kind == "typed" or origin.key in self._public_keys
+
     def public_texts(self) -> list[str]:
         """The corpus without its private words, for choosing the tokens that a device will hold."""
         if self.keep_all:
@@ -64,6 +70,14 @@ class Logs:
         if self.keep_all:
             return (text for _, [text] in said)
         return (text for text in sorted(shared_widely(said)) if not contact_detail(text))
+
+    @cached_property
+    def _public_keys(self) -> set[str]:
+        def keys_in(conversation: Conversation) -> set[str]:
+            results = (fields_of(turn.text) for turn in conversation.turns if turn.role == "tool")
+            return set(conversation.variables).union(*results)
+
+        return shared_widely(zip(self.customers, map(keys_in, self.conversations), strict=True))
 
     @cached_property
     def _public_words(self) -> set[str]:

@@ -145,7 +145,11 @@ def _as_templates(replies: Replies, logs: Logs, approved_only: bool) -> None:
         ):
             number, bindings = found
             names = names_in(replies.approved[number].text)
-            bound = {name: each for name, each in zip(names, bindings, strict=True) if each}
+            bound = {
+                name: each
+                for name, each in zip(names, bindings, strict=True)
+                if each and logs.is_public_origin(each[0])
+            }
             counted[number].append((bound, template.uses))
         else:
             others.append(template)

@@ -32,13 +32,15 @@ def tempered(
         return _scaled(network, *_TYPICAL)
     rows: dict[str, int] = {}
     ids = [[rows.setdefault(turn.text, len(rows)) for turn in turns] for turns in said]
-    encoded = network.eval().turn(Ragged.of([*map(lexicon.tokenize, rows)]).to(DEVICE))
+    vectors, bags = network.eval().turn(Ragged.of([*map(lexicon.tokenize, rows)]).to(DEVICE))
     before = Ragged.of([each[:-1] for each in ids]).to(DEVICE)
     following = torch.tensor([row for each in ids for row in each[1:]], device=DEVICE)
 
     def recall(candidate: ConversationNetwork) -> float:
         """The chance that the next turn beats nine others that are drawn at random."""
-        scores: Tensor = candidate.contexts(*encoded, before) @ candidate.replies(*encoded).T
+        scores: Tensor = (
+            candidate.contexts(vectors, bags, before) @ candidate.replies(vectors, bags).T
+        )
         beaten = (scores <= scores.gather(1, following[:, None])).float().mean(1)
         return float(beaten.pow(9).mean())
 
