@@ -18,7 +18,8 @@ from rejoinder_build.training.networks import ConversationNetwork
 from rejoinder_build.training.ragged import Ragged
 
 _TYPICAL = 0.7, 1.0  # of the context head and the reply head, where too little is held out
-_CHOICES = [*product((0.35, 0.5, 0.7, 0.85), (0.35, 0.65, 1.0))]
+# None is above the typical: held-out dialogues often have copies in training, which flatter heads.
+_CHOICES = [*product((0.35, 0.5, 0.7), (0.35, 0.65, 1.0))]
 _LEAST_CALLS = 300
 _MOST_DIALOGUES, _MOST_TURNS = 250, 24
 
