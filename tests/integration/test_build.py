@@ -176,6 +176,16 @@ def test_a_plain_list_is_found_by_its_own_words(example_release, tmp_path):
     assert best(LocalRelease(tmp_path / "out"), "Do your bicycles come with a pump?") == replies[1]
 
 
+def test_an_unused_macro_takes_no_message_that_the_logs_answer(example_release, tmp_path):
+    macros = ["Where is my parcel? That is what I will find out.", "Our bicycles come with a pump."]
+    (tmp_path / "macros.csv").write_text("\n".join(["answer", *macros]))
+    files = EXAMPLES / "conversations.jsonl", tmp_path / "macros.csv"
+    build(tmp_path / "out", *files, model=example_release)
+    release = LocalRelease(tmp_path / "out")
+    assert "order number" in best(release, "Where is my parcel?")
+    assert best(release, "Do your bicycles come with a pump?") == macros[1]
+
+
 def test_a_long_list_is_clustered_even_without_conversations(example_release, tmp_path):
     replies = {each[1]["content"] + f" {n}" for n, each in enumerate(recombined(4100, seed=3))}
     (tmp_path / "list.txt").write_text("\n".join(sorted(replies)))

@@ -34,6 +34,7 @@ from rejoinder_build.training.question_encoder import OTHER, QuestionTrainer
 
 _ROWS_EACH = 16
 _SAME_AUTHOR = 0.01  # held-out examples fit this much better than what other people write
+_MACRO_MARGIN = 0.1  # under the FAQ threshold, for the logged messages that are most like a macro
 _MAX_TRAINED_TEXTS = 18_000
 _MAX_OTHERS = 3000  # and three times as many where there are answers to tell from them
 
@@ -106,6 +107,9 @@ def build_faq_index(
     if answers:
         floor = max(faq_threshold if others else 0, scale.cosine(THRESHOLD))
         rows, labels = _rows_for_all(vectors, questions.labels, floor)
+        is_macro = torch.tensor([not answer.examples for answer in answers])[labels]
+        if others[1:] and is_macro.any():
+            rows[is_macro] = _kept_from(rows[is_macro], embed(others), faq_threshold)
         records = [Record(*entry_of(answer)[:3]) for answer in answers]
         groups = labels.numpy().astype(np.uint32)
         cluster = Cluster.of([records[group] for group in groups], quantise(rows.numpy()), groups)
@@ -171,3 +175,13 @@ def _rows_for_all(vectors: Tensor, labels: Tensor, floor: float) -> tuple[Tensor
     # Such a row is only as long as it takes to win its own example, so that it draws few others.
     lengths = (cosines[failing, :1].clamp(min=floor) + 0.025).clamp(max=1)
     return torch.cat([rows, lengths * vectors[failing]]), torch.cat([row_labels, labels[failing]])
+
+
+def _kept_from(rows: Tensor, messages: Tensor, faq_threshold: float) -> Tensor:
+    """Shortens the rows of answers without examples, until they take no logged messages.
+
+    Such an answer is matched by its own words, and "Goodbye" is no answer to every goodbye: the
+    logs show what those messages got. Where no message is like it, it stays as easy to find.
+    """
+    closest = nearest(rows, messages, 2 + len(messages) // 1000)[0][:, -1:]
+    return rows * ((faq_threshold - _MACRO_MARGIN) / closest.clamp(min=0.01)).clamp(max=1)
