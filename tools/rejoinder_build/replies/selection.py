@@ -200,7 +200,7 @@ def _reason(template: Template, metadata: object, approved_only: bool) -> str | 
     if detail := contact_detail(template.text):
         return f"has a {detail}".replace(" a e", " an e")
     if metadata is None:
-        return f"sent to fewer than {MIN_CUSTOMERS} customers"
+        return f"fewer than {MIN_CUSTOMERS} customers were sent this wording"
     return "not an approved answer" if approved_only else None
 
 
