@@ -64,12 +64,12 @@ class Decider:
         return _reranked(store, suggestions, context.texts)[:top_k]
 
     def _first(self, candidates: Iterator[Candidate], count: int) -> list[Suggestion]:
-        """Each reply once, and none surer than the one before it."""
+        """Each reply once. Where two scales meet, none is surer than the one before it."""
         offered: dict[str, Suggestion] = {}
         ceiling = 1.0
         for _, suggestion in candidates:
             if suggestion.record.id not in offered:
-                if suggestion.confidence > ceiling:
+                if suggestion.confidence > ceiling and self._levels.faq_overlap:
                     suggestion = suggestion._replace(confidence=ceiling)
                 offered[suggestion.record.id], ceiling = suggestion, suggestion.confidence
                 if len(offered) == count:

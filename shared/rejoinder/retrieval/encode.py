@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+from rejoinder.release.input_filter import InputFilter
+from rejoinder.release.rules import Schema
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import Context
 from rejoinder.retrieval.read import Message, read_turn
@@ -15,11 +17,15 @@ _MOST_REQUESTS = 3
 
 
 def encode(index: Index, store: Conversations, turns: Turns, message: Message) -> Context:
-    if store.schema is None:
+    render, start = None, len(turns) - 1
+    if store.schema:
+        render = partial(_render, index.input_filter, store.schema)
+        while start and turns[start][0] == turns[start - 1][0] == "user":
+            start -= 1
+    else:  # format 1 was trained on turns as they were written, and on no tool results
         turns = [turn for turn in turns if turn[0] != "tool"]
-    role, start, render = turns[-1][0], len(turns) - 1, partial(_render, index, store)
-    while store.schema and start and role == turns[start - 1][0] == "user":
-        start -= 1
+        start = len(turns) - 1
+    role = turns[-1][0]
 
     def follow(text: str) -> Position:
         return store.tracker.follow([*turns[:start], (role, text)], render)
@@ -28,7 +34,7 @@ def encode(index: Index, store: Conversations, turns: Turns, message: Message) -
     position = follow(message.text if turns[start + 1 :] else turns[-1][1])
     readings = message.readings(role != "tool" and position.step.length >= MAX_TOKENS)[1:]
     queries = [position.step.query, *(follow(text).step.query for text in readings)]
-    asked = separate_requests(message) if role == "user" else []
+    asked = separate_requests(message) if role == "user" and message.sentences else []
     return Context(
         [text for _, text in turns], queries, position, [follow(text).step.query for text in asked]
     )
@@ -42,11 +48,11 @@ def separate_requests(message: Message) -> list[str]:
     return parts[:_MOST_REQUESTS] if parts[1:] else []
 
 
-def _render(index: Index, store: Conversations, turns: Turns, start: int) -> Iterator[str]:
+def _render(known: InputFilter, schema: Schema, turns: Turns, start: int) -> Iterator[str]:
     transcript = Transcript({})
     if any(role == "tool" for role, _ in turns):
         for role, text in turns[:start]:
             transcript.add(role, text)
     for role, text in turns[start:]:
-        text = read_turn(index.input_filter, text) if role == "user" else text
-        yield transcript.read(role, text, store.schema.status_keys) if store.schema else text
+        text = read_turn(known, text) if role == "user" else text
+        yield transcript.read(role, text, schema.status_keys)

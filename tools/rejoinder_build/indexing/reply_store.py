@@ -30,7 +30,9 @@ class ReplyStore:
         self.encoder = open_encoder(encoder_kind(network, folder.read), model, Tokens(tokenizer))
         # The order in which a search breaks ties. Neighbours also compress well together.
         self.rows = sorted(rows, key=lambda row: row.record().to_line())
-        self.priors = np.array([row.prior for row in self.rows], np.float32)
+        # A prior is in the default encoder's units. The papers' cosines are on scales of their own.
+        weight = network.kind == "compiled"
+        self.priors = np.array([weight * row.prior for row in self.rows], np.float32)
         self.vectors = np.empty((len(rows), len(self.encoder.reply(""))), np.int8)
         for number, row in enumerate(track(self.rows, "Encoding replies")):
             self.vectors[number] = quantise(self.encoder.reply(row.text))
