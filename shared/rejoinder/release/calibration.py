@@ -23,11 +23,12 @@ class Calibration(Frozen):
 
     def confidence(self, score: float) -> float:
         """The share of held-out messages whose best reply fitted no better than this."""
-        above = bisect_right(self.quantiles, score)
-        if above in (0, len(self.quantiles)):
+        quantiles = self.quantiles
+        above = bisect_right(quantiles, score)
+        if above in (0, len(quantiles)):
             return float(above > 0)
-        low, high = self.quantiles[above - 1 : above + 1]
-        return (above - 1 + (score - low) / (high - low)) / (len(self.quantiles) - 1)
+        low, high = quantiles[above - 1], quantiles[above]
+        return (above - 1 + (score - low) / (high - low)) / (len(quantiles) - 1)
 
     def cosine(self, confidence: float) -> float:
         """The inverse of `confidence`, to the nearest quantile."""

@@ -103,7 +103,7 @@ class InputFilter:
     def _is_spelt(self, word: str, added: frozenset[str]) -> bool:
         if self.speller.costs.get(word, RARE) < RARE:
             return True
-        if len(word) > _LONGEST_WORD or _MASHED.search(word):
+        if len(word) > _LONGEST_WORD or (len(word) >= 5 and _MASHED.search(word)):
             return False
         own = _trigrams(word)
         return self.trigrams.issuperset(own) or added.issuperset(set(own) - self.trigrams)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rejoinder.release.calibration import Calibration, Softmax
 from rejoinder.retrieval.call import Request, Suggestion
 from rejoinder.retrieval.encode import separate_requests
 from rejoinder.retrieval.faq import FaqMatches
@@ -101,42 +102,46 @@ class Decider:
         return chain(islice(whole, 1), sure, whole)
 
     def _replies(self, store: Conversations, found: Found) -> Iterator[Candidate]:
-        scale, softmax, levels = store.manifest.scale, store.manifest.softmax, self._levels
-        best = [*islice(found.matches, RIVALS)] if softmax else []
-        scores = [match.cosine + self._evidence for match in best]
-        fill, barred = self._fill, self._fill.withdrawn | self._fill.declined
-        withdrawn = [
-            m.cosine + self._evidence for m in found.dropped if m.record.id in fill.withdrawn
-        ]
+        scale, softmax = store.manifest.scale, store.manifest.softmax
+        return self._by_softmax(found, scale, softmax) if softmax else self._by_cosine(found, scale)
+
+    def _by_softmax(
+        self, found: Found, scale: Calibration, softmax: Softmax
+    ) -> Iterator[Candidate]:
+        levels, fill, evidence = self._levels, self._fill, self._evidence
+        if not (best := [*islice(found.matches, RIVALS)]):
+            return
+        scores = [score + evidence for _, score in best]
+        withdrawn = [score + evidence for r, score in found.dropped if r.id in fill.withdrawn]
         # Where the reply that fits best cannot be offered, another must earn its own confidence.
-        is_stand_in = (
-            any(m.record.id in barred and m.cosine > best[0].cosine for m in found.dropped)
-            if best
-            else False
-        )
-        even, reach = scale.cosine(0.5), levels.faq_overlap
+        barred = fill.withdrawn | fill.declined
+        is_stand_in = any(r.id in barred and score > best[0].cosine for r, score in found.dropped)
+        typical, reach = scale.cosine(0.5), levels.faq_overlap
         for place, (record, score) in enumerate(chain(best, found.matches)):
-            margin = score + self._evidence
-            if softmax:
-                margin = softmax.margin(margin, scores[:place] + scores[place + 1 :] + withdrawn)
+            rivals = scores[:place] + scores[place + 1 :] + withdrawn
+            margin = softmax.margin(score + evidence, rivals)
             confidence = scale.confidence(margin)
-            if softmax and scores[0] < softmax.in_scope:
+            if scores[0] < softmax.in_scope:
                 confidence *= self._usual / 2
-            elif (
-                softmax
-                and not is_stand_in
-                and margin * softmax.sharpness >= levels.plausible_log_odds
-            ):
+            elif margin * softmax.sharpness >= levels.plausible_log_odds and not is_stand_in:
                 # Not knowing which of a few fitting replies it will be is no reason to offer none.
                 confidence = max(confidence, self._usual)
             confidence = self._bounded(confidence, is_best=not (place or is_stand_in))
             if confidence < self._threshold:
                 return
-            lead = levels.logged_weight * (margin - even)
-            missing = self._fill.missing.get(record.text, ())
+            lead = min(max(levels.logged_weight * (margin - typical), -reach), reach)
             yield Candidate(
-                min(max(lead, -reach), reach), Suggestion(record, score, confidence, missing)
+                lead, Suggestion(record, score, confidence, fill.missing.get(record.text, ()))
             )
+
+    def _by_cosine(self, found: Found, scale: Calibration) -> Iterator[Candidate]:
+        """For a release that has no softmax, as format 1 has not."""
+        for place, (record, score) in enumerate(found.matches):
+            confidence = self._bounded(scale.confidence(score + self._evidence), not place)
+            if confidence < self._threshold:
+                return
+            missing = self._fill.missing.get(record.text, ())
+            yield Candidate(0, Suggestion(record, score, confidence, missing))
 
     def _bounded(self, confidence: float, is_best: bool) -> float:
         """A message that the corpus answers gets its best reply, and an illegible one none."""
