@@ -73,6 +73,20 @@ def test_search_equals_sorting_however_replies_are_spread(seed, spread, removed)
     assert [int(match.record.id) for match in found] == expected
 
 
+def test_a_scan_reaches_the_last_of_thousands_of_rows_unless_told_to_give_up():
+    vectors = quantise(unit_vectors(0, 1500))
+    cluster, query = numbered(range(1500), vectors), Query(unit_vectors(1, 1)[0])
+    worst = str(query.cosines(vectors).argmin())
+
+    def found(*patience):
+        matches = Scan([cluster], [query]).matches(
+            lambda r: r if r.id == worst else None, BETWEEN_ANSWERS, *patience
+        )
+        return [match.record.id for match in matches]
+
+    assert (found(), found(1000)) == ([worst], [])
+
+
 @pytest.mark.parametrize("estimate", [False, True])
 @pytest.mark.parametrize("with_groups", [False, True])
 @pytest.mark.parametrize(

@@ -31,7 +31,6 @@ class Likeness(NamedTuple):
 BETWEEN_ANSWERS = Likeness(cosine=np.inf, shared_words=1.0)
 
 _SHORT_LINE = 1024
-_MAX_DROPPED = 1000  # it bounds a call's time
 _NO_SCORES = np.empty(0, np.float32)
 
 
@@ -72,11 +71,12 @@ class Scan:
         return float(self.scores.max(initial=-1))
 
     def matches(
-        self, edit: Callable[[Record], Record | None], likeness: Likeness
+        self, edit: Callable[[Record], Record | None], likeness: Likeness, patience: float = np.inf
     ) -> Iterator[Match]:
         """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
 
-        This uses the search up: a row that has been dealt with has its score masked.
+        This uses the search up: a row that has been dealt with has its score masked. It gives
+        up after dropping as many rows as `patience`.
         """
         layouts, count, found, offered = self._layouts, len(self._clusters), Found(), b""
         # As numbers, which ctypes passes most quickly.
@@ -95,10 +95,10 @@ class Scan:
                     wordings.append(new)
             else:
                 self.dropped.append(Match(stored, found.cosine))
-                if len(self.dropped) >= _MAX_DROPPED:
+                if len(self.dropped) >= patience:
                     return
-            # A removed reply's paraphrases are still on offer.
-            quick.mask(layouts, place, record is not None, scores)
+            # A dropped reply's paraphrases are still on offer. An answer's group is its own rows.
+            quick.mask(layouts, place, record is not None or likeness is BETWEEN_ANSWERS, scores)
 
 
 def _scores(cluster: Cluster, queries: Sequence[Query]) -> Floats:

@@ -10,6 +10,8 @@ from rejoinder.retrieval.narrowing import possible_rows
 from rejoinder.retrieval.plugins import Context, Fetching
 from rejoinder.retrieval.scan import Likeness, Match, Scan
 
+_MOST_DROPPED = 1000  # it bounds a call's time
+
 
 class Found(NamedTuple):
     matches: Iterator[Match]  # filled in, best first, and found only as they are asked for
@@ -31,5 +33,7 @@ def search(
             scan.keep_only(
                 partial(possible_rows, draft=fill.draft, passes=fill.passes, edited=edited)
             )
-        found.append(Found(scan.matches(fill, paraphrases), scan.dropped, len(scan.scores)))
+        found.append(
+            Found(scan.matches(fill, paraphrases, _MOST_DROPPED), scan.dropped, len(scan.scores))
+        )
     return found
