@@ -193,9 +193,12 @@ def test_a_removed_replys_messages_do_not_go_to_another():
     assert offered(index.without(frozenset(["parcel"])), "parcel") == []
 
 
-def decided(answers, replies, **fields):
+def decided(answers, replies, scale=None, **fields):
     """From the cosines of approved answers and of logged replies: their names, and confidences."""
     index, request = index_of("parcel"), Request(turns("parcel"), **fields)
+    if scale:
+        stored = index.manifest.answers.model_copy(update={"scale": scale})
+        index = replace(index, manifest=index.manifest.model_copy(update={"answers": stored}))
     message = read(index, request.turns)
 
     def matches(name, scores):
@@ -225,6 +228,13 @@ def test_answers_and_logged_replies_share_one_order(answers, replies, order):
     confidences = decided(answers, replies)
     assert list(confidences) == order
     assert list(confidences.values()) == sorted(confidences.values(), reverse=True)
+
+
+def test_an_unsure_answer_that_is_ahead_of_a_logged_reply_is_not_left_out_for_it():
+    strict = Calibration(quantiles=[0.8, 1])
+    assert list(decided([0.7], [0.55], strict)) == ["answer0", "logged0"]
+    assert list(decided([0.7], [0.95], strict)) == ["logged0"]
+    assert list(decided([0.7], [0.3], strict)) == []
 
 
 def test_a_reply_that_is_found_by_a_question_still_needs_its_result():

@@ -49,8 +49,8 @@ class Thresholds(Frozen):
 class Ranking(Frozen):
     """For putting approved answers and logged replies in one order."""
 
-    # Up to this far above the FAQ threshold, and half as far below it, an approved answer competes
-    # with logged replies for each place.
+    # Up to this far above the FAQ threshold, and a third as far below it, an approved answer
+    # competes with logged replies for each place.
     faq_overlap: float
     # How much a logged reply's margin counts there, beside an approved answer's cosine.
     logged_weight: float

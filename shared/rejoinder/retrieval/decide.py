@@ -54,10 +54,12 @@ class Decider:
             return self._first(self._answers(faq), top_k)
         logged = self._logged(store, found)
         shortfall = self._index.manifest.answers.takeover - faq.best - self._evidence
-        if shortfall <= self._levels.faq_overlap / 2:
+        if shortfall <= self._levels.faq_overlap / 3:
             best = [*islice(logged, 1)]
             # Under the FAQ threshold, an answer is offered only beside a logged reply.
-            answers = self._answers(faq) if best or shortfall <= 0 else ()
+            # One that is ahead of that reply is offered in any case, or the worse would come first.
+            is_ahead = bool(best) and -shortfall >= best[0].lead
+            answers = self._answers(faq, is_ahead) if best or shortfall <= 0 else ()
             logged = merge(answers, chain(best, logged), key=lambda each: -each.lead)
         if not store.reranker.depth:
             return self._first(logged, top_k)
@@ -77,11 +79,12 @@ class Decider:
                     break
         return list(offered.values())
 
-    def _answers(self, faq: FaqMatches) -> Iterator[Candidate]:
+    def _answers(self, faq: FaqMatches, is_ahead: bool = False) -> Iterator[Candidate]:
         stored = self._index.manifest.answers
         for place, (record, cosine) in enumerate(faq.matches):
             score = cosine + self._evidence
-            confidence = self._bounded(stored.scale.confidence(score), is_best=not place)
+            least = self._usual if is_ahead and not place else 0.0
+            confidence = self._bounded(max(stored.scale.confidence(score), least), not place)
             if confidence < self._threshold:
                 return
             if filled := self._fill.fill(record):
@@ -116,7 +119,8 @@ class Decider:
         # Where the reply that fits best cannot be offered, another must earn its own confidence.
         barred = fill.withdrawn | fill.declined
         is_stand_in = any(r.id in barred and score > best[0].cosine for r, score in found.dropped)
-        typical, reach = scale.cosine(0.5), levels.faq_overlap
+        # In open-ended chat even a typical best reply is far from likely, and earns no lead.
+        typical, reach = max(scale.cosine(0.5), 0), levels.faq_overlap
         for place, (record, score) in enumerate(chain(best, found.matches)):
             rivals = scores[:place] + scores[place + 1 :] + withdrawn
             margin = softmax.margin(score + evidence, rivals)

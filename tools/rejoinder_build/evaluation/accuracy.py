@@ -47,7 +47,7 @@ class Case(NamedTuple):
 class Result(NamedTuple):
     case: Case
     offered: Sequence[Suggestion]  # under default settings
-    best: Suggestion | None  # with the threshold off, if need be
+    best: Suggestion | None  # with the threshold off
     rank: float  # of the expected reply, over the whole store
 
     @property
@@ -124,13 +124,11 @@ def _at_confidence(results: Sequence[Result], level: float) -> dict[str, float |
 
 
 def _result(release: LocalRelease, case: Case) -> Result:
-    outcome = release.respond(case.request)
-    offered, place = outcome.suggestions, case.place_in(outcome.suggestions)
-    if not offered or (case.expected and not place and case.conversation is None):
-        top_k = max(_RECALL_AT) if case.conversation is None else 1
-        outcome = release.respond(case.request._replace(top_k=top_k, min_confidence=0))
-        place = case.place_in(outcome.suggestions)
-    best = next(iter(offered or outcome.suggestions), None)
+    offered = release.respond(case.request).suggestions
+    is_deep = case.expected and case.conversation is None and not case.place_in(offered)
+    top_k = max(_RECALL_AT) if is_deep else case.request.top_k
+    outcome = release.respond(case.request._replace(top_k=top_k, min_confidence=0))
+    place, best = case.place_in(outcome.suggestions), next(iter(outcome.suggestions), None)
     return Result(case, offered, best, place or _rank_in_store(release, outcome, case))
 
 
