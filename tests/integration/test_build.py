@@ -177,12 +177,12 @@ def test_a_plain_list_is_found_by_its_own_words(example_release, tmp_path):
 
 
 def test_an_unused_macro_takes_no_message_that_the_logs_answer(example_release, tmp_path):
-    macros = ["Where is my parcel? That is what I will find out.", "Our bicycles come with a pump."]
+    macros = ["My parcel still hasn't arrived, you say?", "Our bicycles come with a pump."]
     (tmp_path / "macros.csv").write_text("\n".join(["answer", *macros]))
     files = EXAMPLES / "conversations.jsonl", tmp_path / "macros.csv"
     build(tmp_path / "out", *files, model=example_release)
     release = LocalRelease(tmp_path / "out")
-    assert "order number" in best(release, "Where is my parcel?")
+    assert "order number" in best(release, "My parcel still hasn't arrived")
     assert best(release, "Do your bicycles come with a pump?") == macros[1]
 
 

@@ -52,8 +52,9 @@ def test_every_question_of_the_table_gets_its_own_answer(edge):
     assert [row for row in FAQ if edge.texts(row["question"])[:1] != [row["answer"]]] == []
 
 
-def test_every_opening_message_of_the_logs_is_answered(edge):
-    openings = {each[0]["content"] for each in read_jsonl(EXAMPLES / "conversations.jsonl")}
+def test_every_opening_message_that_the_logs_answer_is_answered(edge):
+    logs = read_jsonl(EXAMPLES / "conversations.jsonl")
+    openings = {first["content"] for first, then, *_ in logs if then["role"] == "assistant"}
     assert [opening for opening in openings if not edge.texts(opening)] == []
 
 

@@ -108,7 +108,7 @@ def build_faq_index(
         floor = max(faq_threshold if others else 0, scale.cosine(THRESHOLD))
         rows, labels = _rows_for_all(vectors, questions.labels, floor)
         is_macro = torch.tensor([not answer.examples for answer in answers])[labels]
-        if others[1:] and is_macro.any():
+        if others and is_macro.any():
             rows[is_macro] = _kept_from(rows[is_macro], embed(others), faq_threshold)
         records = [Record(*entry_of(answer)[:3]) for answer in answers]
         groups = labels.numpy().astype(np.uint32)
@@ -183,5 +183,5 @@ def _kept_from(rows: Tensor, messages: Tensor, faq_threshold: float) -> Tensor:
     Such an answer is matched by its own words, and "Goodbye" is no answer to every goodbye: the
     logs show what those messages got. Where no message is like it, it stays as easy to find.
     """
-    closest = nearest(rows, messages, 2 + len(messages) // 1000)[0][:, -1:]
+    closest = nearest(rows, messages, 1 + len(messages) // 800)[0][:, -1:]
     return rows * ((faq_threshold - _MACRO_MARGIN) / closest.clamp(min=0.01)).clamp(max=1)
