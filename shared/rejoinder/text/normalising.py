@@ -18,9 +18,9 @@ _SENTENCE_BREAK = re.compile(
 _LONG_RUN = re.compile(r"[^\x00-\x7f]{31,}")
 _MOST_MARKS = 30
 _PHRASE_LIGATURE = "\ufdfa"  # unfolds to 18 characters, so a page of it would become a book
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
-_WORD = re.compile(f"[{_UNSPACED}{_EMOJI}]|[^\\W_{_UNSPACED}]+")
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
+_WORD = re.compile(f"[{UNSPACED}{EMOJI}]|[^\\W_{UNSPACED}]+")
 _MARKS_AS_SPACES = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 
 

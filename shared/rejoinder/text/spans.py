@@ -5,14 +5,14 @@ import unicodedata
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+from rejoinder.text.normalising import EMOJI, UNSPACED
+
 T = TypeVar("T")
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0981-\u0dff"
 # As `words`, but on text as it was written, and 12.50 is one token.
 _TOKEN = re.compile(
-    rf"\d+(?:[.,:]\d+)+|[{_UNSPACED}{_EMOJI}]|(?:[^\W_{_UNSPACED}]|[{_MARKS}]){{1,100}}"
+    rf"\d+(?:[.,:]\d+)+|[{UNSPACED}{EMOJI}]|(?:[^\W_{UNSPACED}]|[{_MARKS}]){{1,100}}"
 )
 
 Words = tuple[str, ...]
