@@ -14,7 +14,11 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 KERNELS = Path(__file__).parent / "shared/rejoinder/kernels"
 # Floats are never fused or reordered, so that every build gives the same results.
 FLAGS = "-O3 -shared -fPIC -s -ffp-contract=off -fno-math-errno -fno-trapping-math"
-X86_BUILDS = {"plain": "-msse4.2", "avx2": "-mavx2"}
+X86_BUILDS = {
+    "plain": "-msse4.2",
+    "avx2": "-mavx2",
+    "avx512": "-mavx512f -mavx512bw -mavx512vl -mavx512vnni",
+}
 COMPILER = os.environ.get("CC") or shutil.which("cc")
 
 

@@ -20,6 +20,7 @@ from rejoinder.models.identifier import Identifier
 from rejoinder.models.weights import Weights
 from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.packing import unpack
+from rejoinder.release.vector_coding import decode_vectors, encode_vectors
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Scan
 from rejoinder.vectors import Query, quantise
 from rejoinder_build.training.export import export_conversation
@@ -119,8 +120,13 @@ def built_without_cc(tmp_path_factory):
     return folder / "rejoinder/kernels"
 
 
+def runnable_builds():
+    needs, has = {"avx2": "avx2", "avx512": "avx512_vnni"}, torch.cpu.get_capabilities()
+    return ["plain", *(build for build, feature in needs.items() if has.get(feature))]
+
+
 def test_every_compiler_finds_the_best_build(built_without_cc):
-    best = "avx2" if torch.cpu.get_capabilities().get("avx2") else "plain"
+    best = runnable_builds()[-1]
     assert (
         kernels.BUILD == kernels.load(built_without_cc / "plain.so").best_build().decode() == best
     )
@@ -131,7 +137,7 @@ def test_every_build_gives_the_same_bits(weights, question_weights, built_withou
         library = kernels.load(path)
         for name in kernels._SIGNATURES:
             monkeypatch.setattr(kernels.quick, name, getattr(library, name))
-        monkeypatch.setattr(kernels.slow, "sketch", library.sketch)
+            monkeypatch.setattr(kernels.slow, name, getattr(library, name))
         encoder = CompiledEncoder(weights)
         _, context, _ = encoder.step(encoder.advance(encoder.start, [7, 8]), range(48))
         clusters = clusters_of(around_topics(0, 999, VECTOR), 2)
@@ -140,11 +146,12 @@ def test_every_build_gives_the_same_bits(weights, question_weights, built_withou
             random_identifier(0, VECTOR, 50, 9)[0].probabilities(context).tolist(),
             Scan(clusters, [Query(context)], estimate=True).scores.tolist(),
             best(clusters, encoder.reply([1, 2, 3]), True, 20),
+            decode_vectors(encode_vectors(quantise(around_topics(0, 999, 70)))).tolist(),
         ]
 
     expected = results(kernels.FOLDER / "plain.so")
     for folder in (kernels.FOLDER, built_without_cc):
-        for build in {"plain", kernels.BUILD}:
+        for build in runnable_builds():
             assert results(folder / f"{build}.so") == expected
 
 

@@ -4,6 +4,7 @@ They are built on installing (hatch_build.py) once for each family of processor.
 the same results, bit for bit.
 """
 
+import math
 from collections.abc import Callable
 from ctypes import (
     CDLL,
@@ -21,13 +22,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from rejoinder.errors import ReleaseError
 
 MAX_WIDTH = 8192  # of a vector: the kernels keep a few on the stack
 MAX_ESTIMATE_WIDTH = 4096  # an estimate sums in 16 bits
-SKETCH_BLOCK = 32  # the most rows whose signs lie side by side
+SKETCH_BLOCK = 64  # the most rows whose signs lie side by side
 _CACHE_LINE = 64
 
 _SIGNATURES = {
@@ -37,6 +38,7 @@ _SIGNATURES = {
     "read_turn": (None, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_void_p]),
     "read_question": (None, [c_void_p, c_void_p, c_int32, c_void_p]),
     "identify": (None, [c_void_p, c_void_p, c_void_p]),
+    "add_predictions": (None, [*[c_void_p] * 3, c_int32, c_int32, c_void_p]),
     "sketch": (None, [c_void_p]),
     "score": (None, [c_void_p, c_int32, c_void_p, c_int32, c_void_p]),
     "estimate": (None, [c_void_p, c_int32, c_void_p, c_void_p]),
@@ -74,9 +76,16 @@ def require_width(width: int, vector: NDArray[Any]) -> None:
         raise ReleaseError("the parts of the release differ in the width of their vectors")
 
 
+def aligned_empty(shape: tuple[int, ...], kind: DTypeLike) -> NDArray[Any]:
+    room = np.empty(math.prod(shape) * np.dtype(kind).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, kind, room, -room.ctypes.data % _CACHE_LINE)
+
+
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    room = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
-    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % _CACHE_LINE)
+    """In one piece that starts on a cache line. It is copied only if it has to be."""
+    if array.flags.c_contiguous and array.ctypes.data % _CACHE_LINE == 0:
+        return array
+    copy = aligned_empty(array.shape, array.dtype)
     copy[...] = array
     return copy
 
@@ -97,7 +106,7 @@ class Layer(Structure):
         if not scales.shape == biases.shape == weights.shape[:1] or max(weights.shape) > MAX_WIDTH:
             raise ReleaseError("a layer of one of the release's networks is misshapen")
         codes = weights.clip(-127)
-        codes = np.pad(codes, [(0, -len(codes) % 4), (0, -codes.shape[1] % 64)])
+        codes = np.pad(codes, [(0, -len(codes) % 16), (0, -codes.shape[1] % 64)])
         self._arrays = aligned(codes), scales.astype(np.float32), biases.astype(np.float32)
         super().__init__(*(array.ctypes.data for array in self._arrays))
 

@@ -4,7 +4,7 @@
 #include "lanes.h"
 
 typedef struct {
-    const int8_t *weights;  // a row for each output, padded with zeros to multiples of 4 by 64
+    const int8_t *weights;  // a row for each output, padded with zeros to multiples of 16 by 64
     const float *scales, *biases;
 } Layer;
 
@@ -15,12 +15,9 @@ static inline void apply(Layer layer, const float *in, int inputs, float *out, i
     for (int i = 0; i < inputs; i++) levels[i] = (int32_t)rintf(in[i] * stretch);
     for (int i = inputs; i < width; i++) levels[i] = 0;
 
-    int32_t sums[outputs + 3];
-    for (int row = 0; row < outputs; row += 4) {
-        const int8_t *rows = layer.weights + (size_t)row * width;
-        prefetch(rows + 4096, 4 * width);
-        four_products(rows, levels, width, sums + row);
-    }
+    int32_t sums[outputs + ROWS_AT_ONCE];
+    for (int row = 0; row < outputs; row += ROWS_AT_ONCE)
+        products(layer.weights + (size_t)row * width, levels, width, sums + row);
     for (int i = 0; i < outputs; i++) out[i] = sums[i] * step * layer.scales[i] + layer.biases[i];
 }
 

@@ -18,6 +18,7 @@ from rejoinder.kernels import (
 )
 from rejoinder.release.packing import as_lines, pack, unpack
 from rejoinder.release.rules import NO_RULES, RULES, Rules
+from rejoinder.release.vector_coding import decode_vectors, encode_vectors
 from rejoinder.text.normalising import reply_id
 from rejoinder.vectors import Floats, Int8s, stack
 
@@ -122,13 +123,18 @@ class Cluster:
     def from_blob(cls, blob: bytes) -> Self:
         arrays = unpack(blob)
         return cls(
-            arrays["vectors"], arrays["records"].tobytes(), arrays["kinds"], arrays.get("priors")
+            decode_vectors(arrays),
+            arrays["records"].tobytes(),
+            arrays["kinds"],
+            arrays.get("priors"),
         )
 
-    def to_blob(self) -> bytes:
+    def to_blob(self, coded: bool = False) -> bytes:
+        """`coded` is smaller, but is not for live edits, which a format-1 edge may have to read."""
+        vectors = encode_vectors(self.vectors) if coded else {"vectors": self.vectors}
         records = np.frombuffer(self._lines, np.uint8)
         priors = {"priors": self.priors.astype(np.float16)} if self.has_priors else {}
-        return pack(vectors=self.vectors, records=records, kinds=self.groups, **priors)
+        return pack(**vectors, records=records, kinds=self.groups, **priors)
 
     def line(self, row: int) -> bytes:
         return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]
