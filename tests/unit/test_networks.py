@@ -88,3 +88,11 @@ def test_nearest_equals_a_full_sort(store):
     queries, vectors = torch.randn(20, 8), torch.randn(store, 8) - 1
     expected = (queries @ vectors.T).topk(min(5, store))
     assert torch.equal(nearest(queries, vectors, 5)[1], expected.indices)
+
+
+def test_a_rough_search_gives_exact_dots_and_seldom_misses_the_best():
+    torch.manual_seed(0)
+    queries, vectors = torch.randn(200, 32), torch.randn(3000, 32)
+    (dots, rows), scores = nearest(queries, vectors, 8, roughly=True), queries @ vectors.T
+    assert torch.allclose(dots, scores.gather(1, rows), atol=1e-4)
+    assert torch.equal(rows[:, 0], scores.argmax(1))

@@ -57,4 +57,4 @@ class BuildStrategy:
 
     def build_index(self, store: ReplyStore) -> ConversationIndex:
         dataset = self.dataset
-        return build_conversation_index(store, dataset.training, dataset.held_out, dataset.seed)
+        return build_conversation_index(store, dataset.training, dataset.language, dataset.seed)

@@ -20,7 +20,7 @@ _MOST_MARKS = 30
 _PHRASE_LIGATURE = "\ufdfa"  # unfolds to 18 characters, so a page of it would become a book
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
-_WORD = re.compile(f"[{UNSPACED}{EMOJI}]|[^\\W_{UNSPACED}]+")
+WORD = re.compile(f"[{UNSPACED}{EMOJI}]|[^\\W_{UNSPACED}]+")
 _MARKS_AS_SPACES = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 
 
@@ -57,7 +57,7 @@ def words(normalised: str) -> list[str]:
     """Runs of letters and digits. An emoji, or a character of an unspaced script, stands alone."""
     if normalised.isascii():  # the same, several times quicker
         return normalised.encode().translate(_MARKS_AS_SPACES).decode().split()
-    return _WORD.findall(normalised)
+    return WORD.findall(normalised)
 
 
 def word_set(listed: str) -> frozenset[str]:

@@ -8,7 +8,6 @@ it by the conversations that are really sent there.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -16,18 +15,20 @@ from sklearn.cluster import MiniBatchKMeans
 from torch import Tensor
 
 from rejoinder.models.identifier import Identifier
-from rejoinder_build.indexing.identifier import Calls, choose_margin, route, train_identifier
-from rejoinder_build.training.neighbours import nearest
+from rejoinder_build.indexing.demand import Demand
+from rejoinder_build.indexing.identifier import IdentifierTrainer, choose_margin, route
+from rejoinder_build.indexing.traffic import Calls
 
 CORE_ONLY = 4000  # a store this small is pinned whole; no core is larger
 CORE_SHARE = 0.05
-CLUSTER_SHARE = 0.15
-CLUSTER_REPLIES = 7000  # caps the cost of a fetch and of a call, however large the store is
-CLUSTERS = 24
-_ROUNDS = 3
-_RIVALS = 32
-# A reply this far below a context's best counts 1/e as much. It would win for a similar context.
-_SOFTNESS = 0.03
+CLUSTERS = 32
+# Fetches a conversation. A larger store has finer clusters, and a conversation crosses more.
+FETCH_BUDGET, _BUDGET_GROWTH = 1.265, 0.15
+_BUDGETED_CONVERSATIONS = 4000
+_ROUNDS = 8
+# What a call counts for, in stocking a cluster that it is not sent to: one that the rest of its
+# conversation is sent to, and all the others together.
+_SAME_CONVERSATION, _ELSEWHERE = 0.3, 0.07
 
 
 @dataclass(frozen=True)
@@ -38,41 +39,22 @@ class Clustering:
     margin: float
 
 
-class Demand(NamedTuple):
-    """For each call, its best replies and how much each is wanted. A call's weights sum to one."""
-
-    rows: Tensor
-    weights: Tensor
-
-    def of(self, share: Tensor, replies: int) -> Tensor:
-        """The demand for each reply, from calls that each count for their `share`."""
-        calls = share.nonzero()[:, 0]
-        weights = self.weights[calls] * share[calls, None]
-        return self.rows[calls].flatten().bincount(weights.flatten(), replies)
-
-
-def cluster(
-    replies: Tensor, priors: Tensor, costs: Tensor, calls: Calls, held_out: Calls, seed: int
-) -> Clustering:
-    """`costs` is each reply's size in a blob, relative to the mean."""
-    size = min(CLUSTER_REPLIES, int(CLUSTER_SHARE * len(replies)))
+def cluster(replies: Tensor, demand: Demand, size: int, calls: Calls, seed: int) -> Clustering:
+    """Clusters of about `size` replies. The last `calls` should be those most like new traffic."""
     count = min(max(CLUSTERS, math.ceil(2 * len(replies) / size)), len(calls.contexts))
-    cosines, rows = nearest(
-        F.pad(calls.contexts, (0, 1), value=1), torch.cat([replies, priors[:, None]], 1), _RIVALS
-    )
-    demand = Demand(rows, (cosines / _SOFTNESS).softmax(1))
-    shares = _first_guess(calls, count, seed)
-    homeless = len(replies) // 2
+    routes, trainer = _first_guess(calls, count, seed), IdentifierTrainer(calls, count)
+    homeless, budget = 0, FETCH_BUDGET * max(count / CLUSTERS, 1) ** _BUDGET_GROWTH
     for _ in range(_ROUNDS):
-        core = _core(demand, shares, len(replies))
-        stock, covered = _stock(demand, shares, core, costs, size - homeless // count)
+        shares = _shares(routes, calls.conversations(), count)
+        core = _core(demand, shares)
+        stock, covered = _stock(demand, shares, core, size - homeless // count)
         unplaced = torch.ones(len(replies), dtype=torch.bool)
         unplaced[torch.cat([core, *stock])] = False
         homeless = int(unplaced.sum())
-        identifier = train_identifier(calls.contexts, covered)
-        margin = choose_margin(identifier, held_out)
-        centres = F.normalize(shares.T @ calls.contexts, dim=-1)
-        shares = route(identifier, margin, calls, count)
+        identifier = trainer.train(covered)
+        margin = choose_margin(identifier, calls.last(_BUDGETED_CONVERSATIONS), budget)
+        routes = route(identifier, margin, calls)
+    centres = F.normalize(shares @ calls.contexts, dim=-1)
     homes = _homes(replies, unplaced.nonzero()[:, 0], centres)
     clusters = [torch.cat(parts) for parts in zip(stock, homes, strict=True)]
     return Clustering(core, clusters, identifier, margin)
@@ -80,40 +62,48 @@ def cluster(
 
 def _first_guess(calls: Calls, count: int, seed: int) -> Tensor:
     """k-means on contexts, each blended with its conversation's mean so that they stay together."""
-    means = [part.mean(0).expand_as(part) for part in calls.contexts.split(calls.lengths)]
-    blended = F.normalize(calls.contexts + 2 * F.normalize(torch.cat(means), dim=-1), dim=-1)
+    means = torch.stack([part.mean(0) for part in calls.contexts.split(calls.lengths)])
+    blended = F.normalize(calls.contexts + 2 * F.normalize(means)[calls.conversations()])
     labels = MiniBatchKMeans(count, batch_size=4096, random_state=seed).fit_predict(blended.numpy())
-    return F.one_hot(torch.from_numpy(labels).long(), count).float()
+    return torch.from_numpy(labels).long()
 
 
-def _core(demand: Demand, shares: Tensor, replies: int) -> Tensor:
+def _shares(routes: Tensor, conversations: Tensor, count: int) -> Tensor:
+    """For each cluster, how much each call counts in stocking it."""
+    # One more row takes the calls that the core alone serves.
+    visited = torch.zeros(count + 1, int(conversations[-1]) + 1)
+    visited[routes, conversations] = _SAME_CONVERSATION
+    shares = visited.index_select(1, conversations)
+    shares[routes, torch.arange(len(routes))] = 1
+    return shares[:count]
+
+
+def _core(demand: Demand, shares: Tensor) -> Tensor:
     """The replies with the most demand outside the one cluster that wants them most."""
-    total, most = torch.zeros(replies), torch.zeros(replies)
-    for share in shares.T:
-        wanted = demand.of(share, replies)
+    total, most = torch.zeros(demand.replies), torch.zeros(demand.replies)
+    for share in shares:
+        wanted = demand.of(share)
         total, most = total + wanted, most.maximum(wanted)
-    return (total - 0.9 * most).topk(min(CORE_ONLY, int(CORE_SHARE * replies))).indices
+    return (total - 0.9 * most).topk(min(CORE_ONLY, int(CORE_SHARE * demand.replies))).indices
 
 
-def _stock(
-    demand: Demand, shares: Tensor, core: Tensor, costs: Tensor, size: int
-) -> tuple[list[Tensor], Tensor]:
-    """Each cluster's replies, by demand per byte, and how much of each call's demand it meets.
+def _stock(demand: Demand, shares: Tensor, core: Tensor, size: int) -> tuple[list[Tensor], Tensor]:
+    """Each cluster's replies, and the chance that each, and last the core, has a call's best.
 
     A call is not credited with a reply that was stocked only because of it: no new call would be.
     """
-    in_core = torch.isin(demand.rows, core)
-    # The identifier is about the one best reply, so the runners-up count for less here.
-    wanted = F.normalize(demand.weights**2, p=1, dim=1)
-    stock, covered = [], []
-    for share in shares.T:
-        gains = demand.of(share + 0.01 * (share == 0), len(costs)).index_fill(0, core, 0) / costs
+    rows, weights, chances = demand.contenders()
+    in_core, elsewhere = torch.isin(rows, core), _ELSEWHERE / len(shares)
+    background = elsewhere * demand.of(torch.ones(len(rows)))
+    stock, covered = [], torch.empty(len(rows), len(shares) + 1)
+    covered[:, -1] = (chances * in_core).sum(1)
+    for number, share in enumerate(shares):
+        gains = (demand.of(share) + background).index_fill(0, core, 0)
         best = gains.topk(max(size, 1))
         stock.append(best.indices[best.values > 0])
-        own = demand.weights * share.clamp(min=0.01)[:, None] / costs[demand.rows]
-        met = gains[demand.rows] - own > best.values[-1] + 1e-6
-        covered.append((wanted * (met | in_core)).sum(1))
-    return stock, torch.stack([*covered, (wanted * in_core).sum(1)], dim=1)
+        met = gains[rows] - weights * (share[:, None] + elsewhere) > best.values[-1] + 1e-6
+        covered[:, number] = (chances * (met | in_core)).sum(1)
+    return stock, covered
 
 
 def _homes(replies: Tensor, homeless: Tensor, centres: Tensor) -> list[Tensor]:

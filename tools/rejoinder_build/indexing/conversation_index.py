@@ -4,41 +4,45 @@ import random
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
 import torch
 
 from rejoinder.release.manifest import ConversationIndex
+from rejoinder.text.normalising import normalise
 from rejoinder.vectors import UNIT
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.indexing.clustering import CORE_ONLY, cluster
-from rejoinder_build.indexing.identifier import Calls
+from rejoinder_build.indexing.demand import Demand
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.indexing.softmax import CONVERSATION_PRIOR
+from rejoinder_build.indexing.traffic import Calls, Script, scripts_of, up_to, variations
 from rejoinder_build.progress import track
 
-_MAX_CALLS = 90_000
-_MAX_SCORES = 5 * 10**10  # calls times replies: it bounds the clustering time of a huge store
+# Caps the cost of a fetch and of a call, however large the store is. It is for replies drawn at
+# random: a cluster's own are more alike, and so pack a little smaller.
+CLUSTER_BYTES = 940_000
+CLUSTER_SHARE = 0.15
+_WEIGHED_REPLIES = 7000
+_CALLS_A_REPLY, _MAX_CALLS = 6, 360_000
+_MAX_SCORES = 15 * 10**10  # calls times replies: it bounds the clustering time of a huge store
+_LOGGED_SHARE = 0.4  # of those calls, at most
 
 
 def build_conversation_index(
-    store: ReplyStore, training: Sequence[Conversation], held_out: Sequence[Conversation], seed: int
+    store: ReplyStore, training: Sequence[Conversation], language: str, seed: int
 ) -> ConversationIndex:
-    rows, vectors = store.rows, store.vectors
+    count = len(store.rows)
     index = partial(ConversationIndex, encoder=store.network, scale=CONVERSATION_PRIOR)
-    if len(rows) <= CORE_ONLY:
-        return index(core=store.put(torch.arange(len(rows))))
+    if count <= CORE_ONLY:
+        return index(core=store.put(torch.arange(count)))
 
-    calls = _calls(store, _sample(training, min(_MAX_CALLS, _MAX_SCORES // len(rows))))
-    if len(calls.contexts) < min(len(rows) / 20, _MAX_CALLS / 3):
-        calls = _with_stand_ins(calls, store)
-    # A vector compresses to about two thirds of its length, and a text to a third.
-    costs = torch.tensor([2 * vectors.shape[1] + len(row.text) for row in rows]).float()
-    unseen = _calls(store, held_out)
-    judged_on = unseen if len(unseen.lengths) >= 100 else calls
-    replies = torch.from_numpy(vectors).float().div_(UNIT)
-    clustering = cluster(
-        replies, torch.from_numpy(store.priors), costs / costs.mean(), calls, judged_on, seed
-    )
+    wanted = min(_CALLS_A_REPLY * count, _MAX_CALLS, _MAX_SCORES // count)
+    logged = _logged(store, training, int(_LOGGED_SHARE * wanted))
+    varied = up_to(wanted - sum(map(len, logged)), variations(logged, language))
+    calls = Calls.of(store.encoder, logged + varied)
+
+    replies = torch.from_numpy(store.vectors).float().div_(UNIT)
+    demand = Demand.by(calls.contexts, replies, torch.from_numpy(store.priors))
+    clustering = cluster(replies, demand, _cluster_size(store), calls, seed)
     return index(
         core=store.put(clustering.core),
         clusters=[store.put(rows) for rows in track(clustering.clusters, "Packing clusters")],
@@ -47,22 +51,16 @@ def build_conversation_index(
     )
 
 
-def _sample(conversations: Sequence[Conversation], most: int) -> list[Conversation]:
-    calls = sum(len(conversation.call_positions()) for conversation in conversations)
-    return random.sample(conversations, len(conversations) * most // max(calls, most))
-
-
-def _calls(store: ReplyStore, conversations: Sequence[Conversation]) -> Calls:
-    contexts, lengths = [], []
-    for conversation in track(conversations, "Encoding conversations"):
-        if own := [step.context for _, step in store.calls(conversation)]:
-            contexts += own
-            lengths.append(len(own))
-    return Calls(torch.from_numpy(np.array(contexts, np.float32)), lengths)
-
-
-def _with_stand_ins(calls: Calls, store: ReplyStore) -> Calls:
+def _logged(store: ReplyStore, conversations: Sequence[Conversation], calls: int) -> list[Script]:
     """Where a long list of replies comes with few conversations, replies stand in for messages."""
-    sample = random.sample(store.rows, min(len(store.rows), _MAX_CALLS // 3))
-    contexts = torch.from_numpy(np.stack([store.encoder.read([e.text])[0].context for e in sample]))
-    return Calls(torch.cat([calls.contexts, contexts]), calls.lengths + [1] * len(sample))
+    scripts = up_to(calls, scripts_of(random.sample(conversations, len(conversations))))
+    if sum(map(len, scripts)) < min(len(store.rows) / 20, calls / 3):
+        sample = random.sample(store.rows, min(len(store.rows), calls))
+        scripts += [[[normalise(row.text)]] for row in sample]
+    return scripts
+
+
+def _cluster_size(store: ReplyStore) -> int:
+    sample = torch.randperm(len(store.rows))[:_WEIGHED_REPLIES]
+    fitting = CLUSTER_BYTES * len(sample) / len(store.packed(sample))
+    return int(min(fitting, CLUSTER_SHARE * len(store.rows)))

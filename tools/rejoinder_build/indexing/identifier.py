@@ -1,7 +1,6 @@
 """Trains the cluster identifier, and sets how eagerly an edge fetches on its word."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,59 +9,71 @@ from torch import Tensor, nn
 
 from rejoinder.models.identifier import SEARCHED, Held, Identifier, hold
 from rejoinder.vectors import Floats
+from rejoinder_build.indexing.traffic import Calls
 from rejoinder_build.training.loop import shuffled_batches, train
 
-FETCH_BUDGET = 1.6  # a conversation, from a cold cache; new traffic costs about a tenth more
-_HIDDEN = 192
+_HIDDEN = 256
 _INPUT_GAIN = 8.0  # a unit vector's components are far smaller than a fresh layer expects
+# A cluster serves the rest of its conversation, so later calls count too, each this much less.
+_DISCOUNT, _CALLS_AHEAD = 0.4, 4
 
 
-class Calls(NamedTuple):
-    """The context vector at every call of some conversations, and how many calls each has."""
+class IdentifierTrainer:
+    """Each lesson goes on from the one before, since clusters change little between them."""
 
-    contexts: Tensor
-    lengths: list[int]
+    def __init__(self, calls: Calls, clusters: int) -> None:
+        self._calls = calls
+        self._hidden = nn.Linear(calls.contexts.shape[1], _HIDDEN)
+        self._output = nn.Linear(_HIDDEN, clusters + 1)
+
+    def train(self, covered: Tensor) -> Identifier:
+        """`covered` is the chance that each cluster, and last the core, has a call's best reply."""
+        contexts, hidden, output = self._calls.contexts, self._hidden, self._output
+        network = nn.Sequential(hidden, nn.ReLU(), nn.Dropout(0.1), output)
+        targets = looking_ahead(covered, self._calls)
+
+        def loss(rows: Tensor) -> Tensor:
+            logits = network(_INPUT_GAIN * contexts[rows])
+            return F.binary_cross_entropy_with_logits(logits, targets[rows])
+
+        steps = max(100, len(contexts) // 170)
+        batches = shuffled_batches(torch.arange(len(contexts)), 256, steps)
+        train(network.parameters(), loss, batches, 5e-3, "Training the identifier")
+        parts = (_INPUT_GAIN * hidden.weight.T, hidden.bias, output.weight.T, output.bias)
+        return Identifier(*(part.detach().contiguous().numpy().copy() for part in parts))
 
 
-def train_identifier(contexts: Tensor, covered: Tensor) -> Identifier:
-    hidden, output = nn.Linear(contexts.shape[1], _HIDDEN), nn.Linear(_HIDDEN, covered.shape[1])
-    network = nn.Sequential(hidden, nn.ReLU(), nn.Dropout(0.1), output)
-
-    def loss(rows: Tensor) -> Tensor:
-        logits = network(_INPUT_GAIN * contexts[rows])
-        return F.binary_cross_entropy_with_logits(logits, covered[rows])
-
-    batches = shuffled_batches(torch.arange(len(contexts)), 256, max(200, len(contexts) // 32))
-    train(network.parameters(), loss, batches, 5e-3, "Training the identifier")
-    parts = (_INPUT_GAIN * hidden.weight.T, hidden.bias, output.weight.T, output.bias)
-    return Identifier(*(part.detach().contiguous().numpy() for part in parts))
+def looking_ahead(covered: Tensor, calls: Calls) -> Tensor:
+    total, conversations = covered.clone(), calls.conversations()
+    for ahead in range(1, _CALLS_AHEAD + 1):
+        goes_on = conversations[ahead:] == conversations[:-ahead]
+        total[:-ahead].addcmul_(covered[ahead:], _DISCOUNT**ahead * goes_on[:, None])
+    return total.mul_(1 - _DISCOUNT)
 
 
-def choose_margin(identifier: Identifier, calls: Calls) -> float:
-    """The lowest margin that keeps these conversations within the fetch budget."""
-    conversations = _probabilities(identifier, calls)[:2000]
-    low, high = 0.005, 0.5
+def choose_margin(identifier: Identifier, calls: Calls, budget: float) -> float:
+    """The lowest margin that keeps these conversations to `budget` fetches each, from cold."""
+    conversations = _probabilities(identifier, calls)
+    low, high = 0.002, 0.5
     for _ in range(10):
         margin = (low + high) / 2
         fetches = [
             len({c for used in _replay(probabilities, margin) for c in used})
             for probabilities in conversations
         ]
-        low, high = (margin, high) if np.mean(fetches) > FETCH_BUDGET else (low, margin)
+        low, high = (margin, high) if np.mean(fetches) > budget else (low, margin)
     return high
 
 
-def route(identifier: Identifier, margin: float, calls: Calls, clusters: int) -> Tensor:
-    """How much each call leans on each cluster, as an edge would route it."""
-    shares = np.zeros((len(calls.contexts), clusters), np.float32)
-    routes = (
-        used
-        for probabilities in _probabilities(identifier, calls)
-        for used in _replay(probabilities, margin)
+def route(identifier: Identifier, margin: float, calls: Calls) -> Tensor:
+    """The cluster that an edge would search first for each call, or -1 for the core alone."""
+    return torch.tensor(
+        [
+            used[0] if used else -1
+            for probabilities in _probabilities(identifier, calls)
+            for used in _replay(probabilities, margin)
+        ]
     )
-    for share, used in zip(shares, routes, strict=True):
-        share[list(used)] = 0.2 ** np.arange(len(used))
-    return torch.from_numpy(shares)
 
 
 def _probabilities(identifier: Identifier, calls: Calls) -> list[Floats]:

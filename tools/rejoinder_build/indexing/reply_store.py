@@ -38,11 +38,13 @@ class ReplyStore:
             self.vectors[number] = quantise(self.encoder.reply(row.text))
 
     def put(self, numbers: Tensor) -> Blob:
+        return self.folder.put("blobs", self.packed(numbers))
+
+    def packed(self, numbers: Tensor) -> bytes:
         ordered = torch.sort(numbers).values.tolist()
         records, vectors = [self.rows[number].record() for number in ordered], self.vectors[ordered]
         groups = duplicate_groups(vectors, self._alike)
-        cluster = Cluster.of(records, vectors, groups, self.priors[ordered])
-        return self.folder.put("blobs", cluster.to_blob())
+        return Cluster.of(records, vectors, groups, self.priors[ordered]).to_blob(coded=True)
 
     def calls(self, conversation: Conversation) -> Iterator[tuple[list[str], Step]]:
         """The turns of each call that an app would have made, and the encoder after them."""

@@ -1,33 +1,44 @@
-"""Exact nearest neighbours in bulk."""
+"""Nearest neighbours in bulk."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from rejoinder_build.progress import track
+from rejoinder_build.training.loop import HAS_BF16
 
 _BLOCK = 64
-_SCORES_AT_ONCE = 2**26
+_BYTES_AT_ONCE = 2**28
 
 
-def nearest(queries: Tensor, vectors: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def nearest(
+    queries: Tensor, vectors: Tensor, count: int, roughly: bool = False
+) -> tuple[Tensor, Tensor]:
     """The `count` highest dots of each query, highest first, and the rows that gave them.
 
     They must lie in the `count` blocks with the highest maxima, and finding those is many times
-    quicker than a top-k over every score.
+    quicker than a top-k over every score. `roughly` allows choosing the rows in low precision.
     """
-    padded = F.pad(vectors, (0, 0, 0, -len(vectors) % _BLOCK))
-    count = min(count, len(vectors))
-    chunks = queries.split(max(1, _SCORES_AT_ONCE // len(padded)))
-    buffer = torch.empty(len(chunks[0]), len(padded))
-    dots, rows = [], []
-    for chunk in track(chunks, "Searching the store") if len(chunks) > 1 else chunks:
-        scores = torch.mm(chunk, padded.T, out=buffer[: len(chunk)])
+    kind = torch.bfloat16 if roughly and HAS_BF16 else vectors.dtype
+    padded = F.pad(vectors.to(kind), (0, 0, 0, -len(vectors) % _BLOCK))
+    count, blocks = min(count, len(vectors)), len(padded) // _BLOCK
+    each_query = len(padded) * kind.itemsize + count * vectors[0].nbytes
+    step = max(1, _BYTES_AT_ONCE // each_query)
+    # Made at once: small results between the large temporaries would fragment the heap.
+    dots, rows = (
+        torch.empty(len(queries), count),
+        torch.empty(len(queries), count, dtype=torch.long),
+    )
+    chunks = [*zip(queries.split(step), dots.split(step), rows.split(step), strict=True)]
+    buffer = torch.empty(min(step, len(queries)), len(padded), dtype=kind)
+    for chunk, own_dots, own_rows in track(chunks, "Searching the store") if chunks[1:] else chunks:
+        scores = torch.mm(chunk.to(kind), padded.T, out=buffer[: len(chunk)])
         scores[:, len(vectors) :] = -torch.inf
-        maxima = scores.view(len(chunk), -1, _BLOCK).amax(2)
-        blocks = maxima.topk(min(count, maxima.shape[1])).indices
-        candidates = (blocks[:, :, None] * _BLOCK + torch.arange(_BLOCK)).flatten(1)
-        best = scores.gather(1, candidates).topk(count)
-        dots.append(best.values)
-        rows.append(candidates.gather(1, best.indices))
-    return torch.cat(dots), torch.cat(rows)
+        # A block's rows lie evenly apart, so that many maxima are taken side by side.
+        maxima = scores.view(len(chunk), _BLOCK, blocks).amax(1)
+        firsts = maxima.float().topk(min(count, blocks)).indices
+        candidates = (firsts[:, :, None] + blocks * torch.arange(_BLOCK)).flatten(1)
+        chosen = candidates.gather(1, scores.gather(1, candidates).float().topk(count).indices)
+        exact, order = (vectors[chosen] @ chunk[:, :, None])[:, :, 0].sort(descending=True)
+        own_dots[:], own_rows[:] = exact, chosen.gather(1, order)
+    return dots, rows
