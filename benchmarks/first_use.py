@@ -17,14 +17,16 @@ import httpx
 import numpy as np
 
 from benchmarks.common import Bench
+from benchmarks.ivf import as_queries, packed, with_priors
 from benchmarks.slow_link import slow_link
 from harness import Process, Stack, eventually, free_port
 from rejoinder import AsyncEdge
 from rejoinder.local import LocalRelease
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.retrieval.call import Request
-from rejoinder.vectors import UNIT, Query
+from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Scan
+from rejoinder.vectors import Query
 
 CONVERSATIONS = 10
 PAUSE_SECONDS = 2  # between an answer and the next call
@@ -39,14 +41,13 @@ class Peers:
         manifest, store = self.exact.index.manifest, self.exact.index.conversations.core
         encoder, read = manifest.conversations.encoder, ReleaseFolder(release).read
         self._shared = [manifest.gate, encoder.model, encoder.tokenizer]
-        self._centres = faiss.Kmeans(store.vectors.shape[1], LISTS, niter=10, spherical=True)
-        self._centres.train(vectors := store.vectors.astype(np.float32) / UNIT)
+        self._centres = faiss.Kmeans(store.width + 1, LISTS, niter=10, spherical=True)
+        self._centres.train(vectors := with_priors(store))
         homes, records = self._centres.assign(vectors)[1], list(store.records())
         files = {blob.sha256: read(blob) for blob in self._shared}
-        files |= {"store": store.to_blob(), "centres": self._centres.centroids.tobytes()}
+        files |= {"store": store.to_blob(coded=True), "centres": self._centres.centroids.tobytes()}
         for number in range(LISTS):
-            rows = np.flatnonzero(homes == number)
-            files[number] = Cluster.of([records[r] for r in rows], store.vectors[rows]).to_blob()
+            files[number] = packed(store, records, np.flatnonzero(homes == number))
         folder.mkdir()
         for name, content in files.items():
             (folder / str(name)).write_bytes(content)
@@ -67,14 +68,18 @@ class Peers:
             turns, held = (yield), {}
             while True:
                 context = self.exact.respond(Request(turns, 1, 0)).context.position.step.context
-                probed = self._centres.index.search(context[None], PROBES)[1][0].tolist()
+                probed = self._centres.index.search(as_queries(context[None]), PROBES)[1][
+                    0
+                ].tolist()
                 lacking = [number for number in probed if number not in held]
                 held |= zip(
                     lacking, map(Cluster.from_blob, await _fetch(http, lacking)), strict=True
                 )
-                rows = Cluster.joined(held[number] for number in probed)
-                best = Query(context).cosines(rows.vectors).argmax()
-                turns = yield Record.from_line(rows.line(best)).id, False
+                scan = Scan([held[number] for number in probed], [Query(context)])
+                turns = yield (
+                    next(scan.matches(lambda same: same, BETWEEN_ANSWERS)).record.id,
+                    False,
+                )
 
 
 async def _fetch(http, names):

@@ -11,15 +11,14 @@ from matplotlib.figure import Figure
 
 from benchmarks.common import Bench, time_in_turn
 from benchmarks.groups import groups_of, r10_at_1
+from benchmarks.ivf import as_queries, packed, with_priors
 from benchmarks.minilm import MiniLM
 from benchmarks.routing import cluster_sizes, cold_costs, exhaustive_ids, routed, with_margin
 from rejoinder.loading import Models
 from rejoinder.local import LocalRelease
-from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.tracker import Tracker
-from rejoinder.vectors import UNIT
 from rejoinder_build.evaluation.accuracy import evaluate_groups
 
 CONVERSATIONS = 500
@@ -31,16 +30,15 @@ MINILM_SETTINGS = (1, 2, 4, "faded")
 
 def ivf_curves(store, contexts, truth, path):
     """Each list is a blob, packed as ours are. Saves the index that the timing uses."""
-    records, vectors = list(store.records()), store.vectors.astype(np.float32) / UNIT
-    queries, curves = np.concatenate(contexts), {}
+    records, vectors = list(store.records()), with_priors(store)
+    queries, curves = as_queries(np.concatenate(contexts)), {}
     for lists in (16, 64, 256):
         index = faiss.index_factory(vectors.shape[1], f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
         index.train(vectors)
         index.add(vectors)
         homes = index.quantizer.search(vectors, 1)[1][:, 0]
         members = [np.flatnonzero(homes == number) for number in range(lists)]
-        blobs = (Cluster.of([records[r] for r in rows], store.vectors[rows]) for rows in members)
-        sizes = [len(cluster.to_blob()) for cluster in blobs]
+        sizes = [len(packed(store, records, rows)) for rows in members]
         # A call agrees whenever it probes the best reply's list, so rounding costs IVF nothing.
         home_of = dict(zip((record.id for record in records), homes.tolist(), strict=True))
         curves[lists] = {}
@@ -94,7 +92,7 @@ def load(system, release, setting):
         tracker = Tracker(Models(folder.manifest(), folder.read).conversation, None, 0)
 
         def encode(turns):
-            return tracker.follow(turns).step.context
+            return as_queries(tracker.follow(turns).step.context)
     else:
         minilm, index.hnsw.efSearch = MiniLM(), 64
 
