@@ -66,27 +66,28 @@ class Message(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _check_only_speakers(cls, message: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+    def _check_speakers(cls, message: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
         # A long system prompt or an odd tool result is no reason to refuse a request.
-        if not isinstance(message, dict) or message.get("role", "user") in SPEAKERS:
-            return check(message)
-        checked = check({"role": message["role"]})
-        if checked.role in TOOLS:
-            [(_, checked.content)] = turns_of("tool", message.get("content"))
-        return checked
-
-    @model_validator(mode="after")
-    def _check_content(self) -> Self:
-        if self.role == "user" and self.content is None:
+        if isinstance(message, dict) and message.get("role", "user") not in SPEAKERS:
+            checked = check({"role": message["role"]})
+            if checked.role in TOOLS:
+                [(_, checked.content)] = turns_of("tool", message.get("content"))
+            return checked
+        checked = check(message)
+        if isinstance(content := checked.content, list):
+            if sum(len(part.text) for part in content) > MAX_CHARACTERS:
+                raise ValueError(f"its parts must have at most {MAX_CHARACTERS} characters in all")
+        elif content is None and checked.role == "user":
             raise ValueError("a user message needs content")
-        parts = self.content if isinstance(self.content, list) else ()
-        if parts and sum(len(part.text) for part in parts) > MAX_CHARACTERS:
-            raise ValueError(f"its parts must have at most {MAX_CHARACTERS} characters in all")
-        return self
+        return checked
 
     def turns(self) -> list[tuple[str, str]]:
         """An assistant's bare tool call is no turn. A user's picture is one, with no text."""
-        content = [*map(vars, self.content)] if isinstance(self.content, list) else self.content
+        content: object = self.content
+        if content and isinstance(content, str) and self.role in SPEAKERS:  # nearly always
+            return [(self.role, content)]
+        if isinstance(content, list):
+            content = [*map(vars, content)]
         match self.role:
             case "user":
                 return [*turns_of("user", content)] or [("user", "")]
@@ -131,18 +132,18 @@ class RespondRequest(ConversationRequest):
         description="Null takes the release's own threshold; 0 turns it off.",
     )
     variables: Annotated[dict[Name, Value | None], at_most(MAX_VARIABLES)] = Field(
-        default={},
+        default_factory=dict,
         json_schema_extra={"maxProperties": MAX_VARIABLES},
         description="Values for placeholders. They win over values from tool results.",
     )
     draft: Text = Field(default="", description="Offer only replies that start with this.")
     filter: Annotated[dict[Name, Value | Values], at_most(MAX_FILTER_KEYS)] = Field(
-        default={},
+        default_factory=dict,
         json_schema_extra={"maxProperties": MAX_FILTER_KEYS},
         description="A reply passes if its metadata has one of a key's values, or lacks the key.",
     )
     exclude: list[Name] = Field(
-        default=[],
+        default_factory=list,
         max_length=MAX_EXCLUDED,
         fail_fast=True,
         description="The ids of replies to leave out.",
@@ -151,7 +152,9 @@ class RespondRequest(ConversationRequest):
     @field_validator("variables", "draft", "filter", "exclude", mode="before")
     @classmethod
     def _null_is_left_out(cls, value: Any, info: ValidationInfo) -> Any:
-        return cls.model_fields[str(info.field_name)].default if value is None else value
+        if value is None:
+            return cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
+        return value
 
 
 class RankRequest(ConversationRequest):

@@ -11,6 +11,7 @@ from rejoinder.release.cluster import Cluster, Record
 from rejoinder.release.rules import NO_RULES, Fact, Origin, Rules
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
 from rejoinder.text.normalising import closing_question, normalise, reply_id
+from rejoinder.text.spans import letters_of, tokens_of, words_of
 from rejoinder.vectors import Query, quantise
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 
@@ -144,3 +145,10 @@ def test_a_tie_is_a_miss():
     figures = ranking_metrics([([0.5] * 10, [True] + [False] * 9)])
     assert figures["r10_at_5"] == figures["r2_at_1"] == figures["p_at_1"] == 0
     assert figures["mrr"] == 0.1
+
+
+@given(st.text(st.sampled_from("aZ09 .,:_-'\n"), max_size=20) | st.text(), st.integers(1, 120))
+def test_the_quick_ways_to_a_texts_words_agree_with_the_slow_one(text, repeats):
+    for each in (text, text * repeats):
+        assert words_of(each) == tuple(token.word for token in tokens_of(each))
+        assert letters_of(each) == letters_of(f"\u201c{each}\u201d")

@@ -46,6 +46,8 @@ class Softmax(Frozen):
 
     def margin(self, score: float, rivals: Sequence[float]) -> float:
         """The log-odds of that chance, in the units of a score."""
-        top = max([self.unknown, *rivals])
-        weights = [math.exp(self.sharpness * (each - top)) for each in (self.unknown, *rivals)]
-        return score - top - math.log(sum(weights)) / self.sharpness
+        others, sharpness, total = (self.unknown, *rivals), self.sharpness, 0.0
+        top = max(others)
+        for each in others:
+            total += math.exp(sharpness * (each - top))
+        return score - top - math.log(total) / sharpness

@@ -1,6 +1,5 @@
 """Stage 3: turn the conversation into the vectors that replies are scored against."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from rejoinder.release.input_filter import InputFilter
@@ -48,11 +47,13 @@ def separate_requests(message: Message) -> list[str]:
     return parts[:_MOST_REQUESTS] if parts[1:] else []
 
 
-def _render(known: InputFilter, schema: Schema, turns: Turns, start: int) -> Iterator[str]:
+def _render(known: InputFilter, schema: Schema, turns: Turns, start: int) -> list[str]:
+    new = [
+        (role, read_turn(known, text) if role == "user" else text) for role, text in turns[start:]
+    ]
+    if "tool" not in dict(turns):
+        return [text for _, text in new]
     transcript = Transcript({})
-    if any(role == "tool" for role, _ in turns):
-        for role, text in turns[:start]:
-            transcript.add(role, text)
-    for role, text in turns[start:]:
-        text = read_turn(known, text) if role == "user" else text
-        yield transcript.read(role, text, schema.status_keys)
+    for role, text in turns[:start]:
+        transcript.add(role, text)
+    return [transcript.read(role, text, schema.status_keys) for role, text in new]

@@ -15,7 +15,7 @@ from rejoinder.retrieval.transcript import Transcript
 from rejoinder.text.normalising import normalise
 from rejoinder.text.objections import Objection, objection_in, rejected_stems, stems_of
 from rejoinder.text.placeholders import fill_in
-from rejoinder.text.spans import words_of
+from rejoinder.text.spans import letters_of, words_of
 from rejoinder.text.stance import is_negated
 from rejoinder.text.tool_results import as_text
 
@@ -32,6 +32,10 @@ class Filler:
         # The ids of replies that may well be the right ones, but were removed or just sent.
         self.withdrawn: set[str] = set()
         self.declined: set[str] = set()  # those that the customer has just said no to
+        said = (text for role, text in reversed(request.turns) if role == "assistant")
+        self._just_said = next(said, None)
+        self._said_letters = letters_of(self._just_said or "")
+        self._objection = self._find_objection()
 
     def __call__(self, stored: Record) -> Record | None:
         """A logged reply as it would be sent."""
@@ -82,7 +86,8 @@ class Filler:
     def _is_repeat(self, record: Record) -> bool:
         if self._schema is None or record.rules.repeats or self._just_said is None:
             return False
-        return words_of(record.text) == self._just_said
+        may_be = letters_of(record.text) == self._said_letters
+        return may_be and words_of(record.text) == words_of(self._just_said)
 
     def _is_declined(self, record: Record) -> bool:
         if self._objection is None:
@@ -95,8 +100,7 @@ class Filler:
     def _rejected(self) -> set[str]:
         return rejected_stems(self._message.text)
 
-    @cached_property
-    def _objection(self) -> Objection | None:
+    def _find_objection(self) -> Objection | None:
         if not self._schema or self._request.turns[-1][0] != "user":
             return None
         # An opening message has no turn to object to, but can still turn something down.
@@ -112,11 +116,6 @@ class Filler:
         if name in self.transcript.variables and all(origin.key != name for origin in origins):
             return self.transcript.variables[name]
         return self.transcript.value(origins)
-
-    @cached_property
-    def _just_said(self) -> tuple[str, ...] | None:
-        said = (text for role, text in reversed(self._request.turns) if role == "assistant")
-        return next(map(words_of, said), None)
 
     @cached_property
     def transcript(self) -> Transcript:

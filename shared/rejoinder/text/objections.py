@@ -22,9 +22,10 @@ _EMPTY = frozenset(
 def objection_in(text: str) -> Objection | None:
     if _rejects(text):
         return "declines"
-    if reports_failure(_NO.sub("", text)):
+    no = _NO.match(text)
+    if reports_failure(text[no.end() :] if no else text):
         return "complains"
-    return "declines" if _NO.match(text) else None
+    return "declines" if no else None
 
 
 def rejected_stems(text: str) -> set[str]:
@@ -35,7 +36,8 @@ def rejected_stems(text: str) -> set[str]:
 
 
 def _rejects(text: str) -> bool:
-    return rejects(text) or rejects(_NO.sub("", text).lstrip(" ,.!"))
+    rest = _NO.sub("", text).lstrip(" ,.!")
+    return rejects(text) or (rest != text and rejects(rest))
 
 
 def stems_of(text: str) -> set[str]:

@@ -14,6 +14,8 @@ _MARKS = "\u0300-\u036f\u0900-\u0963\u0981-\u0dff"
 _TOKEN = re.compile(
     rf"\d+(?:[.,:]\d+)+|[{UNSPACED}{EMOJI}]|(?:[^\W_{UNSPACED}]|[{_MARKS}]){{1,100}}"
 )
+_ASCII_TOKEN = re.compile(r"[0-9]+(?:[.,:][0-9]+)+|[a-z0-9]{1,100}")
+_ASCII_MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 
 Words = tuple[str, ...]
 
@@ -29,7 +31,15 @@ def tokens_of(text: str) -> list[Token]:
 
 
 def words_of(text: str) -> Words:
+    if text.isascii():  # the same, several times quicker
+        return tuple(_ASCII_TOKEN.findall(text.lower()))
     return tuple(map(_folded, _TOKEN.findall(text)))
+
+
+def letters_of(text: str) -> bytes:
+    """The same for any two texts that have the same words, and far quicker to find."""
+    plain = text if text.isascii() else "".join(words_of(text))
+    return plain.encode().lower().translate(None, _ASCII_MARKS)
 
 
 def _folded(token: str) -> str:
