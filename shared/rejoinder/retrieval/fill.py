@@ -27,7 +27,7 @@ class Filler:
         self._index, self._request, self._message = index, request, message
         self._schema = index.conversations.schema if index.conversations else None
         self.draft = _typed(request.draft[:_DRAFT_START]) if request.draft else ""
-        self.narrows = bool(self.draft or request.filter)
+        self.is_filtered = bool(request.filter)
         self.missing: dict[str, list[str]] = {}  # by filled text
         # The ids of replies that may well be the right ones, but were removed or just sent.
         self.withdrawn: set[str] = set()
@@ -57,7 +57,7 @@ class Filler:
         return None
 
     def admits(self, record: Record) -> bool:
-        return not self._request.filter or self.passes(record.metadata)
+        return not self.is_filtered or self.passes(record.metadata)
 
     def passes(self, metadata: Mapping[str, Any]) -> bool:
         return all(

@@ -4,7 +4,7 @@ This only spares work: a row that it keeps is still checked by itself, when its 
 """
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,38 +14,55 @@ from pydantic_core import to_json
 from rejoinder.release.cluster import Cluster
 from rejoinder.text.normalising import normalise, reply_id
 
+T = TypeVar("T")
+Metadata = Mapping[str, Any]
+
 _HEAD_BYTES = 32
 
 
-class _Columns:
-    def __init__(self, cluster: Cluster) -> None:
-        rows: list[Any] = [
-            ("", row, {}) if isinstance(row, str) else row for row in cluster.raw_rows()
-        ]
-        heads = [normalise(row[1][: 2 * _HEAD_BYTES]).encode() for row in rows]
-        self.heads = np.array(heads, f"S{_HEAD_BYTES}")
-        self.has_braces = np.array([b"{" in head for head in heads])
-        numbers: dict[bytes, int] = {}
-        self.metadata_rows = np.array(
-            [numbers.setdefault(to_json(r[2]), len(numbers)) for r in rows]
-        )
-        self.metadata = [rows[row][2] for row in np.unique(self.metadata_rows, True)[1]]
-        self.ids = np.array([hash(row[0] or reply_id(row[1])) for row in rows])
-
-
-_COLUMNS: WeakKeyDictionary[Cluster, _Columns] = WeakKeyDictionary()
-
-
 def possible_rows(
-    cluster: Cluster,
-    draft: str,
-    passes: Callable[[Mapping[str, Any]], bool],
-    edited: Collection[str],
+    cluster: Cluster, draft: str, passes: Callable[[Metadata], bool] | None, edited: Collection[str]
 ) -> NDArray[np.bool_]:
     """`draft` is normalised. An `edited` reply is no longer what its row says, so it stays."""
-    if (columns := _COLUMNS.get(cluster)) is None:
-        columns = _COLUMNS[cluster] = _Columns(cluster)
-    starts = np.char.startswith(columns.heads, draft.rstrip().encode()[:_HEAD_BYTES])
-    passing = np.array([*map(passes, columns.metadata)])[columns.metadata_rows]
-    possible: NDArray[np.bool_] = (starts | columns.has_braces) & passing
-    return possible | np.isin(columns.ids, [*map(hash, edited)]) if edited else possible
+    possible = np.ones(len(cluster), np.bool_)
+    if draft:
+        heads, has_braces = _heads(cluster)
+        possible &= np.char.startswith(heads, draft.rstrip().encode()[:_HEAD_BYTES]) | has_braces
+    if passes:
+        distinct, numbers = _metadata(cluster)
+        possible &= np.array([*map(passes, distinct)])[numbers]
+    if edited:
+        possible |= np.isin(_ids(cluster), [*map(hash, edited)])
+    return possible
+
+
+def _column(make: Callable[[list[Any]], T]) -> Callable[[Cluster], T]:
+    """Made from a cluster's rows when it is first needed, and kept as long as the cluster is."""
+    made: WeakKeyDictionary[Cluster, T] = WeakKeyDictionary()
+
+    def of(cluster: Cluster) -> T:
+        if cluster not in made:
+            rows = cluster.raw_rows()
+            made[cluster] = make([("", row, {}) if isinstance(row, str) else row for row in rows])
+        return made[cluster]
+
+    return of
+
+
+@_column
+def _heads(rows: list[Any]) -> tuple[NDArray[np.bytes_], NDArray[np.bool_]]:
+    heads = [normalise(row[1][: 2 * _HEAD_BYTES]).encode() for row in rows]
+    return np.array(heads, f"S{_HEAD_BYTES}"), np.array([b"{" in head for head in heads])
+
+
+@_column
+def _metadata(rows: list[Any]) -> tuple[list[Metadata], NDArray[np.int64]]:
+    """The distinct ones, and which of them each row has."""
+    seen: dict[bytes, int] = {}
+    numbers = np.array([seen.setdefault(to_json(row[2]), len(seen)) for row in rows])
+    return [rows[first][2] for first in np.unique(numbers, True)[1]], numbers
+
+
+@_column
+def _ids(rows: list[Any]) -> NDArray[np.int64]:
+    return np.array([hash(row[0] or reply_id(row[1])) for row in rows])

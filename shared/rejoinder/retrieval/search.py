@@ -28,11 +28,9 @@ def search(
     paraphrases = Likeness(levels.paraphrase_cosine, levels.paraphrase_words)
     for queries in (context.queries, *([query] for query in context.parts)):
         scan = Scan(clusters, queries, store.estimates)
-        if fill.narrows:
-            edited = index.overlay.changed
-            scan.keep_only(
-                partial(possible_rows, draft=fill.draft, passes=fill.passes, edited=edited)
-            )
+        if fill.draft or fill.is_filtered:
+            passes, edited = fill.passes if fill.is_filtered else None, index.overlay.changed
+            scan.keep_only(partial(possible_rows, draft=fill.draft, passes=passes, edited=edited))
         found.append(
             Found(scan.matches(fill, paraphrases, _MOST_DROPPED), scan.dropped, len(scan.scores))
         )
