@@ -4,7 +4,6 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -66,17 +65,6 @@ class InputFile:
         if encoding is None:
             raise InputError(f"{self.name}: not a text file")
         return encoding
-
-
-@contextmanager
-def needs_build_extra(file_name: str) -> Iterator[None]:
-    """Around the import of a reader whose library the base install lacks."""
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"{file_name}: reading it needs {error.name}; run pip install 'rejoinder[build]'"
-        ) from error
 
 
 def mend_surrogates(text: str) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, needing
 from rejoinder_build.corpus import Answer, Conversation, Corpus, FileSummary
 from rejoinder_build.readers.answers import merge_answers
 from rejoinder_build.readers.columns import Columns, Names
-from rejoinder_build.readers.files import InputFile, needs_build_extra
+from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.structured.intents import is_intents, read_intents
 from rejoinder_build.readers.structured.json_chats import read_json_chats
 from rejoinder_build.readers.structured.json_records import read_records
@@ -110,7 +110,7 @@ def _read(file: InputFile, names: Names, rasa: RasaProject) -> Iterable[_Item]:
     if file.suffix == ".txt" or (file.suffix == ".tsv" and not has_header(file, names)):
         return _read_text(file, names)
     if file.suffix == ".parquet":
-        with needs_build_extra(file.name):
+        with needing("build"):
             from rejoinder_build.readers.tabular import parquet
         if parquet.has_conversations(file):
             return read_json_chats(parquet.read_parquet_records(file), names, file.summary)
@@ -159,7 +159,7 @@ def _read_json(file: InputFile, names: Names) -> Iterable[_Item]:
 
 
 def _read_yaml(file: InputFile, rasa: RasaProject) -> Iterator[_Item]:
-    with needs_build_extra(file.name):
+    with needing("build"):
         from rejoinder_build.readers.structured.chatterbot import read_chatterbot
         from rejoinder_build.readers.structured.yaml_nodes import read_documents
     for document in read_documents(file):
@@ -178,7 +178,7 @@ def _read_tables(file: InputFile, names: Names) -> Iterator[_Item]:
 
 
 def _tables(file: InputFile, names: Names) -> list[Table]:
-    with needs_build_extra(file.name):
+    with needing("build"):
         if file.suffix in _WORKBOOK:
             from rejoinder_build.readers.tabular.workbooks import read_workbook
 

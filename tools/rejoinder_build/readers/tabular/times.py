@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from itertools import pairwise
 
-from rejoinder.errors import InputError
-from rejoinder_build.readers.files import needs_build_extra
+from rejoinder.errors import InputError, needing
 from rejoinder_build.readers.tabular.threads import Message
 
 _DAY = 24 * 3600
@@ -75,7 +74,7 @@ def _seconds(message: Message, day_first: bool) -> float | None:
     elif date := _EAST_ASIAN.match(text):
         text = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2} {text[date.end() :].strip()}".strip()
     try:
-        moment = _parse(text.removesuffix(" UTC"), message.turn.source.file)
+        moment = _parse(text.removesuffix(" UTC"))
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError) as error:
         raise InputError(
@@ -84,13 +83,13 @@ def _seconds(message: Message, day_first: bool) -> float | None:
         ) from error
 
 
-def _parse(text: str, file_name: str) -> datetime:
+def _parse(text: str) -> datetime:
     """The standard library reads the commonest forms, and many times as quickly."""
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if _TWITTER.fullmatch(text):
         return parsedate_to_datetime(text)
-    with needs_build_extra(file_name):
+    with needing("build"):
         from dateutil import parser
 
     # Names such as CET mean different things in different places. One file uses one.
