@@ -1,0 +1,48 @@
+"""What the example shop costs a device: the first download, and peak memory."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import Bench
+from benchmarks.serving import peak_megabytes
+from corpora import EXAMPLES, read_jsonl
+from harness import Stack
+
+# A program of its own, so that it holds nothing but the edge.
+IN_PROCESS = """
+import json, sys
+import rejoinder
+
+with rejoinder.Edge(server=sys.argv[1], cache_dir=sys.argv[2]) as edge:
+    for messages in json.load(sys.stdin):
+        edge.respond(messages)
+    print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+"""
+
+if __name__ == "__main__":
+    bench = Bench(__doc__)
+    files = EXAMPLES / "conversations.jsonl", EXAMPLES / "faq.csv"
+    release = bench.build("shop", *files, "--silence", EXAMPLES / "silence.txt", keep_all=False)
+    calls = [
+        each[:end]
+        for each in read_jsonl(EXAMPLES / "validation.jsonl")
+        for end, message in enumerate(each)
+        if end and message["role"] == "assistant"
+    ]
+    with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
+        server = stack.server()
+        server.publish(release)
+        edge = stack.edge(server)
+        for messages in calls:
+            edge.respond(messages)
+        command = [sys.executable, "-c", IN_PROCESS, server.url, Path(scratch, "in-process")]
+        kilobytes = subprocess.check_output(command, input=json.dumps(calls).encode())
+        bench.report(
+            "shop",
+            download_mb=sum(path.stat().st_size for path in edge.cache.glob("pinned/*")) / 1e6,
+            service_mb=peak_megabytes(edge),
+            in_process_mb=int(kilobytes) * 1024 / 1e6,
+        )
