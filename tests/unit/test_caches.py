@@ -3,10 +3,13 @@
 import os
 from types import SimpleNamespace
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rejoinder.release.blobs import Blob
+from rejoinder.release.cluster import Cluster
 from rejoinder.sync.disk_cache import DiskCache
 from rejoinder.sync.ram_cache import RamCache
 
@@ -36,6 +39,22 @@ def test_ram_holds_the_most_recently_used_that_fit(budget, uses):
         held = after(held, action, value, budget)
         assert {each for each in VALUES if Blob.of(each) in cache} == set(held)
         assert cache.nbytes == sum(map(len, held))
+
+
+@pytest.mark.parametrize(("clusters", "kept"), [(2.5, 2), (40, 36)])
+def test_room_is_made_before_a_cluster_is_unpacked(clusters, kept, monkeypatch):
+    vectors = np.random.default_rng(0).integers(-9, 9, (50, 200, 64), np.int8)
+    blobs = [Cluster(each, b"1\n" * 200).to_blob() for each in vectors]
+    cache = RamCache(budget := clusters * Cluster.from_blob(blobs[0]).nbytes)
+    unpack, spare = Cluster.from_blob, []
+    monkeypatch.setattr(
+        Cluster, "from_blob", lambda data: spare.append(budget - cache.nbytes) or unpack(data)
+    )
+    for data in blobs:
+        assert cache.load(Blob.of(data), data) is cache.get(Blob.of(data))
+    assert min(spare) >= min(budget / 8, 8 * len(blobs[0]))
+    assert sum(Blob.of(data) in cache for data in blobs) >= kept
+    assert all(Blob.of(data) in cache for data in blobs[-2:])
 
 
 @given(budgets, uses)

@@ -18,6 +18,7 @@ from ctypes import (
     c_int32,
     c_void_p,
 )
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,18 @@ def aligned(array: NDArray[Any]) -> NDArray[Any]:
     copy = aligned_empty(array.shape, array.dtype)
     copy[...] = array
     return copy
+
+
+def in_one_block(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
+    """Aligned copies. Freeing one large block returns its memory, where small ones leave holes."""
+    starts = [0, *accumulate(each.nbytes + -each.nbytes % _CACHE_LINE for each in arrays)]
+    block = aligned_empty((starts[-1],), np.uint8)
+    copies = [
+        np.ndarray(a.shape, a.dtype, block, at) for a, at in zip(arrays, starts, strict=False)
+    ]
+    for copy, array in zip(copies, arrays, strict=True):
+        copy[...] = array
+    return copies
 
 
 def int8_rows(weights: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[Any]]:

@@ -14,6 +14,7 @@ from rejoinder.kernels import (
     SKETCH_BLOCK,
     ClusterLayout,
     aligned,
+    in_one_block,
     slow,
 )
 from rejoinder.release.packing import as_lines, pack, unpack
@@ -63,19 +64,20 @@ class Cluster:
     ) -> None:
         self.vectors, self._lines = aligned(vectors.astype(np.int8, copy=False)), lines
         self.rows, self.width = rows, width = vectors.shape
-        self.groups = np.ascontiguousarray(np.arange(rows) if groups is None else groups, np.uint32)
-        self.priors = np.ascontiguousarray(np.zeros(rows) if priors is None else priors, np.float32)
-        self.has_priors = bool(self.priors.any())
         text = np.frombuffer(lines, np.uint8)
-        self._starts = np.append(0, np.flatnonzero(text == ord("\n")) + 1).astype(np.uint32)
-        if {len(self.groups), len(self.priors), len(self._starts) - 1} != {
-            rows
-        } or width > MAX_WIDTH:
+        self.groups, self._starts, self.priors, *sketch = in_one_block(
+            np.asarray(np.arange(rows) if groups is None else groups, np.uint32),
+            np.append(0, np.flatnonzero(text == ord("\n")) + 1).astype(np.uint32),
+            np.asarray(np.zeros(rows) if priors is None else priors, np.float32),
+            np.empty(width, np.int16),
+            *np.empty((2, rows), np.float32),
+            np.zeros((rows + -rows % SKETCH_BLOCK, (width + 7) // 8), np.uint8),
+        )
+        lengths = {len(self.groups), len(self.priors), len(self._starts) - 1}
+        if lengths != {rows} or width > MAX_WIDTH:
             raise ReleaseError("a cluster's vectors and records do not go together")
-        axis, (along, sizes) = np.empty(width, np.int16), np.empty((2, rows), np.float32)
-        signs = aligned(np.zeros((rows + -rows % SKETCH_BLOCK, (width + 7) // 8), np.uint8))
-        stored = self.vectors, self.groups, self._starts, text, self.priors
-        self._arrays = *stored, axis, along, sizes, signs
+        self.has_priors = bool(self.priors.any())
+        self._arrays = self.vectors, self.groups, self._starts, text, self.priors, *sketch
         addresses = (array.ctypes.data for array in self._arrays)
         self.layout = bytes(ClusterLayout(rows, width, *addresses))
         self.nbytes = sum(array.nbytes for array in self._arrays)

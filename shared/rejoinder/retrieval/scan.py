@@ -81,14 +81,14 @@ class Scan:
         layouts, count, found, offered = self._layouts, len(self._clusters), Found(), b""
         # As numbers, which ctypes passes most quickly.
         scores, place = addressof(writable(self.scores)), addressof(found)
-        wordings: list[frozenset[str]] = []
+        wordings: list[set[str]] = []
         while count and quick.find_next(
             layouts, count, self._query, scores, offered, len(wordings), likeness.cosine, place
         ):
             line = self._clusters[found.cluster].line(found.row)
-            stored, new = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
+            stored, wording = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
             if record := edit(stored):
-                new = new if record is stored else _wording(record)
+                new = set((wording if record is stored else _wording(record)).split(" "))
                 if not _repeats(new, wordings, likeness.shared_words):
                     yield Match(record, found.cosine)
                     offered += bytes(found)
@@ -110,11 +110,12 @@ def _can_estimate(query: Query) -> bool:
     return query.vector.ndim == 1 and len(query.vector) <= MAX_ESTIMATE_WIDTH
 
 
-def _wording(record: Record) -> frozenset[str]:
-    return frozenset(words(normalise(record.text)) or [record.text])
+def _wording(record: Record) -> str:
+    """Its words as one string, which takes a tenth of the memory that a set of them would."""
+    return " ".join(words(normalise(record.text))) or record.text
 
 
-def _repeats(new: frozenset[str], wordings: list[frozenset[str]], share: float) -> bool:
+def _repeats(new: set[str], wordings: list[set[str]], share: float) -> bool:
     for old in wordings:
         shared = len(new & old)
         if shared >= share * (len(new) + len(old) - shared):
@@ -122,7 +123,7 @@ def _repeats(new: frozenset[str], wordings: list[frozenset[str]], share: float) 
     return False
 
 
-def _read(line: bytes) -> tuple[Record, frozenset[str]]:
+def _read(line: bytes) -> tuple[Record, str]:
     record = Record.from_line(line)
     return record, _wording(record)
 

@@ -15,7 +15,7 @@ Turns = Sequence[tuple[str, str]]  # role and text
 # What the encoder reads for each turn from a given one on. No later turn may affect it.
 Render = Callable[[Turns, int], Iterable[str]]
 
-_MEMO_ENTRIES = 512
+_MEMO_ENTRIES = 256
 
 
 class Position(NamedTuple):

@@ -115,7 +115,7 @@ class ClusterCache:
         try:
             saved = await asyncio.to_thread(self.disk.get, blob)
             data = saved or await self._download(blob, payer)
-            cluster = await asyncio.wrap_future(self._unpacker.submit(Cluster.from_blob, data))
+            cluster = await asyncio.wrap_future(self._unpacker.submit(self.ram.load, blob, data))
         except RejoinderError as error:
             if not self._is_failing:
                 log.warning("could not fetch a cluster: %s", error)
@@ -125,7 +125,6 @@ class ClusterCache:
             return None, False
         finally:
             del self._loads[blob.sha256]
-        self.ram.put(blob, cluster)
         return cluster, saved is not None
 
     async def _download(self, blob: Blob, payer: Gathered) -> bytes:

@@ -9,6 +9,10 @@ from cachetools import LRUCache
 from rejoinder.release.blobs import Blob
 from rejoinder.release.cluster import Cluster
 
+# Times a blob's size: the blob, its cluster, and what it takes to make one from the other.
+_UNPACKING = 9
+_MOST_CLEARED = 0.125  # of the budget, so that a small cache keeps a conversation's other cluster
+
 
 class RamCache:
     """Safe to use from several threads."""
@@ -27,6 +31,16 @@ class RamCache:
     def get(self, blob: Blob) -> Cluster | None:
         with self._lock:
             return self._clusters.get(blob.sha256)
+
+    def load(self, blob: Blob, data: bytes) -> Cluster:
+        """Room is made first, so that a full cache and the unpacking do not add up."""
+        budget = self._clusters.maxsize
+        with self._lock:
+            while self.nbytes > budget - min(_UNPACKING * blob.size, _MOST_CLEARED * budget):
+                self._clusters.popitem()
+        cluster = Cluster.from_blob(data)
+        self.put(blob, cluster)
+        return cluster
 
     def put(self, blob: Blob, cluster: Cluster) -> None:
         if cluster.nbytes <= self._clusters.maxsize:

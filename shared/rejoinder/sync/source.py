@@ -89,8 +89,7 @@ class FolderSource:
 
     def _cluster(self, blob: Blob) -> Cluster:
         if (cluster := self.ram.get(blob)) is None:
-            cluster = Cluster.from_blob(self._folder.read(blob))
-            self.ram.put(blob, cluster)
+            cluster = self.ram.load(blob, self._folder.read(blob))
         return cluster
 
 
