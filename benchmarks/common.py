@@ -16,6 +16,7 @@ from rejoinder_cli.replay import scripts_of
 CORPORA = {
     "dailydialog": ("dailydialog/train.txt.gz", "dailydialog/validation.txt.gz"),
     "sgd": ("sgd/train.jsonl.gz", "sgd/validation.jsonl.gz"),
+    "star": ("star/train.jsonl.gz", "star/validation.jsonl.gz"),
     "kdconv": ("kdconv/train.jsonl.gz", "kdconv/validation.jsonl.gz"),
     "ubuntu-irc": ("ubuntu-irc/train.jsonl.gz", "ubuntu-irc/validation.jsonl.gz"),
     "clinc150": ("clinc150/train.csv", "clinc150/validation.csv"),

@@ -112,6 +112,14 @@ if __name__ == "__main__":
             core_share=len(edge.index.conversations.core) / manifest.replies,
             core_megabytes=manifest.conversations.core.size / 1e6,
         )
+        # Another desk's conversations, about things that the logs mostly lack.
+        strange = [
+            [[turn for turn in turns if turn[0] != "tool"] for turns in calls]
+            for calls in bench.conversations("star")
+        ]
+        truth = exhaustive_ids(release, strange)
+        costs = cold_costs(routed(edge, strange), truth, cluster_sizes(edge))
+        bench.report(f"{corpus} routing of STAR", **costs)
         # A device holds one conversation at a time, in the file's order.
         requests = [cluster for calls in results for _, used in calls for cluster in used]
         in_ram = [edge.cluster(index).nbytes for index in range(len(manifest.clusters()))]
