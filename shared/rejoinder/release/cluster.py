@@ -25,6 +25,8 @@ from rejoinder.vectors import Floats, Int8s, stack
 
 Groups = NDArray[np.uint32]
 
+_THOROUGH = 19  # a level of Zstandard
+
 
 class Record(NamedTuple):
     id: str
@@ -132,11 +134,12 @@ class Cluster:
         )
 
     def to_blob(self, coded: bool = False) -> bytes:
-        """`coded` is smaller, but is not for live edits, which a format-1 edge may have to read."""
-        vectors = encode_vectors(self.vectors) if coded else {"vectors": self.vectors}
-        records = np.frombuffer(self._lines, np.uint8)
+        """`coded` is smaller and slower to make. Not for live edits, which format 1 must read."""
         priors = {"priors": self.priors.astype(np.float16)} if self.has_priors else {}
-        return pack(**vectors, records=records, kinds=self.groups, **priors)
+        rest = {"records": np.frombuffer(self._lines, np.uint8), "kinds": self.groups, **priors}
+        if coded:
+            return pack(_THOROUGH, **encode_vectors(self.vectors), **rest)
+        return pack(vectors=self.vectors, **rest)
 
     def line(self, row: int) -> bytes:
         return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]

@@ -9,9 +9,9 @@ import zstandard
 from numpy.typing import NDArray
 
 
-def pack(**arrays: NDArray[Any]) -> bytes:
+def pack(level: int = 12, /, **arrays: NDArray[Any]) -> bytes:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    return zstandard.compress(safetensors.numpy.save(contiguous), level=12)
+    return zstandard.compress(safetensors.numpy.save(contiguous), level)
 
 
 def unpack(blob: bytes) -> dict[str, NDArray[Any]]:

@@ -12,7 +12,7 @@ from rejoinder.vectors import Floats
 from rejoinder_build.indexing.traffic import Calls
 from rejoinder_build.training.loop import shuffled_batches, train
 
-_HIDDEN = 256
+_HIDDEN = 320
 _INPUT_GAIN = 8.0  # a unit vector's components are far smaller than a fresh layer expects
 # A cluster serves the rest of its conversation, so later calls count too, each this much less.
 _DISCOUNT, _CALLS_AHEAD = 0.4, 4
