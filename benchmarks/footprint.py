@@ -16,11 +16,17 @@ IN_PROCESS = """
 import json, sys
 import rejoinder
 
-with rejoinder.Edge(server=sys.argv[1], cache_dir=sys.argv[2]) as edge:
+with rejoinder.Edge(**json.loads(sys.argv[1])) as edge:
     for messages in json.load(sys.stdin):
         edge.respond(messages)
     print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 """
+
+
+def in_process_megabytes(calls, **source):
+    command = [sys.executable, "-c", IN_PROCESS, json.dumps(source)]
+    return int(subprocess.check_output(command, input=json.dumps(calls).encode())) * 1024 / 1e6
+
 
 if __name__ == "__main__":
     bench = Bench(__doc__)
@@ -38,11 +44,12 @@ if __name__ == "__main__":
         edge = stack.edge(server)
         for messages in calls:
             edge.respond(messages)
-        command = [sys.executable, "-c", IN_PROCESS, server.url, Path(scratch, "in-process")]
-        kilobytes = subprocess.check_output(command, input=json.dumps(calls).encode())
         bench.report(
             "shop",
             download_mb=sum(path.stat().st_size for path in edge.cache.glob("pinned/*")) / 1e6,
             service_mb=peak_megabytes(edge),
-            in_process_mb=int(kilobytes) * 1024 / 1e6,
+            in_process_mb=in_process_megabytes(
+                calls, server=server.url, cache_dir=f"{scratch}/own"
+            ),
+            from_a_folder_mb=in_process_megabytes(calls, release=str(release)),
         )
