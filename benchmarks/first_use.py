@@ -41,8 +41,9 @@ class Peers:
         manifest, store = self.exact.index.manifest, self.exact.index.conversations.core
         encoder, read = manifest.conversations.encoder, ReleaseFolder(release).read
         self._shared = [manifest.gate, encoder.model, encoder.tokenizer]
-        self._centres = faiss.Kmeans(store.width + 1, LISTS, niter=10, spherical=True)
-        self._centres.train(vectors := with_priors(store))
+        vectors = with_priors(store)
+        self._centres = faiss.Kmeans(vectors.shape[1], LISTS, niter=10, spherical=True)
+        self._centres.train(vectors)
         homes, records = self._centres.assign(vectors)[1], list(store.records())
         files = {blob.sha256: read(blob) for blob in self._shared}
         files |= {"store": store.to_blob(coded=True), "centres": self._centres.centroids.tobytes()}

@@ -5,14 +5,23 @@ import numpy as np
 from rejoinder.release.cluster import Cluster
 from rejoinder.vectors import UNIT
 
+_LANES = 16  # FAISS is several times slower on a width that is no multiple of this
+
 
 def with_priors(store):
     """A prior is one more column, against which a query has a one."""
-    return np.column_stack([store.vectors / UNIT, store.priors]).astype(np.float32)
+    return _widened(store.vectors / UNIT, store.priors)
 
 
 def as_queries(contexts):
-    return np.concatenate([contexts, np.ones_like(contexts[..., :1])], axis=-1)
+    return _widened(contexts, 1)
+
+
+def _widened(vectors, column):
+    width = vectors.shape[-1]
+    wider = np.zeros((*vectors.shape[:-1], width + _LANES), np.float32)
+    wider[..., :width], wider[..., width] = vectors, column
+    return wider
 
 
 def packed(store, records, rows):
