@@ -121,7 +121,7 @@ def compare(bench, corpus):
     own = edge.index.manifest.conversations.fetch_margin
     ours = [
         cold_costs(routed(with_margin(edge, margin), conversations), truth, cluster_sizes(edge))
-        for margin in (4 * own, 2 * own, own, own / 3, 0)
+        for margin in (2 * own, 1.5 * own, own, own / 3, 0)
     ]
     contexts = [
         [edge.index.conversations.tracker.follow(t).step.context for t in calls]
