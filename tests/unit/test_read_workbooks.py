@@ -113,7 +113,7 @@ class TestWorkbooks:
     def test_the_base_install_is_told_what_to_add(self, monkeypatch):
         monkeypatch.delitem(sys.modules, "rejoinder_build.readers.tabular.workbooks", raising=False)
         monkeypatch.setitem(sys.modules, "openpyxl", None)
-        with pytest.raises(InputError, match=r"needs openpyxl.*rejoinder\[build]"):
+        with pytest.raises(InputError, match=r"openpyxl is missing.*pip install '\.\[build]'"):
             read("faq.xlsx", "PK")
 
 
