@@ -1,6 +1,7 @@
 """Keeps the edge on the server's live release, and on the last good one when it cannot."""
 
 import asyncio
+import io
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -193,4 +194,6 @@ class Follower:
         return data
 
     def _download(self, blob: Blob) -> bytes:
-        return asyncio.run_coroutine_threadsafe(self._upstream.blob(blob), self._loop).result()
+        # Each thread has its own heap. This one reuses the room, where the loop's would keep it.
+        download = self._upstream.blob(blob, buffer=io.BytesIO(bytes(blob.size)))
+        return asyncio.run_coroutine_threadsafe(download, self._loop).result()

@@ -47,8 +47,9 @@ class Upstream:
             raise UnavailableError("the server has no release: publish one")
         return known if known and status == HTTPStatus.NOT_MODIFIED else Manifest.parse(body)
 
-    async def blob(self, blob: Blob) -> bytes:
-        status, body = await self._send("GET", f"/blobs/{blob.sha256}", (200, 404), blob.size)
+    async def blob(self, blob: Blob, buffer: io.BytesIO | None = None) -> bytes:
+        path = f"/blobs/{blob.sha256}"
+        status, body = await self._send("GET", path, (200, 404), blob.size, buffer=buffer)
         if status == HTTPStatus.NOT_FOUND:
             raise ReleaseError(f"the server lacks blob {blob.sha256}")
         if not await asyncio.to_thread(blob.matches, body):
@@ -78,8 +79,10 @@ class Upstream:
         wait: float = 0,
         headers: dict[str, str] | None = None,
         content: bytes | None = None,
+        buffer: io.BytesIO | None = None,
     ) -> tuple[int, bytes]:
-        deadline, body = asyncio.get_running_loop().time() + self._patience + wait, io.BytesIO()
+        deadline = asyncio.get_running_loop().time() + self._patience + wait
+        body = buffer or io.BytesIO()
         sent = [*(self._headers | (headers or {})).items()]
         try:
             async with (
