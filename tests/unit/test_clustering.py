@@ -67,12 +67,12 @@ def test_new_conversations_find_their_best_replies_within_the_budget():
         return F.normalize(topics[numbers] + 0.6 * torch.randn(len(numbers), 24))
 
     def calls(count):
-        """A conversation has six calls, and half of them change the topic after three."""
-        halves = torch.randint(40, (count, 2))
-        halves[::2, 1] = halves[::2, 0]
+        """A conversation has six calls, and a third of them change the topic after three."""
+        halves = torch.randint(40, (count, 1)).repeat(1, 2)
+        halves[::3, 1] = torch.randint_like(halves[::3, 1], 40)
         return Calls(about(halves.repeat_interleave(3)), [6] * count)
 
-    replies, logged, new = about(torch.arange(6000) % 40), calls(3000), calls(200)
+    replies, logged, new = about(torch.arange(6000) % 40), calls(3000), calls(2000)
     demand = Demand.by(logged.contexts, replies, torch.zeros(6000))
     result = cluster(replies, demand, 900, logged, seed=0)
     assert len(torch.cat([result.core, *result.clusters]).unique()) == 6000
@@ -87,5 +87,5 @@ def test_new_conversations_find_their_best_replies_within_the_budget():
             found.append((replies @ context).argmax() in rows)
             fetched.update(held)
         fetches.append(len(fetched))
-    assert fmean(fetches) == pytest.approx(FETCH_BUDGET, abs=0.12)
-    assert fmean(found) > 0.8
+    assert fmean(fetches) == pytest.approx(FETCH_BUDGET, abs=0.08)
+    assert fmean(found) > 0.97
