@@ -6,7 +6,7 @@ from rejoinder.release.input_filter import InputFilter
 from rejoinder.release.rules import Schema
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import Context
-from rejoinder.retrieval.read import Message, read_turn
+from rejoinder.retrieval.read import Message, message_start, read_turn
 from rejoinder.retrieval.tracker import Position, Turns
 from rejoinder.retrieval.transcript import Transcript
 from rejoinder.text.splitting import is_question
@@ -16,15 +16,15 @@ _MOST_REQUESTS = 3
 
 
 def encode(index: Index, store: Conversations, turns: Turns, message: Message) -> Context:
-    render, start = None, len(turns) - 1
     if store.schema:
-        render = partial(_render, index.input_filter, store.schema)
-        while start and turns[start][0] == turns[start - 1][0] == "user":
-            start -= 1
+        render, start = partial(_render, index.input_filter, store.schema), message_start(turns)
     else:  # format 1 was trained on turns as they were written, and on no tool results
         turns = [turn for turn in turns if turn[0] != "tool"]
-        start = len(turns) - 1
+        render, start = None, len(turns) - 1
     role = turns[-1][0]
+    asked = separate_requests(message) if role == "user" and message.sentences else []
+    if asked and start:  # once, for the memo, and not again before each request
+        store.tracker.follow(turns[:start], render)
 
     def follow(text: str) -> Position:
         return store.tracker.follow([*turns[:start], (role, text)], render)
@@ -33,7 +33,6 @@ def encode(index: Index, store: Conversations, turns: Turns, message: Message) -
     position = follow(message.text if turns[start + 1 :] else turns[-1][1])
     readings = message.readings(role != "tool" and position.step.length >= MAX_TOKENS)[1:]
     queries = [position.step.query, *(follow(text).step.query for text in readings)]
-    asked = separate_requests(message) if role == "user" and message.sentences else []
     return Context(
         [text for _, text in turns], queries, position, [follow(text).step.query for text in asked]
     )

@@ -24,7 +24,7 @@ _DRAFT_START = 200  # characters: the rest is read only for a reply that starts 
 
 class Filler:
     def __init__(self, index: Index, request: Request, message: Message) -> None:
-        self._index, self._request, self._message = index, request, message
+        self._index, self._request = index, request
         self._schema = index.conversations.schema if index.conversations else None
         self.draft = _typed(request.draft[:_DRAFT_START]) if request.draft else ""
         self.is_filtered = bool(request.filter)
@@ -35,7 +35,8 @@ class Filler:
         said = (text for role, text in reversed(request.turns) if role == "assistant")
         self._just_said = next(said, None)
         self._said_letters = letters_of(self._just_said or "")
-        self._objection = self._find_objection()
+        self._users_words = message.text if self._schema and request.turns[-1][0] == "user" else ""
+        self._rejected = rejected_stems(self._users_words)
 
     def __call__(self, stored: Record) -> Record | None:
         """A logged reply as it would be sent."""
@@ -90,22 +91,17 @@ class Filler:
         return may_be and words_of(record.text) == words_of(self._just_said)
 
     def _is_declined(self, record: Record) -> bool:
-        if self._objection is None:
-            return False
-        text = normalise(record.text)
-        is_rejected = not (stems_of(text).isdisjoint(self._rejected) or is_negated(text))
-        return is_rejected or self._objection in record.rules.never_after
+        if self._rejected:
+            text = normalise(record.text)
+            if not (stems_of(text).isdisjoint(self._rejected) or is_negated(text)):
+                return True
+        return bool(record.rules.never_after) and self._objection in record.rules.never_after
 
     @cached_property
-    def _rejected(self) -> set[str]:
-        return rejected_stems(self._message.text)
-
-    def _find_objection(self) -> Objection | None:
-        if not self._schema or self._request.turns[-1][0] != "user":
-            return None
+    def _objection(self) -> Objection | None:
         # An opening message has no turn to object to, but can still turn something down.
-        text = self._message.text
-        return objection_in(text) if self._just_said is not None or self._rejected else None
+        may_object = self._just_said is not None or self._rejected
+        return objection_in(self._users_words) if may_object else None
 
     def _value(self, name: str, record: Record) -> str | None:
         bindings = record.rules.bindings

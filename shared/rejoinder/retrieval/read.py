@@ -1,7 +1,7 @@
 """Stage 1: what the user's message says, and whether it can be read at all."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import chain
 from typing import NamedTuple
 
 from rejoinder.errors import InputError
@@ -32,7 +32,7 @@ class Message(NamedTuple):
     # Where there are several messages: the last, and those before it.
     latest: str = ""
     unanswered: str = ""
-    follows: str = ""  # the user's earlier question, where this one may lean on it
+    follows: str = ""  # for the FAQ: the user's earlier question, where this one may lean on it
     replies_to: str = ""  # the assistant's last turn, as it was sent
 
     def readings(self, is_long: bool) -> list[str]:
@@ -49,6 +49,14 @@ def read_turn(known: InputFilter, text: str) -> str:
     return normalised if speller.knows(words(normalised)) else speller.correct(normalised)
 
 
+def message_start(turns: Turns) -> int:
+    """The place of the last turn, or of the first of the user's turns that run up to it."""
+    start = len(turns) - 1
+    while start and turns[start][0] == turns[start - 1][0] == "user":
+        start -= 1
+    return start
+
+
 def read(index: Index, turns: Turns) -> Message:
     if not turns:
         raise InputError("messages has no user or assistant message")
@@ -59,8 +67,8 @@ def read(index: Index, turns: Turns) -> Message:
         is_answered = known.is_answered(said)
         return Message(text, is_answered or _is_legible(index, said), is_answered)
 
-    count = sum(1 for _ in takewhile(lambda turn: turn[0] == "user", reversed(turns)))
-    messages = _substance(known, [clean(text) for _, text in turns[-count:]])
+    start = message_start(turns)
+    messages = _substance(known, [clean(text) for _, text in turns[start:]])
     typed = _together(messages)
     said = words(typed)
     is_answered = known.is_answered(said)
@@ -73,8 +81,7 @@ def read(index: Index, turns: Turns) -> Message:
         is_answered = known.is_answered(corrected)
         is_legible = is_legible or is_answered or _is_legible(index, _trusted(said, corrected))
 
-    sentences = tuple(dict.fromkeys(sentence for message in messages for sentence in message))
-    asked = sentences
+    asked = sentences = tuple(dict.fromkeys(chain(*messages)))
     if len(sentences) > 1 and not is_answered:
         asides = set(filter(is_aside, _ends(sentences)))
         if 0 < len(asides) < len(sentences):
@@ -82,8 +89,8 @@ def read(index: Index, turns: Turns) -> Message:
             messages = [kept for m in messages if (kept := [s for s in m if s not in asides])]
             text = _together(messages)
     latest = _together(messages[-1:]) if len(messages) > 1 else ""
-    earlier = turns[:-count]
-    is_follow_up = earlier and len(said) <= _LONGEST_FOLLOW_UP and _leans_on_earlier(text)
+    earlier = turns[:start]
+    may_follow_up = index.has_faq and earlier and len(said) <= _LONGEST_FOLLOW_UP
     return Message(
         text,
         is_legible,
@@ -92,14 +99,14 @@ def read(index: Index, turns: Turns) -> Message:
         sentences,
         latest,
         _together(messages[:-1]) if latest else "",
-        _earlier_question(known, earlier) if is_follow_up else "",
+        _earlier_question(known, earlier) if may_follow_up and _leans_on_earlier(text) else "",
         earlier[-1][1] if earlier else "",
     )
 
 
 def _substance(known: InputFilter, texts: list[str]) -> list[list[str]]:
     """The sentences of each message, less pleasantries, unless there is nothing else."""
-    typed = [sentences_of(text) for text in texts]
+    typed = [*map(sentences_of, texts)]
     if len(typed) == 1 and len(typed[0]) < 2:
         return [[normalise(texts[0])]]
     is_one_short = len(texts) == 1 and len(texts[0]) <= _END_CHARACTERS
