@@ -22,7 +22,7 @@ from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.read import read
 from rejoinder_build.corpus import Conversation, Source, Turn
 from rejoinder_build.replies.dialogues import as_read
-from rejoinder_build.replies.selection import PRIOR_WEIGHT
+from rejoinder_build.replies.priors import POPULARITY_WEIGHT
 from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
 from rejoinder_build.training.model_files import ENGLISH, find_model
 
@@ -98,7 +98,7 @@ class Peer:
         self.encoder, self.rows = Encoder(), prepared.replies.rows
         self._index, self._status_keys = index, prepared.schema.status_keys
         self._records = [row.record() for row in self.rows]
-        self.log_counts = np.array([row.prior / PRIOR_WEIGHT for row in self.rows], np.float32)
+        self.log_counts = np.array([row.prior / POPULARITY_WEIGHT for row in self.rows], np.float32)
         numbers = {row: number for number, row in enumerate(self.rows)}
         self.fit(
             [

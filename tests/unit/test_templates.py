@@ -183,6 +183,14 @@ def test_paraphrases_take_one_place_in_their_commonest_wording():
     assert rows[usual].prior > rows["Goodbye."].prior
 
 
+def test_of_replies_kept_as_written_those_in_common_words_come_first():
+    plain, named, macro = "It is ready.", "Your book is ready, Imani.", "We close at six."
+    others = ["It is ready now.", "It is late.", "Your book is ready.", "Your book is late."]
+    logs = [each for text in (plain, named, *others) for each in sent(text, 1)]
+    rows = kept(logs + sent("Ask Femi.", 3), [macro], keep_all=True)
+    assert rows["Ask Femi."].prior > rows[plain].prior > rows[named].prior > rows[macro].prior
+
+
 def test_approved_only_offers_no_logged_wording():
     assert list(
         kept(sent("Hello there.", 9) + sent(RENEWED, 2), [RENEWED], approved_only=True)

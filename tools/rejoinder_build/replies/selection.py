@@ -1,11 +1,9 @@
 """Which logged turns count for which reply, and which are held back."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import median
 from typing import Any, NamedTuple
 
 from rejoinder.release.catalogue import Entry
@@ -23,13 +21,12 @@ from rejoinder_build.replies.conditions import (
     objections_never_met,
 )
 from rejoinder_build.replies.logs import Logs
+from rejoinder_build.replies.priors import popularity_priors, wording_priors
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_metadata
 from rejoinder_build.replies.rewording import Aligner, frame_of_answer, similar_frames
 from rejoinder_build.replies.templates import Binding, Template, templates_of
 from rejoinder_build.replies.uses import Use
 
-# In-batch negatives teach an encoder to discount popular replies, and this puts that back.
-PRIOR_WEIGHT = 0.025
 _LEAST_BINDING_USES = 2
 # With this many uses the encoder learns whether a wording has occasions of its own. If it has none,
 # a search still drops it as a paraphrase.
@@ -113,7 +110,7 @@ def select_replies(
         )
     used = {row.entry.id for row in replies.rows}
     replies.rows += [Row(e) for e in replies.approved if not e.examples and e.id not in used]
-    _set_priors(replies.rows, usage)
+    _set_priors(replies.rows, usage, logs.keep_all)
     return replies
 
 
@@ -221,11 +218,11 @@ def _rows_of_answer(entry: Entry, ways: Sequence[tuple[Bindings, list[Use]]]) ->
     return iter(rows.values())
 
 
-def _set_priors(rows: Sequence[Row], usage: dict[str, int]) -> None:
-    """Zero for a typical reply, which is also what one that is added live gets."""
-    counts = [
-        1 + len({use.conversation for use in row.uses}) + usage.get(row.entry.id, 0) for row in rows
-    ]
-    typical = median(counts or [1])
-    for row, count in zip(rows, counts, strict=True):
-        row.prior = PRIOR_WEIGHT * math.log(count / typical)
+def _set_priors(rows: Sequence[Row], usage: dict[str, int], as_written: bool) -> None:
+    sent = [len({use.conversation for use in r.uses}) + usage.get(r.entry.id, 0) for r in rows]
+    for row, prior in zip(rows, popularity_priors(sent), strict=True):
+        row.prior = prior
+    if as_written:
+        used = [row for row in rows if row.uses]
+        for row, prior in zip(used, wording_priors([r.entry.text for r in used]), strict=True):
+            row.prior += prior

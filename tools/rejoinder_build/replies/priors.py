@@ -1,0 +1,40 @@
+"""What is added to a reply's cosine, whatever the conversation.
+
+In-batch negatives teach an encoder to discount likely replies, and a prior puts that back. It is
+zero for a typical reply, which is also what one that is added live gets.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median
+
+from rejoinder.text.normalising import normalise, words
+
+POPULARITY_WEIGHT = 0.025
+_WORDING_WEIGHT = 0.006
+
+
+def popularity_priors(times_sent: Sequence[int]) -> list[float]:
+    return _against_the_median([1 + times for times in times_sent], POPULARITY_WEIGHT)
+
+
+def wording_priors(texts: Sequence[str]) -> list[float]:
+    """For replies kept as they were written, nearly all of which were sent once.
+
+    Such a reply is as likely to be wanted again as its rarest pair of words, which is often a
+    name, a number or a slip that belongs to its own conversation.
+    """
+    counts = Counter(pair for text in texts for pair in _word_pairs(text))
+    rarest = [min(counts[pair] for pair in _word_pairs(text)) for text in texts]
+    return _against_the_median(rarest, _WORDING_WEIGHT)
+
+
+def _word_pairs(text: str) -> Iterator[tuple[str, str]]:
+    return pairwise(["", *words(normalise(text)), ""])
+
+
+def _against_the_median(counts: Sequence[int], weight: float) -> list[float]:
+    typical = median(counts or [1])
+    return [weight * math.log(count / typical) for count in counts]
