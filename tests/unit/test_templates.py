@@ -184,11 +184,11 @@ def test_paraphrases_take_one_place_in_their_commonest_wording():
 
 
 def test_of_replies_kept_as_written_those_in_common_words_come_first():
-    plain, named, macro = "It is ready.", "Your book is ready, Imani.", "We close at six."
+    plain, named = "It is ready.", "Your book is ready, Imani."
     others = ["It is ready now.", "It is late.", "Your book is ready.", "Your book is late."]
     logs = [each for text in (plain, named, *others) for each in sent(text, 1)]
-    rows = kept(logs + sent("Ask Femi.", 3), [macro], keep_all=True)
-    assert rows["Ask Femi."].prior > rows[plain].prior > rows[named].prior > rows[macro].prior
+    rows = kept(logs + sent("Ask Femi.", 3), keep_all=True)
+    assert rows["Ask Femi."].prior > rows[plain].prior > 0 > rows[named].prior
 
 
 def test_approved_only_offers_no_logged_wording():

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from statistics import median
+from statistics import geometric_mean, median
 
 from rejoinder.text.normalising import normalise, words
 
@@ -17,7 +17,9 @@ _WORDING_WEIGHT = 0.006
 
 
 def popularity_priors(times_sent: Sequence[int]) -> list[float]:
-    return _against_the_median([1 + times for times in times_sent], POPULARITY_WEIGHT)
+    counts = [1 + times for times in times_sent]
+    typical = median(counts or [1])
+    return [POPULARITY_WEIGHT * math.log(count / typical) for count in counts]
 
 
 def wording_priors(texts: Sequence[str]) -> list[float]:
@@ -28,13 +30,9 @@ def wording_priors(texts: Sequence[str]) -> list[float]:
     """
     counts = Counter(pair for text in texts for pair in _word_pairs(text))
     rarest = [min(counts[pair] for pair in _word_pairs(text)) for text in texts]
-    return _against_the_median(rarest, _WORDING_WEIGHT)
+    typical = geometric_mean(rarest or [1])  # the median is mostly 1, the least that there is
+    return [_WORDING_WEIGHT * math.log(count / typical) for count in rarest]
 
 
 def _word_pairs(text: str) -> Iterator[tuple[str, str]]:
     return pairwise(["", *words(normalise(text)), ""])
-
-
-def _against_the_median(counts: Sequence[int], weight: float) -> list[float]:
-    typical = median(counts or [1])
-    return [weight * math.log(count / typical) for count in counts]
