@@ -23,7 +23,7 @@ CORE_ONLY = 4000  # a store this small is pinned whole; no core is larger
 CORE_SHARE = 0.05
 CLUSTERS = 32
 # Fetches a conversation. A larger store has finer clusters, and a conversation crosses more.
-FETCH_BUDGET, _BUDGET_GROWTH = 1.245, 0.15
+FETCH_BUDGET, _BUDGET_GROWTH = 1.23, 0.15
 _BUDGETED_CONVERSATIONS = 4000
 _ROUNDS = 8
 # What a call counts for, in stocking a cluster that it is not sent to: one that the rest of its

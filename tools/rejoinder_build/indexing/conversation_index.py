@@ -19,7 +19,7 @@ from rejoinder_build.progress import track
 
 # Caps the cost of a fetch and of a call, however large the store is. It is for replies drawn at
 # random: a cluster's own are more alike, and so pack a little smaller.
-CLUSTER_BYTES = 900_000
+CLUSTER_BYTES = 930_000
 CLUSTER_SHARE = 0.15
 _WEIGHED_REPLIES = 7000
 _CALLS_A_REPLY, _MAX_CALLS = 6, 360_000
