@@ -18,7 +18,7 @@ from harness import ADMIN_TOKEN, bearer, chat, chromium, eventually, free_port, 
 from rejoinder.api import MAX_BODY_BYTES
 from rejoinder.errors import InputError
 from rejoinder.web.connections import MAX_HEAD_BYTES
-from rejoinder.web.guard import MAX_REQUESTS
+from rejoinder.web.guard import BODY_SECONDS, MAX_REQUESTS
 from rejoinder.web.logs import LINES_A_MINUTE
 from rejoinder.web.origins import allow_origins
 
@@ -209,6 +209,14 @@ def test_unfinished_requests_are_bounded_in_number_and_in_bytes(edge, connection
         assert refused.fileobj.recv(100).startswith(b"HTTP/1.1 503")
         assert edge.http.get("/healthz").is_success
     eventually(lambda: edge.http.post("/respond", json=HELLO).is_success)
+
+
+def test_a_body_that_stops_arriving_is_given_up(edge):
+    head = f"POST /respond HTTP/1.1\r\nHost: edge\r\nAuthorization: Bearer {API_KEY}\r\n"
+    with connect(edge) as connection:
+        connection.settimeout(3 * BODY_SECONDS)
+        connection.sendall(f"{head}Content-Length: 100\r\n\r\n{{".encode())
+        assert connection.recv(100).startswith(b"HTTP/1.1 408")
 
 
 def test_metrics_count_what_happened(edge, server):
