@@ -82,7 +82,7 @@ def test_the_served_question_encoder_equals_the_trained_one(turns, width, meanin
     assert_same([served(as_text(ids)) for ids in turns], expected)
 
 
-@pytest.mark.parametrize("store", [3, 64, 1000])
+@pytest.mark.parametrize("store", [3, 64, 1000, 2**17 + 3, 300_000])
 def test_nearest_equals_a_full_sort(store):
     torch.manual_seed(store)
     queries, vectors = torch.randn(20, 8), torch.randn(store, 8) - 1
