@@ -12,6 +12,7 @@ import time
 from benchmarks.common import Bench
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
+from rejoinder.text.messages import Turn
 
 WRAPPINGS = {
     "footer": [
@@ -64,7 +65,7 @@ def forms(question, other, rng):
 
 def measure(release, rows):
     def first(*texts):
-        found = release.respond(Request([("user", text) for text in texts])).suggestions
+        found = release.respond(Request([Turn("user", text) for text in texts])).suggestions
         return found[0].record.text if found else None
 
     rng, right = random.Random(0), {}

@@ -2,6 +2,7 @@
 
 import json
 
+from rejoinder.text.messages import Turn as Sent
 from rejoinder_build.corpus import Answer, Conversation, Corpus, Source, Turn
 from rejoinder_build.pipeline import BuildConfig, prepare
 
@@ -12,17 +13,19 @@ NAMES = ["Ada", "Bram", "Chloe", "Devika", "Elif", "Femi", "Greta", "Hugo", "Ima
 def turns(*said):
     """A text is the user's, unless it starts with "A: ". A dict is a tool's result."""
     return [
-        ("tool", json.dumps(each))
+        each
+        if isinstance(each, Sent)
+        else Sent("tool", json.dumps(each))
         if isinstance(each, dict)
-        else ({"A: ": "assistant", "T: ": "tool"}[each[:3]], each[3:])
+        else Sent({"A: ": "assistant", "T: ": "tool"}[each[:3]], each[3:])
         if each.startswith(("A: ", "T: "))
-        else ("user", each)
+        else Sent("user", each)
         for each in said
     ]
 
 
 def log(*said, **known):
-    return Conversation([Turn(*turn, SOURCE) for turn in turns(*said)], **known)
+    return Conversation([Turn(*turn[:2], SOURCE, *turn[2:]) for turn in turns(*said)], **known)
 
 
 def sent(reply, times, **known):

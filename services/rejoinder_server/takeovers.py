@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from rejoinder.admin_api import Changes, StoredReply
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
+from rejoinder.text.messages import Turn
 from rejoinder_server.editing import Draft
 from rejoinder_server.replies import Replies
 from rejoinder_server.trials import Trials
@@ -36,7 +37,7 @@ def takeovers(trials: Trials, index: Index, replies: Replies, changes: Changes) 
     after = trials.with_edits(index, draft.changes)
 
     def answers(under: Index, question: str, top_k: int, least: float | None = None) -> list[str]:
-        found = trials.respond(under, Request([("user", question)], top_k, least)).suggestions
+        found = trials.respond(under, Request([Turn("user", question)], top_k, least)).suggestions
         return [each.record.id for each in found if each.by_question]
 
     def at_risk() -> Iterator[str]:

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from rejoinder.text.messages import turns_of
+from rejoinder.text.messages import Turn, turns_of
 
 MAX_BODY_BYTES = 2**20
 MAX_MESSAGES = 1000
@@ -56,6 +56,7 @@ class Part(BaseModel):
     type: str = "text"
     text: Text = ""
     content: Any = Field(default=None, description="Of a `tool_result` part.")
+    is_error: Any = Field(default=False, description="Whether that tool's call failed.")
 
 
 class Message(BaseModel):
@@ -63,6 +64,7 @@ class Message(BaseModel):
 
     role: Literal["user", "assistant", "system", "developer", "tool", "function"]
     content: Text | Annotated[list[Part], Field(fail_fast=True)] | None = None
+    name: Any = Field(default=None, description="Of the tool whose result this is.")
 
     @model_validator(mode="wrap")
     @classmethod
@@ -71,7 +73,8 @@ class Message(BaseModel):
         if isinstance(message, dict) and message.get("role", "user") not in SPEAKERS:
             checked = check({"role": message["role"]})
             if checked.role in TOOLS:
-                [(_, checked.content)] = turns_of("tool", message.get("content"))
+                [result] = turns_of("tool", message.get("content"))
+                checked.content, checked.name = result.text, message.get("name")
             return checked
         checked = check(message)
         if isinstance(content := checked.content, list):
@@ -81,20 +84,18 @@ class Message(BaseModel):
             raise ValueError("a user message needs content")
         return checked
 
-    def turns(self) -> list[tuple[str, str]]:
+    def turns(self) -> list[Turn]:
         """An assistant's bare tool call is no turn. A user's picture is one, with no text."""
         content: object = self.content
-        if content and isinstance(content, str) and self.role in SPEAKERS:  # nearly always
-            return [(self.role, content)]
         if isinstance(content, list):
             content = [*map(vars, content)]
         match self.role:
             case "user":
-                return [*turns_of("user", content)] or [("user", "")]
+                return [*turns_of("user", content)] or [Turn("user", "")]
             case "assistant":
                 return [*turns_of("assistant", content)]
             case "tool" | "function":
-                return [*turns_of("tool", content)]
+                return [*turns_of("tool", content, str(self.name or ""))]
         return []
 
 
@@ -113,8 +114,7 @@ class ConversationRequest(BaseModel):
             raise ValueError(f"must have at most {MAX_PARTS} parts in all")
         return messages
 
-    def turns(self) -> list[tuple[str, str]]:
-        """The role and the text of each."""
+    def turns(self) -> list[Turn]:
         return [turn for message in self.messages for turn in message.turns()]
 
 

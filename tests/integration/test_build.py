@@ -16,6 +16,7 @@ from rejoinder.release.blobs import Key
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.retrieval.call import Request
+from rejoinder.text.messages import Turn
 from rejoinder_build import pipeline
 from rejoinder_build.evaluation.accuracy import evaluate
 from rejoinder_build.indexing.calibration import hold_out
@@ -35,7 +36,7 @@ def stored(release):
 
 
 def best(edge, message):
-    found = edge.respond(Request([("user", message)])).suggestions
+    found = edge.respond(Request([Turn("user", message)])).suggestions
     return found[0].record.text if found else None
 
 

@@ -4,6 +4,7 @@ import gc
 
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
+from rejoinder.text.messages import Turn
 
 
 def test_a_replaced_release_is_freed_at_once(big_release):
@@ -12,7 +13,7 @@ def test_a_replaced_release_is_freed_at_once(big_release):
     try:
         release = LocalRelease(big_release)
         release.index.question_encoder()("Where is my parcel?")
-        assert release.respond(Request([("user", "Where is my parcel?")], 3, 0)).suggestions
+        assert release.respond(Request([Turn("user", "Where is my parcel?")], 3, 0)).suggestions
         del release
         gc.collect()
         in_cycles = {type(each) for each in gc.garbage}

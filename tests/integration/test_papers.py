@@ -17,6 +17,7 @@ from rejoinder.release.manifest import Manifest
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.pipeline import respond
 from rejoinder.retrieval.rank import rank
+from rejoinder.text.messages import Turn
 from rejoinder.text.tokens import Tokens
 from rejoinder_build import pipeline
 from rejoinder_build.corpus import Corpus
@@ -120,7 +121,7 @@ def test_a_poor_best_reply_widens_the_search(paper_release, stack, tmp_path, lev
 
 
 def test_the_reranker_orders_the_best_replies_as_rank_does(paper_release):
-    edge, turns = LocalRelease(paper_release), [("user", "bus taxi tram")]
+    edge, turns = LocalRelease(paper_release), [Turn("user", "bus taxi tram")]
     assert edge.index.manifest.conversations.reranking.weight > 0
     found = edge.respond(Request(turns, 10, 0)).suggestions
     scores = rank(edge.index, turns, [match.record.text for match in found])
@@ -137,7 +138,7 @@ def test_kmeans_gives_every_reply_one_home(config, files, paper_release, tmp_pat
         build(config, tmp_path / "out", methods, model=paper_release, keep_all=True)
     )
     assert sum(len(edge.cluster(n)) for n in range(3)) == edge.index.manifest.replies
-    assert len(next(respond(edge.index, Request([("user", "soup rice")], 1, 0))).clusters) == 2
+    assert len(next(respond(edge.index, Request([Turn("user", "soup rice")], 1, 0))).clusters) == 2
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
 from rejoinder.release.usage import COUNTS, Usage
 from rejoinder.retrieval.call import Request
+from rejoinder.text.messages import Turn
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.evaluation.accuracy import evaluate
 from rejoinder_build.evaluation.comparison import compare
@@ -56,7 +57,7 @@ def write_table(path, rows):
 
 
 def offered(release, question):
-    return release.respond(Request([("user", question)])).suggestions
+    return release.respond(Request([Turn("user", question)])).suggestions
 
 
 def test_a_round_fills_the_approved_gap_and_favours_what_was_sent(
@@ -144,7 +145,7 @@ def test_compare_sees_a_servers_live_edits_and_exits_1_only_for_worse(example_re
     assert (report["replies_gained"], report["replies_lost"]) == ([PIANOS], sorted(texts))
     # A question that the release got wrong anyway has not become worse.
     asked = [(a.text, q) for a in read_corpus([QUESTIONS]).answers[:8] for q in a.examples]
-    firsts = [(text, shop.respond(Request([("user", q)], 1)).suggestions) for text, q in asked]
+    firsts = [(text, shop.respond(Request([Turn("user", q)], 1)).suggestions) for text, q in asked]
     were_right = {text for text, found in firsts if found and found[0].record.text == text}
     assert {call["expected"] for call in report["worse_calls"]} == were_right
     assert len(were_right) >= 6

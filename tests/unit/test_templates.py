@@ -26,7 +26,7 @@ def offers(logs, answers=(), **options):
     records = [Record.from_line(row.record().to_line()) for row in replies.rows]
 
     def offered(*said, **fields):
-        asked = normalise([text for role, text in turns(*said) if role == "user"][-1])
+        asked = normalise([text for role, text, *_ in turns(*said) if role == "user"][-1])
         fill = Filler(index, Request(turns(*said), **fields), Message(asked, True, False))
         return {record.text for record in filter(None, map(fill, records))}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rejoinder.text import messages
 from rejoinder.text.messages import Role
 
 
@@ -20,6 +21,13 @@ class Turn(NamedTuple):
     role: Role
     text: str  # of a tool: its result, as JSON or plain text
     source: Source
+    tool: str = ""
+    arguments: str = ""
+    failed: bool = False
+
+    def as_sent(self) -> messages.Turn:
+        """As a request would have it."""
+        return messages.Turn(self.role, self.text, self.tool, self.arguments, self.failed)
 
 
 @dataclass(frozen=True, slots=True)

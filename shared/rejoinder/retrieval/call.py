@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 from rejoinder.api import Reason, RespondRequest
 from rejoinder.release.cluster import Record
 from rejoinder.retrieval.plugins import Context
-from rejoinder.retrieval.tracker import Turns
+from rejoinder.text.messages import Turns
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 

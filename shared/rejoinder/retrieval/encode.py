@@ -7,8 +7,9 @@ from rejoinder.release.rules import Schema
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import Context
 from rejoinder.retrieval.read import Message, message_start, read_turn
-from rejoinder.retrieval.tracker import Position, Turns
+from rejoinder.retrieval.tracker import Position
 from rejoinder.retrieval.transcript import Transcript
+from rejoinder.text.messages import Turn, Turns
 from rejoinder.text.splitting import is_question
 from rejoinder.text.tokens import MAX_TOKENS
 
@@ -27,14 +28,17 @@ def encode(index: Index, store: Conversations, turns: Turns, message: Message) -
         store.tracker.follow(turns[:start], render)
 
     def follow(text: str) -> Position:
-        return store.tracker.follow([*turns[:start], (role, text)], render)
+        return store.tracker.follow([*turns[:start], Turn(role, text)], render)
 
     # Several messages in a row are read as one.
-    position = follow(message.text if turns[start + 1 :] else turns[-1][1])
+    position = follow(message.text) if turns[start + 1 :] else store.tracker.follow(turns, render)
     readings = message.readings(role != "tool" and position.step.length >= MAX_TOKENS)[1:]
     queries = [position.step.query, *(follow(text).step.query for text in readings)]
     return Context(
-        [text for _, text in turns], queries, position, [follow(text).step.query for text in asked]
+        [turn.text for turn in turns],
+        queries,
+        position,
+        [follow(text).step.query for text in asked],
     )
 
 
@@ -48,11 +52,12 @@ def separate_requests(message: Message) -> list[str]:
 
 def _render(known: InputFilter, schema: Schema, turns: Turns, start: int) -> list[str]:
     new = [
-        (role, read_turn(known, text) if role == "user" else text) for role, text in turns[start:]
+        (role, read_turn(known, text) if role == "user" else text)
+        for role, text, *_ in turns[start:]
     ]
-    if "tool" not in dict(turns):
+    if "tool" not in (turn.role for turn in turns):
         return [text for _, text in new]
     transcript = Transcript({})
-    for role, text in turns[:start]:
+    for role, text, *_ in turns[:start]:
         transcript.add(role, text)
     return [transcript.read(role, text, schema.status_keys) for role, text in new]

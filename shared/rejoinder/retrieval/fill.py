@@ -32,7 +32,7 @@ class Filler:
         # The ids of replies that may well be the right ones, but were removed or just sent.
         self.withdrawn: set[str] = set()
         self.declined: set[str] = set()  # those that the customer has just said no to
-        said = (text for role, text in reversed(request.turns) if role == "assistant")
+        said = (text for role, text, *_ in reversed(request.turns) if role == "assistant")
         self._just_said = next(said, None)
         self._said_letters = letters_of(self._just_said or "")
         self._users_words = message.text if self._schema and request.turns[-1][0] == "user" else ""
@@ -118,7 +118,7 @@ class Filler:
         if self._schema is None:
             return Transcript(self._request.variables)
         transcript = Transcript(self._request.variables, self._schema.ordinary_words)
-        for role, text in self._request.turns:
+        for role, text, *_ in self._request.turns:
             transcript.add(role, text)
         return transcript
 

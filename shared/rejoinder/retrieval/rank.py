@@ -7,7 +7,7 @@ import numpy as np
 from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read
-from rejoinder.retrieval.tracker import Turns
+from rejoinder.text.messages import Turns
 from rejoinder.vectors import Query, stack
 
 

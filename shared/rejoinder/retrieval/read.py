@@ -7,9 +7,9 @@ from typing import NamedTuple
 from rejoinder.errors import InputError
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.index import Index
-from rejoinder.retrieval.tracker import Turns
 from rejoinder.text.cleaning import clean
 from rejoinder.text.courtesy import after_salutation, is_aside, is_courtesy
+from rejoinder.text.messages import Turns
 from rejoinder.text.normalising import closing_question, normalise, words
 from rejoinder.text.splitting import clauses_of, is_question, sentences_of
 from rejoinder.text.stance import points_back
@@ -60,7 +60,7 @@ def message_start(turns: Turns) -> int:
 def read(index: Index, turns: Turns) -> Message:
     if not turns:
         raise InputError("messages has no user or assistant message")
-    known, (role, last) = index.input_filter, turns[-1]
+    known, (role, last, *_) = index.input_filter, turns[-1]
     if role != "user" or index.manifest.thresholds.parts is None:
         text = normalise(clean(last) if role == "user" else last)
         said = words(text)
@@ -68,7 +68,7 @@ def read(index: Index, turns: Turns) -> Message:
         return Message(text, is_answered or _is_legible(index, said), is_answered)
 
     start = message_start(turns)
-    messages = _substance(known, [clean(text) for _, text in turns[start:]])
+    messages = _substance(known, [clean(turn.text) for turn in turns[start:]])
     typed = _together(messages)
     said = words(typed)
     is_answered = known.is_answered(said)
@@ -172,6 +172,6 @@ def _leans_on_earlier(text: str) -> bool:
 
 def _earlier_question(known: InputFilter, earlier: Turns) -> str:
     """The latest that names its own subject, so that one follow-up can follow another."""
-    asked = [text for role, text in earlier if role == "user"][-3:]
+    asked = [turn.text for turn in earlier if turn.role == "user"][-3:]
     texts = [read_turn(known, text) for text in reversed(asked)]
     return next((text for text in texts if not _leans_on_earlier(text)), texts[0] if texts else "")

@@ -2,16 +2,16 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from rejoinder.models.encoders import ConversationEncoder, Step
 from rejoinder.models.identifier import Held, Identifier, hold
+from rejoinder.text.messages import Turns
 from rejoinder.vectors import Floats, Query
 
-Turns = Sequence[tuple[str, str]]  # role and text
 # What the encoder reads for each turn from a given one on. No later turn may affect it.
 Render = Callable[[Turns, int], Iterable[str]]
 
@@ -45,7 +45,7 @@ class Tracker:
         keys = _prefix_keys(turns)
         known, position = self._longest_known(keys)
         state = position.step.state
-        texts = render(turns, known) if render else [text for _, text in turns[known:]]
+        texts = render(turns, known) if render else [turn.text for turn in turns[known:]]
         for place, text in enumerate(texts, known):
             is_call = turns[place][0] != "assistant"  # an app asks for a reply after any other
             if not is_call and place + 1 < len(turns):
@@ -78,4 +78,4 @@ def _prefix_keys(turns: Turns) -> list[int]:
     """64-bit hashes under the process's secret, so that the memo holds no text."""
     key = 0
     # Python hashes a string's bytes, which a shorter string of wider characters can share.
-    return [key := hash((key, role, text, len(text))) for role, text in turns]
+    return [key := hash((key, turn, len(turn.text))) for turn in turns]

@@ -8,6 +8,7 @@ from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.plugins import Route
 from rejoinder.retrieval.rank import rank
+from rejoinder.text.messages import Turn
 
 # No approved answer fits the last two, so they go on to the conversation index. Their rare words
 # have high token ids, which show a tokenizer that is larger than its model.
@@ -21,7 +22,7 @@ _MESSAGES = (
 def try_out(index: Index, sample: Cluster | None = None) -> None:
     """Raises if its parts do not fit. `sample` stands for every cluster that a call asks for."""
     for message in _MESSAGES:
-        turns = [("user", message)]
+        turns = [Turn("user", message)]
         call = respond(index, Request(turns, MAX_TOP_K, min_confidence=0))
         step = advance(call)
         while isinstance(step, Route):

@@ -1,28 +1,40 @@
 """From chat messages to turns, in the same way for requests and for logs."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from pydantic_core import PydanticSerializationError, to_json
 
 Role = Literal["user", "assistant", "tool"]
+
+
+class Turn(NamedTuple):
+    role: Role
+    text: str  # of a tool: its result, as JSON or plain text
+    # The rest is of a tool's result.
+    tool: str = ""
+    arguments: str = ""  # of the call that it answers, as JSON
+    failed: bool = False  # the SDK's own flag
+
+
+Turns = Sequence[Turn]
 
 # Other parts can have a `text` too, such as a model's reasoning, which nobody was sent.
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _PARTS_SEEN = 100
 
 
-def turns_of(role: Role, content: object) -> Iterator[tuple[Role, str]]:
+def turns_of(role: Role, content: object, tool: str = "") -> Iterator[Turn]:
     """A message's turns. Anthropic's shape has tool results inside a user's message."""
     if role == "tool":
-        yield "tool", _tool_result(content)
+        yield Turn("tool", _tool_result(content), tool)
         return
     parts = content if isinstance(content, list) else [content]
     for part in parts:
         if isinstance(part, dict) and part.get("type") == "tool_result":
-            yield "tool", _tool_result(part.get("content"))
+            yield Turn("tool", _tool_result(part.get("content")), failed=bool(part.get("is_error")))
     if text := _plain_text(parts):
-        yield role, text
+        yield Turn(role, text)
 
 
 def _plain_text(parts: list[object]) -> str:

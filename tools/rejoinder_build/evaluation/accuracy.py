@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.rank import rank
+from rejoinder.text.messages import Role, Turn
 from rejoinder.text.normalising import reply_id
 from rejoinder.text.spans import words_of
 from rejoinder.vectors import quantise
@@ -20,6 +21,7 @@ from rejoinder_build.readers import Columns, Group, is_ranking_file, read_corpus
 _RECALL_AT = (1, 10, 100)
 _CONFIDENCES = (0.3, 0.5, 0.7, 0.8, 0.9)
 _MISSES_SHOWN = 10
+_SPEAKERS: tuple[Role, ...] = "user", "assistant"
 
 
 class Case(NamedTuple):
@@ -69,25 +71,29 @@ def evaluate_groups(release: LocalRelease, groups: Sequence[Group]) -> dict[str,
 
 
 def candidate_scores(release: LocalRelease, group: Group) -> list[float]:
-    newest_first = zip(cycle(("user", "assistant")), reversed(group.context))
+    newest_first = map(Turn, cycle(_SPEAKERS), reversed(group.context))
     return rank(release.index, list(newest_first)[::-1], group.candidates)
 
 
 def cases_of(corpus: Corpus) -> list[Case]:
-    cases = [Case(Request([("user", text)]), None, source) for text, source in corpus.unanswered]
+    cases = [
+        Case(Request([Turn("user", text)]), None, source) for text, source in corpus.unanswered
+    ]
     for answer in corpus.answers:
-        requests = (Request([("user", text)], filter=answer.metadata) for text in answer.examples)
+        requests = (
+            Request([Turn("user", text)], filter=answer.metadata) for text in answer.examples
+        )
         cases += [Case(request, answer.text, answer.source, answer.id) for request in requests]
     for number, conversation in enumerate(corpus.conversations):
         for place in conversation.call_positions():
             request = request_before(conversation, place)
-            if any(role != "tool" for role, _ in request.turns):
-                cases.append(Case(request, *conversation.turns[place][1:], conversation=number))
+            if any(turn.role != "tool" for turn in request.turns):
+                cases.append(Case(request, *conversation.turns[place][1:3], conversation=number))
     return cases
 
 
 def request_before(conversation: Conversation, place: int) -> Request:
-    turns = [(turn.role, turn.text) for turn in conversation.turns[:place]]
+    turns = [turn.as_sent() for turn in conversation.turns[:place]]
     return Request(turns, variables=conversation.variables, filter=conversation.metadata)
 
 

@@ -12,8 +12,8 @@ from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.read import read
-from rejoinder.retrieval.tracker import Turns
 from rejoinder.text.cleaning import clean
+from rejoinder.text.messages import Turns
 from rejoinder.text.spans import words_of
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.evaluation.accuracy import Case, cases_of, request_before
@@ -36,7 +36,7 @@ class Wording(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join(clean(text) for _, text in _asked(self.cases[0].request.turns))
+        return " ".join(clean(turn.text) for turn in _asked(self.cases[0].request.turns))
 
 
 class Gap(NamedTuple):
@@ -109,7 +109,7 @@ def _warnings(request: Request, question: str, answer: str) -> Iterator[str]:
     for name, value in request.variables.items():
         if (own := words_of(str(value))) and f" {' '.join(own)} " in f" {said} ":
             yield f"this customer's {name}"
-    roles = {role for role, _ in request.turns}
+    roles = {turn.role for turn in request.turns}
     if "tool" in roles:
         yield "after a look-up"
     elif "assistant" in roles:

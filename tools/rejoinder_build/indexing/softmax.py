@@ -69,7 +69,7 @@ def _calls(
         release.index, manifest=manifest.model_copy(update={"answers": answers})
     )
     for conversation in track(held_out, "Calibrating"):
-        turns = [(role, text) for role, text, _ in conversation.turns]
+        turns = [turn.as_sent() for turn in conversation.turns]
         for place in conversation.call_positions():
             request = Request(
                 turns[:place], RIVALS, 0, conversation.variables, "", conversation.metadata, unfair

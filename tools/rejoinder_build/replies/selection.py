@@ -117,7 +117,7 @@ def select_replies(
 def _as_written(approved: Sequence[Entry], logs: Logs, approved_only: bool) -> list[Row]:
     rows = {reply_id(entry.text): Row(entry) for entry in approved}
     for use in logs.uses:
-        _, text, source = use.turn
+        text, source = use.turn.text, use.turn.source
         if (key := reply_id(text)) not in rows and not approved_only:
             rows[key] = Row(Entry(key, text, {}, *source, logged=True))
         if key in rows:

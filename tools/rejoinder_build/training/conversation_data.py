@@ -99,7 +99,7 @@ class ConversationData:
         sent = dialogue.sent
         return tuple(
             Turn(self._row(text), self._row(sent[place].text if place in sent else text), role)
-            for place, (role, text, _) in enumerate(dialogue.turns)
+            for place, (role, text, *_) in enumerate(dialogue.turns)
         )
 
     def _row(self, text: str) -> int:

@@ -70,7 +70,7 @@ class _Messages:
         if cause := self._why_unsent(message, role, source):
             self._dropped[cause] += 1
             return []
-        turns = _turns(role, content, source)
+        turns = _turns(role, content, as_text(message.get("name")) or "", source)
         if not turns:
             self._dropped["tool calls, refusals and other messages with no text"] += 1
         return turns
@@ -86,14 +86,17 @@ class _Messages:
         return why_unsent(marks, role == "assistant", source)
 
 
-def _turns(role: Role, content: object, source: Source) -> list[Turn]:
+def _turns(role: Role, content: object, tool: str, source: Source) -> list[Turn]:
     if role != "tool" and not isinstance(content, list) and (content := as_text(content)) is None:
         raise InputError(f"{source}: a message's content must be text, a list of parts or null")
     try:
-        turns = [(side, mend_surrogates(text).strip()) for side, text in turns_of(role, content)]
+        turns = [
+            Turn(turn.role, mend_surrogates(turn.text).strip(), source, *turn[2:])
+            for turn in turns_of(role, content, tool)
+        ]
     except (RecursionError, TypeError) as error:
         raise InputError(f"{source}: a tool result is nested too deeply, or is not JSON") from error
-    return [Turn(side, text, source) for side, text in turns if text or side == "tool"]
+    return [turn for turn in turns if turn.text or turn.role == "tool"]
 
 
 def _variables(given: object, source: Source) -> dict[str, str]:
