@@ -96,7 +96,7 @@ class Faults:
         manifest = json.loads((self.live / "manifest.json").read_text())
         core = Blob(**manifest["conversations"]["core"])
         rows = Cluster.from_blob(ReleaseFolder(self.live).read(core))
-        narrow = Cluster.of(rows.records(), rows.vectors[:, :64]).to_blob()
+        narrow = Cluster.of(rows.replies(), rows.vectors[:, :64]).to_blob()
         manifest["conversations"]["core"] = Blob.of(narrow).model_dump()
         self.server.admin.put(f"/blobs/{Blob.of(narrow).sha256}", content=narrow)
         self.server.admin.put("/release", json=manifest).raise_for_status()

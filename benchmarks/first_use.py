@@ -44,7 +44,7 @@ class Peers:
         vectors = with_priors(store)
         self._centres = faiss.Kmeans(vectors.shape[1], LISTS, niter=10, spherical=True)
         self._centres.train(vectors)
-        homes, records = self._centres.assign(vectors)[1], list(store.records())
+        homes, records = self._centres.assign(vectors)[1], list(store.replies())
         files = {blob.sha256: read(blob) for blob in self._shared}
         files |= {"store": store.to_blob(coded=True), "centres": self._centres.centroids.tobytes()}
         for number in range(LISTS):
@@ -54,7 +54,7 @@ class Peers:
             (folder / str(name)).write_bytes(content)
 
     def best(self, turns):
-        return self.exact.respond(Request(turns, 1, 0)).suggestions[0].record.id
+        return self.exact.respond(Request(turns, 1, 0)).suggestions[0].reply.id
 
     async def whole_store(self, url):
         async with httpx.AsyncClient(base_url=url, timeout=None, trust_env=False) as http:
@@ -78,7 +78,7 @@ class Peers:
                 )
                 scan = Scan([held[number] for number in probed], [Query(context)])
                 turns = yield (
-                    next(scan.matches(lambda same: same, BETWEEN_ANSWERS)).record.id,
+                    next(scan.matches(lambda same: same, BETWEEN_ANSWERS)).reply.id,
                     False,
                 )
 

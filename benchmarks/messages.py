@@ -66,7 +66,7 @@ def forms(question, other, rng):
 def measure(release, rows):
     def first(*texts):
         found = release.respond(Request([Turn("user", text) for text in texts])).suggestions
-        return found[0].record.text if found else None
+        return found[0].reply.text if found else None
 
     rng, right = random.Random(0), {}
     inside = [(question, answer) for question, answer in rows if answer]

@@ -30,7 +30,7 @@ MINILM_SETTINGS = (1, 2, 4, "faded")
 
 def ivf_curves(store, contexts, truth, path):
     """Each list is a blob, packed as ours are. Saves the index that the timing uses."""
-    records, vectors = list(store.records()), with_priors(store)
+    records, vectors = list(store.replies()), with_priors(store)
     queries, curves = as_queries(np.concatenate(contexts)), {}
     for lists in (16, 64, 256):
         index = faiss.index_factory(vectors.shape[1], f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
@@ -83,7 +83,7 @@ def load(system, release, setting):
             for index in range(len(edge.index.manifest.clusters())):
                 edge.cluster(index)
         return lambda turns: [
-            s.record.text for s in edge.respond(Request(turns, TOP_K, 0)).suggestions
+            s.reply.text for s in edge.respond(Request(turns, TOP_K, 0)).suggestions
         ]
     texts = release.with_suffix(".texts").read_text().split("\0")
     index = faiss.read_index(str(release.with_suffix(f".{system}")))
@@ -115,7 +115,7 @@ def compare(bench, corpus):
     conversations = chance.sample(bench.conversations(corpus), CONVERSATIONS)
     groups = chance.sample(groups_of(bench, corpus), GROUPS)
     edge, truth = LocalRelease(release), exhaustive_ids(release, conversations)
-    texts = [record.text for record in edge.whole_store.records()]
+    texts = [record.text for record in edge.whole_store.replies()]
     release.with_suffix(".texts").write_text("\0".join(texts))
 
     own = edge.index.manifest.conversations.fetch_margin

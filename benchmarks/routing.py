@@ -17,7 +17,7 @@ from rejoinder.retrieval.tracker import Tracker
 
 def best_id(edge, turns):
     outcome, needed = edge.trace(Request(turns, 1, 0))
-    return next((each.record.id for each in outcome.suggestions), None), needed
+    return next((each.reply.id for each in outcome.suggestions), None), needed
 
 
 def exhaustive_ids(release, conversations):
@@ -68,7 +68,7 @@ def agreement_under_filter(release, conversations):
 
     def branded(cluster):
         records = [
-            r._replace(metadata={"brand": crc32(r.id.encode()) % 10}) for r in cluster.records()
+            r._replace(metadata={"brand": crc32(r.id.encode()) % 10}) for r in cluster.replies()
         ]
         return Cluster.of(records, cluster.vectors, cluster.groups, cluster.priors)
 
@@ -76,7 +76,7 @@ def agreement_under_filter(release, conversations):
         other = altered(edge, core=branded(edge.index.conversations.core))
         other.cluster = lru_cache(None)(lambda number: branded(edge.cluster(number)))
         requests = (Request(turns, 1, 0, filter={"brand": 0}) for turns in chain(*conversations))
-        return [[each.record.id for each in other.respond(r).suggestions] for r in requests]
+        return [[each.reply.id for each in other.respond(r).suggestions] for r in requests]
 
     found, truth = (best_ids(LocalRelease(release, exhaustive)) for exhaustive in (False, True))
     return fmean(one == other for one, other in zip(found, truth, strict=True))

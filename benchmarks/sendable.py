@@ -137,7 +137,7 @@ def measure(bench, judge, part):
     peers = {name: kind(prepared, release.index) for name, kind in PEERS.items()}
 
     def ours(request):
-        return [(s.record.text, s.confidence) for s in release.respond(request).suggestions]
+        return [(s.reply.text, s.confidence) for s in release.respond(request).suggestions]
 
     # Timed first, while the release's cache of turns has seen none of these conversations.
     served = {name: partial(p.suggest, embed=p.encoder.served()) for name, p in peers.items()}

@@ -97,7 +97,7 @@ class Peer:
     def __init__(self, prepared, index):
         self.encoder, self.rows = Encoder(), prepared.replies.rows
         self._index, self._status_keys = index, prepared.schema.status_keys
-        self._records = [row.record() for row in self.rows]
+        self._records = [row.reply() for row in self.rows]
         self.log_counts = np.array([row.prior / POPULARITY_WEIGHT for row in self.rows], np.float32)
         numbers = {row: number for number, row in enumerate(self.rows)}
         self.fit(

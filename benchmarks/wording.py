@@ -33,7 +33,7 @@ if __name__ == "__main__":
     for corpus in bench.parts:
         edge = LocalRelease(bench.release(corpus))
         store = edge.whole_store
-        texts = [record.text for record in store.records()]
+        texts = [record.text for record in store.replies()]
         priors = {"with": store.priors, "without": store.priors - wording_priors(texts)}
         results = {name: [] for name in priors}
         for case in cases_of(read_corpus([bench.validation(corpus)])):

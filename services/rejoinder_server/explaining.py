@@ -36,15 +36,15 @@ class Explanation(BaseModel):
 
 def explain(trials: Trials, index: Index, replies: Replies, request: Request) -> Explanation:
     outcome = trials.respond(index, request)
-    offered = {each.record.id for each in outcome.suggestions}
+    offered = {each.reply.id for each in outcome.suggestions}
     wider = request._replace(top_k=len(offered) + _RUNNERS_UP, min_confidence=0)
-    others = [s for s in trials.respond(index, wider).suggestions if s.record.id not in offered]
+    others = [s for s in trials.respond(index, wider).suggestions if s.reply.id not in offered]
     message = read(index, [turn for turn in request.turns if turn[0] != "tool"])
 
     def explained(suggestion: Suggestion) -> Explained:
-        reply, asked = replies.require(suggestion.record.id), [message.text, *message.parts]
+        reply, asked = replies.require(suggestion.reply.id), [message.text, *message.parts]
         return Explained(
-            text=suggestion.record.text,
+            text=suggestion.reply.text,
             confidence=suggestion.confidence,
             missing=list(suggestion.missing),
             reply=reply,
@@ -81,5 +81,5 @@ def _removed(
         return None
     restored = replace(index, overlay=replace(index.overlay, removed=frozenset()))
     best = trials.respond(restored, request).suggestions
-    is_removed = best and best[0].record.id in index.overlay.removed
-    return replies.get(best[0].record.id) if is_removed else None
+    is_removed = best and best[0].reply.id in index.overlay.removed
+    return replies.get(best[0].reply.id) if is_removed else None

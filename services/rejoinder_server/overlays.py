@@ -7,7 +7,7 @@ from functools import cache
 from cachetools import LRUCache, cached
 
 from rejoinder.loading import Models, ReadBlob
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.overlay import Overlay
@@ -36,8 +36,8 @@ class OverlayMaker:
     def layer(self, edits: Collection[Edit]) -> bytes:
         entries = dict(self._catalogue.beside(edit.id for edit in edits))
         live = [(edit, entries[edit.id]) for edit in edits if not edit.removed]
-        answers: list[tuple[Record, Floats]] = []
-        replies: list[tuple[Record, Floats]] = []
+        answers: list[tuple[Reply, Floats]] = []
+        replies: list[tuple[Reply, Floats]] = []
         trigrams: set[str] = set()
         for edit, entry in live:
             if not edit.needs_vectors(entry) or not (reply := edit.over(entry)):
@@ -45,11 +45,11 @@ class OverlayMaker:
             # An example must not free a logged reply from the conditions that it was learnt with.
             built = edit.built(entry)
             rules = built.read_rules() if built and not edit.is_addition() else NO_RULES
-            record = Record(reply.id, reply.text, reply.metadata, rules)
+            row = Reply(reply.id, reply.text, reply.metadata, rules)
             vectors = self._vectors(edit.examples or (reply.text,))
-            answers += [(record, vector) for vector in vectors]
+            answers += [(row, vector) for vector in vectors]
             if not reply.examples and self._models.conversation:
-                replies.append((record, self._models.conversation.reply(reply.text)))
+                replies.append((row, self._models.conversation.reply(reply.text)))
             for text in (reply.text, *reply.examples):
                 # Only the new ones, which keeps the examples from being pieced together.
                 trigrams |= trigrams_of(words(normalise(text))) - self._input_filter().trigrams
@@ -70,15 +70,15 @@ class OverlayMaker:
         return addition_rows(examples, self._models.question, self._input_filter(), self._answers())
 
 
-def _cluster(rows: list[tuple[Record, Floats]]) -> Cluster:
-    return Cluster.of([record for record, _ in rows], stack([vector for _, vector in rows]))
+def _cluster(rows: list[tuple[Reply, Floats]]) -> Cluster:
+    return Cluster.of([row for row, _ in rows], stack([vector for _, vector in rows]))
 
 
 def edits_behind(
     overlay: Overlay, catalogue: Catalogue, backup: Mapping[str, Edit]
 ) -> Iterator[Edit]:
     """The edits that made an overlay. What devices never get comes from a backup, or is lost."""
-    rows = {record.id: record for record in overlay.answers.records()}
+    rows = {row.id: row for row in overlay.answers.replies()}
     for key in sorted(overlay.covers | overlay.removed | overlay.changed | rows.keys()):
         entry, row = catalogue.get(key), rows.get(key)
         edit = backup.get(key) or Edit(key, source=entry and snapshot(entry))

@@ -38,7 +38,7 @@ def takeovers(trials: Trials, index: Index, replies: Replies, changes: Changes) 
 
     def answers(under: Index, question: str, top_k: int, least: float | None = None) -> list[str]:
         found = trials.respond(under, Request([Turn("user", question)], top_k, least)).suggestions
-        return [each.record.id for each in found if each.by_question]
+        return [each.reply.id for each in found if each.by_question]
 
     def at_risk() -> Iterator[str]:
         yield from examples

@@ -15,7 +15,7 @@ import pytest
 from harness import ADMIN_TOKEN, REJOINDER, ROOT, environment, rejoinder
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry, write_shards
-from rejoinder.release.cluster import Record
+from rejoinder.release.cluster import Reply
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.packing import unpack
@@ -75,7 +75,7 @@ class Shop:
     def offered(self, *entries):
         """What an edge makes of these built rows and of the overlay's own: texts, by id."""
         overlay = self.overlay()
-        rows = [*(Record(*entry[:3]) for entry in entries), *overlay.answers.records()]
+        rows = [*(Reply(*entry[:3]) for entry in entries), *overlay.answers.replies()]
         return {record.id: record.text for record in filter(None, map(overlay.apply, rows))}
 
 
@@ -110,7 +110,7 @@ def test_search_goes_by_the_live_text_the_id_and_the_metadata(shop):
 def test_adding_a_text_that_is_there_under_another_id_changes_that_reply(shop):
     reply = shop.add("We open  at nine.", examples=["Are you open yet?"], metadata={"new": 1})
     assert (reply["id"], reply["source_examples"]) == ("hours", ["When do you open?"])
-    assert shop.overlay().apply(Record(*HOURS[:3])).metadata == {"brand": "moss", "new": 1}
+    assert shop.overlay().apply(Reply(*HOURS[:3])).metadata == {"brand": "moss", "new": 1}
     shop.change("returns", text="Returns cost 2.")
     assert shop.add("Returns cost 2.")["id"] == "returns"
     assert shop.http.post("/replies", json={"text": RETURNS.text}).status_code == 409
@@ -121,13 +121,13 @@ def test_examples_can_be_taken_back_and_a_reply_reset(shop):
     shop.change("hours", text="At ten.", examples=["Up yet?", "Awake?"], metadata={})
     added = shop.add(SALE)["id"]
     assert shop.change("hours", examples=["Up yet?"])["examples"] == ["Up yet?"]
-    assert [record.id for record in shop.overlay().answers.records()].count("hours") == 1
+    assert [record.id for record in shop.overlay().answers.replies()].count("hours") == 1
 
     shop.change("parking", text="No parking.", removed=True)
     printed = rejoinder("replies", "reset", "hours", added, "parking", "--server", shop.server.url)
     assert f"Reset: {HOURS.text}" in printed.stdout
     assert not len(shop.overlay().answers)
-    assert shop.overlay().apply(Record(*HOURS[:3])) == Record(*HOURS[:3])
+    assert shop.overlay().apply(Reply(*HOURS[:3])) == Reply(*HOURS[:3])
     assert shop.offered(*SHOP) == {"hours": HOURS.text, "returns": RETURNS.text}
     assert shop.http.get(f"/replies/{added}").status_code == 404
 
@@ -182,7 +182,7 @@ def test_a_logged_template_keeps_its_conditions_when_it_gains_an_example(shop):
     shop.change("due", examples=["When will it come?"])
     for source in ([*SHOP, template], SHOP):
         shop.publish(*source)
-        [row] = shop.overlay().answers.records()
+        [row] = shop.overlay().answers.replies()
         assert row.rules._replace(never_after=()) == rules
 
 

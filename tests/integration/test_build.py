@@ -32,12 +32,12 @@ def build(out, *files, **options):
 
 
 def stored(release):
-    return [record.text for record in LocalRelease(release).whole_store.records()]
+    return [record.text for record in LocalRelease(release).whole_store.replies()]
 
 
 def best(edge, message):
     found = edge.respond(Request([Turn("user", message)])).suggestions
-    return found[0].record.text if found else None
+    return found[0].reply.text if found else None
 
 
 def test_the_example_release_handles_fresh_wording(example_release):
@@ -160,7 +160,7 @@ def test_a_seed_repeats_a_build_in_a_new_process(tmp_path):
 
 def test_a_tiny_table_answers_paraphrases(small_faq_release):
     edge = LocalRelease(small_faq_release)
-    answers = {record.text for record in edge.index.answers.records()}
+    answers = {record.text for record in edge.index.answers.replies()}
     with (EXAMPLES / "faq-validation.csv").open() as file:
         everything = list(csv.DictReader(file))
     rows = [row for row in everything if row["answer"] in answers]

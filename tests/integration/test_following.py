@@ -98,7 +98,7 @@ def test_a_release_whose_parts_do_not_fit_is_refused(
 
     def narrowed(release, blob):
         cluster = Cluster.from_blob(ReleaseFolder(release).read(Blob(**blob)))
-        data = Cluster.of(cluster.records(), cluster.vectors[:, :64]).to_blob()
+        data = Cluster.of(cluster.replies(), cluster.vectors[:, :64]).to_blob()
         server.admin.put(f"/blobs/{Blob.of(data).sha256}", content=data).raise_for_status()
         return Blob.of(data).model_dump()
 

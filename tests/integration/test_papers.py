@@ -86,7 +86,7 @@ def test_an_edge_serves_the_papers_methods_and_edits_to_them(paper_release, stac
         answer = edge.respond(call, min_confidence=0)
         outcome, needed = local.trace(Request([(m["role"], m["content"]) for m in call], 3, 0))
         assert [reply["id"] for reply in answer["replies"]] == [
-            s.record.id for s in outcome.suggestions
+            s.reply.id for s in outcome.suggestions
         ]
         assert answer["stats"]["clusters"] == needed
         assert topic_of(answer["replies"][0]["text"]) == topic_of(call[0]["content"])
@@ -101,7 +101,7 @@ def test_an_edge_serves_the_papers_methods_and_edits_to_them(paper_release, stac
 
 def test_spectral_clusters_are_the_topics(paper_release):
     edge = LocalRelease(paper_release)
-    topics = [{topic_of(r.text) for r in edge.cluster(n).records()} for n in range(3)]
+    topics = [{topic_of(r.text) for r in edge.cluster(n).replies()} for n in range(3)]
     assert sorted(topics, key=min) == [{0}, {1}, {2}]
 
 
@@ -124,7 +124,7 @@ def test_the_reranker_orders_the_best_replies_as_rank_does(paper_release):
     edge, turns = LocalRelease(paper_release), [Turn("user", "bus taxi tram")]
     assert edge.index.manifest.conversations.reranking.weight > 0
     found = edge.respond(Request(turns, 10, 0)).suggestions
-    scores = rank(edge.index, turns, [match.record.text for match in found])
+    scores = rank(edge.index, turns, [match.reply.text for match in found])
     assert scores == sorted(scores, reverse=True) != [match.score for match in found]
     assert edge.respond(Request(turns, 1, 0)).suggestions[0] == found[0]
 

@@ -83,7 +83,7 @@ def test_a_round_fills_the_approved_gap_and_favours_what_was_sent(
     write_table(sheet, [rows[0], *(row.values() for row in marked)])
 
     before = dict(
-        zip((r.id for r in shop.whole_store.records()), shop.whole_store.priors, strict=True)
+        zip((r.id for r in shop.whole_store.replies()), shop.whole_store.priors, strict=True)
     )
     rare = min(before, key=before.get)
     backup.mkdir()
@@ -92,10 +92,10 @@ def test_a_round_fills_the_approved_gap_and_favours_what_was_sent(
     rejoinder("build", *sources, "--model", example_release, "--usage", backup, "--out", out)
 
     release = LocalRelease(out)
-    assert offered(release, TUNING[2])[0].record.text == PIANOS
+    assert offered(release, TUNING[2])[0].reply.text == PIANOS
     assert not offered(release, PERU)
     store = release.whole_store
-    assert [*store.records()][store.priors.argmax()].id == rare
+    assert [*store.replies()][store.priors.argmax()].id == rare
     report = compare(shop, release, logs, Columns())
     assert (report["replies_gained"], report["better_calls"]) == ([PIANOS], 3)
 
@@ -135,7 +135,7 @@ def test_compare_sees_a_servers_live_edits_and_exits_1_only_for_worse(example_re
     server = stack.server(env={"REJOINDER_READ_TOKEN": "reader"})
     server.publish(example_release)
     texts = {answer.text for answer in read_corpus([QUESTIONS]).answers[:8]}
-    ids = {record.id for record in shop.index.answers.records() if record.text in texts}
+    ids = {record.id for record in shop.index.answers.replies() if record.text in texts}
     edits = {"change": [{"id": key, "removed": True} for key in ids], "add": [{"text": PIANOS}]}
     server.admin.patch("/replies", json=edits).raise_for_status()
 
@@ -146,7 +146,7 @@ def test_compare_sees_a_servers_live_edits_and_exits_1_only_for_worse(example_re
     # A question that the release got wrong anyway has not become worse.
     asked = [(a.text, q) for a in read_corpus([QUESTIONS]).answers[:8] for q in a.examples]
     firsts = [(text, shop.respond(Request([Turn("user", q)], 1)).suggestions) for text, q in asked]
-    were_right = {text for text, found in firsts if found and found[0].record.text == text}
+    were_right = {text for text, found in firsts if found and found[0].reply.text == text}
     assert {call["expected"] for call in report["worse_calls"]} == were_right
     assert len(were_right) >= 6
     change = report["figures"]["right"]["change"]
@@ -186,7 +186,7 @@ def test_eval_counts_first_top3_and_coverage_and_tabulates_confidence(
 ):
     both = f"{HOURS} Do you sell gift cards?"
     first, second, *_ = offered(shop, both)
-    said = [(both, first.record.text), (both, second.record.text), (both, PIANOS), (PERU, "Lima.")]
+    said = [(both, first.reply.text), (both, second.reply.text), (both, PIANOS), (PERU, "Lima.")]
     file = write_jsonl(tmp_path / "log.jsonl", [chat(*each) for each in said])
     figures = evaluate(example_release, file, Columns())
     assert [figures[name] for name in ("first", "top3", "coverage")] == [0.25, 0.5, 0.75]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, label_ranking_average_precision_score
 
 from rejoinder.release.calibration import Calibration
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.rules import NO_RULES, Fact, Origin, Rules
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
 from rejoinder.text.normalising import closing_question, normalise, reply_id
@@ -27,9 +27,9 @@ rules = st.just(NO_RULES) | st.builds(
 )
 records = st.one_of(
     st.builds(
-        Record, st.text(), st.text(), st.dictionaries(st.text(), st.text(), max_size=2), rules
+        Reply, st.text(), st.text(), st.dictionaries(st.text(), st.text(), max_size=2), rules
     ),
-    st.text().map(lambda text: Record(reply_id(text), text, {})),
+    st.text().map(lambda text: Reply(reply_id(text), text, {})),
 )
 
 
@@ -40,14 +40,14 @@ def unit_vectors(seed, count, width=16):
 
 def numbered(rows, vectors):
     rows = sorted(rows, key=str)
-    return Cluster.of([Record(str(row), f"reply{row}", {}) for row in rows], vectors[rows])
+    return Cluster.of([Reply(str(row), f"reply{row}", {}) for row in rows], vectors[rows])
 
 
 @given(st.lists(records, max_size=8), seeds)
 def test_a_cluster_survives_its_blob(some, seed):
     vectors = quantise(unit_vectors(seed, len(some)))
     cluster = Cluster.from_blob(Cluster.of(some, vectors).to_blob())
-    assert list(cluster.records()) == some
+    assert list(cluster.replies()) == some
     assert np.array_equal(cluster.vectors, vectors)
 
 
@@ -71,7 +71,7 @@ def test_search_equals_sorting_however_replies_are_spread(seed, spread, removed)
 
     search = Scan([numbered(rows, vectors) for rows in spread], [query])
     found = search.matches(lambda r: None if int(r.id) in removed else r, BETWEEN_ANSWERS)
-    assert [int(match.record.id) for match in found] == expected
+    assert [int(match.reply.id) for match in found] == expected
 
 
 def test_a_scan_reaches_the_last_of_thousands_of_rows_unless_told_to_give_up():
@@ -83,7 +83,7 @@ def test_a_scan_reaches_the_last_of_thousands_of_rows_unless_told_to_give_up():
         matches = Scan([cluster], [query]).matches(
             lambda r: r if r.id == worst else None, BETWEEN_ANSWERS, *patience
         )
-        return [match.record.id for match in matches]
+        return [match.reply.id for match in matches]
 
     assert (found(), found(1000)) == ([worst], [])
 
@@ -98,10 +98,10 @@ def test_search_skips_respellings_and_paraphrases(estimate, with_groups, removed
     texts = ["Thank you!", "thank  you.", "Many thanks", "Goodbye", "You, thank"]
     vectors = np.array([[120, 40], [100, 78], [119, 44], [0, 127], [-127, 0]], np.int8)
     groups = duplicate_groups(vectors, BETWEEN_REPLIES.cosine) if with_groups else None
-    cluster = Cluster.of([Record(text, text, {}) for text in texts], vectors, groups)
+    cluster = Cluster.of([Reply(text, text, {}) for text in texts], vectors, groups)
     search = Scan([Cluster.from_blob(cluster.to_blob())], [Query(np.array([1, 0]))], estimate)
     found = search.matches(lambda r: None if r.id == removed else r, BETWEEN_REPLIES)
-    assert [match.record.text for match in found] == expected
+    assert [match.reply.text for match in found] == expected
 
 
 @given(seeds)

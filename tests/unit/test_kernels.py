@@ -18,7 +18,7 @@ from rejoinder.errors import ReleaseError
 from rejoinder.models.compiled_encoder import VECTOR, CompiledEncoder, CompiledQuestionEncoder
 from rejoinder.models.identifier import Identifier
 from rejoinder.models.weights import Weights
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.packing import unpack
 from rejoinder.release.vector_coding import decode_vectors, encode_vectors
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Scan
@@ -41,14 +41,14 @@ def around_topics(seed, count, width):
 
 def clusters_of(vectors, parts):
     return [
-        Cluster.of([Record(str(row), str(row), {}) for row in rows], quantise(vectors[rows]))
+        Cluster.of([Reply(str(row), str(row), {}) for row in rows], quantise(vectors[rows]))
         for rows in np.array_split(np.arange(len(vectors)), parts)
     ]
 
 
 def best(clusters, query, estimate, count=None):
     matches = Scan(clusters, [Query(query)], estimate).matches(lambda same: same, BETWEEN_ANSWERS)
-    return [(int(match.record.id), match.cosine) for match in islice(matches, count)]
+    return [(int(match.reply.id), match.cosine) for match in islice(matches, count)]
 
 
 def random_identifier(seed, inputs, units, outputs):

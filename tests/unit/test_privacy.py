@@ -104,7 +104,7 @@ def test_rare_words_messages_and_results_stay_off_the_device():
         log("Where is it?", {"status": "shipped", "n": n}, "A: It is on its way.") for n in range(6)
     ]
     logs, replies, schema, dataset, _ = prepared([secret, *common, *sent("Hello!", 5)])
-    on_device = repr([schema, dataset.texts, [row.record() for row in replies.rows]])
+    on_device = repr([schema, dataset.texts, [row.reply() for row in replies.rows]])
     assert "metformin" not in on_device
     assert "zbigniew" not in on_device
     assert logs.is_public("where")

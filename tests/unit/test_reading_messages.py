@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rejoinder.local import LocalRelease
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.additions import addition_rows
 from rejoinder.retrieval.faq import match_faq
@@ -34,7 +34,7 @@ def message(index, *texts):
 def offered(index, *texts):
     floor = index.manifest.answers.scale.cosine(index.manifest.threshold)
     matches = match_faq(index, message(index, *texts)).matches
-    return [match.record.id for match in matches if match.cosine >= floor][:3]
+    return [match.reply.id for match in matches if match.cosine >= floor][:3]
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_removed_answer_has_no_stand_in(index):
 
 def with_addition(index, example):
     rows = addition_rows([example], index.question_encoder(), index.input_filter, index.answers)
-    added = Cluster.of([Record("added", "New.", {})] * len(rows), stack(rows))
+    added = Cluster.of([Reply("added", "New.", {})] * len(rows), stack(rows))
     return index.edited(index.manifest, replace(index.overlay, answers=added))
 
 

@@ -11,7 +11,7 @@ from logs import turns
 from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.release.blobs import Blob, Network
 from rejoinder.release.calibration import Calibration, Softmax
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
 from rejoinder.release.overlay import Overlay
@@ -63,7 +63,7 @@ class Bag:
 
 def cluster_of(*rows, priors=None):
     bag = Bag()
-    records = [Record(row, row, {}) if isinstance(row, str) else row for row in rows]
+    records = [Reply(row, row, {}) if isinstance(row, str) else row for row in rows]
     vectors = stack([bag.reply(bag.tokens(normalise(record.text))) for record in records])
     return Cluster.of(records, vectors, priors=priors)
 
@@ -93,7 +93,7 @@ def index_of(*rows, priors=None, **changes):
 
 def offered(index, *said, **fields):
     return [
-        each.record.text
+        each.reply.text
         for each in advance(respond(index, Request(turns(*said), **fields))).suggestions
     ]
 
@@ -157,14 +157,14 @@ def test_a_search_asks_for_its_clusters_and_does_no_fetching_itself():
 
     call = respond(index_of("refund", router=Router()), Request(turns("parcel")))
     assert advance(call).clusters == [7]
-    assert advance(call, [cluster_of("parcel")]).suggestions[0].record.text == "parcel"
+    assert advance(call, [cluster_of("parcel")]).suggestions[0].reply.text == "parcel"
 
 
 def test_filter_and_exclude_apply_before_paraphrases_are_dropped():
     rows = [
-        Record("moss", "Parcel!", {"brand": "moss"}),
-        Record("both", "Parcel?", {"brand": ["fern", "ivy"]}),
-        Record("any", "Your parcel", {}),
+        Reply("moss", "Parcel!", {"brand": "moss"}),
+        Reply("both", "Parcel?", {"brand": ["fern", "ivy"]}),
+        Reply("any", "Your parcel", {}),
     ]
     index = index_of(*rows, priors=[0.02, 0.01, 0])
     assert offered(index, "parcel") == ["Parcel!"]
@@ -202,15 +202,13 @@ def decided(answers, replies, scale=None, **fields):
     message = read(index, request.turns)
 
     def matches(name, scores):
-        return [
-            Match(Record(f"{name}{n}", f"{name}{n}", {}), each) for n, each in enumerate(scores)
-        ]
+        return [Match(Reply(f"{name}{n}", f"{name}{n}", {}), each) for n, each in enumerate(scores)]
 
     faq = FaqMatches(matches("answer", answers), max(answers, default=-1))
     found = Found(iter(matches("logged", replies)), [], 0)
     decider = Decider(index, request, message, Filler(index, request, message))
     return {
-        s.record.id: s.confidence for s in decider.decide(faq, encoded(index, "parcel"), [found])
+        s.reply.id: s.confidence for s in decider.decide(faq, encoded(index, "parcel"), [found])
     }
 
 
@@ -241,7 +239,7 @@ def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
     index, rules = index_of("parcel"), Rules(requires=[[Fact("latest", "status", "is", "shipped")]])
     for said, is_offered in ((LOOK_UP[:1], False), (LOOK_UP[:2], True)):
         fill = Filler(index, Request(turns(*said)), read(index, turns(said[0])))
-        assert bool(fill.fill(Record("id", "It has left.", {}, rules))) == is_offered
+        assert bool(fill.fill(Reply("id", "It has left.", {}, rules))) == is_offered
 
 
 def test_confidence_falls_with_a_close_rival_whatever_top_k_is():

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from logs import NAMES, kept, log, prepared, sent, turns
-from rejoinder.release.cluster import Record
+from rejoinder.release.cluster import Reply
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import Schema
 from rejoinder.retrieval.call import Request
@@ -23,7 +23,7 @@ def offers(logs, answers=(), **options):
     _, replies, schema, *_ = prepared(logs, answers, **options)
     store = SimpleNamespace(schema=Schema.from_blob(schema.to_blob()))
     index = SimpleNamespace(conversations=store, overlay=Overlay.from_shards([]))
-    records = [Record.from_line(row.record().to_line()) for row in replies.rows]
+    records = [Reply.from_line(row.reply().to_line()) for row in replies.rows]
 
     def offered(*said, **fields):
         asked = normalise([text for role, text, *_ in turns(*said) if role == "user"][-1])

@@ -28,7 +28,7 @@ Groups = NDArray[np.uint32]
 _THOROUGH = 19  # a level of Zstandard
 
 
-class Record(NamedTuple):
+class Reply(NamedTuple):
     id: str
     text: str
     metadata: Mapping[str, JsonValue]
@@ -51,7 +51,7 @@ class Record(NamedTuple):
 
 
 class Cluster:
-    """Records stay as one run of bytes: as Python objects they would double a cluster's size.
+    """Replies stay as one run of bytes: as Python objects they would double a cluster's size.
 
     Rows of one duplicate group are paraphrases. A store can hold thousands, and a search masks them
     at once. A row's prior is added to its cosine, in favour of replies that are often sent.
@@ -77,7 +77,7 @@ class Cluster:
         )
         lengths = {len(self.groups), len(self.priors), len(self._starts) - 1}
         if lengths != {rows} or width > MAX_WIDTH:
-            raise ReleaseError("a cluster's vectors and records do not go together")
+            raise ReleaseError("a cluster's vectors and replies do not go together")
         self.has_priors = bool(self.priors.any())
         self._arrays = self.vectors, self.groups, self._starts, text, self.priors, *sketch
         addresses = (array.ctypes.data for array in self._arrays)
@@ -92,13 +92,13 @@ class Cluster:
     @classmethod
     def of(
         cls,
-        records: Iterable[Record],
+        replies: Iterable[Reply],
         vectors: Int8s,
         groups: Groups | None = None,
         priors: Floats | None = None,
     ) -> Self:
         return cls(
-            vectors, as_lines(record.to_line() for record in records).tobytes(), groups, priors
+            vectors, as_lines(reply.to_line() for reply in replies).tobytes(), groups, priors
         )
 
     @classmethod
@@ -145,11 +145,11 @@ class Cluster:
         return self._lines[self._starts.item(row) : self._starts.item(row + 1) - 1]
 
     def raw_rows(self) -> list[Any]:
-        """Every row as it is stored: a text, or a list. Far quicker than `records`."""
+        """Every row as it is stored: a text, or a list. Far quicker than `replies`."""
         rows: list[Any] = from_json(
             b"[%b]" % self._lines[:-1].replace(b"\n", b","), cache_strings=False
         )
         return rows
 
-    def records(self) -> Iterator[Record]:
-        return (Record.from_line(self.line(row)) for row in range(len(self)))
+    def replies(self) -> Iterator[Reply]:
+        return (Reply.from_line(self.line(row)) for row in range(len(self)))

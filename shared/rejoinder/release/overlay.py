@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.packing import as_lines, pack, unpack
 
 T = TypeVar("T")
@@ -33,14 +33,14 @@ class Overlay:
     # The replies for which this layer replaces all that earlier layers say.
     covers: frozenset[str] = frozenset()
 
-    def apply(self, record: Record) -> Record | None:
-        if record.id in self.removed:
+    def apply(self, reply: Reply) -> Reply | None:
+        if reply.id in self.removed:
             return None
-        if record.id not in self.changed:
-            return record
-        return record._replace(
-            text=self.wordings.get(record.id, record.text),
-            metadata=self.metadata.get(record.id, record.metadata),
+        if reply.id not in self.changed:
+            return reply
+        return reply._replace(
+            text=self.wordings.get(reply.id, reply.text),
+            metadata=self.metadata.get(reply.id, reply.metadata),
         )
 
     @cached_property
@@ -109,7 +109,7 @@ class Overlay:
 
     @cached_property
     def _owners(self) -> list[list[str]]:
-        return [[record.id for record in rows.records()] for rows in (self.answers, self.replies)]
+        return [[reply.id for reply in rows.replies()] for rows in (self.answers, self.replies)]
 
     def to_blob(self) -> bytes:
         # Edges of format 1 read `changes`, whose shape is therefore fixed, and ignore `layer`.

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from rejoinder.api import Reason, RespondRequest
-from rejoinder.release.cluster import Record
+from rejoinder.release.cluster import Reply
 from rejoinder.retrieval.plugins import Context
 from rejoinder.text.messages import Turns
 
@@ -28,7 +28,7 @@ class Request(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    record: Record  # filled in
+    reply: Reply  # filled in
     score: float
     confidence: float
     missing: Sequence[str] = ()
@@ -49,10 +49,10 @@ class Outcome(NamedTuple):
             "reason": self.reason,
             "replies": [
                 {
-                    "id": each.record.id,
-                    "text": each.record.text,
+                    "id": each.reply.id,
+                    "text": each.reply.text,
                     "confidence": each.confidence,
-                    "metadata": each.record.metadata,
+                    "metadata": each.reply.metadata,
                     "missing": each.missing,
                 }
                 for each in self.suggestions

@@ -71,23 +71,23 @@ class Decider:
         offered: dict[str, Suggestion] = {}
         ceiling = 1.0
         for _, suggestion in candidates:
-            if suggestion.record.id not in offered:
+            if suggestion.reply.id not in offered:
                 if suggestion.confidence > ceiling and self._levels.faq_overlap:
                     suggestion = suggestion._replace(confidence=ceiling)
-                offered[suggestion.record.id], ceiling = suggestion, suggestion.confidence
+                offered[suggestion.reply.id], ceiling = suggestion, suggestion.confidence
                 if len(offered) == count:
                     break
         return list(offered.values())
 
     def _answers(self, faq: FaqMatches, is_ahead: bool = False) -> Iterator[Candidate]:
         stored = self._index.manifest.answers
-        for place, (record, cosine) in enumerate(faq.matches):
+        for place, (reply, cosine) in enumerate(faq.matches):
             score = cosine + self._evidence
             least = self._usual if is_ahead and not place else 0.0
             confidence = self._bounded(max(stored.scale.confidence(score), least), not place)
             if confidence < self._threshold:
                 return
-            if filled := self._fill.fill(record):
+            if filled := self._fill.fill(reply):
                 missing = self._fill.missing.get(filled.text, ())
                 yield Candidate(
                     score - stored.takeover, Suggestion(filled, cosine, confidence, missing, True)
@@ -121,7 +121,7 @@ class Decider:
         is_stand_in = any(r.id in barred and score > best[0].cosine for r, score in found.dropped)
         # In open-ended chat even a typical best reply is far from likely, and earns no lead.
         typical, reach = max(scale.cosine(0.5), 0), levels.faq_overlap
-        for place, (record, score) in enumerate(chain(best, found.matches)):
+        for place, (reply, score) in enumerate(chain(best, found.matches)):
             rivals = scores[:place] + scores[place + 1 :] + withdrawn
             margin = softmax.margin(score + evidence, rivals)
             confidence = scale.confidence(margin)
@@ -135,17 +135,17 @@ class Decider:
                 return
             lead = min(max(levels.logged_weight * (margin - typical), -reach), reach)
             yield Candidate(
-                lead, Suggestion(record, score, confidence, fill.missing.get(record.text, ()))
+                lead, Suggestion(reply, score, confidence, fill.missing.get(reply.text, ()))
             )
 
     def _by_cosine(self, found: Found, scale: Calibration) -> Iterator[Candidate]:
         """For a release that has no softmax, as format 1 has not."""
-        for place, (record, score) in enumerate(found.matches):
+        for place, (reply, score) in enumerate(found.matches):
             confidence = self._bounded(scale.confidence(score + self._evidence), not place)
             if confidence < self._threshold:
                 return
-            missing = self._fill.missing.get(record.text, ())
-            yield Candidate(0, Suggestion(record, score, confidence, missing))
+            missing = self._fill.missing.get(reply.text, ())
+            yield Candidate(0, Suggestion(reply, score, confidence, missing))
 
     def _bounded(self, confidence: float, is_best: bool) -> float:
         """A message that the corpus answers gets its best reply, and an illegible one none."""
@@ -162,6 +162,6 @@ def _reranked(
         return found
     best = [found[place] for place in places]
     scores = np.array([each.score for each in best], np.float32)
-    scores = store.reranker.rescore(scores, texts, [each.record.text for each in best])
+    scores = store.reranker.rescore(scores, texts, [each.reply.text for each in best])
     moved = dict(zip(places, (best[n] for n in (-scores).argsort(stable=True)), strict=True))
     return [moved.get(place, each) for place, each in enumerate(found)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.release.cluster import Record
+from rejoinder.release.cluster import Reply
 from rejoinder.release.thresholds import PartThresholds
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message
@@ -19,7 +19,7 @@ from rejoinder.text.stance import lacks_subject, rejects
 from rejoinder.text.tokens import MAX_TOKENS
 from rejoinder.vectors import Query
 
-Admits = Callable[[Record], bool]
+Admits = Callable[[Reply], bool]
 
 
 class FaqMatches(NamedTuple):
@@ -72,7 +72,7 @@ class _Matcher:
         firsts = self._firsts(whole, parts) if parts or message.latest else [whole.first]
         if parts and len(self._index.overlay.answers):
             firsts = self._with_additions_doubted([*filter(None, firsts)])
-        if rejected and whole.first and whole.first.record.id in rejected:
+        if rejected and whole.first and whole.first.reply.id in rejected:
             whole = whole._replace(others=iter(()))
         matches = _in_order(chain(filter(None, firsts), whole.others), rejected)
         first = next(matches, None)
@@ -86,7 +86,7 @@ class _Matcher:
         """The best answer to each thing that is asked, the likeliest to be meant first."""
         margin, message = self._levels.margin, self._message
         # An addition is often a special case of a built answer, which one part then fits better.
-        is_added = whole.first and whole.first.record.id in self._added
+        is_added = whole.first and whole.first.reply.id in self._added
         ranked = [(np.inf if message.is_answered or is_added else whole.cosine, whole.first)]
         asks = any(is_question(part.text) for part in parts)
         for part in parts:
@@ -124,7 +124,7 @@ class _Matcher:
         reading = self._reading(message.text, Query(both / np.linalg.norm(both)))
         if reading.first is None:
             return None
-        fit = self._fit(reading.first.record, message.text)
+        fit = self._fit(reading.first.reply, message.text)
         if fit < levels.follow_up_from and not is_bare:
             return None
         # A new subject fits better alone, and should not lose by the company.
@@ -142,8 +142,8 @@ class _Matcher:
         sure, doubted, least = [], [], self._index.manifest.answers.takeover
         copy = self._levels.addition_copy_from + self._index.manifest.answers.newcomer_bonus
         for first in firsts:
-            parts = self._message.parts if first.record.id in self._added else ()
-            fits = [self._fit(first.record, part) for part in parts]
+            parts = self._message.parts if first.reply.id in self._added else ()
+            fits = [self._fit(first.reply, part) for part in parts]
             if fits and max(fits) < copy and min(fits) < self._levels.follow_up_from:
                 doubted.append(first._replace(cosine=min(first.cosine, least)))
             else:
@@ -155,9 +155,9 @@ class _Matcher:
         whole, *parts = readings
         rejected = set()
         for reading in [part for part in parts if rejects(part.text)] or [whole]:
-            if reading.first and self._vetoes.is_rejected(reading.first.record, reading.text):
-                key = reading.first.record.id
-                wanting = (p for p in parts if p.first and p.first.record.id == key)
+            if reading.first and self._vetoes.is_rejected(reading.first.reply, reading.text):
+                key = reading.first.reply.id
+                wanting = (p for p in parts if p.first and p.first.reply.id == key)
                 if not any(p.cosine > reading.cosine and not rejects(p.text) for p in wanting):
                     rejected.add(key)
         return rejected
@@ -167,14 +167,14 @@ class _Matcher:
         index, scan = self._index, self._scan(query)
         barred: list[tuple[float, bool]] = []
 
-        def edit(stored: Record) -> Record | None:
-            record = index.overlay.apply(stored)
-            if not self._admits(record or stored):
+        def edit(stored: Reply) -> Reply | None:
+            reply = index.overlay.apply(stored)
+            if not self._admits(reply or stored):
                 return None
-            if record and not self._vetoes.rule_out(record, text):
-                return record
+            if reply and not self._vetoes.rule_out(reply, text):
+                return reply
             if not barred:
-                barred.append((scan.top(), record is None))
+                barred.append((scan.top(), reply is None))
             return None
 
         matches = scan.matches(edit, BETWEEN_ANSWERS)
@@ -191,17 +191,15 @@ class _Matcher:
         """Whether the owner has added it since the build, or the text has its very details."""
         if match.cosine < self._floor:
             return False
-        return self._vetoes.names(match.record, text) or match.record.id in self._added
+        return self._vetoes.names(match.reply, text) or match.reply.id in self._added
 
     @cached_property
     def _added(self) -> set[str]:
-        return {record.id for record in self._index.overlay.answers.records()}
+        return {reply.id for reply in self._index.overlay.answers.replies()}
 
-    def _fit(self, record: Record, text: str) -> float:
+    def _fit(self, reply: Reply, text: str) -> float:
         scan = self._scan(self._embed(text))
-        return next(
-            scan.matches(lambda r: r if r.id == record.id else None, BETWEEN_ANSWERS)
-        ).cosine
+        return next(scan.matches(lambda r: r if r.id == reply.id else None, BETWEEN_ANSWERS)).cosine
 
     def _best_cosine(self, text: str) -> float:
         """Removed answers count, so that an edit silences nothing."""
@@ -224,16 +222,16 @@ def _in_order(matches: Iterable[Match], rejected: set[str]) -> Iterator[Match]:
     """Each answer once, and none more confident than the one before it."""
     seen, ceiling = set(rejected), np.inf
     for match in matches:
-        if match.record.id not in seen:
-            seen.add(match.record.id)
+        if match.reply.id not in seen:
+            seen.add(match.reply.id)
             ceiling = min(ceiling, match.cosine)
             yield match if match.cosine == ceiling else match._replace(cosine=ceiling)
 
 
 def _match_as_format_1(index: Index, message: Message, admits: Admits) -> FaqMatches:
-    def edit(stored: Record) -> Record | None:
-        record = index.overlay.apply(stored)
-        return record if record and admits(record) else None
+    def edit(stored: Reply) -> Reply | None:
+        reply = index.overlay.apply(stored)
+        return reply if reply and admits(reply) else None
 
     encoder, levels = index.question_encoder(), index.manifest.thresholds
     length = len(encoder.tokens(message.text))

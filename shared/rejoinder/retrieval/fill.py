@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from rejoinder.release.cluster import Record
+from rejoinder.release.cluster import Reply
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message
@@ -38,27 +38,27 @@ class Filler:
         self._users_words = message.text if self._schema and request.turns[-1][0] == "user" else ""
         self._rejected = rejected_stems(self._users_words)
 
-    def __call__(self, stored: Record) -> Record | None:
+    def __call__(self, stored: Reply) -> Reply | None:
         """A logged reply as it would be sent."""
         edited = self._index.overlay.apply(stored)
-        record = edited or stored
-        if not self.admits(record):
+        reply = edited or stored
+        if not self.admits(reply):
             return None
-        if record.rules.is_follow_up and self._just_said is None:
+        if reply.rules.is_follow_up and self._just_said is None:
             return None
-        filled = self.fill(record)
+        filled = self.fill(reply)
         if edited and self._schema is None:  # format 1 knows of no repeats or objections
             return filled
         if filled and (edited is None or self._is_repeat(filled)):
-            self.withdrawn.add(record.id)
+            self.withdrawn.add(reply.id)
         elif filled and self._is_declined(filled):
-            self.declined.add(record.id)
+            self.declined.add(reply.id)
         else:
             return filled
         return None
 
-    def admits(self, record: Record) -> bool:
-        return not self.is_filtered or self.passes(record.metadata)
+    def admits(self, reply: Reply) -> bool:
+        return not self.is_filtered or self.passes(reply.metadata)
 
     def passes(self, metadata: Mapping[str, Any]) -> bool:
         return all(
@@ -66,36 +66,36 @@ class Filler:
             for key, wanted in self._request.filter.items()
         )
 
-    def fill(self, record: Record) -> Record | None:
+    def fill(self, reply: Reply) -> Reply | None:
         """Any reply with its values, also one that was found by an example question."""
-        if record.id in self._request.exclude:
+        if reply.id in self._request.exclude:
             return None
-        for facts in record.rules.requires:
+        for facts in reply.rules.requires:
             if not any(map(self.transcript.holds, facts)):
                 return None
-        if "{" in record.text:
-            text, missing = fill_in(record.text, lambda name: self._value(name, record))
-            if missing and record.rules.is_learnt:
+        if "{" in reply.text:
+            text, missing = fill_in(reply.text, lambda name: self._value(name, reply))
+            if missing and reply.rules.is_learnt:
                 return None
-            record, self.missing[text] = record._replace(text=text), missing
+            reply, self.missing[text] = reply._replace(text=text), missing
         if self.draft:
-            text = f"{normalise(record.text)} "
+            text = f"{normalise(reply.text)} "
             if not (text.startswith(self.draft) and text.startswith(_typed(self._request.draft))):
                 return None
-        return record
+        return reply
 
-    def _is_repeat(self, record: Record) -> bool:
-        if self._schema is None or record.rules.repeats or self._just_said is None:
+    def _is_repeat(self, reply: Reply) -> bool:
+        if self._schema is None or reply.rules.repeats or self._just_said is None:
             return False
-        may_be = letters_of(record.text) == self._said_letters
-        return may_be and words_of(record.text) == words_of(self._just_said)
+        may_be = letters_of(reply.text) == self._said_letters
+        return may_be and words_of(reply.text) == words_of(self._just_said)
 
-    def _is_declined(self, record: Record) -> bool:
+    def _is_declined(self, reply: Reply) -> bool:
         if self._rejected:
-            text = normalise(record.text)
+            text = normalise(reply.text)
             if not (stems_of(text).isdisjoint(self._rejected) or is_negated(text)):
                 return True
-        return bool(record.rules.never_after) and self._objection in record.rules.never_after
+        return bool(reply.rules.never_after) and self._objection in reply.rules.never_after
 
     @cached_property
     def _objection(self) -> Objection | None:
@@ -103,10 +103,10 @@ class Filler:
         may_object = self._just_said is not None or self._rejected
         return objection_in(self._users_words) if may_object else None
 
-    def _value(self, name: str, record: Record) -> str | None:
-        bindings = record.rules.bindings
+    def _value(self, name: str, reply: Reply) -> str | None:
+        bindings = reply.rules.bindings
         if self._schema and not bindings:
-            bindings = self._schema.bindings.get(record.id, bindings)
+            bindings = self._schema.bindings.get(reply.id, bindings)
         # A variable is taken as it is, unless it stands in for a field that has a format.
         origins = bindings.get(name, ())
         if name in self.transcript.variables and all(origin.key != name for origin in origins):

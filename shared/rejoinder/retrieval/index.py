@@ -67,7 +67,7 @@ class Index:
         """The question vectors of each approved answer, by its present wording."""
         rows: dict[str, list[Int8s]] = {}
         for cluster in (self.answers, self.overlay.answers):
-            for record, vector in zip(cluster.records(), cluster.vectors, strict=True):
-                text = self.overlay.wordings.get(record.id, record.text)
+            for reply, vector in zip(cluster.replies(), cluster.vectors, strict=True):
+                text = self.overlay.wordings.get(reply.id, reply.text)
                 rows.setdefault(text, []).append(vector)
         return rows

@@ -15,7 +15,7 @@ from rejoinder.kernels import (
     require_width,
     writable,
 )
-from rejoinder.release.cluster import Cluster, Groups, Record
+from rejoinder.release.cluster import Cluster, Groups, Reply
 from rejoinder.text.normalising import normalise, words
 from rejoinder.vectors import UNIT, Floats, Int8s, Query
 
@@ -35,7 +35,7 @@ _NO_SCORES = np.empty(0, np.float32)
 
 
 class Match(NamedTuple):
-    record: Record
+    reply: Reply
     cosine: float
 
 
@@ -71,7 +71,7 @@ class Scan:
         return float(self.scores.max(initial=-1))
 
     def matches(
-        self, edit: Callable[[Record], Record | None], likeness: Likeness, patience: float = np.inf
+        self, edit: Callable[[Reply], Reply | None], likeness: Likeness, patience: float = np.inf
     ) -> Iterator[Match]:
         """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
 
@@ -87,10 +87,10 @@ class Scan:
         ):
             line = self._clusters[found.cluster].line(found.row)
             stored, wording = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
-            if record := edit(stored):
-                new = set((wording if record is stored else _wording(record)).split(" "))
+            if reply := edit(stored):
+                new = set((wording if reply is stored else _wording(reply)).split(" "))
                 if not _repeats(new, wordings, likeness.shared_words):
-                    yield Match(record, found.cosine)
+                    yield Match(reply, found.cosine)
                     offered += bytes(found)
                     wordings.append(new)
             else:
@@ -98,7 +98,7 @@ class Scan:
                 if len(self.dropped) >= patience:
                     return
             # A dropped reply's paraphrases are still on offer. An answer's group is its own rows.
-            quick.mask(layouts, place, record is not None or likeness is BETWEEN_ANSWERS, scores)
+            quick.mask(layouts, place, reply is not None or likeness is BETWEEN_ANSWERS, scores)
 
 
 def _scores(cluster: Cluster, queries: Sequence[Query]) -> Floats:
@@ -110,9 +110,9 @@ def _can_estimate(query: Query) -> bool:
     return query.vector.ndim == 1 and len(query.vector) <= MAX_ESTIMATE_WIDTH
 
 
-def _wording(record: Record) -> str:
+def _wording(reply: Reply) -> str:
     """Its words as one string, which takes a tenth of the memory that a set of them would."""
-    return " ".join(words(normalise(record.text))) or record.text
+    return " ".join(words(normalise(reply.text))) or reply.text
 
 
 def _repeats(new: set[str], wordings: list[set[str]], share: float) -> bool:
@@ -123,9 +123,9 @@ def _repeats(new: set[str], wordings: list[set[str]], share: float) -> bool:
     return False
 
 
-def _read(line: bytes) -> tuple[Record, str]:
-    record = Record.from_line(line)
-    return record, _wording(record)
+def _read(line: bytes) -> tuple[Reply, str]:
+    reply = Reply.from_line(line)
+    return reply, _wording(reply)
 
 
 # The same few replies come up again and again.

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from rejoinder.release.cluster import Record
+from rejoinder.release.cluster import Reply
 from rejoinder.release.conditions import NONE
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.read import Message
@@ -30,28 +30,28 @@ class Vetoes:
         self._details: dict[str, Details] = {}
         self.is_negated = is_negated(message.text)
 
-    def rule_out(self, record: Record, reading: str) -> bool:
+    def rule_out(self, reply: Reply, reading: str) -> bool:
         """`reading` is the message, or the part of it that is being matched."""
-        conditions = self._known.conditions.get(record.id, NONE)
+        conditions = self._known.conditions.get(reply.id, NONE)
         if conditions.has_details() and not conditions.fit(self._details_of(reading)):
             return True
         if self._message.is_answered:
             return False
         if conditions.is_for_courtesy and self.is_negated and "negates" not in conditions.stances:
             return True
-        return bool(self._message.replies_to) and self._has_failed(record)
+        return bool(self._message.replies_to) and self._has_failed(reply)
 
-    def names(self, record: Record, reading: str) -> bool:
+    def names(self, reply: Reply, reading: str) -> bool:
         """Of an answer that is not ruled out: whether the reading has its very details."""
-        conditions = self._known.conditions.get(record.id, NONE)
+        conditions = self._known.conditions.get(reply.id, NONE)
         kinds = self._details_of(reading).kinds
         return bool(conditions.required or conditions.excluded or conditions.values.keys() & kinds)
 
-    def is_rejected(self, record: Record, reading: str) -> bool:
+    def is_rejected(self, reply: Reply, reading: str) -> bool:
         """Whether a reading turns down the answer that fits it best."""
         if not self.is_negated or self._message.is_answered or not rejects(reading):
             return False
-        conditions = self._known.conditions.get(record.id, NONE)
+        conditions = self._known.conditions.get(reply.id, NONE)
         return not is_question(reading) and not conditions.suit(stance_of(reading))
 
     def _details_of(self, reading: str) -> Details:
@@ -65,10 +65,10 @@ class Vetoes:
             self._details[reading] = details
         return self._details[reading]
 
-    def _has_failed(self, record: Record) -> bool:
+    def _has_failed(self, reply: Reply) -> bool:
         if not self._failed_advice:
             return False
-        own = set(words(normalise(record.text)))
+        own = set(words(normalise(reply.text)))
         return len(own & self._failed_advice) >= _REPEATED_SHARE * len(own) > 0
 
     @cached_property

@@ -90,6 +90,6 @@ class Feedback:
 
     def _ids_in(self, cluster: Cluster) -> frozenset[str]:
         if cluster not in self._own_ids:
-            ids = (record.id for record in cluster.records())
+            ids = (reply.id for reply in cluster.replies())
             self._own_ids[cluster] = frozenset(key for key in ids if not _is_made_from_text(key))
         return self._own_ids[cluster]

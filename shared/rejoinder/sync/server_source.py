@@ -61,7 +61,7 @@ class ServerSource:
 
     def note_offered(self, suggestions: Sequence[Suggestion]) -> None:
         for each in suggestions:
-            self._feedback.note_offered(each.record.id)
+            self._feedback.note_offered(each.reply.id)
 
     def record(self, report: FeedbackRequest) -> Future[None]:
         return self._background.submit(self._feedback.record, self.index(), report)

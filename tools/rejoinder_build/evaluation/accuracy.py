@@ -36,11 +36,11 @@ class Case(NamedTuple):
         if self.expected is None:
             return None
         ids, words = (reply_id(self.expected), self.expected_id), words_of(self.expected)
-        for place, (record, *_) in enumerate(suggestions, 1):
+        for place, (reply, *_) in enumerate(suggestions, 1):
             if (
-                record.id in ids
-                or record.text == self.expected
-                or words_of(record.text) == words != ()
+                reply.id in ids
+                or reply.text == self.expected
+                or words_of(reply.text) == words != ()
             ):
                 return place
         return None
@@ -157,7 +157,7 @@ def _describe(result: Result) -> dict[str, Any]:
     return {
         "message": result.case.request.turns[-1][1],
         "expected": result.case.expected,
-        "got": result.offered[0].record.text if result.offered else None,
+        "got": result.offered[0].reply.text if result.offered else None,
         "confidence": result.best.confidence if result.best else 0.0,
         "source": str(result.case.source),
     }

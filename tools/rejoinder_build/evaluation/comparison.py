@@ -72,7 +72,7 @@ def offered_texts(release: LocalRelease) -> set[str]:
     clusters = [release.index.answers, overlay.answers, overlay.replies]
     if release.index.conversations:
         clusters.append(release.whole_store)
-    stored = chain.from_iterable(cluster.records() for cluster in clusters)
+    stored = chain.from_iterable(cluster.replies() for cluster in clusters)
     return {record.text for record in map(overlay.apply, stored) if record}
 
 
@@ -102,7 +102,7 @@ def _respond(release: LocalRelease, case: Case) -> Attempt:
         scores["coverage"] = bool(offered)
     if not offered:
         return Attempt(scores, None)
-    return Attempt(scores, offered[0].record.text, offered[0].confidence)
+    return Attempt(scores, offered[0].reply.text, offered[0].confidence)
 
 
 def _rank(old: LocalRelease, new: LocalRelease, groups: Sequence[Group]) -> list[Trial]:

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from rejoinder.models.encoders import QuestionEncoder
-from rejoinder.release.cluster import Cluster, Record
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import FaqIndex
 from rejoinder.text.normalising import normalise
@@ -110,9 +110,9 @@ def build_faq_index(
         is_macro = torch.tensor([not answer.examples for answer in answers])[labels]
         if others and is_macro.any():
             rows[is_macro] = _kept_from(rows[is_macro], embed(others), faq_threshold)
-        records = [Record(*entry_of(answer)[:3]) for answer in answers]
+        replies = [Reply(*entry_of(answer)[:3]) for answer in answers]
         groups = labels.numpy().astype(np.uint32)
-        cluster = Cluster.of([records[group] for group in groups], quantise(rows.numpy()), groups)
+        cluster = Cluster.of([replies[group] for group in groups], quantise(rows.numpy()), groups)
     index = FaqIndex(
         encoder=folder.put_network("compiled", model, tokenizer),
         rows=folder.put("blobs", cluster.to_blob()),

@@ -29,7 +29,7 @@ class ReplyStore:
         model, tokenizer = folder.read_network(network)
         self.encoder = open_encoder(encoder_kind(network, folder.read), model, Tokens(tokenizer))
         # The order in which a search breaks ties. Neighbours also compress well together.
-        self.rows = sorted(rows, key=lambda row: row.record().to_line())
+        self.rows = sorted(rows, key=lambda row: row.reply().to_line())
         # A prior is in the default encoder's units. The papers' cosines are on scales of their own.
         weight = network.kind == "compiled"
         self.priors = np.array([weight * row.prior for row in self.rows], np.float32)
@@ -42,9 +42,9 @@ class ReplyStore:
 
     def packed(self, numbers: Tensor) -> bytes:
         ordered = torch.sort(numbers).values.tolist()
-        records, vectors = [self.rows[number].record() for number in ordered], self.vectors[ordered]
+        replies, vectors = [self.rows[number].reply() for number in ordered], self.vectors[ordered]
         groups = duplicate_groups(vectors, self._alike)
-        return Cluster.of(records, vectors, groups, self.priors[ordered]).to_blob(coded=True)
+        return Cluster.of(replies, vectors, groups, self.priors[ordered]).to_blob(coded=True)
 
     def calls(self, conversation: Conversation) -> Iterator[tuple[list[str], Step]]:
         """The turns of each call that an app would have made, and the encoder after them."""

@@ -79,7 +79,7 @@ def _calls(
                 sent = [
                     each.score
                     for each in found
-                    if words_of(each.record.text) == words_of(turns[place][1])
+                    if words_of(each.reply.text) == words_of(turns[place][1])
                 ]
                 yield (
                     (scores + [_NO_SCORE] * RIVALS)[:RIVALS],

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.cluster import Record
+from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import NO_RULES, Bindings, Origin, Rules, Schema
 from rejoinder.retrieval.transcript import spoken
 from rejoinder.text.normalising import reply_id
@@ -52,8 +52,8 @@ class Row:
         }
         return fill_in(self.entry.text, lambda name: spoken(fields.get(name, name)))[0]
 
-    def record(self) -> Record:
-        return Record(*self.entry[:3], self.rules)
+    def reply(self) -> Reply:
+        return Reply(*self.entry[:3], self.rules)
 
 
 class HeldBack(NamedTuple):
