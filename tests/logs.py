@@ -1,7 +1,17 @@
 """Small made-up logs, and what a build selects from them before any training."""
 
 import json
+from functools import cache
+from types import SimpleNamespace
 
+from rejoinder.release.cluster import Reply
+from rejoinder.release.format_2 import read_schema
+from rejoinder.release.overlay import Overlay
+from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.fill import Filler
+from rejoinder.retrieval.read import Message
+from rejoinder.text.normalising import normalise
+from rejoinder_build.training.base_model import ENGLISH, BaseModel
 from rejoinder.text.messages import Turn as Sent
 from rejoinder_build.corpus import Answer, Conversation, Corpus, Source, Turn
 from rejoinder_build.pipeline import BuildConfig, prepare
@@ -32,9 +42,39 @@ def sent(reply, times, **known):
     return [log(f"Question {n} about my order", f"A: {reply}", **known) for n in range(times)]
 
 
+@cache
+def _base_model():
+    return BaseModel(ENGLISH, [], "en")
+
+
+def _embed(texts):
+    base = _base_model()
+    return base.embed([*map(base.tokenize, texts)]).numpy()
+
+
 def prepared(conversations, answers=(), **options):
-    corpus = Corpus(conversations, [Answer(text, SOURCE) for text in answers])
-    return prepare(BuildConfig(corpus, **options))
+    approved = [each if isinstance(each, Answer) else Answer(each, SOURCE) for each in answers]
+    return prepare(BuildConfig(Corpus(conversations, approved), **options), _embed)
+
+
+def offers(conversations, answers=(), **options):
+    """A function from a conversation to every reply that may be offered in it, by way of blobs.
+
+    Of a reply's versions it has the first, as a search would.
+    """
+    replies = prepared(conversations, answers, **options).replies
+    schema = read_schema(replies.schema.to_blob())
+    store = SimpleNamespace(schema=schema)
+    index = SimpleNamespace(conversations=store, schema=schema, overlay=Overlay.from_shards([]))
+    rows = [(row.text, Reply.from_line(row.reply().to_line())) for row in replies.rows]
+
+    def offered(*said, **fields):
+        asked = normalise([turn.text for turn in turns(*said) if turn.role == "user"][-1])
+        fill = Filler(index, Request(turns(*said), **fields), Message(asked, True, False))
+        found = {meaning: filled for meaning, row in rows[::-1] if (filled := fill(row))}
+        return {reply.text for reply in found.values()}
+
+    return offered
 
 
 def kept(conversations, answers=(), **options):

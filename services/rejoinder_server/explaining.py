@@ -1,6 +1,8 @@
 """Why a conversation gets the suggestions that it does, or none."""
 
 from dataclasses import replace
+from itertools import islice
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -9,11 +11,24 @@ from rejoinder.api import Reason
 from rejoinder.retrieval.call import Request, Suggestion
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
+from rejoinder.retrieval.transcript import AS_ASKED
+from rejoinder.text.records import EACH, Record
 from rejoinder_server.replies import Replies
 from rejoinder_server.trials import Trials
 
 _RUNNERS_UP = 5
+_RULED_OUT_SHOWN, _FIELDS_SHOWN = 3, 8
 _MOST_EXAMPLES = 500  # of one reply
+
+
+class ExplainedRecord(BaseModel):
+    tool: str
+    fields: dict[str, str | None] = Field(description="Its first few.")
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        own = (pair for pair in record.fields.items() if not pair[0].endswith((AS_ASKED, EACH)))
+        return cls(tool=record.tool, fields={k: v or None for k, v in islice(own, _FIELDS_SHOWN)})
 
 
 class Explained(BaseModel):
@@ -23,6 +38,13 @@ class Explained(BaseModel):
     reply: StoredReply
     by_question: bool = Field(description="Matched by the message, not the whole conversation.")
     example: str | None = Field(description="Its example that is nearest to the message.")
+    records: list[ExplainedRecord] = Field(description="The look-up's records that it reports.")
+
+
+class RuledOutReply(BaseModel):
+    text: str = Field(description="With its placeholders.")
+    cause: str
+    record: ExplainedRecord
 
 
 class Explanation(BaseModel):
@@ -31,6 +53,7 @@ class Explanation(BaseModel):
     reason: Reason | None
     threshold: float = Field(description="The confidence that a suggestion needed.")
     runners_up: list[Explained] = Field(description="The best of those that were not suggested.")
+    ruled_out: list[RuledOutReply] = Field(description="Fitting replies that a result rules out.")
     removed: StoredReply | None = Field(description="It would come first if it were restored.")
 
 
@@ -46,12 +69,18 @@ def explain(trials: Trials, index: Index, replies: Replies, request: Request) ->
         return Explained(
             text=suggestion.reply.text,
             confidence=suggestion.confidence,
-            missing=list(suggestion.missing),
+            missing=list(suggestion.grounded.missing),
             reply=reply,
             by_question=suggestion.by_question,
             example=_nearest_example(index, reply, asked) if suggestion.by_question else None,
+            records=[*map(ExplainedRecord.of, suggestion.grounded.records)],
         )
 
+    ruled_out = {
+        reply.id: RuledOutReply(text=reply.text, cause=cause, record=ExplainedRecord.of(record))
+        for reply, (cause, record) in outcome.ruled_out
+        if record and reply.id not in offered
+    }
     given = request.min_confidence
     return Explanation(
         release=index.release,
@@ -59,6 +88,7 @@ def explain(trials: Trials, index: Index, replies: Replies, request: Request) ->
         reason=outcome.reason,
         threshold=index.manifest.threshold if given is None else given,
         runners_up=[*map(explained, others[:_RUNNERS_UP])],
+        ruled_out=[*ruled_out.values()][:_RULED_OUT_SHOWN],
         removed=_removed(trials, index, replies, request),
     )
 

@@ -17,11 +17,11 @@ from rejoinder.papers.router import RouterNetwork, WideningRouter
 from rejoinder.release.blobs import Blob, Network, NetworkKind
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.format_1 import encoder_kind
+from rejoinder.release.format_2 import read_schema
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.release.manifest import ConversationIndex, Manifest
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.packing import unpack
-from rejoinder.release.rules import Schema
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Reranker, Router
 from rejoinder.retrieval.tracker import Tracker
@@ -117,5 +117,5 @@ def _conversations(
     encoder = models.conversation
     assert encoder
     tracker = Tracker(encoder, identifier, stored.fetch_margin)
-    schema = Schema.from_blob(read(stored.tool_schema)) if stored.tool_schema else None
+    schema = read_schema(read(stored.tool_schema)) if stored.tool_schema else None
     return Conversations(stored, encoder, tracker, core, router, reranker, bool(identifier), schema)

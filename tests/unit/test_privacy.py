@@ -3,7 +3,8 @@
 import pytest
 
 from logs import NAMES, kept, log, prepared, sent
-from rejoinder_build.replies.privacy import MIN_CUSTOMERS
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS, CommonRuns
+from rejoinder.text.spans import words_of
 from rejoinder_build.vocabulary import detect_language, frequent_words
 
 PRIVATE = "I am so sorry to hear about your divorce"
@@ -103,8 +104,8 @@ def test_rare_words_messages_and_results_stay_off_the_device():
     common = [
         log("Where is it?", {"status": "shipped", "n": n}, "A: It is on its way.") for n in range(6)
     ]
-    logs, replies, schema, dataset, _ = prepared([secret, *common, *sent("Hello!", 5)])
-    on_device = repr([schema, dataset.texts, [row.reply() for row in replies.rows]])
+    logs, replies, dataset, _ = prepared([secret, *common, *sent("Hello!", 5)])
+    on_device = repr([replies.schema, dataset.texts, [row.reply() for row in replies.rows]])
     assert "metformin" not in on_device
     assert "zbigniew" not in on_device
     assert logs.is_public("where")
@@ -119,7 +120,7 @@ def test_a_macro_is_not_bound_to_a_field_that_is_one_customers_own():
         for n, day in enumerate(["Monday", "Friday", "Sunday"])
     ]
     row = kept(logs, [macro])[macro]
-    assert (len(row.uses), row.rules.bindings) == (3, {})
+    assert (len(row.uses), row.rules.sources) == (3, {})
 
 
 def test_keep_all_keeps_every_reply_as_written():
@@ -146,3 +147,56 @@ def test_frequent_words_come_in_order_and_in_the_number_asked_for():
     assert frequent_words("en", 2) == ["the", "to"]
     assert len(frequent_words("en", 40_000)) == 40_000
     assert frequent_words("und", 10) == []
+
+
+EVERYDAY = [
+    "I am sorry to hear that your order is late.",
+    "I am glad to hear that your wife liked it.",
+    "Your order has left our shop.",
+    "We will tell you when it is back.",
+    "Is your son still at school?",
+    "You can pay at home or in the shop.",
+    "The hospital is on our delivery route.",
+]
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "I am sorry to hear that your wife has left you.",
+        "Your son is in the hospital.",
+        "I am sorry to hear that you can not pay.",
+        "We will tell your wife when it is back.",
+    ],
+)
+def test_a_private_fact_in_common_words_reaches_no_device(fact):
+    logs = [each for text in EVERYDAY for each in sent(text, 6)] + sent(fact, MIN_CUSTOMERS - 1)
+    replies = prepared(logs).replies
+    assert {row.entry.text for row in replies.rows} <= set(EVERYDAY)
+    assert fact[:-1] not in repr([replies.schema, [(r.reply(), r.text) for r in replies.rows]])
+
+
+def test_a_sentence_needs_each_run_of_three_words_and_not_the_whole():
+    parts = "We will send the invoice by post.", "I can send the invoice by mail today."
+    joined = "We will send the invoice by mail today."
+    runs = CommonRuns([(n, {}, words_of(text)) for n in range(5) for text in parts], set())
+    assert runs.has(words_of(joined))
+    assert not runs.has(words_of("We will send the invoice."))  # nobody's sentence ended so
+
+
+def test_a_run_is_longer_in_a_script_without_spaces():
+    common = "您的订单已经发货", "您的妻子已经付款", "包裹已经离开"
+    runs = CommonRuns([(n, {}, words_of(text)) for n in range(5) for text in common], set())
+    assert all(runs.has(words_of(text)) for text in common)
+    assert not runs.has(words_of("您的妻子已经离开"))
+
+
+@pytest.mark.parametrize("reply", ["Your case is with Sarah now.", "Sarah will call you back."])
+def test_a_name_from_another_system_is_a_value_however_common(reply):
+    replies = prepared(sent(reply, 30) + sent("We take PayPal and Visa cards.", 9)).replies
+    assert [row.entry.text for row in replies.rows] == ["We take PayPal and Visa cards."]
+    assert "sarah" not in repr(replies.schema).lower()
+
+
+def test_a_greeting_by_a_name_from_another_system_takes_a_variable():
+    assert list(kept(sent("Hi John, it is on its way.", 9))) == ["Hi {name}, it is on its way."]

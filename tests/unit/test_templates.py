@@ -1,36 +1,12 @@
 """What a build learns from logs, and how the fill stage uses it, at a lending library."""
 
-from types import SimpleNamespace
-
 import pytest
 
-from logs import NAMES, kept, log, prepared, sent, turns
-from rejoinder.release.cluster import Reply
-from rejoinder.release.overlay import Overlay
-from rejoinder.release.rules import Schema
-from rejoinder.retrieval.call import Request
-from rejoinder.retrieval.fill import Filler
-from rejoinder.retrieval.read import Message
-from rejoinder.text.normalising import normalise
+from logs import NAMES, kept, log, offers, sent
 
 TITLES = ["Emma", "Middlemarch", "The Hobbit", "Beloved", "Dune", "Kim", "Ulysses", "Rebecca"]
 RENEWED = "Your renewal is confirmed."
 REFUSED = "Sorry, someone else is waiting for it."
-
-
-def offers(logs, answers=(), **options):
-    """A function from a conversation to every reply that may be offered in it, by way of blobs."""
-    _, replies, schema, *_ = prepared(logs, answers, **options)
-    store = SimpleNamespace(schema=Schema.from_blob(schema.to_blob()))
-    index = SimpleNamespace(conversations=store, overlay=Overlay.from_shards([]))
-    records = [Reply.from_line(row.reply().to_line()) for row in replies.rows]
-
-    def offered(*said, **fields):
-        asked = normalise([text for role, text, *_ in turns(*said) if role == "user"][-1])
-        fill = Filler(index, Request(turns(*said), **fields), Message(asked, True, False))
-        return {record.text for record in filter(None, map(fill, records))}
-
-    return offered
 
 
 def loan(n):
@@ -72,8 +48,14 @@ def test_values_come_from_this_conversation_in_the_formats_that_agents_use(libra
 
 
 def test_a_learnt_template_is_offered_only_when_it_is_complete(library):
-    assert library("When is it due?", loan(1)) == set()
+    assert library("When is it due?", {"loan": {"book": {"title": "Kim"}, "fine": 1}}) == set()
     assert library("When is it due?", variables={"member": "Noor Khan"}) == set()
+
+
+def test_without_the_customers_name_a_reply_is_still_offered(library):
+    assert library("When is it due?", loan(1)) == {
+        "Middlemarch is due on 11 March, you owe $1.50. Pay in 5 days."
+    }
 
 
 def test_variables_win_and_a_value_is_never_read_as_a_placeholder(library):
@@ -106,9 +88,10 @@ def test_what_the_customer_typed_is_filled_in_or_not_offered():
     ]
     offered = offers(logs)
     assert offered("Hi, my name is Priya") == {"Okay Priya, one moment."}
-    assert offered("I lost card 7351") == {"I have blocked card 7351."}
-    assert offered("I lost card 7351, or was it card 7352") == set()
-    assert offered("Hello, my name is Not important") == set()
+    nameless = {"Okay, one moment."}
+    assert offered("I lost card 7351") == {"I have blocked card 7351."} | nameless
+    assert offered("I lost card 7351, or was it card 7352") == nameless
+    assert offered("Hello, my name is Not important") == nameless
 
 
 @pytest.mark.parametrize(
@@ -179,8 +162,8 @@ def test_paraphrases_take_one_place_in_their_commonest_wording():
         "Is there anything else that I can do for you?",
     )
     rows = kept(sent(other, 6) + sent(usual, 9) + sent("Goodbye.", 5))
-    assert {text: len(row.uses) for text, row in rows.items()} == {usual: 15, "Goodbye.": 5}
-    assert rows[usual].prior > rows["Goodbye."].prior
+    assert rows[usual].text == rows[other].text != rows["Goodbye."].text
+    assert rows[usual].prior > rows[other].prior > rows["Goodbye."].prior
 
 
 def test_of_replies_kept_as_written_those_in_common_words_come_first():

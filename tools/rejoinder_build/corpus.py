@@ -66,6 +66,7 @@ class Answer:
     examples: list[str] = field(default_factory=list)
     # A list where its rows give several values, as when two brands share it.
     metadata: dict[str, str | list[str]] = field(default_factory=dict)
+    logged_as: list[str] = field(default_factory=list)  # the wordings behind a review sheet's row
 
 
 @dataclass(slots=True)

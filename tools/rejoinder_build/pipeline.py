@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,6 @@ from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.format_1 import encoder_kind
 from rejoinder.release.manifest import FORMAT_VERSION, ConversationIndex, Manifest
 from rejoinder.release.packing import pack
-from rejoinder.release.rules import Schema
 from rejoinder.release.thresholds import CURRENT, FOR_TEMPLATES, RANKING
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer, Conversation, Corpus
@@ -27,15 +27,17 @@ from rejoinder_build.indexing.faq_index import build_faq_index
 from rejoinder_build.indexing.input_filter import build_input_filter
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.indexing.softmax import CONVERSATION_PRIOR, SOFTMAX_PRIOR, calibrate_release
-from rejoinder_build.replies.dialogues import as_read
+from rejoinder_build.replies.dialogues import as_read, without_look_ups
+from rejoinder_build.replies.groups import Embed
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.review import marked_rows, review_rows, write_review
-from rejoinder_build.replies.selection import Replies, select_replies
+from rejoinder_build.replies.selection import Replies, Row, select_replies
 from rejoinder_build.strategy import BuildStrategy, Dataset
-from rejoinder_build.training.base_model import BaseModel
+from rejoinder_build.training.base_model import BaseModel, choose_base_model
 
 # Answers are pinned, so a longer list than this goes to the clusters alone, where there are any.
 _MAX_PINNED_LIST = 2000
+_WITHOUT_LOOK_UPS = 6  # one conversation in so many is also learnt from without its tool results
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,6 @@ class Prepared(NamedTuple):
 
     logs: Logs
     replies: Replies
-    schema: Schema
     dataset: Dataset
     held_out: Sequence[Conversation]  # as they were logged
 
@@ -87,9 +88,7 @@ def build(config: BuildConfig, out: Path) -> Built:
         replies, strategy = prepared.replies, config.strategy(prepared.dataset)
         sheet = ReleaseFolder(out).held_back
         marked = marked_rows(sheet)
-        rows = review_rows(
-            replies.held_back, lambda texts: _meanings(config, strategy, texts), marked
-        )
+        rows = review_rows(replies.held_back, marked)
         if not (replies.approved or replies.rows):
             raise _nothing_to_offer(rows, sheet)
         if rows:
@@ -106,37 +105,49 @@ def build(config: BuildConfig, out: Path) -> Built:
     return Built(manifest, replies)
 
 
-def prepare(config: BuildConfig) -> Prepared:
+def prepare(config: BuildConfig, embed: Embed | None = None) -> Prepared:
+    """`embed` tells which sentences mean the same. By default the base model does."""
     logs = Logs(config.corpus, config.keep_all)
-    replies = select_replies(config.corpus.answers, logs, config.approved_only, config.usage)
-    schema = replies.schema(logs.ordinary)
-    dialogues = as_read(logs.conversations, schema.status_keys)
-    for row in replies.rows:
-        for use in row.uses:
-            dialogues[use.conversation].sent[use.position] = row
+    texts, language = logs.public_texts(), logs.language
+    base = cache(
+        lambda: BaseModel(config.base_model or choose_base_model(texts, language), texts, language)
+    )
+    replies = select_replies(
+        config.corpus.answers,
+        logs,
+        embed or partial(_meanings, config, base),
+        config.approved_only,
+        config.usage,
+    )
+    sent: list[dict[int, Row]] = [{} for _ in logs.conversations]
+    for use, row in replies.taught.items():
+        sent[use.conversation][use.position] = row
     held_out = config.valid.conversations or hold_out(logs.conversations)[1]
-    unseen = set(map(id, held_out))
-    training = [
-        d for d, c in zip(dialogues, logs.conversations, strict=True) if id(c) not in unseen
-    ]
+    unseen, training = set(map(id, held_out)), []
+    for number, conversation in enumerate(logs.conversations):
+        if id(conversation) not in unseen:
+            training.append(as_read(conversation, replies.schema, sent[number]))
+            has_results = any(turn.role == "tool" for turn in conversation.turns)
+            if has_results and number % _WITHOUT_LOOK_UPS == 0:
+                training.append(without_look_ups(conversation, replies.schema, sent[number]))
     used = {row.entry.id for row in replies.rows}
     dataset = Dataset(
-        config.base_model,
-        logs.public_texts(),
-        logs.language,
+        base,
+        texts,
+        language,
         training,
-        as_read(held_out, schema.status_keys),
+        [as_read(conversation, replies.schema, {}) for conversation in held_out],
         config.seed,
         () if config.keep_all else replies.rows,
         [text for entry in replies.approved if entry.id not in used for text in entry.examples],
     )
-    return Prepared(logs, replies, schema, dataset, held_out)
+    return Prepared(logs, replies, dataset, held_out)
 
 
 def _assemble(
     folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, strategy: BuildStrategy
 ) -> Manifest:
-    logs, replies, schema, dataset, _ = prepared
+    logs, replies, dataset, _ = prepared
     encoders = _reuse(ReleaseFolder(config.model)) if config.model else _train(strategy)
 
     thresholds = CURRENT if config.keep_all else FOR_TEMPLATES
@@ -149,7 +160,7 @@ def _assemble(
             thresholds.paraphrase_cosine,
         )
         conversations = strategy.build_index(store).model_copy(
-            update={"tool_schema": folder.put("blobs", schema.to_blob())}
+            update={"tool_schema": folder.put("blobs", replies.schema.to_blob())}
         )
         answers = _asked_for(answers, replies)
     elif replies.logged():
@@ -172,7 +183,7 @@ def _assemble(
     )
     answered = [
         *(example for answer in answers for example in answer.examples),
-        *logs.public_messages([use for row in replies.rows for use in row.uses]),
+        *logs.public_messages([*replies.taught]),
     ]
     input_filter = build_input_filter(
         logs.texts, logs.language, logs.is_public, answered, silenced, answers, config.silence
@@ -222,9 +233,9 @@ def _calibrated(
     return index.model_copy(update={"softmax": softmax, "scale": scale})
 
 
-def _meanings(config: BuildConfig, strategy: BuildStrategy, texts: Sequence[str]) -> Floats:
+def _meanings(config: BuildConfig, base: Callable[[], BaseModel], texts: Sequence[str]) -> Floats:
     if config.model is None:
-        return strategy.base.embed([*map(strategy.base.tokenize, texts)]).numpy()
+        return base().embed([*map(base().tokenize, texts)]).numpy()
     release = ReleaseFolder(config.model)
     return np.stack([*map(Models(release.manifest(), release.read).question, texts)])
 

@@ -1,6 +1,6 @@
 """The steps of a build that can be done in more than one way. These are the default ways."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ from rejoinder_build.indexing.conversation_index import build_conversation_index
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.replies.dialogues import Dialogue
 from rejoinder_build.replies.selection import Row
-from rejoinder_build.training.base_model import BaseModel, choose_base_model
+from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.conversation_encoder import ConversationTrainer
 from rejoinder_build.training.lexicon import Lexicon
 
 
 class Dataset(NamedTuple):
-    base_model: str | None
+    base: Callable[[], BaseModel]  # loaded on its first use
     texts: Sequence[str]
     language: str
     training: Sequence[Dialogue]
@@ -36,10 +36,9 @@ class BuildStrategy:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
 
-    @cached_property
+    @property
     def base(self) -> BaseModel:
-        name, texts, language, *_ = self.dataset
-        return BaseModel(name or choose_base_model(texts, language), texts, language)
+        return self.dataset.base()
 
     @cached_property
     def lexicon(self) -> Lexicon:

@@ -1,12 +1,15 @@
 """Which language a corpus is in, and that language's commonest words."""
 
+import pkgutil
 import re
 from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 from itertools import chain, islice
 
 import wordfreq
 from babel import Locale, localedata
+from faker.providers import person
 from wordfreq.tokens import simple_tokenize
 
 from rejoinder.text.normalising import normalise, words
@@ -53,6 +56,22 @@ def country_names(language: str) -> list[str]:
     """From the Unicode CLDR. Its other territories are continents, unions and test codes."""
     names = Locale(language).territories if localedata.exists(language) else {}
     return [name for code, name in names.items() if code.isalpha() and code not in _NO_COUNTRIES]
+
+
+def locale_of(language: str) -> str:
+    """The language in which dates and numbers are written."""
+    return language if language != UNKNOWN_LANGUAGE and localedata.exists(language) else "en"
+
+
+@cache
+def given_names() -> frozenset[str]:
+    """People's first names, in every language that Faker has them for."""
+    names: set[str] = set()
+    for module in pkgutil.iter_modules(person.__path__):
+        provider = import_module(f"{person.__name__}.{module.name}").Provider
+        if not isinstance(provider.first_names, property):
+            names.update(name.casefold() for name in provider.first_names if len(name) > 2)
+    return frozenset(names)
 
 
 @cache

@@ -128,19 +128,19 @@ def build(
 
 
 def report(built: "Built", corpus: Corpus, out: Path, seconds: float) -> None:
+    from rejoinder_build.replies.coverage import coverage_report
+
     manifest, replies = built
     say(f"Built release {manifest.release_id()} in {seconds:.0f} s: {out}")
     say(f"  {len(replies.approved):,} approved answers, {len(replies.logged()):,} logged replies")
-    if templates := sum(row.rules.is_learnt for row in replies.rows):
+    if templates := len({row.entry.id for row in replies.rows if row.rules.is_learnt}):
         say(f"  {templates:,} of the logged replies have placeholders")
-    if replies.turns:
-        say(f"  together they cover {replies.coverage():.0%} of {replies.turns:,} assistant turns")
+    for line in coverage_report(replies, out / "held-back.csv"):
+        say(f"  {line}")
     if sizes := [blob.size / 1e6 for blob in manifest.clusters()]:
         say(f"  {len(sizes)} clusters of {sum(sizes) / len(sizes):.2f} MB on average")
     else:
         say("  no clusters to fetch: edges hold the whole store")
-    if replies.held_back:
-        say(f"  {len(replies.held_back):,} replies held back: review them in {out}/held-back.csv")
     if corpus.unanswered:
         say(f"  {len(corpus.unanswered):,} questions left out for having no answer,")
         say(f"  the first at {corpus.unanswered[0][1]}")

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import zstandard
 from pydantic import JsonValue
-from pydantic_core import from_json, to_json, to_jsonable_python
+from pydantic_core import from_json, to_json
 
-from rejoinder.release.rules import NO_RULES, RULES, Rules
+from rejoinder.release.format_2 import read_rules
+from rejoinder.release.rules import NO_RULES, Rules
 
 _SHARD_BYTES = 2**20
 
@@ -25,11 +26,11 @@ class Entry(NamedTuple):
     rules: JsonValue = None  # kept as JSON, since they are seldom needed
 
     def with_rules(self, rules: Rules) -> Self:
-        stored = None if rules == NO_RULES else to_jsonable_python(rules, fallback=dict)
+        stored = None if rules == NO_RULES else rules.to_json()
         return self._replace(rules=stored)
 
     def read_rules(self) -> Rules:
-        return NO_RULES if self.rules is None else RULES.validate_python(self.rules)
+        return NO_RULES if self.rules is None else read_rules(self.rules, self.text)
 
 
 def shard_of(reply_id: str, shards: int) -> int:

@@ -17,8 +17,9 @@ from rejoinder.kernels import (
     in_one_block,
     slow,
 )
+from rejoinder.release.format_2 import read_rules
 from rejoinder.release.packing import as_lines, pack, unpack
-from rejoinder.release.rules import NO_RULES, RULES, Rules
+from rejoinder.release.rules import NO_RULES, Rules
 from rejoinder.release.vector_coding import decode_vectors, encode_vectors
 from rejoinder.text.normalising import reply_id
 from rejoinder.vectors import Floats, Int8s, stack
@@ -36,7 +37,7 @@ class Reply(NamedTuple):
 
     def to_line(self) -> bytes:
         if self.rules != NO_RULES:
-            return to_json(list(self), fallback=dict)
+            return to_json([*self[:3], self.rules.to_json()], fallback=dict)
         # An id that follows from the text would not compress, so it is left out.
         plain = not self.metadata and self.id == reply_id(self.text)
         return to_json(self.text if plain else self[:3])
@@ -47,7 +48,7 @@ class Reply(NamedTuple):
         if isinstance(value, str):
             return cls(reply_id(value), value, {})
         key, text, metadata, *rules = value
-        return cls(key, text, metadata, *map(RULES.validate_python, rules))
+        return cls(key, text, metadata, *(read_rules(each, text) for each in rules))
 
 
 class Cluster:

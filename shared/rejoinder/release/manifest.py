@@ -10,7 +10,7 @@ from rejoinder.release.blobs import Blob, Frozen, Key, Network, Sha256, added, s
 from rejoinder.release.calibration import Calibration, Softmax
 from rejoinder.release.thresholds import FORMAT_1, RANKING_1, Ranking, Thresholds
 
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 
 
 class FaqIndex(Frozen):
@@ -64,7 +64,7 @@ class ConversationIndex(Frozen):
 
 
 class Manifest(Frozen):
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2, 3]
     base_model: str
     replies: int = Field(ge=0)
     threshold: float = Field(ge=0, le=1)

@@ -1,70 +1,119 @@
 """What the logs taught about a reply: where its values come from, and when it may be offered."""
 
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
-from typing import Literal, NamedTuple, Self
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import zstandard
-from pydantic import TypeAdapter
+from pydantic import JsonValue, TypeAdapter
 from pydantic_core import to_json
 
 from rejoinder.text.objections import Objection
+from rejoinder.text.records import Record
+from rejoinder.text.spans import Phrases, words_of
+from rejoinder.text.states import is_in
 
 
-class Origin(NamedTuple):
-    """Where a placeholder's value is found."""
+class Source(NamedTuple):
+    """Where a placeholder's value is found. A variable of the placeholder's name comes first."""
 
-    # A field of a tool's result or a variable, or something that the customer typed.
-    kind: Literal["field", "typed"]
-    key: str  # the field's name, or the words before the typed value
-    form: str  # the name of a format, or the typed value's shape
-
-
-class Fact(NamedTuple):
-    """Something that is true of a conversation, or is not."""
-
-    # `latest` is the last tool result, and `known` the last value of each field in any result.
-    scope: Literal["latest", "known", "mentioned"]
-    key: str
-    # The field `exists`, or its words are these (`is`), or they include these (`has`).
-    test: Literal["exists", "is", "has"]
-    words: str = ""
+    kind: Literal["variable", "field", "typed"]
+    key: str  # the variable's name, the field's path, or a name in `Schema.cues` or else one cue
+    form: str = ""  # the name of a format
+    record: int = 0  # of a field: which of `Rules.records` has it
 
 
-Bindings = Mapping[str, Sequence[Origin]]
+class Age(IntEnum):
+    """Of a look-up."""
+
+    UNANSWERED = 0  # the conversation has not moved on since
+    LATEST = 1
+    EARLIER = 2
 
 
-class Rules(NamedTuple):
-    bindings: Bindings = MappingProxyType({})
-    # From each of these, one fact must hold.
-    requires: Sequence[Sequence[Fact]] = ()
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """A record like those that a reply was sent with."""
+
+    age: Age = Age.LATEST  # at most
+    tools: tuple[str, ...] = ()
+    # Each is a field, and the states of which it must be in one. See text/states.py.
+    fields: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    # Of a list, it is the next that has not come up, and not the one under discussion.
+    is_next: bool = False
+    place: int | None = None  # or the one at this very place
+
+    def mismatch(self, record: Record) -> str | None:
+        """What rules a record out: a field's key, or the tool's name."""
+        if record.tool and self.tools and record.tool not in self.tools:
+            return record.tool
+        values = record.fields
+        return next((key for key, own in self.fields if not is_in(values.get(key, ""), own)), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    # For each placeholder, the sources to try.
+    sources: Mapping[str, Sequence[Source]] = field(default_factory=dict)
+    records: tuple[Expected, ...] = ()  # none, unless it reports a look-up
+    failures: tuple[str, ...] = ()  # the fields that reported a failure before it was sent
+    mentions: tuple[str, ...] = ()  # words that the conversation must have brought up
+    language: str = "en"  # of its dates and numbers
     # A template that was learnt from logs is offered only when every placeholder has a value.
     is_learnt: bool = False
     repeats: bool = False  # the logs have it twice in a row
     # The kinds of objection that it was never the reply to.
-    never_after: Sequence[Objection] = ()
+    never_after: tuple[Objection, ...] = ()
     # It always goes on from the same reply, so it makes no sense as a conversation's first.
     is_follow_up: bool = False
+
+    def to_json(self) -> JsonValue:
+        stored: JsonValue = RULES.dump_python(self, mode="json", exclude_defaults=True)
+        return stored
 
 
 NO_RULES = Rules()
 RULES = TypeAdapter(Rules)
 
 
-class Schema(NamedTuple):
+@dataclass(frozen=True)
+class Schema:
     """What the logs taught about reading any conversation."""
 
-    # Fields whose values decide between replies. The encoder reads them first.
-    status_keys: frozenset[str]
-    # Words that are no name, even with a capital.
-    ordinary_words: frozenset[str]
+    # Fields whose values decide between replies. The encoder reads those values.
+    status_keys: frozenset[str] = frozenset()
+    # The tools and the other fields that it knows by name. None stands for every outer field.
+    names: frozenset[str] | None = None
+    # Fields that mostly repeat what was asked for, so that it matters when they do not.
+    asked_keys: frozenset[str] = frozenset()
+    forms: Mapping[str, Sequence[str]] = field(default_factory=dict)  # that agents use, by field
+    language: str = "en"
+    ordinary_words: frozenset[str] = frozenset()  # no name, even with a capital
+    known_values: frozenset[str] = frozenset()  # of look-ups: values, even without a capital
+    cues: Mapping[str, frozenset[str]] = field(default_factory=dict)  # for each typed value
     # Those of approved answers, by id, for when they are found by a question.
-    bindings: Mapping[str, Bindings]
+    rules: Mapping[str, Sequence[Rules]] = field(default_factory=dict)
 
-    @classmethod
-    def from_blob(cls, blob: bytes) -> Self:
-        return TypeAdapter(cls).validate_json(zstandard.decompress(blob))
+    @cached_property
+    def known(self) -> Phrases[str]:
+        return Phrases({words_of(value): value for value in self.known_values})
+
+    @cached_property
+    def all_cues(self) -> frozenset[str]:
+        return frozenset[str]().union(*self.cues.values())
 
     def to_blob(self) -> bytes:
-        fields = sorted(self.status_keys), sorted(self.ordinary_words), self.bindings
-        return zstandard.compress(to_json(fields))
+        stored = SCHEMA.dump_python(self, exclude_defaults=True)
+        return zstandard.compress(to_json(_in_order(stored)))
+
+
+SCHEMA = TypeAdapter(Schema)
+
+
+def _in_order(value: object) -> object:
+    """With its sets sorted, so that a build can be repeated byte for byte."""
+    if isinstance(value, dict):
+        return {key: _in_order(each) for key, each in sorted(value.items())}
+    return sorted(value) if isinstance(value, frozenset | set) else value

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from rejoinder.api import Reason, RespondRequest
 from rejoinder.release.cluster import Reply
+from rejoinder.retrieval.ground import Grounded, RuledOut
 from rejoinder.retrieval.plugins import Context
 from rejoinder.text.messages import Turns
 
@@ -31,7 +32,7 @@ class Suggestion(NamedTuple):
     reply: Reply  # filled in
     score: float
     confidence: float
-    missing: Sequence[str] = ()
+    grounded: Grounded = Grounded("")
     # Matched by the user's message against its example questions, or by the whole conversation.
     by_question: bool = False
 
@@ -41,6 +42,7 @@ class Outcome(NamedTuple):
     reason: Reason | None = None  # why there are none
     scored: int = 0
     context: Context | None = None
+    ruled_out: Sequence[tuple[Reply, RuledOut]] = ()  # of the replies that came up, best first
 
     def as_json(self) -> dict[str, Any]:
         """Its part of a `RespondResponse` as plain data, which is several times quicker to make."""
@@ -53,7 +55,7 @@ class Outcome(NamedTuple):
                     "text": each.reply.text,
                     "confidence": each.confidence,
                     "metadata": each.reply.metadata,
-                    "missing": each.missing,
+                    "missing": each.grounded.missing,
                 }
                 for each in self.suggestions
             ],

@@ -88,9 +88,9 @@ class Decider:
             if confidence < self._threshold:
                 return
             if filled := self._fill.fill(reply):
-                missing = self._fill.missing.get(filled.text, ())
+                grounded = self._fill.grounded[filled.text]
                 yield Candidate(
-                    score - stored.takeover, Suggestion(filled, cosine, confidence, missing, True)
+                    score - stored.takeover, Suggestion(filled, cosine, confidence, grounded, True)
                 )
 
     def _logged(self, store: Conversations, found: Sequence[Found]) -> Iterator[Candidate]:
@@ -134,9 +134,7 @@ class Decider:
             if confidence < self._threshold:
                 return
             lead = min(max(levels.logged_weight * (margin - typical), -reach), reach)
-            yield Candidate(
-                lead, Suggestion(reply, score, confidence, fill.missing.get(reply.text, ()))
-            )
+            yield Candidate(lead, Suggestion(reply, score, confidence, fill.grounded[reply.text]))
 
     def _by_cosine(self, found: Found, scale: Calibration) -> Iterator[Candidate]:
         """For a release that has no softmax, as format 1 has not."""
@@ -144,8 +142,8 @@ class Decider:
             confidence = self._bounded(scale.confidence(score + self._evidence), not place)
             if confidence < self._threshold:
                 return
-            missing = self._fill.missing.get(reply.text, ())
-            yield Candidate(0, Suggestion(reply, score, confidence, missing))
+            grounded = self._fill.grounded[reply.text]
+            yield Candidate(0, Suggestion(reply, score, confidence, grounded))
 
     def _bounded(self, confidence: float, is_best: bool) -> float:
         """A message that the corpus answers gets its best reply, and an illegible one none."""

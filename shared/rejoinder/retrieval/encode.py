@@ -3,12 +3,11 @@
 from functools import partial
 
 from rejoinder.release.input_filter import InputFilter
-from rejoinder.release.rules import Schema
+from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import Context
 from rejoinder.retrieval.read import Message, message_start, read_turn
 from rejoinder.retrieval.tracker import Position
-from rejoinder.retrieval.transcript import Transcript
 from rejoinder.text.messages import Turn, Turns
 from rejoinder.text.splitting import is_question
 from rejoinder.text.tokens import MAX_TOKENS
@@ -16,9 +15,11 @@ from rejoinder.text.tokens import MAX_TOKENS
 _MOST_REQUESTS = 3
 
 
-def encode(index: Index, store: Conversations, turns: Turns, message: Message) -> Context:
+def encode(
+    index: Index, store: Conversations, turns: Turns, message: Message, grounds: Grounds
+) -> Context:
     if store.schema:
-        render, start = partial(_render, index.input_filter, store.schema), message_start(turns)
+        render, start = partial(_render, index.input_filter, grounds), message_start(turns)
     else:  # format 1 was trained on turns as they were written, and on no tool results
         turns = [turn for turn in turns if turn[0] != "tool"]
         render, start = None, len(turns) - 1
@@ -50,14 +51,8 @@ def separate_requests(message: Message) -> list[str]:
     return parts[:_MOST_REQUESTS] if parts[1:] else []
 
 
-def _render(known: InputFilter, schema: Schema, turns: Turns, start: int) -> list[str]:
-    new = [
-        (role, read_turn(known, text) if role == "user" else text)
-        for role, text, *_ in turns[start:]
-    ]
-    if "tool" not in (turn.role for turn in turns):
-        return [text for _, text in new]
-    transcript = Transcript({})
-    for role, text, *_ in turns[:start]:
-        transcript.add(role, text)
-    return [transcript.read(role, text, schema.status_keys) for role, text in new]
+def _render(known: InputFilter, grounds: Grounds, turns: Turns, start: int) -> list[str]:
+    texts = [read_turn(known, t.text) if t.role == "user" else t.text for t in turns[start:]]
+    if not grounds.has_results:
+        return texts
+    return [grounds.transcript.as_read(place, text) for place, text in enumerate(texts, start)]

@@ -8,16 +8,16 @@ from functools import cached_property
 from typing import Any
 
 from rejoinder.release.cluster import Reply
+from rejoinder.release.rules import NO_RULES
 from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.ground import Grounded, Grounds, RuledOut
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message
-from rejoinder.retrieval.transcript import Transcript
 from rejoinder.text.normalising import normalise
 from rejoinder.text.objections import Objection, objection_in, rejected_stems, stems_of
-from rejoinder.text.placeholders import fill_in
+from rejoinder.text.records import as_text
 from rejoinder.text.spans import letters_of, words_of
 from rejoinder.text.stance import is_negated
-from rejoinder.text.tool_results import as_text
 
 _DRAFT_START = 200  # characters: the rest is read only for a reply that starts with these
 
@@ -26,13 +26,15 @@ class Filler:
     def __init__(self, index: Index, request: Request, message: Message) -> None:
         self._index, self._request = index, request
         self._schema = index.conversations.schema if index.conversations else None
+        self.grounds = Grounds(index.schema, request.turns, request.variables)
         self.draft = _typed(request.draft[:_DRAFT_START]) if request.draft else ""
         self.is_filtered = bool(request.filter)
-        self.missing: dict[str, list[str]] = {}  # by filled text
+        self.grounded: dict[str, Grounded] = {}  # by filled text
+        self.ruled_out: list[tuple[Reply, RuledOut]] = []
         # The ids of replies that may well be the right ones, but were removed or just sent.
         self.withdrawn: set[str] = set()
         self.declined: set[str] = set()  # those that the customer has just said no to
-        said = (text for role, text, *_ in reversed(request.turns) if role == "assistant")
+        said = (turn.text for turn in reversed(request.turns) if turn.role == "assistant")
         self._just_said = next(said, None)
         self._said_letters = letters_of(self._just_said or "")
         self._users_words = message.text if self._schema and request.turns[-1][0] == "user" else ""
@@ -57,6 +59,10 @@ class Filler:
             return filled
         return None
 
+    def bars_its_wordings(self, reply: Reply) -> bool:
+        """Whether a dropped reply's paraphrases would be just as wrong."""
+        return reply.id in self.withdrawn or reply.id in self.declined
+
     def admits(self, reply: Reply) -> bool:
         return not self.is_filtered or self.passes(reply.metadata)
 
@@ -70,19 +76,20 @@ class Filler:
         """Any reply with its values, also one that was found by an example question."""
         if reply.id in self._request.exclude:
             return None
-        for facts in reply.rules.requires:
-            if not any(map(self.transcript.holds, facts)):
-                return None
-        if "{" in reply.text:
-            text, missing = fill_in(reply.text, lambda name: self._value(name, reply))
-            if missing and reply.rules.is_learnt:
-                return None
-            reply, self.missing[text] = reply._replace(text=text), missing
+        taught = self._index.schema.rules.get(reply.id) if reply.rules is NO_RULES else None
+        for rules in taught or [reply.rules]:
+            found = self.grounds.ground(reply.text, rules, needs_records=not taught)
+            if isinstance(found, Grounded):
+                break
+        if isinstance(found, RuledOut):
+            self.ruled_out.append((reply, found))
+            return None
         if self.draft:
-            text = f"{normalise(reply.text)} "
+            text = f"{normalise(found.text)} "
             if not (text.startswith(self.draft) and text.startswith(_typed(self._request.draft))):
                 return None
-        return reply
+        self.grounded[found.text] = found
+        return reply if found.text is reply.text else reply._replace(text=found.text)
 
     def _is_repeat(self, reply: Reply) -> bool:
         if self._schema is None or reply.rules.repeats or self._just_said is None:
@@ -102,25 +109,6 @@ class Filler:
         # An opening message has no turn to object to, but can still turn something down.
         may_object = self._just_said is not None or self._rejected
         return objection_in(self._users_words) if may_object else None
-
-    def _value(self, name: str, reply: Reply) -> str | None:
-        bindings = reply.rules.bindings
-        if self._schema and not bindings:
-            bindings = self._schema.bindings.get(reply.id, bindings)
-        # A variable is taken as it is, unless it stands in for a field that has a format.
-        origins = bindings.get(name, ())
-        if name in self.transcript.variables and all(origin.key != name for origin in origins):
-            return self.transcript.variables[name]
-        return self.transcript.value(origins)
-
-    @cached_property
-    def transcript(self) -> Transcript:
-        if self._schema is None:
-            return Transcript(self._request.variables)
-        transcript = Transcript(self._request.variables, self._schema.ordinary_words)
-        for role, text, *_ in self._request.turns:
-            transcript.add(role, text)
-        return transcript
 
 
 def _typed(draft: str) -> str:

@@ -57,6 +57,10 @@ class Index:
         return self.manifest.release_id()
 
     @cached_property
+    def schema(self) -> Schema:
+        return (self.conversations and self.conversations.schema) or Schema()
+
+    @cached_property
     def has_faq(self) -> bool:
         """Whether anything is matched against the user's message alone."""
         rows = len(self.answers) + len(self.overlay.answers) + len(self.input_filter.silenced)

@@ -28,12 +28,14 @@ def respond(index: Index, request: Request) -> Fetching[Outcome]:
 
     decider, context, found = Decider(index, request, message, fill), None, []
     if store and not decider.is_settled(faq):
-        context = encode(index, store, turns, message)
+        context = encode(index, store, turns, message, fill.grounds)
         found = yield from search(index, store, context, fill)
 
     suggestions = decider.decide(faq, context, found)
     scored = faq.scored + sum(each.scored for each in found)
-    return Outcome(suggestions, None if suggestions else "poor_match", scored, context)
+    return Outcome(
+        suggestions, None if suggestions else "poor_match", scored, context, fill.ruled_out
+    )
 
 
 def advance(call: Fetching[Outcome], clusters: list[Cluster] | None = None) -> Route | Outcome:

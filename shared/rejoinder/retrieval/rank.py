@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rejoinder.retrieval.encode import encode
+from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read
 from rejoinder.text.messages import Turns
@@ -14,7 +15,7 @@ from rejoinder.vectors import Query, stack
 def rank(index: Index, turns: Turns, candidates: Sequence[str]) -> list[float]:
     message = read(index, [turn for turn in turns if turn[0] != "tool"])
     if store := index.conversations:
-        context = encode(index, store, turns, message)
+        context = encode(index, store, turns, message, Grounds(index.schema, turns, {}))
         own = context.queries[0].cosines(stack([*map(store.encoder.reply, candidates)]))
         own = store.reranker.rescore(own, context.texts, candidates)
     else:

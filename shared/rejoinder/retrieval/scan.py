@@ -71,12 +71,17 @@ class Scan:
         return float(self.scores.max(initial=-1))
 
     def matches(
-        self, edit: Callable[[Reply], Reply | None], likeness: Likeness, patience: float = np.inf
+        self,
+        edit: Callable[[Reply], Reply | None],
+        likeness: Likeness,
+        patience: float = np.inf,
+        bars_group: Callable[[Reply], bool] = lambda _: True,
     ) -> Iterator[Match]:
         """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
 
         This uses the search up: a row that has been dealt with has its score masked. It gives
-        up after dropping as many rows as `patience`.
+        up after dropping as many rows as `patience`. A dropped row's group is dropped with it if
+        `bars_group` says so: an answer's group is its own rows, and a reply's is its paraphrases.
         """
         layouts, count, found, offered = self._layouts, len(self._clusters), Found(), b""
         # As numbers, which ctypes passes most quickly.
@@ -97,8 +102,7 @@ class Scan:
                 self.dropped.append(Match(stored, found.cosine))
                 if len(self.dropped) >= patience:
                     return
-            # A dropped reply's paraphrases are still on offer. An answer's group is its own rows.
-            quick.mask(layouts, place, reply is not None or likeness is BETWEEN_ANSWERS, scores)
+            quick.mask(layouts, place, reply is not None or bars_group(stored), scores)
 
 
 def _scores(cluster: Cluster, queries: Sequence[Query]) -> Floats:

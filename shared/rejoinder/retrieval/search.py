@@ -31,7 +31,6 @@ def search(
         if fill.draft or fill.is_filtered:
             passes, edited = fill.passes if fill.is_filtered else None, index.overlay.changed
             scan.keep_only(partial(possible_rows, draft=fill.draft, passes=passes, edited=edited))
-        found.append(
-            Found(scan.matches(fill, paraphrases, _MOST_DROPPED), scan.dropped, len(scan.scores))
-        )
+        matches = scan.matches(fill, paraphrases, _MOST_DROPPED, fill.bars_its_wordings)
+        found.append(Found(matches, scan.dropped, len(scan.scores)))
     return found

@@ -1,173 +1,176 @@
-"""What a conversation has established: the values of its look-ups, and what its customer typed.
+"""What a conversation has established: its look-ups, and what its customer typed.
 
 A build walks through its logs with this very class, so what it learns holds on an edge.
 """
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
-from rejoinder.release.rules import Fact, Origin
+from rejoinder.release.rules import Age, Schema
+from rejoinder.retrieval.look_ups import InView, LookUps
 from rejoinder.text.cleaning import clean
-from rejoinder.text.spans import Words, find_values, names_and_numbers, tokens_of, words_of
-from rejoinder.text.tool_results import Fields, as_text, fields_of
-from rejoinder.text.value_formats import FORMATS
+from rejoinder.text.messages import Turn
+from rejoinder.text.records import EACH, Fields, Record, Result, as_text
+from rejoinder.text.spans import Phrases, Words, tokens_of, words_of
+from rejoinder.text.typed_values import Typed, latest_typed, typed_in
+from rejoinder.text.value_formats import Style, written
+
+AS_ASKED = "?"  # after a field's key: whether the conversation had that value before the look-up
 
 # Each bounds the work that a long conversation can cause.
-_KNOWN_FIELDS = 400
-_TYPED_TURNS = 12
+_RECENT_TURNS = 24
 _READ_CHARACTERS = 2000
 _RESULT_WORDS = 30
-_TESTED_WORDS = 30
 
 _WORD_BREAK = re.compile(r"(?<=[a-z\d])(?=[A-Z])|[._-]")
-
-
-class Field(NamedTuple):
-    value: str
-    words: Words
-    result: int  # a later result has a higher number
+_CURRENCY_KEY = re.compile(r"(?i)currency(?:_?code)?$")
 
 
 class Transcript:
-    def __init__(self, variables: Mapping[str, object], ordinary: Container[str] = ()) -> None:
-        texts = {key: as_text(value) for key, value in variables.items() if value is not None}
-        self.variables = {key: text for key, text in texts.items() if text}
-        self.known: dict[str, Field] = {}
-        self.turns: list[tuple[str, str]] = []
-        self._ordinary = ordinary
-        self._result = 0
-        self._typed: dict[Origin, set[str]] | None = None
-        self._heard: set[str] | None = None
+    def __init__(self, schema: Schema, turns: Iterable[Turn] = ()) -> None:
+        self._schema = schema
+        self.turns: list[Turn] = []
+        self._look_ups = LookUps(self.spellings)
+        self._views: list[tuple[InView, ...]] = []  # after each turn
+        self._results: dict[int, Result] = {}
+        self._typed: dict[int, list[Typed]] = {}
+        self._heard: dict[int, Words] = {}
+        for turn in turns:
+            self.add(turn)
 
-    def add(self, role: str, text: str) -> Fields:
-        """Returns the fields of a tool's result."""
-        fields = fields_of(text) if role == "tool" else {}
-        # The results of parallel calls count as one.
-        self._result += role == "tool" and (not self.turns or self.turns[-1][0] != "tool")
-        lists = {key.rpartition(".0")[0] for key in fields if ".0" in key}
-        for key in list(self.known) if lists else ():
-            if key in fields or any(key.startswith(f"{name}.") for name in lists):
-                del self.known[key]  # a shorter list must not inherit a longer one's tail
-        for key, value in fields.items():
-            self.known.pop(key, None)
-            self.known[key] = Field(value, words_of(value), self._result)
-        for key in list(self.known)[:-_KNOWN_FIELDS] if fields else ():
-            del self.known[key]
-        self.turns.append((role, text))
-        self._typed = self._heard = None
-        return fields
+    @property
+    def in_view(self) -> tuple[InView, ...]:
+        return self._views[-1] if self._views else ()
 
-    def read(self, role: str, text: str, status_keys: Container[str]) -> str:
-        """`add` a turn, and return it as the encoder reads it: with names in place of values."""
-        fields = self.add(role, text)
-        if role == "tool":
-            return _summary(fields, status_keys)
-        values = {
-            field.words: key
-            for key, field in self.known.items()
-            if key not in status_keys and len(field.value) > 2
-        }
-        if not values or len(text) > _READ_CHARACTERS:
+    def add(self, turn: Turn) -> None:
+        place = len(self.turns)
+        self.turns.append(turn)
+        if turn.role == "tool":
+            self._results[place] = result = Result(turn)
+            if len(result) == 1 and self._schema.asked_keys:
+                result.shared |= self._as_asked(result.record(0).fields)
+            asked = (n for n in self._recent() if self.turns[n].role == "user")
+            self._look_ups.add(result, next(map(self._words, asked), ()))
+        elif self._look_ups and turn.role == "user":
+            self._look_ups.hear_customer(self._words(place))
+        elif self._look_ups:
+            self._look_ups.hear_assistant(self._words(place))
+        self._views.append(self._look_ups.in_view())
+
+    def as_read(self, place: int, text: str) -> str:
+        """A turn as the encoder reads it: with the names of fields in place of their values."""
+        if place in self._results:
+            result = self._results[place]
+            shown = (view.record for view in self._views[place] if view.result is result)
+            return _summary(next(shown, None) or result.record(0), self._schema)
+        if not self._views[place] or len(text) > _READ_CHARACTERS:
             return text
-        tokens = tokens_of(text)
-        for first, stop, key in reversed(find_values(tuple(t.word for t in tokens), values)):
-            text = text[: tokens[first].start] + spoken(key) + text[tokens[stop - 1].end :]
-        return text
+        tokens, pieces, end = tokens_of(text), list[str](), 0
+        words = tuple(token.word for token in tokens)
+        keys = {
+            _value_words(value): key
+            for view in reversed(self._views[place])
+            for key, own in view.record.fields.items()
+            if key not in self._schema.status_keys and not key.endswith(AS_ASKED)
+            for value in self.spellings(key, own)
+            if len(value) > 2
+        }
+        said = set(words)
+        present = {value: key for value, key in keys.items() if said.issuperset(value)}
+        for first, stop, key in Phrases(present).find(words):
+            pieces += text[end : tokens[first].start], spoken(key)
+            end = tokens[stop - 1].end
+        return "".join([*pieces, text[end:]])
 
-    def value(self, origins: Sequence[Origin]) -> str | None:
-        """A variable if there is one, or else the newest field, or else what was typed."""
-        fields = [origin for origin in origins if origin.kind == "field"]
-        for _, key, form in fields:
-            if key in self.variables:
-                return FORMATS[form](self.variables[key]) or self.variables[key]
-        if known := [origin for origin in fields if origin.key in self.known]:
-            _, key, form = max(known, key=lambda origin: self.known[origin.key].result)
-            return FORMATS[form](self.known[key].value)
-        typed = {v for o in origins if o.kind == "typed" for v in self.typed().get(o, ())}
-        return typed.pop() if len(typed) == 1 else None  # of two candidates, neither is safe
+    def spellings(self, key: str, value: str) -> Iterator[str]:
+        yield value
+        for form in self._schema.forms.get(key, ()):
+            if text := written(value, form, Style(self._schema.language)):
+                yield text
 
-    def typed(self) -> dict[Origin, set[str]]:
-        """The names and numbers in the user's turns, under each cue that leads to them."""
-        if self._typed is None:
-            self._typed, before = {}, ""
-            for role, text in self.turns[-2 * _TYPED_TURNS :]:
-                for origin, value in self._typed_in(text, before) if role == "user" else ():
-                    self._typed.setdefault(origin, set()).add(value)
-                before = text[-100:] if role == "assistant" else before
-        return self._typed
+    def typed(self, cues: frozenset[str]) -> Typed | None:
+        return latest_typed(self.typed_lately(), cues, self._schema.all_cues)
 
-    def _typed_in(self, text: str, question: str) -> Iterator[tuple[Origin, str]]:
-        tokens = tokens_of(text := clean(text)[:_READ_CHARACTERS])
-        for first, stop, shape in names_and_numbers(text, tokens, self._ordinary):
-            value = text[tokens[first].start : tokens[stop - 1].end]
-            before = [token.word for token in tokens[max(first - 2, 0) : first]]
-            cues = {" ".join(before), *before[-1:]} - {""}
-            if "9" in shape:  # a number's shape can be cue enough
-                cues.add("")
-            if question and ("9" in shape or stop - first == len(tokens)):
-                cues.add("? " + " ".join(words_of(question)[-3:]))
-            for cue in sorted(cues):
-                yield Origin("typed", cue, shape), value
-                if shape == "Aa Aa":
-                    yield Origin("typed", cue, "Aa _"), value.split()[0]
-                    yield Origin("typed", cue, "_ Aa"), value.split()[1]
+    def typed_lately(self) -> Iterator[list[Typed]]:
+        """Those of each message, newest first, back to a look-up that has been dealt with."""
+        is_answered = False
+        for place in self._recent():
+            role = self.turns[place].role
+            if role == "tool" and is_answered:
+                return
+            is_answered |= role == "assistant"
+            if role == "user":
+                yield self._typed_at(place)
 
-    def holds(self, fact: Fact) -> bool:
-        scope, key, test, words = fact
-        if scope == "mentioned":
-            return self.mentions(words)
-        field = self.known.get(key)
-        if key in self.variables:
-            said = words_of(self.variables[key])
-        elif field and (scope == "known" or field.result == self._result):
-            said = field.words
-        else:
-            return False
-        if test == "exists":
-            return True
-        return words == _masked(said) if test == "is" else f" {words} " in f" {_masked(said)} "
+    def typed_since_look_up(self) -> Iterator[Typed]:
+        if self.in_view and self.in_view[0].age > Age.UNANSWERED:
+            yield from (each for values in self.typed_lately() for each in values)
 
-    def facts(self) -> Iterator[Fact]:
-        """All that `holds` of the tools' results."""
-        for key, field in self.known.items():
-            masked = _masked(field.words)
-            parts = masked.split()
-            # Prose varies from one result to the next, so its words and pairs are facts too.
-            phrases = [*parts, *map(" ".join, pairwise(parts))]
-            for scope in ("known", "latest") if field.result == self._result else ("known",):
-                yield Fact(scope, key, "exists")
-                yield Fact(scope, key, "is", masked)
-                for phrase in phrases if len(parts) > 1 else ():
-                    yield Fact(scope, key, "has", phrase)
+    def heard(self) -> set[str]:
+        """The words that the customer or a look-up has brought up."""
+        said = (self._words(n) for n in self._recent() if self.turns[n].role == "user")
+        records = [view.record for view in self.in_view]
+        values = (_value_words(value) for record in records for value in record.fields.values())
+        return set[str]().union(*said, *values)
 
-    def mentions(self, word: str) -> bool:
-        """Whether the user, a tool or a variable has brought this word up."""
-        if self._heard is None:
-            said = [text for role, text in self.turns[-2 * _TYPED_TURNS :] if role == "user"]
-            texts = [*said, *self.variables.values()]
-            self._heard = {word for text in texts for word in words_of(text[:_READ_CHARACTERS])}
-            self._heard.update(*(field.words for field in self.known.values()))
-        return word in self._heard
+    def _typed_at(self, place: int) -> list[Typed]:
+        if place not in self._typed:
+            earlier = reversed(self.turns[max(place - _RECENT_TURNS, 0) : place])
+            question = next((turn.text for turn in earlier if turn.role == "assistant"), "")
+            text, schema = clean(self.turns[place].text)[:_READ_CHARACTERS], self._schema
+            self._typed[place] = [*typed_in(text, question, schema.ordinary_words, schema.known)]
+        return self._typed[place]
+
+    def _as_asked(self, fields: Fields) -> Fields:
+        keys = self._schema.asked_keys.intersection(fields)
+        spoken_turns = (n for n in self._recent() if self.turns[n].role != "tool")
+        said = f" {' '.join(' '.join(self._words(n)) for n in spoken_turns)} " if keys else ""
+        return {
+            key + AS_ASKED: as_text(
+                any(f" {' '.join(words_of(v))} " in said for v in self.spellings(key, fields[key]))
+            )
+            for key in sorted(keys)
+        }
+
+    def _words(self, place: int) -> Words:
+        if place not in self._heard:
+            turn = self.turns[place]
+            text = clean(turn.text) if turn.role == "user" else turn.text
+            self._heard[place] = words_of(text[:_READ_CHARACTERS])
+        return self._heard[place]
+
+    def _recent(self) -> range:
+        return range(len(self.turns))[: -_RECENT_TURNS - 1 : -1]
 
 
+def style_of(record: Record, language: str) -> Style:
+    codes = (value for key, value in record.fields.items() if _is_currency(key))
+    return Style(language, next(codes, "").upper())
+
+
+@lru_cache(maxsize=1024)
 def spoken(key: str) -> str:
     """`order.trackingNumber` as words, which a tokenizer knows."""
-    return _WORD_BREAK.sub(" ", key).lower()
+    name = "count" if key.endswith(EACH) else key.rpartition(f"{EACH}.")[2]
+    return _WORD_BREAK.sub(" ", name).lower()
 
 
-def _masked(words: Words) -> str:
-    """A number within prose is a detail of one conversation. One that stands alone is a code."""
-    if len(words) == 1:
-        return words[0]
-    return " ".join("#" if any(map(str.isdecimal, w)) else w for w in words[:_TESTED_WORDS])
+_is_currency = lru_cache(maxsize=1024)(_CURRENCY_KEY.search)
+_value_words = lru_cache(maxsize=1024)(words_of)
 
 
-def _summary(fields: Fields, status_keys: Container[str]) -> str:
-    """Status values, and then the other fields' names. The mark tells it from a person's turn."""
-    statuses = [f"{spoken(key)} {value}" for key, value in fields.items() if key in status_keys]
-    others = dict.fromkeys(
-        spoken(key.partition(".")[0]) for key in fields if key not in status_keys
-    )
-    return " ".join(["§", *" ".join([*statuses, *others]).split()[:_RESULT_WORDS]])
+def _summary(record: Record, schema: Schema) -> str:
+    """The tool, statuses, and then the other fields' names. The mark tells it from speech."""
+    names, parts, others = schema.names, ["§"], dict[str, None]()
+    if names and record.tool in names:
+        parts.append(spoken(record.tool))
+    for key, value in record.fields.items():
+        if key.endswith(AS_ASKED):
+            parts[1:1] = ["other", spoken(key[:-1])] if value == "false" else []
+        elif key in schema.status_keys:
+            shown = ("none", "one", "some")[min(int(value), 2)] if key.endswith(EACH) else value
+            parts.append(f"{spoken(key)} {shown}")
+        elif value and not key.endswith(EACH) and (names is None or key in names):
+            others[spoken(key.partition(".")[0] if names is None else key)] = None
+    return " ".join(" ".join([*parts, *others]).split()[: 1 + _RESULT_WORDS])

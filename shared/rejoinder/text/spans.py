@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Container, Iterator, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from rejoinder.text.normalising import EMOJI, UNSPACED
 
@@ -16,6 +16,8 @@ _TOKEN = re.compile(
 )
 _ASCII_TOKEN = re.compile(r"[0-9]+(?:[.,:][0-9]+)+|[a-z0-9]{1,100}")
 _ASCII_MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_LONGEST_PHRASE = 48  # words
+_END = ""  # in a trie, the key of the value that ends there
 
 Words = tuple[str, ...]
 
@@ -52,20 +54,34 @@ class Span(NamedTuple, Generic[T]):
     value: T
 
 
-def find_values(words: Words, values: Mapping[Words, T]) -> list[Span[T]]:
-    """Where these stand in `words`, in order. Of two that overlap, the longer is taken."""
-    places: dict[str, list[int]] = {}
-    for place, word in enumerate(words):
-        places.setdefault(word, []).append(place)
-    present = [value for value in values if value and value[0] in places]
-    taken, spans = set[int](), []
-    for value in sorted(present, key=len, reverse=True):
-        for first in places[value[0]]:
-            stop = first + len(value)
-            if words[first:stop] == value and taken.isdisjoint(range(first, stop)):
-                taken.update(range(first, stop))
-                spans.append(Span(first, stop, values[value]))
-    return sorted(spans, key=lambda span: span.first)
+class Phrases(Generic[T]):
+    """Finds any of some runs of words, in time that grows only with the text's length."""
+
+    def __init__(self, values: Mapping[Words, T]) -> None:
+        self._trie: dict[str, Any] = {}
+        for words, value in values.items():
+            if 0 < len(words) <= _LONGEST_PHRASE:
+                node = self._trie
+                for word in words:
+                    node = node.setdefault(word, {})
+                node[_END] = value
+
+    def find(self, words: Words) -> Iterator[Span[T]]:
+        """In order. Of two that start at one word, the longer is taken."""
+        free = 0
+        for first, word in enumerate(words):
+            if first < free or word not in self._trie:
+                continue
+            node, found = self._trie, None
+            for place in range(first, len(words)):
+                if words[place] not in node:
+                    break
+                node = node[words[place]]
+                if _END in node:
+                    found = place + 1, node[_END]
+            if found:
+                free = found[0]
+                yield Span(first, *found)
 
 
 def names_and_numbers(

@@ -1,75 +1,155 @@
-"""The ways in which agents write a field's value. A build learns which one each reply uses."""
+"""The ways in which agents write a field's value. A build learns which one each reply uses.
+
+Babel is imported only once a value needs it, since it takes a few megabytes.
+"""
 
 import re
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Iterator
+from datetime import datetime, time
 from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
 
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
-_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,6})?")
-_FULL_NAME = re.compile(r"[^\W\d]+(?:[ '-][^\W\d]+){1,3}")
+from rejoinder.text.normalising import word_set
+
+NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,6})?")
+_NUMBER_IN_TEXT = re.compile(r"\d+(?:[.,:]\d+)*")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].{5,30})?")
+_CLOCK = re.compile(r"\d\d:\d\d(?::\d\d)?")
+_FULL_NAME = re.compile(r"[^\W\d]+\.?(?:[ '-][^\W\d]+\.?){1,4}")
+_TITLES = word_set(
+    "mr mrs ms mx miss dr prof professor doctor sir dame rev herr frau mme mlle sr sra srta jr"
+)
+_ORDINALS = {"one": "st", "two": "nd", "few": "rd", "other": "th"}
+
+
+class Style(NamedTuple):
+    language: str = "en"
+    currency: str = ""  # the record's, as an ISO code
+
 
 # None where the value is not of the right sort.
-Format = Callable[[str], str | None]
+Format = Callable[[str, Style], str | None]
 
 
-def _number(layout: str, scale: int = 1) -> Format:
-    def write(value: str) -> str | None:
-        return format(Decimal(value) / scale, layout) if _PLAIN_NUMBER.fullmatch(value) else None
+def _number(pattern: str, whole: str = "", in_minor_units: bool = False) -> Format:
+    """`whole` is the pattern for a number that has no fraction."""
+
+    def write(value: str, style: Style) -> str | None:
+        if not NUMBER.fullmatch(value):
+            return None
+        from babel.numbers import format_decimal, get_currency_precision
+
+        places = get_currency_precision(style.currency) if in_minor_units else 0
+        number = Decimal(value).scaleb(-places)
+        own = "#,##0" if in_minor_units and not places else pattern
+        own = whole if whole and number == int(number) else own
+        return format_decimal(number, own, style.language, decimal_quantization=False)
 
     return write
 
 
-def _date(layout: str) -> Format:
-    def write(value: str) -> str | None:
+def _date(pattern: str) -> Format:
+    """A pattern that starts with `~` names the parts, and the language puts them in order."""
+
+    def write(value: str, style: Style) -> str | None:
         try:
-            moment = datetime.fromisoformat(value) if value[4:5] == "-" else None
+            moment = datetime.fromisoformat(value) if _MOMENT.fullmatch(value) else None
         except ValueError:
             return None
-        if moment is None or ("%H" in layout and ":" not in value):
+        if moment is None:
             return None
-        return moment.strftime(layout.replace("%-d", str(moment.day)))
+        from babel import Locale, dates
+
+        if pattern[0] == "~":
+            return dates.format_skeleton(pattern[1:], moment.date(), locale=style.language)
+        ending = _ORDINALS[Locale("en").ordinal_form(moment.day)]
+        return dates.format_date(moment, pattern.replace("#", f"'{ending}'"), style.language)
+
+    return write
+
+
+def _time(pattern: str, on_the_hour: str = "", case: Callable[[str], str] = str) -> Format:
+    def write(value: str, style: Style) -> str | None:
+        clock = _CLOCK.match(value, 11) if _MOMENT.fullmatch(value) else _CLOCK.fullmatch(value)
+        try:
+            moment = time.fromisoformat(clock[0]) if clock else None
+        except ValueError:
+            return None
+        if moment is None:
+            return None
+        from babel.dates import format_time
+
+        own = on_the_hour if on_the_hour and not moment.minute else pattern
+        return case(format_time(moment, own, locale=style.language))
 
     return write
 
 
 def _name(part: int) -> Format:
-    def write(value: str) -> str | None:
-        is_name = " " in value and value.istitle() and _FULL_NAME.fullmatch(value)
-        return value.split()[part] if is_name else None
+    def write(value: str, _: Style) -> str | None:
+        if not (value.istitle() and _FULL_NAME.fullmatch(value)):
+            return None
+        names = [name for name in value.split() if name.lower().rstrip(".") not in _TITLES]
+        # "Dr Lovelace" has no first name.
+        return names[part] if names[1:] or (names and part and " " in value) else None
 
     return write
 
 
-def _only_number(value: str) -> str | None:
-    numbers: list[str] = _NUMBER.findall(value)
-    return numbers[0] if len(numbers) == 1 and numbers[0] in value.split() else None
+def _only_number(value: str, _: Style) -> str | None:
+    numbers: list[str] = _NUMBER_IN_TEXT.findall(value)
+    is_alone = len(numbers) == 1 and numbers[0] in value.replace(". ", " ").rstrip(".").split()
+    return numbers[0] if is_alone else None
 
-
-_DATES = {
-    "weekday": "%A",
-    "date": "%Y-%m-%d",
-    "time": "%H:%M",
-    "day_month": "%-d %B",
-    "month_day": "%B %-d",
-    "day_month_year": "%-d %B %Y",
-    "month_day_year": "%B %-d, %Y",
-    "dmy": "%d/%m/%Y",
-    "mdy": "%m/%d/%Y",
-    "dotted_date": "%d.%m.%Y",
-}
 
 # Releases store these names. The plainest come first, as they win a tie.
 FORMATS: dict[str, Format] = {
-    "": lambda value: value,
-    "lower": lambda value: value.lower().replace("_", " "),
-    "capitalised": lambda value: value.replace("_", " ").capitalize(),
+    "": lambda value, _: value,
+    "lower": lambda value, _: value.lower().replace("_", " "),
+    "capitalised": lambda value, _: value.replace("_", " ").capitalize(),
     "first": _name(0),
     "last": _name(-1),
     "number": _only_number,
-    "decimals": _number(".2f"),
-    "grouped": _number(",f"),
-    "grouped_decimals": _number(",.2f"),
-    "from_cents": _number(".2f", scale=100),
-    **{name: _date(layout) for name, layout in _DATES.items()},
+    "decimals": _number("0.00"),
+    "trimmed": _number("0.#"),
+    "grouped": _number("#,##0.00", whole="#,##0"),
+    "grouped_decimals": _number("#,##0.00"),
+    "from_cents": _number("0.00", in_minor_units=True),
+    "grouped_from_cents": _number("#,##0.00", in_minor_units=True),
+    "weekday": _date("EEEE"),
+    "date": _date("yyyy-MM-dd"),
+    "day_month": _date("d MMMM"),
+    "month_day": _date("MMMM d"),
+    "month_ordinal": _date("MMMM d#"),
+    "ordinal_month": _date("d# MMMM"),
+    "ordinal_of_month": _date("d# 'of' MMMM"),
+    "day_month_year": _date("d MMMM y"),
+    "month_day_year": _date("MMMM d, y"),
+    "dmy": _date("dd/MM/y"),
+    "mdy": _date("MM/dd/y"),
+    "dotted_date": _date("dd.MM.y"),
+    "local_day": _date("~MMMMd"),
+    "local_date": _date("~yMMMMd"),
+    "time": _time("HH:mm"),
+    "clock": _time("h:mm a", "h a", str.lower),
+    "capital_clock": _time("h:mm a", "h a"),
+    "full_clock": _time("h:mm a"),
 }
+
+
+@lru_cache(maxsize=4096)
+def written(value: str, form: str, style: Style) -> str | None:
+    return FORMATS[form](value, style)
+
+
+def spellings(value: str, style: Style) -> Iterator[tuple[str, str]]:
+    """Each format that suits a value, with what it gives."""
+    return ((form, text) for form, write in FORMATS.items() if (text := write(value, style)))
+
+
+def is_sign_of(sign: str, style: Style) -> bool:
+    """Whether an amount in this currency may be written with this sign."""
+    from babel.numbers import get_currency_symbol
+
+    return any(sign in get_currency_symbol(style.currency, each) for each in (style.language, "en"))

@@ -17,6 +17,7 @@ from rejoinder_build.corpus import Conversation, Corpus, Source
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 from rejoinder_build.progress import track
 from rejoinder_build.readers import Columns, Group, is_ranking_file, read_corpus, read_groups
+from rejoinder_build.replies.sameness import Judge
 
 _RECALL_AT = (1, 10, 100)
 _CONFIDENCES = (0.3, 0.5, 0.7, 0.8, 0.9)
@@ -46,11 +47,17 @@ class Case(NamedTuple):
         return None
 
 
+class Meant(NamedTuple):
+    place: int | None  # of the first suggestion that means the same as the expected reply, from 1
+    states_a_value: bool = False  # the expected reply does
+
+
 class Result(NamedTuple):
     case: Case
     offered: Sequence[Suggestion]  # under default settings
     best: Suggestion | None  # with the threshold off
     rank: float  # of the expected reply, over the whole store
+    meant: Meant
 
     @property
     def right(self) -> bool:
@@ -98,18 +105,24 @@ def request_before(conversation: Conversation, place: int) -> Request:
 
 
 def evaluate_cases(release: LocalRelease, cases: Sequence[Case]) -> dict[str, Any]:
-    results = [_result(release, case) for case in track(cases, "Answering")]
+    judge = Judge(release.index)
+    results = [_result(release, judge, case) for case in track(cases, "Answering")]
     in_scope = [result for result in results if result.case.expected is not None]
     out_of_scope = [result for result in results if result.case.expected is None]
-    misses = [result for result in in_scope if not (result.right and result.offered)]
+    misses = [result for result in in_scope if result.meant.place != 1]
     misses += [result for result in out_of_scope if result.offered]
     # A confident wrong answer does the most harm.
     misses.sort(key=lambda result: -result.best.confidence if result.best else 0)
     coverage = _share(bool(result.offered) for result in in_scope)
+    valued = [result for result in in_scope if result.meant.states_a_value]
     return {
         "in_scope": len(in_scope),
         "first": _share(r.case.place_in(r.offered) == 1 for r in in_scope),
         "top3": _share(r.case.place_in(r.offered) is not None for r in in_scope),
+        **_by_meaning(in_scope, "same_meaning"),
+        "with_values": len(valued),
+        **_by_meaning(valued, "with_values"),
+        **_by_meaning([r for r in in_scope if not r.meant.states_a_value], "without_values"),
         "coverage": coverage,
         "accuracy": _share(result.right for result in in_scope),
         "answered": coverage,
@@ -122,6 +135,28 @@ def evaluate_cases(release: LocalRelease, cases: Sequence[Case]) -> dict[str, An
     }
 
 
+def meant_by(judge: Judge, case: Case, offered: Sequence[Suggestion]) -> Meant:
+    """An approved answer is right or wrong, while an agent's turn has many wordings."""
+    exact = case.place_in(offered)
+    if case.expected is None or case.conversation is None:
+        return Meant(exact)
+    values = judge.values_in(case.request.turns)
+    sent = judge.read(case.expected, values)
+    same = (
+        place
+        for place, each in enumerate(offered, 1)
+        if place == exact or judge.is_same(judge.read(each.reply.text, values), sent)
+    )
+    return Meant(next(same, None), sent.states_a_value)
+
+
+def _by_meaning(results: Sequence[Result], name: str) -> dict[str, float | None]:
+    return {
+        f"{name}_first": _share(result.meant.place == 1 for result in results),
+        f"{name}_top3": _share(result.meant.place is not None for result in results),
+    }
+
+
 def _at_confidence(results: Sequence[Result], level: float) -> dict[str, float | None]:
     """What sending the first suggestion by itself, from this confidence up, would come to."""
     is_sure = [bool(r.offered) and r.offered[0].confidence >= level for r in results]
@@ -129,13 +164,14 @@ def _at_confidence(results: Sequence[Result], level: float) -> dict[str, float |
     return {"min_confidence": level, "coverage": _share(is_sure), "accuracy": _share(right)}
 
 
-def _result(release: LocalRelease, case: Case) -> Result:
+def _result(release: LocalRelease, judge: Judge, case: Case) -> Result:
     offered = release.respond(case.request).suggestions
     is_deep = case.expected and case.conversation is None and not case.place_in(offered)
     top_k = max(_RECALL_AT) if is_deep else case.request.top_k
     outcome = release.respond(case.request._replace(top_k=top_k, min_confidence=0))
     place, best = case.place_in(outcome.suggestions), next(iter(outcome.suggestions), None)
-    return Result(case, offered, best, place or _rank_in_store(release, outcome, case))
+    position = place or _rank_in_store(release, outcome, case)
+    return Result(case, offered, best, position, meant_by(judge, case, offered))
 
 
 def _rank_in_store(release: LocalRelease, outcome: Outcome, case: Case) -> float:

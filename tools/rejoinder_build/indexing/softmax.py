@@ -11,10 +11,10 @@ from rejoinder.local import LocalRelease
 from rejoinder.release.calibration import Calibration, Softmax
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.decide import RIVALS
-from rejoinder.text.spans import words_of
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.indexing.calibration import THRESHOLD
 from rejoinder_build.progress import track
+from rejoinder_build.replies.sameness import Judge
 from rejoinder_build.training.conversation_encoder import UNKNOWN_COSINE
 
 _STEPS = np.linspace(0, 1, 101)
@@ -68,6 +68,7 @@ def _calls(
     release.index = replace(
         release.index, manifest=manifest.model_copy(update={"answers": answers})
     )
+    judge = Judge(release.index)
     for conversation in track(held_out, "Calibrating"):
         turns = [turn.as_sent() for turn in conversation.turns]
         for place in conversation.call_positions():
@@ -76,11 +77,9 @@ def _calls(
             )
             if found := release.respond(request).suggestions:
                 scores = sorted((each.score for each in found), reverse=True)
-                sent = [
-                    each.score
-                    for each in found
-                    if words_of(each.reply.text) == words_of(turns[place][1])
-                ]
+                values = judge.values_in(request.turns)
+                true = judge.read(turns[place].text, values)
+                sent = [s.score for s in found if judge.is_same(judge.read(s.reply.text, values), true)]
                 yield (
                     (scores + [_NO_SCORE] * RIVALS)[:RIVALS],
                     scores.index(sent[0]) if sent else RIVALS,

@@ -1,139 +1,265 @@
 """Learns when a reply may be offered: after which results, mentions and earlier turns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from typing import get_args
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import NamedTuple, TypeVar, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
-from rejoinder.release.rules import Fact
+from rejoinder.release.rules import Age, Expected, Source
+from rejoinder.retrieval.transcript import AS_ASKED, spoken
+from rejoinder.text import states
 from rejoinder.text.normalising import normalise
 from rejoinder.text.objections import Objection, objection_in
+from rejoinder.text.records import EACH, Record
 from rejoinder.text.spans import Words
-from rejoinder_build.replies.privacy import MIN_CUSTOMERS
-from rejoinder_build.replies.templates import OPEN_VALUES, SLOT, Template, frame_of
+from rejoinder.text.states import sort_of, wording_of
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_widely
+from rejoinder_build.replies.typed_slots import OPEN_VALUES
 from rejoinder_build.replies.uses import Use
-from rejoinder_build.vocabulary import frequent_words
 
-_ALWAYS = 0.98  # of a reply's uses: agents make mistakes too
-_NEARLY_ALWAYS = 0.93  # will do where the other values hardly ever lead to the reply
-_MOSTLY = 0.8
-_AS_GOOD = 1.25  # a plainer condition may let this many times as many calls through
-_MOST_LET_THROUGH = 0.8  # a condition that rules out fewer calls than a fifth says too little
-_CHANCE = 0.05
-_GRAMMAR_WORDS = 150
-_VALUE_WORDS = 3
+_ALWAYS = 0.97  # of a reply's uses: agents make mistakes too
+_NEARLY_ALWAYS = 0.9
+_RARE = 0.1  # a state with less than this share of the uses, and of the usual rate, is a mistake
+_MOST_LET_THROUGH = 0.95  # a condition that rules out fewer calls says too little
+_CHANCE = 0.01
+_QUOTED = 0.25  # agents state a value in this share of the conversations, and a status in fewer
 _REPEATED_SHARE = 0.01
+_TOOL = ""  # stands for a key, beside a tool's name
 
-Clause = tuple[Fact, ...]  # one of them must hold
+T = TypeVar("T")
+Kind = tuple[str, frozenset[str]]  # a record's tool and keys
+Condition = tuple[str, tuple[str, ...]]
+_has_contact_detail = lru_cache(maxsize=2**16)(contact_detail)
 
 
-class ResultConditions:
-    """Finds the facts about tool results that hold whenever a reply is sent, but not otherwise."""
+class Ties(NamedTuple):
+    """How the uses of one thing, in any wording, go with the look-ups before them."""
 
-    def __init__(self, uses: Sequence[Use]) -> None:
-        states = Counter(use.facts for use in uses)
-        self._calls = np.array([*states.values()])
-        self._states_with: defaultdict[Fact, list[int]] = defaultdict(list)
-        for number, facts in enumerate(states):
-            for fact in facts:
-                self._states_with[fact].append(number)
+    has_record: bool  # nearly always
+    unanswered: float  # the share that came straight after one
+    # For each reported record, the fields that are in some states far more often than by chance.
+    states: Sequence[Mapping[str, frozenset[str]]]
+    # For each pair of words, the tools and the states of the latest record that it was sent with.
+    sent_with: Mapping[Words, Counter[tuple[str, str]]]
 
-    def of(self, uses: Sequence[Use]) -> list[Clause]:
-        """Greedily, the clause that rules out most of the calls that the others let through."""
-        if len({use.customer for use in uses}) < MIN_CUSTOMERS:
-            return []
-        candidates = {
-            clause: self._holds(clause) for clause in sorted(self._clauses(uses), key=_precedence)
-        }
-        chosen, calls = [], self._calls
-        while candidates:
-            shares = {each: calls[holds].sum() / calls.sum() for each, holds in candidates.items()}
-            least = min(shares.values())
-            enough = max(least, min(_AS_GOOD * least, _MOST_LET_THROUGH))
-            clause, share = next(each for each in shares.items() if each[1] <= enough)
-            if share > _MOST_LET_THROUGH or share ** len(uses) > _CHANCE:
-                break
-            chosen.append(clause)
-            calls = calls * candidates.pop(clause)
-        return chosen
+    def is_news(self, has_values: bool) -> bool:
+        """Whether it is only ever the first word on a result."""
+        return self.unanswered >= (_ALWAYS if has_values else _NEARLY_ALWAYS)
 
-    def _clauses(self, uses: Sequence[Use]) -> Iterator[Clause]:
-        counts = Counter(fact for use in uses for fact in use.facts)
-        values: defaultdict[tuple[str, str], dict[Fact, float]] = defaultdict(dict)
-        for fact, count in counts.items():
-            if (
-                count < MIN_CUSTOMERS
-                or len({u.customer for u in uses if fact in u.facts}) < MIN_CUSTOMERS
-            ):
+    def is_tied(self) -> bool:
+        """ "Goodbye" also comes mostly after a success, but later, and says nothing of it."""
+        has_flag = any(
+            key[-1] != AS_ASKED and not own.isdisjoint(states.FLAGS) for key, own in self.states[0].items()
+        )
+        return has_flag or bool(self.states[0] and self.unanswered >= 0.5)
+
+    def shared_by(self, frame: Words) -> set[tuple[str, str]]:
+        """What every pair of a wording's words was sent with, and so none of them depends on."""
+        counts = [self.sent_with.get(pair, Counter()) for pair in _pairs(frame)]
+        return set.intersection(*({s for s, n in own.items() if n > 1} for own in counts))
+
+
+class RecordConditions:
+    """A closed world: a reply that reports a record is offered only with one like those it had."""
+
+    def __init__(self, uses: Sequence[Use], quoted: Mapping[Use, Collection[str]]) -> None:
+        """`quoted` has the keys of the fields that each use states."""
+        seen = [(use, each.record) for use in uses for each in use.reported]
+        self.public = shared_widely((use.customer, _facts(record)) for use, record in seen)
+        counts: defaultdict[str, Counter[bool]] = defaultdict(Counter)
+        values, having, quoting = defaultdict(set), defaultdict(set), defaultdict(set)
+        for use, record in seen:
+            for key, value in record.fields.items():
+                is_public = (key, wording_of(value)) in self.public
+                counts[key][is_public] += 1
+                values[key].update([wording_of(value)] * is_public)
+                having[key].add(use.conversation)
+            for key in quoted.get(use, ()):
+                quoting[key].add(use.conversation)
+        self._listed = {k for k, own in counts.items() if own[True] >= _NEARLY_ALWAYS * own.total()}
+        self._constant = {key for key in self._listed if len(values[key]) == 1}
+        self.quoted = {k for k, own in quoting.items() if len(own) >= _QUOTED * len(having[k])}
+        self._state = cache(self._state_of)
+        self._usual: defaultdict[tuple[Kind, str], Counter[str]] = defaultdict(Counter)
+        for _, record in seen:
+            kind = _kind(record)
+            for key, value in record.fields.items():
+                self._usual[kind, key][self._state(key, value)] += 1
+        self._failures = Counter(use.failures() for use in uses)
+
+    def ties(self, said: Sequence[tuple[Use, Words]]) -> Ties:
+        uses = [use for use, _ in said]
+        sent_with: defaultdict[Words, Counter[tuple[str, str]]] = defaultdict(Counter)
+        for use, frame in said:
+            if use.reported:
+                tool, fields, _ = use.reported[0].record
+                own = [(_TOOL, tool), *((k, self._state(k, v)) for k, v in fields.items())]
+                for pair in _pairs(frame):
+                    sent_with[pair].update(own)
+        latest = [use.reported[0] for use in uses if use.reported]
+        return Ties(
+            len(latest) >= _ALWAYS * len(uses),
+            sum(each.age == Age.UNANSWERED for each in latest) / len(uses),
+            [dict(self._tied(_records(uses, number))) for number in range(2)],
+            sent_with,
+        )
+
+    def expected(
+        self, uses: Sequence[Use], sources: Sequence[Source], frame: Words, ties: Ties
+    ) -> tuple[Expected, ...] | None:
+        """Of one wording, whose group has these `ties`. None if nothing safe can be said."""
+        taken = [[s for s in sources if s.kind == "field" and s.record == n] for n in range(2)]
+        own = _records(uses, 0)
+        is_news = ties.is_news(any(taken))
+        # Its group may be broader than it is.
+        if len(own) == len(uses) >= MIN_CUSTOMERS and not any(taken) and not is_news:
+            unanswered = sum(use.reported[0].age == Age.UNANSWERED for use in uses)
+            is_news = unanswered == len(uses) and ties.unanswered**unanswered <= _CHANCE
+            ties = ties._replace(has_record=ties.has_record or is_news)
+        is_told = is_news or ties.is_tied() or any(_is_flag_named(each, frame) for each in own)
+        reports_latest = bool(taken[0] or (ties.has_record and is_told))
+        if not (reports_latest or taken[1]):
+            return ()
+        ages = Age.UNANSWERED if is_news else Age.LATEST, Age.EARLIER
+        found = []
+        for number in range(1 + bool(taken[1])):
+            records = _records(uses, number)
+            if not (number or reports_latest):
+                found.append(Expected())
                 continue
-            if count >= _ALWAYS * len(uses):
-                yield (fact,)
-            elif fact.test == "is":
-                values[fact[:2]][fact] = count / self._calls[self._states_with[fact]].sum()
-        for rates in values.values():  # "Sorry" may follow either `lost` or `delayed`
-            usual = [fact for fact, rate in rates.items() if rate >= 0.1 * max(rates.values())]
-            if (
-                sum(counts[fact] for fact in usual) >= _NEARLY_ALWAYS * len(uses)
-                and self._calls[self._holds(usual)].sum()
-                <= _MOST_LET_THROUGH
-                * self._calls[self._holds([Fact(*usual[0][:2], "exists")])].sum()
+            shared = ties.shared_by(frame) if frame and not number else set()
+            tools = {record.tool for record in records} | {s for k, s in shared if k == _TOOL}
+            stated = stated_keys(taken[number])
+            fields = tuple(self._conditions(records, stated, ties.states[number], shared))
+            known = tuple(sorted(tool for tool in tools if tool and tool in self.public))
+            if not records or not all(own for _, own in fields) or (all(tools) and not known):
+                return None
+            found.append(Expected(ages[number], known, fields))
+        return tuple(found)
+
+    def failures(self, uses: Sequence[Use]) -> tuple[str, ...]:
+        counts = Counter(use.failures() for use in uses)
+        usual = _without_mistakes(counts, self._failures.__getitem__)
+        return tuple(sorted({k for keys in usual for k in keys if not k or k in self.public}))
+
+    def _state_of(self, key: str, value: str) -> str:
+        """As exactly as a device may know it."""
+        if key.endswith(EACH) and value not in ("", "0", "1"):
+            return states.SEVERAL
+        is_exact = key in self._listed and (key, wording_of(value)) in self.public
+        return wording_of(value) if is_exact or key.endswith(EACH) else sort_of(value)
+
+    def _states(self, records: Sequence[Record], key: str) -> set[str]:
+        counts = Counter(self._state(key, record.fields.get(key, "")) for record in records)
+        usual = [self._usual[kind, key] for kind in set(map(_kind, records))]
+        return _without_mistakes(counts, lambda state: sum(each[state] for each in usual))
+
+    def _tied(self, records: Sequence[Record]) -> Iterator[tuple[str, frozenset[str]]]:
+        if len(records) < MIN_CUSTOMERS:
+            return
+        for key in self._keys(records):
+            having = [record for record in records if key in record.fields]
+            own = self._states(having, key)
+            kinds = Counter(map(_kind, having))
+            passing = sum(
+                count * sum(usual[state] for state in own) / usual.total()
+                for kind, count in kinds.items()
+                for usual in [self._usual[kind, key]]
+            ) / len(having)
+            counts = Counter(self._state(key, record.fields[key]) for record in having)
+            # States that came up just once foretell others that have not yet (Good-Turing).
+            is_closed = sum(counts[state] == 1 for state in own) <= (1 - _ALWAYS) * len(having)
+            is_telling = passing <= _MOST_LET_THROUGH and passing ** len(having) <= _CHANCE
+            if is_closed and is_telling and (key[-1] != AS_ASKED or own == {"true"}):
+                yield key, frozenset({*own, states.NOTHING})
+
+    def _conditions(
+        self,
+        records: Sequence[Record],
+        stated: Container[str],
+        tied: Mapping[str, frozenset[str]],
+        shared: Collection[tuple[str, str]],
+    ) -> Iterator[Condition]:
+        for key in sorted({*self._keys(records), *tied}):
+            own = self._states(records, key)
+            sorts = {sort_of(record.fields.get(key, "")) for record in records}
+            wider = own | {state for each, state in shared if each == key}
+            is_status = key in self._listed and key not in self.quoted and states.TEXT in sorts
+            if key in stated:
+                yield key, tuple(sorted(own if key.endswith(EACH) else sorts))
+            elif key in tied:
+                yield key, tuple(sorted((wider & tied[key]) - {states.TEXT}))
+            elif key.endswith(AS_ASKED):
+                continue
+            elif not sorts.isdisjoint(states.FLAGS):
+                if not wider.issuperset(states.FLAGS):
+                    yield key, tuple(sorted(wider))
+            elif (is_status and len(wider) < OPEN_VALUES) or (
+                key in self._constant and not key.endswith(EACH)
             ):
-                yield tuple(sorted(usual))
+                yield key, tuple(sorted(wider - {states.TEXT}))
+            elif sorts == {states.ZERO} and key.endswith(EACH):
+                yield key, (states.ZERO,)
+            elif states.POSITIVE in sorts and states.ZERO not in sorts | wider:
+                yield key, tuple(sorted({*sorts, states.TEXT, states.NOTHING}))
+            elif sorts == {states.TEXT} and key not in self.quoted:
+                yield from self._words(records, key)
 
-    def _holds(self, clause: Sequence[Fact]) -> NDArray[np.bool_]:
-        holds = np.zeros(len(self._calls), np.bool_)
-        for fact in clause:
-            holds[self._states_with[fact]] = True
-        return holds
+    def _words(self, records: Sequence[Record], key: str) -> Iterator[Condition]:
+        """Prose can differ in every result, and still always say "placed"."""
+        if len(records) >= MIN_CUSTOMERS:
+            texts = [set(wording_of(record.fields[key]).split()) for record in records]
+            for word in sorted(set.intersection(*texts)):
+                if (key, states.CONTAINS, word) in self.public and word != "#":
+                    yield key, (states.CONTAINS + word,)
+
+    def _keys(self, records: Sequence[Record]) -> list[str]:
+        return sorted({key for record in records for key in record.fields if key in self.public})
 
 
-def _precedence(clause: Clause) -> tuple[object, ...]:
-    """Among clauses that do about as well, a status is likelier to be the cause than a word is."""
-    scope, _, test, words = clause[0]
-    return ("is", "exists", "has").index(test), len(clause), scope != "latest", -len(words), clause
+def stated_keys(sources: Sequence[Source]) -> set[str]:
+    """The number alone does not state the rest of "Order 7 was cancelled"."""
+    return {each.key for each in sources if each.kind == "field" and each.form != "number"}
 
 
-class MentionConditions:
-    """Finds the values that are still in a template as words: the John of "Okay John".
+def _facts(record: Record) -> Iterator[object]:
+    yield record.tool
+    for key, value in record.fields.items():
+        yield key
+        if (wording := wording_of(value)).strip("# ") and not _has_contact_detail(value):
+            yield key, wording
+            if " " in wording:
+                yield from ((key, states.CONTAINS, word) for word in wording.split())
 
-    Such a reply is offered only in a conversation that has brought those words up.
-    """
 
-    def __init__(self, uses: Sequence[Use], language: str) -> None:
-        self._grammar = frozenset(frequent_words(language, _GRAMMAR_WORDS))
-        self._values: defaultdict[int, set[Words]] = defaultdict(set)
-        said = Counter(word for use in uses for word in use.names if word.isalpha())
-        copied = Counter(word for use in uses for word in use.names & use.mentioned)
-        # Names that turn up in a reply almost only after they turned up in its conversation.
-        self._personal = {word for word, count in said.items() if copied[word] >= _MOSTLY * count}
-        for use in uses:
-            frame = frame_of(use.words, use.slots)
-            for setting, value in self._runs(frame, use.mentioned | use.names):
-                if len(values := self._values[setting]) < OPEN_VALUES:
-                    values.add(value)
+def _pairs(frame: Words) -> set[Words]:
+    return set(pairwise(("", *frame, "")))
 
-    def of(self, template: Template) -> list[Clause]:
-        def mostly(found: Counter[str]) -> set[str]:
-            return {w for w in template.frame if found[w] >= _MOSTLY * len(template.uses)}
 
-        names = mostly(Counter(word for use in template.uses for word in use.names))
-        copied = mostly(Counter(word for use in template.uses for word in use.mentioned))
-        words = names & (copied | self._personal)
-        for setting, value in self._runs(template.frame, names | copied):
-            if len(self._values[setting]) >= OPEN_VALUES:
-                words.update(value)
-        return [(Fact("mentioned", "", "has", word),) for word in sorted(words)]
+def _kind(record: Record) -> Kind:
+    return record.tool, frozenset(record.fields)
 
-    def _runs(self, frame: Words, suspects: Collection[str]) -> Iterator[tuple[int, Words]]:
-        """Each short run of suspect words, with a hash of the words around it."""
-        for first in range(len(frame)):
-            for stop in range(first + 1, min(first + _VALUE_WORDS, len(frame)) + 1):
-                if frame[stop - 1] not in suspects or frame[stop - 1] in self._grammar:
-                    break
-                if any(word != SLOT for word in frame[:first] + frame[stop:]):
-                    yield hash((frame[:first], frame[stop:])), frame[first:stop]
+
+def _records(uses: Sequence[Use], number: int) -> list[Record]:
+    return [use.reported[number].record for use in uses if len(use.reported) > number]
+
+
+def _without_mistakes(counts: Counter[T], chances: Callable[[T], int]) -> set[T]:
+    """`chances` says how often a state came up at all, whatever was then sent."""
+    if not counts:
+        return set()
+    rates = {state: count / max(chances(state), count) for state, count in counts.items()}
+    least = _RARE * rates[counts.most_common(1)[0][0]]
+    return {
+        s for s, count in counts.items() if count >= _RARE * counts.total() or rates[s] >= least
+    }
+
+
+def _is_flag_named(record: Record, frame: Words) -> bool:
+    """As `pets_allowed` is by "No pets, but it is furnished"."""
+    flags = (k for k, value in record.fields.items() if value in states.FLAGS and k[-1] != AS_ASKED)
+    return any(len(word) > 3 and word in frame for key in flags for word in spoken(key).split())
 
 
 def is_repeated(uses: Sequence[Use]) -> bool:

@@ -1,16 +1,27 @@
 """A build's conversations, with what is known of who said what."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from rejoinder.release.rules import Origin
+from rejoinder.release.rules import Schema
 from rejoinder.text.cleaning import clean
 from rejoinder.text.normalising import normalise, words
-from rejoinder.text.tool_results import fields_of
+from rejoinder.text.records import EACH, Fields, Result
+from rejoinder.text.spans import Phrases, tokens_of, words_of
+from rejoinder.text.states import FLAGS
+from rejoinder.text.value_formats import Style, spellings
 from rejoinder_build.corpus import Conversation, Corpus
 from rejoinder_build.replies.privacy import contact_detail, customers_of, shared_widely
-from rejoinder_build.replies.uses import Use, ordinary_words, uses_in
-from rejoinder_build.vocabulary import detect_language
+from rejoinder_build.replies.uses import Use, uses_in
+from rejoinder_build.vocabulary import detect_language, frequent_words, given_names, locale_of
+
+_ORDINARY_WORDS, _PLAIN_WORDS = 3000, 500
+_KNOWN_VALUE_WORDS = 3
+_QUOTED = 0.5  # of the times that agents say such a value, a look-up had returned it
+_SAMPLED_VALUES = 20  # of a field, to see which formats suit it
+_TRIVIAL = {"", "lower", "capitalised", "first", "last"}  # they tell no record from another
 
 
 class Logs:
@@ -27,21 +38,44 @@ class Logs:
 
     @cached_property
     def uses(self) -> list[Use]:
-        return uses_in(self.conversations, self.customers, self.ordinary, not self.keep_all)
+        return [*uses_in(self.conversations, self.customers, self.schema, not self.keep_all)]
 
     @cached_property
-    def ordinary(self) -> frozenset[str]:
+    def schema(self) -> Schema:
+        """For a first reading of the logs, which looks for every field in every format."""
+        schema = Schema(language=locale_of(self.language))
         if self.keep_all or not self.conversations:
-            return frozenset()
-        return ordinary_words(self.conversations, self.language, self._public_words)
+            return schema
+        values: defaultdict[str, set[str]] = defaultdict(set)
+        for _, fields in self._fields:
+            for key, value in fields.items():
+                if len(values[key]) < _SAMPLED_VALUES and value not in FLAGS:
+                    values[key].add(value)
+        forms = {
+            key: sorted(
+                {f for v in own for f, _ in spellings(v, Style(schema.language))} - _TRIVIAL
+            )
+            for key, own in values.items()
+        }
+        return replace(
+            schema,
+            asked_keys=frozenset(
+                key for key, own in values.items() if len(own) > 1 and key[-1] != EACH
+            ),
+            forms=forms,
+            ordinary_words=self._ordinary_words(),
+            known_values=self._known_values(),
+        )
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The names of those that enough customers had. A name can itself be private."""
+        names = (conversation.variables for conversation in self.conversations)
+        return shared_widely(zip(self.customers, names, strict=True))
 
     def is_public(self, word: str) -> bool:
         """Whether a word of the corpus may reach a device."""
         return self.keep_all or word in self._public_words
-
-    def is_public_origin(self, origin: Origin) -> bool:
-        """A field's name can be a customer's own, as in `accounts.ada.balance`."""
-        return origin.kind == "typed" or origin.key in self._public_keys
 
     def public_texts(self) -> list[str]:
         """The corpus without its private words, for choosing the tokens that a device will hold."""
@@ -72,12 +106,60 @@ class Logs:
         return (text for text in sorted(shared_widely(said)) if not contact_detail(text))
 
     @cached_property
-    def _public_keys(self) -> set[str]:
-        def keys_in(conversation: Conversation) -> set[str]:
-            results = (fields_of(turn.text) for turn in conversation.turns if turn.role == "tool")
-            return set(conversation.variables).union(*results)
+    def _fields(self) -> list[tuple[int, Fields]]:
+        """Those of each result's first record, with its customer."""
+        return [
+            (customer, Result(turn.as_sent()).record(0).fields)
+            for customer, conversation in zip(self.customers, self.conversations, strict=True)
+            for turn in conversation.turns
+            if turn.role == "tool"
+        ]
 
-        return shared_widely(zip(self.customers, map(keys_in, self.conversations), strict=True))
+    def _ordinary_words(self) -> frozenset[str]:
+        """Words that are no name: those that the logs give no capital within a sentence."""
+        capitals: Counter[str] = Counter()
+        for text in self.texts:
+            tokens = tokens_of(text)
+            for place, (word, start, _) in enumerate(tokens):
+                is_within = place and text[tokens[place - 1].end : start].strip() in ("", ",")
+                capitals[word] += -1 if text[start].islower() else bool(is_within)
+        plain = {word for word, lead in capitals.items() if lead < 0 and self.is_public(word)}
+        undecided = {
+            *frequent_words(self.language, _ORDINARY_WORDS),
+            *filter(self.is_public, capitals),
+        }
+        rest = (word for word in undecided if capitals[word] <= 0 and word.isalpha())
+        return frozenset(plain.union(word for word in rest if word not in given_names()))
+
+    def _known_values(self) -> frozenset[str]:
+        """What look-ups return and customers ask for, such as "savings"."""
+        plain = set(frequent_words(self.language, _PLAIN_WORDS)) | given_names()
+        returned = shared_widely((n, map(words_of, own.values())) for n, own in self._fields)
+        values = Phrases(
+            {
+                own: " ".join(own)
+                for own in returned
+                if len(own) <= _KNOWN_VALUE_WORDS and "".join(own).isalpha() and {*own} - plain
+            }
+        )
+        asked, stated, quoted = [], Counter[str](), Counter[str]()
+        for customer, conversation in zip(self.customers, self.conversations, strict=True):
+            returned_here: set[str] = set()
+            for turn in conversation.turns:
+                found = {span.value for span in values.find(words_of(turn.text))}
+                if turn.role == "user":
+                    asked.append((customer, found))
+                elif turn.role == "tool":
+                    returned_here |= found
+                else:
+                    stated.update(found)
+                    quoted.update(found & returned_here)
+        # An "appointment" may be in someone's calendar, but agents mostly mean just the word.
+        return frozenset(
+            value
+            for value in shared_widely(asked) - set(FLAGS)
+            if quoted[value] >= _QUOTED * stated[value] > 0
+        )
 
     @cached_property
     def _public_words(self) -> set[str]:

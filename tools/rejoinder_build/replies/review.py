@@ -1,7 +1,7 @@
 """The review sheet: held-back replies in groups of like meaning, for the owner to approve."""
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,8 @@ from rejoinder_build.replies.selection import HeldBack
 from rejoinder_build.spreadsheet import as_cells
 
 SheetRow = dict[str, str]
-Embed = Callable[[Sequence[str]], Floats]
 
 _COLUMNS = "approve", "reply", "turns", "customers", "reason", "other wordings", "file", "line"
-_MOST_WORDINGS = 10_000  # the commonest; the rest would not be read
-_ALIKE = 0.8
-_OTHERS_SHOWN = 5
 
 
 def group_by_meaning(vectors: Floats, alike: float) -> list[list[int]]:
@@ -35,32 +31,19 @@ def group_by_meaning(vectors: Floats, alike: float) -> list[list[int]]:
     return groups
 
 
-def review_rows(
-    held_back: Sequence[HeldBack], embed: Embed, marked: Sequence[SheetRow]
-) -> list[SheetRow]:
+def review_rows(held_back: Sequence[HeldBack], marked: Sequence[SheetRow]) -> list[SheetRow]:
     """A row for each group, in its commonest wording. Those that cover most turns come first.
 
     The rows that the owner has `marked` in the sheet that this one replaces are kept, at the end.
     """
-    decided = {row.get("reply") for row in marked}
-    listed = [
-        each
-        for each in held_back[:_MOST_WORDINGS]
-        if as_cells(each.template.text)[0] not in decided
-    ]
-    if not listed:
-        return list(marked)
-    vectors = embed([each.template.text for each in listed])
-    groups = [[listed[row] for row in rows] for rows in group_by_meaning(vectors, _ALIKE)]
-    rows = []
-    for group in sorted(groups, key=lambda group: -sum(len(each.template.uses) for each in group)):
-        (template, reason), *others = group
-        uses = [use for each in group for use in each.template.uses]
-        wordings = "\n".join(each.template.text for each in others[:_OTHERS_SHOWN])
+    decided, rows = {row.get("reply") for row in marked}, []
+    for wordings, uses, reason in held_back:
         counts = len(uses), len({use.customer for use in uses})
-        cells = as_cells("", template.text, *counts, reason, wordings, *uses[0].turn.source)
+        cells = as_cells(
+            "", wordings[0], *counts, reason, "\n".join(wordings), *uses[0].turn.source
+        )
         rows.append(dict(zip(_COLUMNS, cells, strict=True)))
-    return [*rows, *marked]
+    return [*(row for row in rows if row["reply"] not in decided), *marked]
 
 
 def marked_rows(sheet: Path) -> list[SheetRow]:

@@ -1,88 +1,72 @@
-"""Which logged turns count for which reply, and which are held back."""
+"""The replies that a release will hold, each with the logged turns that count for it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Reply
-from rejoinder.release.rules import NO_RULES, Bindings, Origin, Rules, Schema
-from rejoinder.retrieval.transcript import spoken
+from rejoinder.release.rules import NO_RULES, Rules, Schema, Source
+from rejoinder.retrieval.transcript import AS_ASKED
 from rejoinder.text.normalising import reply_id
-from rejoinder.text.placeholders import fill_in, names_in
+from rejoinder.text.records import EACH
 from rejoinder_build.corpus import Answer
+from rejoinder_build.replies.composing import Composer, Meaning, Version
 from rejoinder_build.replies.conditions import (
-    MentionConditions,
-    ResultConditions,
+    RecordConditions,
     is_follow_up,
     is_repeated,
     objections_never_met,
 )
+from rejoinder_build.replies.groups import Embed, Group
+from rejoinder_build.replies.learning import Learnt
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.priors import popularity_priors, wording_priors
-from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_metadata
-from rejoinder_build.replies.rewording import Aligner, frame_of_answer, similar_frames
-from rejoinder_build.replies.templates import Binding, Template, templates_of
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS, shared_metadata
 from rejoinder_build.replies.uses import Use
+from rejoinder_build.replies.wordings import as_spoken, pieces_of, template_of
 
-_LEAST_BINDING_USES = 2
-# With this many uses the encoder learns whether a wording has occasions of its own. If it has none,
-# a search still drops it as a paraphrase.
-_OWN_ROW_FROM = 50
+_NEXT_VERSION = 0.0003  # comes off the prior, so that a reply's versions come up in their order
+_SHOWN_WORDINGS = 6
 
 
 @dataclass(eq=False)
 class Row:
-    """A reply in the conversation index. An answer has a row for each way of filling it."""
+    """A reply in the conversation index. The versions of one reply share their `text`."""
 
     entry: Entry
+    text: str  # as the encoder reads it
     uses: list[Use] = field(default_factory=list)
     rules: Rules = NO_RULES
     prior: float = 0.0
-
-    @cached_property
-    def text(self) -> str:
-        """As the encoder reads it, and as it reads a turn that has these values."""
-        fields = {
-            name: origins[0].key
-            for name, origins in self.rules.bindings.items()
-            if origins[0].kind == "field"
-        }
-        return fill_in(self.entry.text, lambda name: spoken(fields.get(name, name)))[0]
 
     def reply(self) -> Reply:
         return Reply(*self.entry[:3], self.rules)
 
 
 class HeldBack(NamedTuple):
-    template: Template
+    """Sentences that do the same thing, none of which may be offered."""
+
+    wordings: list[str]  # the commonest few
+    uses: list[Use]
     reason: str
 
 
 @dataclass
 class Replies:
     approved: list[Entry]
+    schema: Schema
     rows: list[Row] = field(default_factory=list)
+    # The row that each turn teaches, whether or not it covers all of that turn.
+    taught: dict[Use, Row] = field(default_factory=dict)
     held_back: list[HeldBack] = field(default_factory=list)
-    turns: int = 0  # the assistant's, in the logs
+    # The assistant's turns, by whether they state a value and whether a reply covers them.
+    turns: Counter[tuple[bool, bool]] = field(default_factory=Counter)
 
     def logged(self) -> list[Entry]:
-        return [row.entry.with_rules(row.rules) for row in self.rows if row.entry.logged]
-
-    def coverage(self) -> float:
-        return sum(len(row.uses) for row in self.rows) / max(self.turns, 1)
-
-    def schema(self, ordinary: frozenset[str]) -> Schema:
-        facts = (fact for row in self.rows for clause in row.rules.requires for fact in clause)
-        bindings: defaultdict[str, dict[str, list[Origin]]] = defaultdict(dict)
-        for row in self.rows:
-            for name, origins in () if row.entry.logged else row.rules.bindings.items():
-                known = bindings[row.entry.id].setdefault(name, [])
-                known += [origin for origin in origins if origin not in known]
-        status_keys = frozenset(f.key for f in facts if f.key and f.test != "exists")
-        return Schema(status_keys, ordinary, dict(bindings))
+        rows = {row.entry.id: row for row in reversed(self.rows) if row.entry.logged}
+        return [row.entry.with_rules(row.rules) for row in reversed(rows.values())]
 
 
 def entry_of(answer: Answer) -> Entry:
@@ -91,138 +75,169 @@ def entry_of(answer: Answer) -> Entry:
 
 
 def select_replies(
-    answers: Sequence[Answer], logs: Logs, approved_only: bool, usage: dict[str, int]
+    answers: Sequence[Answer],
+    logs: Logs,
+    embed: Embed,
+    approved_only: bool,
+    usage: Mapping[str, int],
 ) -> Replies:
     """`usage` has the times that each reply was sent from a release, by id."""
-    replies = Replies([*map(entry_of, answers)], turns=len(logs.uses))
-    if logs.keep_all:
-        replies.rows = _as_written(replies.approved, logs, approved_only)
+    replies = Replies([*map(entry_of, answers)], logs.schema)
+    if logs.keep_all or not logs.uses:
+        alike = [[row] for row in _as_written(replies, logs, approved_only)]
     else:
-        _as_templates(replies, logs, approved_only)
-    results = ResultConditions(logs.uses)
-    for row in replies.rows:
-        needed = results.of(row.uses)
-        row.rules = row.rules._replace(
-            requires=(*needed, *row.rules.requires),
-            repeats=is_repeated(row.uses),
-            is_follow_up=is_follow_up(row.uses) and not needed,
-            never_after=objections_never_met(row.uses),
-        )
-    used = {row.entry.id for row in replies.rows}
-    replies.rows += [Row(e) for e in replies.approved if not e.examples and e.id not in used]
-    _set_priors(replies.rows, usage, logs.keep_all)
+        logged_as = {entry_of(answer).id: answer.logged_as for answer in answers}
+        learnt = Learnt(logs, replies.approved, logged_as, embed)
+        alike = _as_learnt(replies, logs, learnt, approved_only)
+    used = {row.entry.id for rows in alike for row in rows}
+    unused = (e for e in replies.approved if not e.examples and e.id not in used)
+    alike += [[Row(entry, as_spoken(pieces_of(entry.text)))] for entry in unused]
+    replies.rows = [row for rows in alike for row in rows]
+    _set_priors(alike, replies.taught, usage, logs.keep_all)
     return replies
 
 
-def _as_written(approved: Sequence[Entry], logs: Logs, approved_only: bool) -> list[Row]:
-    rows = {reply_id(entry.text): Row(entry) for entry in approved}
+def _as_written(replies: Replies, logs: Logs, approved_only: bool) -> list[Row]:
+    rows = {reply_id(entry.text): Row(entry, entry.text) for entry in replies.approved}
     for use in logs.uses:
         text, source = use.turn.text, use.turn.source
         if (key := reply_id(text)) not in rows and not approved_only:
-            rows[key] = Row(Entry(key, text, {}, *source, logged=True))
+            rows[key] = Row(Entry(key, text, {}, *source, logged=True), text)
         if key in rows:
             rows[key].uses.append(use)
-    for row in rows.values():
+            replies.taught[use] = rows[key]
+        replies.turns[False, key in rows] += 1
+    conditions, tied = RecordConditions(logs.uses, {}), set[str]()
+    used = [row for row in rows.values() if row.uses]
+    for row in used:
         if row.entry.logged:
-            row.entry.metadata.update(_metadata(row.uses, logs, least=1) or {})
-    return [row for row in rows.values() if row.uses]
+            sent_under = (logs.conversations[use.conversation].metadata for use in row.uses)
+            metadata: Mapping[str, Any] = shared_metadata(sent_under, lambda *_: True) or {}
+            row.entry.metadata.update(metadata)
+        rules = Rules(failures=conditions.failures(row.uses))
+        if len({use.customer for use in row.uses}) >= MIN_CUSTOMERS:
+            ties = conditions.ties([(use, ()) for use in row.uses])
+            tied.update(*ties.states)
+            rules = replace(rules, records=conditions.expected(row.uses, (), (), ties) or ())
+        row.rules = _in_dialogue(rules, row.uses)
+    replies.schema = _schema(logs, used, conditions, tied, {}, [])
+    return used
 
 
-def _as_templates(replies: Replies, logs: Logs, approved_only: bool) -> None:
-    aligner, templates = Aligner(logs.language), templates_of(logs.uses)
-    metadata = {template: _metadata(template.uses, logs, MIN_CUSTOMERS) for template in templates}
+def _as_learnt(
+    replies: Replies, logs: Logs, learnt: Learnt, approved_only: bool
+) -> list[list[Row]]:
+    alike, covered, tied = [], set[Use](), set[str]()
+    for meaning in Composer(learnt, approved_only).meanings():
+        alike.append(rows := [*_rows_of(meaning, logs)])
+        replies.taught |= dict.fromkeys([*meaning.uses, *meaning.partial], rows[0])
+        covered.update(meaning.uses)
+        tied.update(*meaning.ties.states if meaning.ties else ())
+    replies.turns.update((bool(learnt.sources[use]), use in covered) for use in logs.uses)
 
-    counted: defaultdict[int, list[tuple[Bindings, list[Use]]]] = defaultdict(list)
-    frames, others = [frame_of_answer(entry.text) for entry in replies.approved], []
-    for template, close in zip(
-        templates, similar_frames([t.frame for t in templates], frames), strict=True
-    ):
-        if found := aligner.closest(
-            template, {n: frames[n] for n in close}, metadata[template] is not None
-        ):
-            number, bindings = found
-            names = names_in(replies.approved[number].text)
-            bound = {
-                name: each
-                for name, each in zip(names, bindings, strict=True)
-                if each and logs.is_public_origin(each[0])
-            }
-            counted[number].append((bound, template.uses))
+    def held_back(group: Group, reason: Callable[..., str | None]) -> HeldBack:
+        texts = (template_of(wording.pieces, logs.variables)[0] for wording in group)
+        uses = [use for wording in group for use in wording.uses]
+        return HeldBack([*dict.fromkeys(texts)][:_SHOWN_WORDINGS], uses, str(reason(group[0])))
+
+    replies.held_back = [held_back(group, learnt.reasons.get) for group in learnt.held_back]
+    if approved_only:
+        unapproved = (group for group in learnt.groups if not group[0].entry)
+        replies.held_back += [held_back(g, lambda _: "not an approved answer") for g in unapproved]
+    replies.held_back.sort(key=lambda each: -len(each.uses))
+    stated = [source for own in learnt.sources.values() for source in own]
+    rows = [row for own in alike for row in own]
+    replies.schema = _schema(logs, rows, learnt.conditions, tied, learnt.cues, stated)
+    return alike
+
+
+def _rows_of(meaning: Meaning, logs: Logs) -> Iterator[Row]:
+    text = as_spoken(meaning.versions[0].pieces)
+    for version in meaning.versions:
+        if version.entry:
+            entry, sources = version.entry, {n: [s] for n, s in (version.bound or {}).items()}
         else:
-            others.append(template)
-    for number, ways in counted.items():
-        replies.rows += _rows_of_answer(replies.approved[number], ways)
-
-    reasons = {t: _reason(t, metadata[t], approved_only) for t in others}
-    kept, mentions = (
-        [t for t in others if not reasons[t]],
-        MentionConditions(logs.uses, logs.language),
-    )
-    rows: dict[Template, Row] = {}
-    for template, close in zip(
-        others, similar_frames([t.frame for t in others], [t.frame for t in kept]), strict=True
-    ):
-        reason, own = reasons[template], metadata[template]
-        # A paraphrase counts for the commoner wording, if that is offered wherever it would be.
-        commoner = {
-            n: kept[n].frame
-            for n in close
-            if kept[n] in rows
-            and kept[n].bindings == template.bindings
-            and (reason or metadata[kept[n]] == own)
-        }
-        is_minor = reason or len(template.uses) < _OWN_ROW_FROM
-        if is_minor and (found := aligner.closest(template, commoner, not reason)):
-            rows[kept[found[0]]].uses += template.uses
-        elif reason:
-            replies.held_back.append(HeldBack(template, reason))
-        else:
-            source = template.uses[0].turn.source
-            entry = Entry(reply_id(template.text), template.text, own or {}, *source, logged=True)
-            slots = dict(zip(template.names, template.bindings, strict=True))
-            rules = Rules(slots, mentions.of(template), is_learnt=bool(slots))
-            rows[template] = Row(entry, list(template.uses), rules)
-    replies.rows += rows.values()
+            template, sources = template_of(version.pieces, logs.variables)
+            metadata, source = dict[str, Any](version.metadata), version.uses[0].turn.source
+            entry = Entry(reply_id(template), template, metadata, *source, logged=True)
+        rules = replace(
+            _moving_on(version, meaning.uses),
+            sources=sources,
+            language=logs.schema.language if sources else NO_RULES.language,
+            is_learnt=entry.logged and bool(sources),
+        )
+        yield Row(entry, text, version.uses, _in_dialogue(rules, meaning.uses))
 
 
-def _metadata(uses: Sequence[Use], logs: Logs, least: int) -> dict[str, Any] | None:
-    if len(uses) < least:
-        return None
-    return shared_metadata(
-        [(u.customer, logs.conversations[u.conversation].metadata) for u in uses], least
+def _moving_on(version: Version, uses: Sequence[Use]) -> Rules:
+    """Its rules, with the next record of a list in place of the current one if agents took that."""
+    stated = {p.record for p in version.pieces if isinstance(p, Source) and p.kind == "field"}
+    records = []
+    for number, expected in enumerate(version.rules.records):
+        votes = Counter(use.reported[number].is_next for use in uses if use.reported[number:])
+        records.append(replace(expected, is_next=number in stated and votes[True] > votes[False]))
+    return replace(version.rules, records=tuple(records))
+
+
+def _in_dialogue(rules: Rules, uses: Sequence[Use]) -> Rules:
+    return replace(
+        rules,
+        repeats=is_repeated(uses),
+        is_follow_up=is_follow_up(uses) and not rules.records,
+        never_after=objections_never_met(uses),
     )
 
 
-def _reason(template: Template, metadata: object, approved_only: bool) -> str | None:
-    if detail := contact_detail(template.text):
-        return f"has a {detail}".replace(" a e", " an e")
-    if metadata is None:
-        return f"fewer than {MIN_CUSTOMERS} customers were sent this wording"
-    return "not an approved answer" if approved_only else None
+def _schema(
+    logs: Logs,
+    rows: Sequence[Row],
+    conditions: RecordConditions,
+    tied: set[str],
+    cues: Mapping[str, frozenset[str]],
+    stated: Sequence[Source],
+) -> Schema:
+    """With only what these rows need, and nothing that few customers had."""
+    names = frozenset(name for name in conditions.public if name and isinstance(name, str))
+    forms = defaultdict(list)
+    for (kind, key, form), count in Counter(source[:3] for source in stated).most_common():
+        if kind == "field" and form in logs.schema.forms.get(key, ()) and count >= MIN_CUSTOMERS:
+            forms[key].append(form)
+    asked = frozenset(key[:-1] for key in tied if key.endswith(AS_ASKED))
+    rules = defaultdict(list)
+    for row in rows:
+        if not row.entry.logged and row.rules != NO_RULES:
+            rules[row.entry.id].append(row.rules)
+    roles = {s.key for row in rows for own in row.rules.sources.values() for s in own}
+    counts = {name for name in names if name.endswith(EACH)}
+    return replace(
+        logs.schema,
+        status_keys=frozenset(counts | {key for key in tied if not key.endswith(AS_ASKED)}),
+        names=names,
+        asked_keys=asked,
+        forms={
+            key: logs.schema.forms[key] if key in asked else forms[key]
+            for key in {*forms, *asked} & names
+        },
+        cues={role: own for role, own in cues.items() if role in roles},
+        rules=dict(rules),
+    )
 
 
-def _rows_of_answer(entry: Entry, ways: Sequence[tuple[Bindings, list[Use]]]) -> Iterator[Row]:
-    """A slot that was filled from a rare or unknown place takes its usual one."""
-    support: defaultdict[str, Counter[Binding]] = defaultdict(Counter)
-    for bindings, uses in ways:
-        for name, origins in bindings.items():
-            support[name][tuple(origins)] += len(uses)
-    rows: dict[tuple[Binding, ...], Row] = {}
-    for bindings, uses in ways:
-        bound = {}
-        for name, counts in support.items():
-            own, (usual, most) = tuple(bindings.get(name, ())), counts.most_common(1)[0]
-            if most >= _LEAST_BINDING_USES:
-                bound[name] = own if counts[own] >= MIN_CUSTOMERS else usual
-        rows.setdefault(tuple(bound.values()), Row(entry, [], Rules(bound))).uses += uses
-    return iter(rows.values())
-
-
-def _set_priors(rows: Sequence[Row], usage: dict[str, int], as_written: bool) -> None:
-    sent = [len({use.conversation for use in r.uses}) + usage.get(r.entry.id, 0) for r in rows]
-    for row, prior in zip(rows, popularity_priors(sent), strict=True):
-        row.prior = prior
+def _set_priors(
+    alike: Sequence[Sequence[Row]],
+    taught: Mapping[Use, Row],
+    usage: Mapping[str, int],
+    as_written: bool,
+) -> None:
+    sent = Counter(row for row, _ in {(row, use.conversation) for use, row in taught.items()})
+    times = [
+        sent[rows[0]] + sum(usage.get(key, 0) for key in {r.entry.id for r in rows})
+        for rows in alike
+    ]
+    for rows, prior in zip(alike, popularity_priors(times), strict=True):
+        for place, row in enumerate(rows):
+            row.prior = prior - _NEXT_VERSION * place
     if as_written:
-        used = [row for row in rows if row.uses]
+        used = [row for [row] in alike if row.uses]
         for row, prior in zip(used, wording_priors([r.entry.text for r in used]), strict=True):
             row.prior += prior

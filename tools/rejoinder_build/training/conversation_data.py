@@ -50,7 +50,7 @@ class ConversationData:
             for turns in dict.fromkeys(map(self._turns, dialogues))
             for start in range(0, len(turns) - 1, _WINDOW - 1)
         ]
-        self.priors = {self._row(template.text): template.prior for template in templates}
+        self.priors = {self._row(template.text): template.prior for template in templates[::-1]}
         self.sent = Counter(t.target for w in self.windows for t in w[1:] if t.role == "assistant")
         self.is_narrow = len(self.texts) < _NARROW
         self.is_scripted = 2 * sum(self.sent[row] for row in self.priors) > self.sent.total()

@@ -36,12 +36,13 @@ _BROAD_REGIME = _Regime(1.1e-2, epochs=22, dropout=0.15, word_dropout=0.1, weigh
 _NARROW_REGIME = _Regime(5e-3, epochs=25, dropout=0.1, word_dropout=0.05, weight_decay=0.05)
 # For large logs in which most replies are templates.
 _SCRIPTED_REGIME = _Regime(
-    8e-3, 8, dropout=0.1, word_dropout=0.05, weight_decay=0.1, strayed=0.1, openings=4
+    8e-3, int(__import__("os").environ.get("EP",5)), dropout=0.1, word_dropout=0.05, weight_decay=0.1, strayed=0.1, openings=4
 )
 _DISTILLATION = 4.0
 _BATCH_TURNS = 400
 _TURNS_TO_SEE = 2_000_000  # lowers the epochs, and so bounds the build time, of a large corpus
 _TAUGHT_TURNS = 75_000  # the teacher costs as much as ten epochs, so it labels at most this many
+_TAUGHT_SCRIPTED_TURNS = 10_000  # there the templates have more to teach than it has
 
 OFF_TOPIC_COSINE = 0.35  # what no reply may reach, after an off-topic message
 UNKNOWN_COSINE = 0.5  # what no template should reach, where the agent wrote something else
@@ -61,7 +62,8 @@ class ConversationTrainer:
         self._lexicon = lexicon
         self.data = data = ConversationData(lexicon, dialogues, templates, questions)
         self.turns, texts = Ragged.of(data.tokens), list(data.texts)
-        taught = torch.randperm(len(texts))[:_TAUGHT_TURNS]
+        most = _TAUGHT_SCRIPTED_TURNS if data.is_scripted else _TAUGHT_TURNS
+        taught = torch.randperm(len(texts))[:most]
         meanings = base.embed([base.tokenize(texts[row]) for row in taught.tolist()])
         meanings = F.normalize(meanings - meanings.mean(0), dim=-1)
         self._meanings = torch.zeros(len(data.tokens), meanings.shape[1], dtype=torch.float16)

@@ -1,0 +1,166 @@
+"""Fills a reply in from this conversation's records, or finds that it would not be true here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from rejoinder.api import MAX_CHARACTERS
+from rejoinder.release.rules import Age, Expected, Rules, Schema, Source
+from rejoinder.retrieval.look_ups import InView
+from rejoinder.retrieval.transcript import Transcript, style_of
+from rejoinder.text.addressing import without_name
+from rejoinder.text.failures import ANY_FAILURE, claims_success
+from rejoinder.text.messages import Turns
+from rejoinder.text.placeholders import fill_in, names_in
+from rejoinder.text.records import Record, as_text
+from rejoinder.text.spans import words_of
+from rejoinder.text.states import FLAGS
+from rejoinder.text.typed_values import shape_of
+from rejoinder.text.value_formats import Style, is_sign_of, written
+
+_SIGNED = re.compile(r"([$£¤¥₠-₿]) ?\{|\} ?([$£¤¥₠-₿])(?!\{)")
+_ARTICLE = re.compile(r"\b([Aa])(n?)(?= \{([\w.]+)\})")
+
+
+class Grounded(NamedTuple):
+    text: str
+    missing: Sequence[str] = ()
+    records: Sequence[Record] = ()  # those that it reports
+
+
+class RuledOut(NamedTuple):
+    """Why a reply cannot be sent here."""
+
+    cause: str
+    record: Record | None = None
+
+
+def choose(expected: Expected, in_view: Sequence[InView]) -> Record | RuledOut:
+    """The record for a reply. It never falls back on one that is not under discussion."""
+    first = None
+    for result, age, record, next_place in in_view:
+        if age > expected.age:
+            continue
+        if expected.is_next or expected.place is not None:
+            place = next_place if expected.is_next else expected.place
+            if place is None or place >= len(result):
+                continue
+            record = result.record(place)
+        if (key := expected.mismatch(record)) is None:
+            return record
+        first = first or RuledOut(f"it was never sent with this {key.rstrip('?.*')}", record)
+    return first or RuledOut("it reports a look-up, and there is none to report")
+
+
+class Grounds:
+    """All that a reply may rest on. Nothing is read before some reply needs it."""
+
+    def __init__(self, schema: Schema, turns: Turns, variables: Mapping[str, object]) -> None:
+        self._schema, self._turns = schema, turns
+        texts = {key: as_text(value) for key, value in variables.items() if value is not None}
+        self._variables = {key: text for key, text in texts.items() if text}
+        self.has_results = any(turn.role == "tool" for turn in turns)
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        return Transcript(self._schema, self._turns)
+
+    def ground(self, text: str, rules: Rules, needs_records: bool = True) -> Grounded | RuledOut:
+        """An answer that was asked for by a question needs no look-up, but must not defy one."""
+        if not (self.has_results or rules.records or rules.mentions or "{" in text):
+            return Grounded(text)
+        in_view = self.transcript.in_view if self.has_results else ()
+        records: dict[int, Record] = {}
+        for number, expected in enumerate(rules.records):
+            if not isinstance(found := choose(expected, in_view), RuledOut):
+                records[number] = found
+            elif needs_records or (found.record and _is_about(expected, found.record)):
+                return found
+        if rules.mentions and not self._heard.issuperset(rules.mentions):
+            return RuledOut("it names something that has not come up")
+        records |= _by_fields_alone(rules, in_view)
+        if failed := self._failure(text, rules, [*records.values()], in_view):
+            return RuledOut("the look-up failed", failed)
+        if "{" not in text:
+            return Grounded(text, (), [*records.values()])
+        return self._filled(text, rules, records)
+
+    def _failure(
+        self, text: str, rules: Rules, own: Sequence[Record], in_view: Sequence[InView]
+    ) -> Record | None:
+        """A failed call that the logs never show this reply after, and that it would pass over."""
+        latest = [view.record for view in in_view if view.age < Age.EARLIER]
+        for record in () if ANY_FAILURE in rules.failures else (*own, *latest):
+            if not record.failures or record.failures.issubset(rules.failures):
+                continue
+            # Of parallel calls, one may have failed while the reply is about another.
+            is_about_another = own and own[0] in latest and (rules.sources or own[0] == latest[0])
+            if record in own or (not is_about_another and (own or claims_success(text))):
+                return record
+        return None
+
+    def _filled(self, text: str, rules: Rules, records: dict[int, Record]) -> Grounded | RuledOut:
+        values = {name: self._value(name, rules, records) for name in names_in(text)}
+        for name in [name for name, value in values.items() if value is None and rules.is_learnt]:
+            is_a_field = any(source.kind == "field" for source in rules.sources.get(name, ()))
+            if is_a_field or (shorter := without_name(text, f"{{{name}}}")) is None:
+                return RuledOut(f"it has no value for {name}", records.get(0))
+            text = shorter
+        for before, after in _SIGNED.findall(text):
+            for record in records.values():
+                style = style_of(record, rules.language)
+                if style.currency and not is_sign_of(before or after, style):
+                    return RuledOut(f"its amount is not in {style.currency}", record)
+        if rules.is_learnt and rules.language == "en":
+            text = _ARTICLE.sub(lambda found: _article(found, values.get(found[3])), text)
+        filled, missing = fill_in(text, values.get)
+        if len(filled) > MAX_CHARACTERS or (missing and rules.is_learnt):
+            return RuledOut("it would be too long" if not missing else "it lacks a value")
+        return Grounded(filled, missing, [*records.values()])
+
+    def _value(self, name: str, rules: Rules, records: dict[int, Record]) -> str | None:
+        sources = rules.sources.get(name) or [Source("variable", name)]
+        given = [(name, sources[0].form), *(s[1:3] for s in sources if s.kind == "variable")]
+        for key, form in given:
+            if value := self._variables.get(key):
+                return written(value, form, Style(rules.language)) or value
+        for kind, key, form, number in sources:
+            record = records.get(number) if kind == "field" else None
+            if record and (value := record.fields.get(key)) and value not in FLAGS:
+                value = written(value, form, style_of(record, rules.language))
+                return None if value and self._is_corrected(value) else value
+        if keys := [source.key for source in sources if source.kind == "typed"]:
+            cues = frozenset[str]().union(*(self._schema.cues.get(key, [key]) for key in keys))
+            if typed := self.transcript.typed(cues):
+                return written(typed.text, sources[-1].form, Style(rules.language))
+        return None
+
+    def _is_corrected(self, value: str) -> bool:
+        """Whether the customer has asked for another time, date or amount since the look-up."""
+        others = [each for each in self.transcript.typed_since_look_up() if each.text != value]
+        return bool(others) and shape_of(value) in {each.shape for each in others}
+
+    @cached_property
+    def _heard(self) -> set[str]:
+        return self.transcript.heard().union(*map(words_of, self._variables.values()))
+
+
+def _by_fields_alone(rules: Rules, in_view: Sequence[InView]) -> dict[int, Record]:
+    """For values whose record has no conditions, the newest that has any of their fields."""
+    spare = len(rules.records)
+    sources = (source for own in rules.sources.values() for source in own)
+    keys = [s.key for s in sources if s.kind == "field" and s.record == spare] if in_view else []
+    found = (view.record for view in in_view if not view.record.fields.keys().isdisjoint(keys))
+    return {spare: record} if keys and (record := next(found, None)) else {}
+
+
+def _article(found: re.Match[str], value: str | None) -> str:
+    """ "A" or "an". Where spelling does not tell, as with "Uber" or "8", it stays."""
+    start = (value or "").lower()
+    is_unclear = not start[:1].isalpha() or start.startswith(("u", "h", "eu", "one")) or (value or "")[:2].isupper()
+    return found[0] if is_unclear else found[1] + "n" * (start[0] in "aeio")
+
+
+def _is_about(expected: Expected, record: Record) -> bool:
+    return record.tool in expected.tools or any(key in record.fields for key, _ in expected.fields)

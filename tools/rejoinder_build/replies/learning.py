@@ -1,0 +1,153 @@
+"""All that the logs teach about single wordings: their values, their groups and their rules."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from rejoinder.release.catalogue import Entry
+from rejoinder.release.rules import Rules, Source
+from rejoinder.text.spans import tokens_of
+from rejoinder.text.typed_values import values_in
+from rejoinder_build.replies.conditions import RecordConditions, Ties, stated_keys
+from rejoinder_build.replies.field_slots import Text, field_slots
+from rejoinder_build.replies.groups import Embed, Grouper
+from rejoinder_build.replies.logs import Logs
+from rejoinder_build.replies.macros import Macros
+from rejoinder_build.replies.occasions import Occasions
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS, CommonRuns, contact_detail
+from rejoinder_build.replies.typed_slots import CUSTOMERS_NAME, add_typed_slots
+from rejoinder_build.replies.uses import Use
+from rejoinder_build.replies.wordings import (
+    SLOT,
+    Said,
+    Wording,
+    frame_of,
+    sentences_of,
+    whole_turn,
+    wordings_of,
+)
+from rejoinder_build.vocabulary import frequent_words, given_names
+
+RARE = f"fewer than {MIN_CUSTOMERS} customers were sent this wording"
+UNSOURCED = "has a value that the conversation does not show"
+
+_BORNE_OUT = 0.3  # of a wording's uses must show where a typed value came from
+_MOSTLY_HEARD = 0.8
+_GRAMMAR_WORDS = 300
+
+
+class Learnt:
+    def __init__(
+        self,
+        logs: Logs,
+        approved: Sequence[Entry],
+        logged_as: Mapping[str, Sequence[str]],
+        embed: Embed,
+    ) -> None:
+        self._logs, uses, schema = logs, logs.uses, logs.schema
+        texts = [_text_of(use, logs) for use in uses]
+        slots = field_slots(texts, [c.variables for c in logs.conversations], schema.language)
+        self.cues = add_typed_slots(texts, slots, given_names())
+        self.sources = {use: [s.source for s in own] for use, own in zip(uses, slots, strict=True)}
+        quoted = {use: [*stated_keys(own)] for use, own in self.sources.items()}
+        self.conditions = RecordConditions(uses, quoted)
+        self._echoed = _echoed_words(texts, logs.language)
+
+        self.turns = {use: whole_turn(use, own) for use, own in zip(uses, slots, strict=True)}
+        self.sentences = {u: [*sentences_of(u, own)] for u, own in zip(uses, slots, strict=True)}
+        said = [each for own in self.sentences.values() for each in own]
+        self.runs = CommonRuns(
+            ((s.use.customer, self.metadata_of(s.use), frame_of(s.pieces)) for s in said),
+            {key for conversation in logs.conversations for key in conversation.metadata},
+        )
+        macros = Macros(approved, logged_as, logs.language, self._is_usable)
+        turns = macros.absorb(wordings_of(self.turns.values()))
+        # Those that stay whole: macros, and whatever else many customers were sent word for word.
+        self.whole = [w for w in turns if w.entry or (w.is_established and not self._unfit(w))]
+        sentences = macros.absorb(wordings_of(said))
+        self.reasons = {wording: self._reason(wording) for wording in sentences}
+        self.grouper = Grouper(sentences, embed, Occasions(uses))
+        self.groups, self.held_back = self.grouper.groups(
+            [wording for wording in sentences if not self.reasons[wording]],
+            [wording for wording in sentences if self.reasons[wording]],
+        )
+        self.group_of: dict[int, int] = {  # by the `id` of what was said
+            id(each): number
+            for number, group in enumerate([*self.groups, *self.held_back])
+            for wording in group
+            for each in wording.said
+        }
+        self.group_ties = cache(self._ties_of)
+
+    def metadata_of(self, use: Use) -> dict[str, str]:
+        return self._logs.conversations[use.conversation].metadata
+
+    def rules(self, wording: Wording, ties: Ties) -> Rules | None:
+        """All but its sources. None if its own uses leave nothing safe to say."""
+        records = self.conditions.expected(wording.uses, wording.sources, wording.frame, ties)
+        if records is None:
+            return None
+        return Rules(
+            records=records,
+            failures=self.conditions.failures(wording.uses),
+            mentions=() if wording.entry else self._mentions(wording),
+        )
+
+    def _ties_of(self, group: int) -> Ties:
+        return self.ties([said for wording in self.groups[group] for said in wording.said])
+
+    def ties(self, said: Sequence[Said]) -> Ties:
+        return self.conditions.ties([(each.use, frame_of(each.pieces)) for each in said])
+
+    def _mentions(self, wording: Wording) -> tuple[str, ...]:
+        """The "salon" of "I found a nice salon", and the John of "okay john".
+
+        A reply that many customers were sent is no echo of one of them, unless it has a name.
+        """
+        echoed = self._echoed.intersection(wording.frame)
+        if wording.is_established:
+            text = "".join(piece for piece in wording.pieces if isinstance(piece, str))
+            schema, tokens = self._logs.schema, tokens_of(text)
+            spans = values_in(text, tokens, schema.ordinary_words, schema.known)
+            values = {token.word for first, stop, _ in spans for token in tokens[first:stop]}
+            echoed = {
+                w
+                for w in echoed
+                if w in values or w in given_names() or (not w.isascii() and len(w) == 1)
+            }
+        return tuple(sorted(w for w in echoed if all(w in use.heard for use in wording.uses)))
+
+    def _reason(self, wording: Wording) -> str | None:
+        """Why a sentence may not be offered."""
+        if wording.entry:
+            return None
+        return self._unfit(wording) or (None if self.runs.has(wording.frame) else RARE)
+
+    def _unfit(self, wording: Wording) -> str | None:
+        text = "".join(piece if isinstance(piece, str) else SLOT for piece in wording.pieces)
+        if detail := contact_detail(text):
+            return f"has a {detail}".replace(" a e", " an e")
+        return None if all(self._is_usable(wording, s) for s in wording.sources) else UNSOURCED
+
+    def _is_usable(self, wording: Wording, source: Source) -> bool:
+        if source.kind == "field":  # its name can be a customer's own, as in `accounts.ada.balance`
+            return source.key in self.conditions.public
+        if source.kind == "variable":
+            is_written = any(source.key in each.text for each in wording.said)  # as `{agent}` is
+            return source == CUSTOMERS_NAME or source.key in self._logs.variables or is_written
+        explained = sum(source not in each.unexplained for each in wording.said)
+        return source.key in self.cues and explained >= _BORNE_OUT * len(wording.said)
+
+
+def _text_of(use: Use, logs: Logs) -> Text:
+    tokens, schema = tokens_of(use.turn.text), logs.schema
+    shaped = values_in(use.turn.text, tokens, schema.ordinary_words, schema.known)
+    return Text(use, tokens, tuple(token.word for token in tokens), shaped)
+
+
+def _echoed_words(texts: Sequence[Text], language: str) -> set[str]:
+    """Words that agents hardly ever say before the conversation has."""
+    said = Counter(word for text in texts for word in set(text.words))
+    heard = Counter(word for text in texts for word in text.use.heard)
+    mostly = {word for word, count in heard.items() if count >= _MOSTLY_HEARD * said[word]}
+    return mostly - set(frequent_words(language, _GRAMMAR_WORDS))

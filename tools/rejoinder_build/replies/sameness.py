@@ -1,0 +1,79 @@
+"""Judges, without labels, whether a suggestion does what the agent's own reply did."""
+
+import os
+from functools import lru_cache
+from typing import NamedTuple
+
+from rejoinder.retrieval.index import Index
+from rejoinder.retrieval.transcript import Transcript, spoken
+from rejoinder.text.acts import acts_of
+from rejoinder.text.messages import Turns
+from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.spans import Phrases, Words, words_of
+from rejoinder.text.states import FLAGS
+from rejoinder.text.value_formats import Style, spellings
+
+_ALIKE = float(
+    os.environ.get("SAME", 0.6)
+)  # the cosine of two replies, once their values are named and not stated
+_SHORTEST_VALUE = 3  # characters. A shorter number is counted, but not traced to a field
+_TOLD_RECORDS = 20
+_TELLING = frozenset(["asks", "negated", "done"])
+
+
+class Reading(NamedTuple):
+    outline: str  # with the names of fields in place of their values
+    looked_up: frozenset[str]
+    numbers: frozenset[str]  # the other values
+    acts: frozenset[str]
+
+    @property
+    def states_a_value(self) -> bool:
+        return bool(self.looked_up or self.numbers)
+
+
+class Judge:
+    """It reads meaning with one release's question encoder, whichever release it judges."""
+
+    def __init__(self, index: Index) -> None:
+        self._schema = index.schema
+        self._embed = lru_cache(maxsize=4096)(index.question_encoder())
+
+    def values_in(self, turns: Turns) -> Phrases[tuple[str, str]]:
+        """What a conversation's look-ups returned, in every format, each with its field."""
+        values: dict[Words, tuple[str, str]] = {}
+        for result, *_ in reversed(Transcript(self._schema, turns).in_view):
+            for place in range(min(len(result), _TOLD_RECORDS)):
+                for key, value in result.record(place).fields.items():
+                    values |= dict.fromkeys(_spellings(value, self._schema.language), (key, value))
+        return Phrases(values)
+
+    def read(self, text: str, values: Phrases[tuple[str, str]]) -> Reading:
+        words, normalised = [*words_of(text)], normalise(text)
+        found = [*values.find(tuple(words))]
+        for first, stop, (key, _) in reversed(found):
+            words[first:stop] = [spoken(key)]
+        return Reading(
+            " ".join(words),
+            frozenset(span.value[1] for span in found),
+            frozenset(word for word in words if any(map(str.isdecimal, word))),
+            _TELLING & frozenset[str]().union(*map(acts_of, sentences(normalised))),
+        )
+
+    def is_same(self, offered: Reading, sent: Reading) -> bool:
+        if offered.looked_up != sent.looked_up or not offered.numbers <= sent.numbers:
+            return False
+        if offered.outline == sent.outline:
+            return True
+        cosine = float(self._embed(offered.outline) @ self._embed(sent.outline))
+        return offered.acts == sent.acts and cosine >= _ALIKE
+
+
+@lru_cache(maxsize=2**14)
+def _spellings(value: str, language: str) -> list[Words]:
+    if len(value) < _SHORTEST_VALUE or value in FLAGS:
+        return []
+    partial = "first", "last"
+    return [
+        words_of(text) for form, text in spellings(value, Style(language)) if form not in partial
+    ]
