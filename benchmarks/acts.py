@@ -1,0 +1,125 @@
+"""The learnt reading of a sentence against the English rules: `python -m benchmarks.acts [DATA]`.
+
+acts_held_out.tsv is model-written and model-labelled, by the model that wrote the seeds, so it
+flatters the network. DATA adds sentences that people wrote.
+"""
+
+import csv
+import gzip
+import json
+import sys
+import time
+from pathlib import Path
+
+from rejoinder.text.acts import ACTS, acts_of
+from rejoinder.text.courtesy import after_salutation, is_aside, is_courtesy
+from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.objections import objection_in
+from rejoinder.text.splitting import is_question
+from rejoinder.text.stance import is_negated, points_back
+
+# As a call uses them, on the text as it was typed. The other acts have no rule.
+RULES = {
+    "asks": lambda text: is_question(normalise(text)),
+    "refuses": lambda text: objection_in(normalise(text)) == "declines",
+    "failed": lambda text: objection_in(normalise(text)) == "complains",
+    "courtesy": lambda text: (
+        is_courtesy(after_salutation(text) or "hi") or is_aside(normalise(text))
+    ),
+    "follows_up": lambda text: is_question(normalise(text)) and points_back(normalise(text)),
+    "negated": lambda text: is_negated(normalise(text)),
+}
+# An act that is not here is scored on every speaker.
+SPEAKERS = {"done": "agent"} | dict.fromkeys(
+    ["agrees", "refuses", "failed", "follows_up"], "customer"
+)
+NO_RESULT = {"REQUEST", "CONFIRM", "REQ_MORE", "GOODBYE"}
+
+
+def read(text):
+    return acts_of(normalise(text))
+
+
+def rows_of(path, **options):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, **options))
+
+
+def held_out():
+    path = Path(__file__).with_name("acts_held_out.tsv")
+    return rows_of(path, delimiter="\t", quoting=csv.QUOTE_NONE)
+
+
+def precision_and_recall(said, wanted):
+    right = sum(a and b for a, b in zip(said, wanted, strict=True))
+    precision = f"{right / sum(said):.2f}" if any(said) else "-"
+    return f"{precision} / {right / sum(wanted):.2f}"
+
+
+def compare(name, rows):
+    print(
+        f"\n{name}, {len(rows)} sentences: act, positives, precision / recall learnt, and by rule"
+    )
+    for act in ACTS:
+        scored = [row for row in rows if SPEAKERS.get(act, row["speaker"]) == row["speaker"]]
+        texts = [row["model_written_text"] for row in scored]
+        wanted = [act in row["acts"].split() for row in scored]
+        learnt = precision_and_recall([act in read(text) for text in texts], wanted)
+        rule = precision_and_recall(list(map(RULES[act], texts)), wanted) if act in RULES else "-"
+        print(f"  {act:<11}{sum(wanted):>4}   {learnt}   {rule}")
+
+
+def shares(name, texts, acts):
+    print(f"\n{name}, {len(texts)} texts: act, share that have it learnt, and by rule")
+    for act in acts:
+        rule = f"{sum(map(RULES[act], texts)) / len(texts):.4f}" if act in RULES else "-"
+        print(f"  {act:<11}{sum(act in read(text) for text in texts) / len(texts):.4f}   {rule}")
+
+
+def agents_turns(path):
+    """Each with the set of dialogue acts that the corpus gives it."""
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        turns = [turn for line in file for turn in json.loads(line)["messages"]]
+    return [(t["content"], {act[0] for act in t["acts"]}) for t in turns if t.get("acts")]
+
+
+def check_on_people(data):
+    for corpus in ("clinc150", "banking77", "languages"):
+        questions = [row["question"] for row in rows_of(data / corpus / "validation.csv")]
+        shares(corpus, questions, ["courtesy", "automatic", "refuses", "agrees", "failed"])
+        asked = [question.rstrip("?？؟ ") for question in questions if question[-1] in "?？؟"]
+        shares(f"{corpus}, question marks taken off", asked, ["asks"])
+    turns = agents_turns(data / "bookings/validation.jsonl.gz")
+    print("\nbookings: agents' turns in which a sentence is read as done")
+    for name, texts in {
+        "success": [text for text, acts in turns if "NOTIFY_SUCCESS" in acts],
+        "failure": [t for t, acts in turns if acts - {"REQ_MORE"} == {"NOTIFY_FAILURE"}],
+        "no result": [text for text, acts in turns if acts <= NO_RESULT],
+    }.items():
+        done = sum(any("done" in read(each) for each in sentences(text)) for text in texts)
+        print(f"  {name:<11}{done / len(texts):.3f} of {len(texts)}")
+
+
+def microseconds(texts):
+    rounds = []
+    for _ in range(30):
+        started = time.perf_counter()
+        for text in texts:
+            acts_of(text)
+        rounds.append((time.perf_counter() - started) / len(texts))
+    return min(rounds) * 1e6
+
+
+def main():
+    rows = held_out()
+    english = [row for row in rows if row["language"] == "en"]
+    compare("English", english)
+    compare("Other languages", [row for row in rows if row["language"] != "en"])
+    if sys.argv[1:]:
+        check_on_people(Path(sys.argv[1]))
+    texts = [normalise(row["model_written_text"]) for row in english]
+    print(f"\n{microseconds(texts):.1f} microseconds a sentence, with its words cached")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""What one sentence does, in any of the languages that a small trained network has seen.
+
+A token is the sum of the rows for itself and for its runs of letters. Filters slide over a few
+tokens at a time, each keeps its strongest response, and two layers turn those into acts. Every
+number is an integer that a float holds exactly, so all machines agree.
+`rejoinder_build.training.acts` makes the weights.
+"""
+
+import re
+from functools import cache, lru_cache
+from itertools import compress
+from pathlib import Path
+from typing import Any, Literal, get_args
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rejoinder.text.normalising import UNSPACED
+
+Act = Literal[
+    "asks",  # with or without a question mark
+    "agrees",
+    "refuses",
+    "failed",  # advice or an attempt did not work, or was tried already
+    "courtesy",  # greets, thanks, nudges or signs off, and says nothing else
+    "automatic",  # written by a machine
+    "follows_up",  # a question whose subject is in an earlier turn
+    "negated",
+    "done",  # an agent states or promises that an action or a look-up succeeded
+]
+ACTS: tuple[Act, ...] = get_args(Act)
+WEIGHTS = Path(__file__).with_name("acts.npz")
+WINDOW = 4  # tokens that a filter sees
+EDGE = " "  # the token before and after a text
+_LONGEST = 600  # characters that are read
+# A placeholder, a word or a lone character. `\w` leaves out the vowel signs of Hindi and Arabic.
+_TOKEN = re.compile(
+    rf"[a-z']{{1,24}}(?!\w)|\{{+ ?[\w.-]{{1,40}} ?\}}+"
+    rf"|(?:[^\W{UNSPACED}]|[\u0307\u064b-\u0652\u0900-\u0963]){{1,24}}|\S"
+)
+
+
+def acts_of(text: str) -> frozenset[Act]:
+    """Of one normalised sentence or short message."""
+    if not text:
+        return frozenset()
+    if len(text) > _LONGEST:  # what goes unread may be more than polite
+        return acts_of(text[: _LONGEST // 2] + text[-_LONGEST // 2 :]) - {"courtesy"}
+    weights, tokens = _weights(), tokens_of(text)
+    width = weights["rows"].shape[1]
+    shape = (len(tokens) - WINDOW + 1, WINDOW * width)
+    windows = np.ndarray(shape, np.int16, b"".join(map(_vector, tokens)), 0, (2 * width, 2))
+    responses = windows.astype(np.float32, order="C").dot(weights["filters"])
+    found = np.maximum(np.maximum.reduce(responses), weights["filter_floors"])
+    hidden = np.maximum(weights["hidden"].dot(found), weights["hidden_floors"])
+    return frozenset(compress(ACTS, (weights["output"].dot(hidden) > weights["bars"]).tolist()))
+
+
+def tokens_of(text: str) -> list[str]:
+    return [EDGE, EDGE, *_TOKEN.findall(text), EDGE, EDGE]
+
+
+def keys_of(token: str) -> list[int]:
+    """The hash of the whole token, and then those of its runs of three to five letters."""
+    is_value = token[0] == "{" or any(map(str.isdecimal, token))
+    word = "<0>" if is_value else "<" + token.replace("'", "") + ">"
+    runs = [
+        word[at : at + n] for n in (3, 4, 5) if n < len(word) for at in range(len(word) - n + 1)
+    ]
+    return [crc32(each.encode(errors="replace")) for each in (word, *runs)]
+
+
+@lru_cache(maxsize=2048)
+def _vector(token: str) -> bytes:
+    weights, keys = _weights(), np.array(keys_of(token), np.uint32)
+    rows = weights["keys"].searchsorted(keys) % len(weights["keys"])
+    known = weights["rows"][rows[weights["keys"][rows] == keys]]
+    vector: NDArray[np.int16] = known.sum(axis=0, dtype=np.int16)
+    return vector.tobytes()
+
+
+@cache
+def _weights() -> dict[str, NDArray[Any]]:
+    with np.load(WEIGHTS) as stored:
+        weights = dict(stored)
+    # Floats multiply many times faster than integers. The later layers' sums need 53 bits.
+    weights["filters"] = weights["filters"].astype(np.float32)
+    for name in ("filter_floors", "hidden", "hidden_floors", "output", "bars"):
+        weights[name] = weights[name].astype(np.float64)
+    return weights
