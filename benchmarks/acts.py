@@ -34,6 +34,7 @@ SPEAKERS = {"done": "agent"} | dict.fromkeys(
     ["agrees", "refuses", "failed", "follows_up"], "customer"
 )
 NO_RESULT = {"REQUEST", "CONFIRM", "REQ_MORE", "GOODBYE"}
+NOT_REQUESTS = {"greeting", "goodbye", "thank you", "yes", "no"}  # CLINC150's intents
 
 
 def read(text):
@@ -71,9 +72,10 @@ def compare(name, rows):
 
 def shares(name, texts, acts):
     print(f"\n{name}, {len(texts)} texts: act, share that have it learnt, and by rule")
+    readings = list(map(read, texts))
     for act in acts:
         rule = f"{sum(map(RULES[act], texts)) / len(texts):.4f}" if act in RULES else "-"
-        print(f"  {act:<11}{sum(act in read(text) for text in texts) / len(texts):.4f}   {rule}")
+        print(f"  {act:<11}{sum(act in each for each in readings) / len(texts):.4f}   {rule}")
 
 
 def agents_turns(path):
@@ -85,10 +87,12 @@ def agents_turns(path):
 
 def check_on_people(data):
     for corpus in ("clinc150", "banking77", "languages"):
-        questions = [row["question"] for row in rows_of(data / corpus / "validation.csv")]
+        rows = rows_of(data / corpus / "validation.csv")
+        questions = [row["question"] for row in rows if row["answer"] not in NOT_REQUESTS]
         shares(corpus, questions, ["courtesy", "automatic", "refuses", "agrees", "failed"])
         asked = [question.rstrip("?？؟ ") for question in questions if question[-1] in "?？؟"]
-        shares(f"{corpus}, question marks taken off", asked, ["asks"])
+        if asked:
+            shares(f"{corpus}, question marks taken off", asked, ["asks"])
     turns = agents_turns(data / "bookings/validation.jsonl.gz")
     print("\nbookings: agents' turns in which a sentence is read as done")
     for name, texts in {

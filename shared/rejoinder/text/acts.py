@@ -31,7 +31,7 @@ Act = Literal[
 ]
 ACTS: tuple[Act, ...] = get_args(Act)
 WEIGHTS = Path(__file__).with_name("acts.npz")
-WINDOW = 4  # tokens that a filter sees
+WINDOW = 5  # tokens that a filter sees
 EDGE = " "  # the token before and after a text
 _LONGEST = 600  # characters that are read
 # A placeholder, a word or a lone character. `\w` leaves out the vowel signs of Hindi and Arabic.

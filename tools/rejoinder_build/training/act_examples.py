@@ -16,7 +16,7 @@ from rejoinder.text.normalising import normalise
 SEEDS = Path(__file__).with_name("act_seeds")
 # Each kind of seed: its share of the examples, and the acts that it says nothing about.
 _KINDS = {
-    "request": (26, {"done"}),
+    "request": (32, {"done"}),
     "agent": (14, {"agrees", "refuses", "failed", "follows_up"}),
     "done": (14, {"agrees", "follows_up"}),
     "courtesy": (11, set()),
@@ -30,7 +30,7 @@ _KINDS = {
 _JOINS = {
     "request": ["courtesy", "courtesy", "request", "request", "agrees", "refuses", "failed"],
     "agent": ["agent", "agent", "courtesy", "agrees"],
-    "done": ["agent", "agent", "courtesy", "agrees", "done"],
+    "done": ["agent", "agent", "agent", "courtesy", "agrees"],
     "courtesy": ["courtesy"],
     "agrees": ["agrees", "courtesy", "request"],
     "refuses": ["refuses", "courtesy", "request"],
@@ -68,11 +68,11 @@ class Language:
             kind: list(accumulate((1 + seed.count("|")) ** 0.6 for seed in seeds))
             for kind, seeds in self.seeds.items()
         }
-        self.words = [word for word in top_n_list(self.code, 12_000) if not word.isdigit()]
+        self.words = top_n_list(self.code, 10_000)
 
     def example(self) -> Example:
         chance = self._chance
-        if chance.random() < 0.06:
+        if chance.random() < 0.14:
             return self._jumble()
         [kind] = chance.choices(list(_KINDS), [share for share, _ in _KINDS.values()])
         example = self._sentence(kind)
@@ -111,14 +111,14 @@ class Language:
             seed = _SLOT.sub(lambda slot: chance.choice(self._slots[slot[0]].split("|")), seed)
         while "(" in seed:
             seed = _CHOICE.sub(lambda choice: chance.choice(choice[1].split("|")), seed)
-        seed = re.sub(r"\*", lambda _: chance.choice(self.words[400:]), seed)
+        seed = re.sub(r"\*", lambda _: self._rarer_word(), seed)
         return re.sub("#", lambda _: chance.choice(["1"] * 6 + ["#1", "1.1", "$1", "a-1"]), seed)
 
     def _with_stray_word(self, text: str) -> str:
         """Real sentences are full of words that no seed has."""
         pieces = text.split() if self._space else list(text)
-        if len(pieces) > 3 and self._chance.random() < 0.25:
-            stray = self._chance.choice(self.words[200:])
+        if len(pieces) > 3 and self._chance.random() < 0.35:
+            stray = self._common_word()
             if not self._negation.search(stray):
                 pieces.insert(self._chance.randrange(2, len(pieces)), stray)
         return self._space.join(pieces)
@@ -126,13 +126,24 @@ class Language:
     def _jumble(self) -> Example:
         """Words at random say something, even beside a greeting, and no machine wrote them."""
         chance = self._chance
-        said = [self.words[int(10_000 ** chance.random())] for _ in range(chance.randrange(9))]
-        said.insert(chance.randint(0, len(said)), chance.choice(self.words[400:]))
+        said = [self._common_word() for _ in range(chance.randrange(chance.choice([4, 14])))]
+        said.insert(chance.randint(0, len(said)), self._rarer_word())
         text = normalise(self._space.join(said)) + chance.choice(["", "."])
         acts = {"negated"} if self._negation.search(text) else set()
         unknown = {"asks", "done"} if said[2:] else set()
         jumble = Example(text, acts, unknown | ({"refuses", "failed"} if acts else set()))
-        return self._joined(jumble, self._sentence("courtesy")) if chance.random() < 0.3 else jumble
+        if chance.random() < 0.6:
+            return jumble
+        kind = chance.choice(["courtesy", "courtesy", "request", "request", "done", "refuses"])
+        return self._joined(jumble, self._sentence(kind))
+
+    def _common_word(self) -> str:
+        """By Zipf's law."""
+        return self.words[int(5 * 2000 ** self._chance.random()) - 5]
+
+    def _rarer_word(self) -> str:
+        """Past the words of grammar."""
+        return self.words[int(250 * 40 ** self._chance.random())]
 
     def _joined(self, first: Example, second: Example) -> Example:
         if second.acts & {"agrees"} or self._chance.random() < 0.5:
@@ -150,6 +161,7 @@ class Language:
         return Example(opening + self._space + second.text, acts, unknown - acts)
 
     def _mistyped(self, text: str) -> str:
+        """Without its accents, or with a letter lost or doubled, or else as it is."""
         luck = self._chance.random()
         if luck < 0.08 and self._space and self.code not in ("ko", "hi"):
             letters = unicodedata.normalize("NFD", text)

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from rejoinder.text.acts import ACTS, WEIGHTS, WINDOW, keys_of, tokens_of
 from rejoinder_build.training.act_examples import Example, languages
 
-_EXAMPLES, _EPOCHS, _BATCH = 240_000, 2, 256
-_WORDS, _RUNS, _WIDTH, _FILTERS, _HIDDEN = 11_000, 10_000, 24, 128, 48
+_EXAMPLES, _EPOCHS, _BATCH = 600_000, 2, 256
+_WORDS, _RUNS, _WIDTH, _FILTERS, _HIDDEN = 11_000, 9_000, 24, 192, 64
 _ROW_STEP = 1 / 32  # of the stored rows; a coarse one compresses well
 # How likely an act must be. A false courtesy loses a question, and a missed "done" tells a lie.
 _SURE = {"courtesy": 0.9, "automatic": 0.9, "done": 0.25}
@@ -39,6 +39,7 @@ class Network(nn.Module):
         counts = kept.sum(1)
         vectors = F.embedding_bag(rows[kept], self.rows, counts.cumsum(0) - counts, mode="sum")
         said = F.embedding(places, vectors)
+        # Noise, so that rounding the rows changes little.
         said = said + (torch.rand_like(said) - 0.5) * 0.5
         windows = said.unfold(1, WINDOW, 1).transpose(2, 3).flatten(2)
         found = F.dropout(self.filters(windows).max(1).values.relu(), 0.1)
@@ -49,6 +50,7 @@ class Network(nn.Module):
 def draw_examples(count: int) -> list[Example]:
     chance = random.Random(0)
     known = languages(chance)
+    # A language with more seed text has more to teach.
     shares = [sum(map(len, chain(*each.seeds.values()))) for each in known]
     return [each.example() for each in chance.choices(known, shares, k=count)]
 
@@ -70,7 +72,7 @@ def train(examples: Sequence[Example]) -> tuple[Network, list[int]]:
     counts = Counter(chain(*texts))
     keys = choose_keys(counts)
     row_of = {key: row for row, key in enumerate(keys)}
-    table = np.full((len(counts), 72), -1)
+    table = np.full((len(counts), max(map(len, map(keys_of, counts)))), -1)
     for number, token in enumerate(counts):
         word, *runs = keys_of(token)
         rows = [row_of.get(word, -1), *(row_of[key] for key in runs if key in row_of)]
