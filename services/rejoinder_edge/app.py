@@ -26,11 +26,18 @@ from rejoinder.web.origins import allow_origins
 from rejoinder.web.pages import add_page
 from rejoinder.web.service import add_common_parts, new_app
 from rejoinder.web.shortcut import Shortcut
+from rejoinder_edge.app_gate import AppGate
+from rejoinder_edge.app_keys import AppKeys
+from rejoinder_edge.embed import add_embeds
 from rejoinder_edge.metrics import Metrics
 
 
 def create_app(
-    server: str, settings: Settings, api_key: str | None, cors_origins: Sequence[str]
+    server: str,
+    settings: Settings,
+    api_key: str | None,
+    cors_origins: Sequence[str],
+    app_keys: AppKeys,
 ) -> ASGIApp:
     return_large_blocks_promptly()
     source = ServerSource(server, settings)
@@ -88,9 +95,10 @@ def create_app(
         return {"status": "ready", "release": source.index().release, "problem": source.problem}
 
     add_page(app, "rejoinder_edge", "playground")
+    add_embeds(app, app_keys, cors_origins)
     add_common_parts(app, metrics.registry)
     rule = Rule([api_key] if api_key else None, "REJOINDER_API_KEY")
     # Around the app and not inside it, so that a call for replies passes through none of FastAPI.
     quick = Shortcut(app, {"/respond", "/rank", "/feedback"})
     guarded = Guard(quick, lambda *_: rule, max_buffered=8 * MAX_BODY_BYTES)
-    return allow_origins(guarded, cors_origins)
+    return AppGate(app_keys, guarded, api_key, others=allow_origins(guarded, cors_origins))

@@ -27,9 +27,9 @@ app = _commands_of(serving)
 
 
 def _every_command() -> typer.Typer:
-    from rejoinder_cli import building, calling, demo, managing, measuring, reading
+    from rejoinder_cli import building, calling, demo, embedding, managing, measuring, reading
 
-    return _commands_of(demo, reading, building, measuring, serving, managing, calling)
+    return _commands_of(demo, reading, building, measuring, serving, managing, calling, embedding)
 
 
 def _read_options_from_variables(command: Any) -> None:

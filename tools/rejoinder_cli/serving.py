@@ -15,6 +15,10 @@ app = typer.Typer()
 
 Host = Annotated[str, Option(help="The address to listen on. Off loopback, a token is required.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The port to listen on.")]
+AppKeysFile = Annotated[
+    Path, Option(metavar="FILE", help="The file of app keys, which `rejoinder keys` writes.")
+]
+DEFAULT_APP_KEYS = Path("app-keys.json")
 
 
 @app.command()
@@ -75,6 +79,7 @@ def edge(
     cors_origin: Annotated[
         list[str] | None, Option(metavar="ORIGIN", help="Let this origin's pages call the edge.")
     ] = None,
+    app_keys: AppKeysFile = DEFAULT_APP_KEYS,
 ) -> None:
     """Answer /respond on this device.
 
@@ -85,6 +90,7 @@ def edge(
     with needing("edge"):
         from rejoinder.web.service import keep_local, serve
         from rejoinder_edge.app import create_app
+        from rejoinder_edge.app_keys import AppKeys
 
     settings = Settings(
         cache_dir=cache_dir,
@@ -96,5 +102,6 @@ def edge(
         exhaustive=exhaustive,
         read_token=secret("READ_TOKEN"),
     )
-    service = create_app(server, settings, key := secret("API_KEY"), cors_origin or [])
+    key = secret("API_KEY")
+    service = create_app(server, settings, key, cors_origin or [], AppKeys(app_keys))
     serve(keep_local(service, host, key, "REJOINDER_API_KEY"), host, port, on_battery=True)

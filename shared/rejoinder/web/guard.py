@@ -5,6 +5,7 @@ import hmac
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from starlette.datastructures import MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,6 +17,7 @@ BODY_SECONDS = 10.0  # the longest pause in a body that is being sent
 OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
 DOCS_ASSETS = "/docs/assets"
 PAGE_ASSETS = "/assets"
+EMBEDS = "/embed"
 
 
 class Rule(NamedTuple):
@@ -37,9 +39,10 @@ class Guard:
         self._buffered = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _is_open(scope["path"]):
-            await self._app(scope, receive, send)
-            return
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        if _is_open(scope["path"]):
+            return await self._app(scope, receive, _unframed(send))
         body, rule = bytearray(), self._rule(scope["method"], scope["path"])
         self._requests += not rule.waits
         try:
@@ -56,6 +59,7 @@ class Guard:
         finally:
             self._requests -= not rule.waits
             self._buffered -= len(body)
+        return None
 
     async def _read(self, receive: Receive, body: bytearray) -> bool:
         """False on a hang-up."""
@@ -79,7 +83,19 @@ def refusal(status: int, detail: object) -> JSONResponse:
 
 
 def _is_open(path: str) -> bool:
-    return path in OPEN_PATHS or path.startswith((DOCS_ASSETS, f"{PAGE_ASSETS}/"))
+    return path in OPEN_PATHS or path.startswith((DOCS_ASSETS, f"{PAGE_ASSETS}/", f"{EMBEDS}/"))
+
+
+def _unframed(send: Send) -> Send:
+    """No other site may frame a page, such as /docs, that has no policy of its own."""
+
+    async def unframed(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers.setdefault("Content-Security-Policy", "frame-ancestors 'none'")
+        await send(message)
+
+    return unframed
 
 
 def _authorise(rule: Rule, header: bytes) -> None:

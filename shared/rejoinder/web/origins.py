@@ -13,6 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rejoinder.errors import InputError
 from rejoinder.web.guard import refusal
 
+_PLACE = re.compile(r"[\w.:\[\]-]+")  # nothing that could end a header's value, or act as a pattern
+
 
 class LocalHostsOnly:
     """For a service without a token, which any site could reach by pointing its name at 127.0.0.1.
@@ -50,21 +52,20 @@ def allow_origins(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
         return app
     return CORSMiddleware(
         app,
-        [*map(_as_browsers_send, origins)],
+        [each if each in ("*", "null") else as_browsers_send(each) for each in origins],
         ["GET", "POST"],
         ["Authorization"],
         allow_private_network=True,  # a public page asks for this before it calls the device
     )
 
 
-def _as_browsers_send(origin: str) -> str:
+def as_browsers_send(origin: str, option: str = "--cors-origin") -> str:
     """Lower case and in ASCII, with no path and no default port."""
-    if origin in ("*", "null"):
-        return origin
     with suppress(ValueError):
         url = urlsplit(origin.strip().lower())
         is_default = url.port == {"http": 80, "https": 443}.get(url.scheme)
         place = url.netloc.removesuffix(f":{url.port}") if is_default else url.netloc
-        if url.scheme and url.hostname and "*" not in origin:
-            return f"{url.scheme}://{place.encode('idna').decode()}"
-    raise InputError(f"--cors-origin {origin!r} must be one origin, as in https://app.example")
+        place = place.encode("idna").decode()
+        if url.scheme and url.hostname and _PLACE.fullmatch(place):
+            return f"{url.scheme}://{place}"
+    raise InputError(f"{option} {origin!r} must be one origin, as in https://app.example")

@@ -1,0 +1,121 @@
+export type Value = string | number | boolean;
+
+/** A message in the OpenAI or Anthropic shape. A tool's result may be any JSON. */
+export interface Message {
+  role: string;
+  content?: unknown;
+}
+
+export interface RespondRequest {
+  messages: readonly Message[];
+  /** The most replies to return: 3 by default. */
+  top_k?: number;
+  /** Null takes the release's own threshold, and 0 turns it off. */
+  min_confidence?: number | null;
+  /** Values for placeholders. */
+  variables?: Record<string, Value | null>;
+  /** Only replies that start with this are offered. */
+  draft?: string;
+  /** A reply passes if its metadata has one of a key's values, or lacks the key. */
+  filter?: Record<string, Value | Value[]>;
+  /** The ids of replies to leave out. */
+  exclude?: string[];
+}
+
+export interface Reply {
+  id: string;
+  text: string;
+  confidence: number;
+  metadata: Record<string, unknown>;
+  /** Its placeholders that have no value. */
+  missing: string[];
+}
+
+export interface Stats {
+  fetches: number;
+  bytes_fetched: number;
+  scored: number;
+  clusters: number[];
+  cache_hits: number;
+  waited: boolean;
+}
+
+export interface RespondResponse {
+  status: "ok" | "no_match";
+  reason: "poor_match" | "silenced" | "illegible" | "automatic" | null;
+  release: string;
+  degraded: boolean;
+  replies: Reply[];
+  stats: Stats;
+}
+
+export interface FeedbackRequest {
+  shown?: string[];
+  sent?: string | null;
+  edited?: boolean;
+}
+
+export interface CallOptions {
+  /** Cancels the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** In milliseconds. */
+  timeout?: number;
+}
+
+export class Client {
+  /** `edge` may be left out if this module was loaded from one. `timeout` is 5,000 ms by default. */
+  constructor(options?: { edge?: string | URL; key?: string; timeout?: number });
+  respond(request: RespondRequest, options?: CallOptions): Promise<RespondResponse>;
+  feedback(report: FeedbackRequest, options?: CallOptions): Promise<void>;
+}
+
+export class RejoinderError extends Error {
+  /** The HTTP status, or 0 if no answer came in time. */
+  status: number;
+  /** How many milliseconds the edge asked us to wait, or 0. */
+  retryAfter: number;
+}
+
+export interface Conversation extends Pick<RespondRequest, "messages" | "variables" | "filter"> {
+  /** Tells one conversation from the next. */
+  id?: string | number;
+}
+
+export interface Labels {
+  list: string;
+  offered(count: number): string;
+  nothing: string;
+  unfilled: string;
+  next: string;
+}
+
+export class RejoinderSuggestions extends HTMLElement {
+  conversation: Conversation | null;
+  /** The reply box, in place of the `for` attribute. */
+  box?: HTMLElement | null;
+  /** In place of the `edge` and `app-key` attributes. */
+  client?: Pick<Client, "respond" | "feedback">;
+  /** The element's own few words, in your language. */
+  labels?: Partial<Labels>;
+  /** Something to show under each suggestion. */
+  details?: (reply: Reply) => HTMLElement | null | undefined;
+  /** The names of the blanks that the box still has. */
+  readonly unfilled: string[];
+  /** Inserts the suggestion in that place, counting from 0, if there is one. */
+  choose(place: number): void;
+  /** Reads the box, and asks the edge again. */
+  refresh(): Promise<void>;
+  /** Reports that the agent has sent this text, which by default is the box's. */
+  sent(text?: string): void;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "rejoinder-suggestions": RejoinderSuggestions;
+  }
+  interface HTMLElementEventMap {
+    "rejoinder-insert": CustomEvent<Reply>;
+    "rejoinder-unfilled": CustomEvent<string[]>;
+    "rejoinder-error": CustomEvent<RejoinderError>;
+  }
+}

@@ -1,0 +1,10 @@
+// Rejoinder's client, and in a browser the <rejoinder-suggestions> element.
+
+import { Client, RejoinderError } from "./client.js";
+import { RejoinderSuggestions } from "./element.js";
+
+if (globalThis.customElements && !customElements.get("rejoinder-suggestions")) {
+  customElements.define("rejoinder-suggestions", RejoinderSuggestions);
+}
+
+export { Client, RejoinderError, RejoinderSuggestions };
