@@ -10,72 +10,45 @@ import subprocess
 import sys
 import tempfile
 import time
+import webbrowser
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.resources import files
 from inspect import unwrap
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import httpx
 import typer
 
-from rejoinder import Client, RejoinderError
+from rejoinder import RejoinderError
 from rejoinder_build.readers import Columns
 from rejoinder_cli.admin import Admin
 from rejoinder_cli.building import build
 from rejoinder_cli.common import say
+from rejoinder_cli.demo_inbox import serve_inbox
 
 app = typer.Typer()
 
-_VARIABLES = {"name": "Ada", "credit": "$12.50"}
-_LOOK_UP = [
-    {"role": "user", "content": "Where is order 48213?"},
-    {
-        "role": "tool",
-        "content": '{"order": 48213, "status": "shipped", "carrier": "DHL", "eta": "Friday"}',
-    },
-]
-_SPEAKERS = {"user": "customer", "tool": "look-up"}
-
-
-class Scene(NamedTuple):
-    lesson: str
-    messages: list[dict[str, str]]
-    draft: str = ""
-
-
-def _asking(text: str) -> list[dict[str, str]]:
-    return [{"role": "user", "content": text}]
-
-
-_SCENES = [
-    Scene("A reply learnt from the logs is filled in from a look-up.", _LOOK_UP),
-    Scene(
-        "Another result gets another reply.",
-        [
-            *_asking("Where is order 90417?"),
-            {"role": "tool", "content": '{"error": "order not found"}'},
-        ],
-    ),
-    Scene(
-        "An approved answer takes the app's variables.", _asking("Do I have any store credit left?")
-    ),
-    Scene("Several replies may fit.", _asking("Do you do anything for gifts?")),
-    Scene(
-        "What the agent types narrows them.", _asking("Do you do anything for gifts?"), "Digital"
-    ),
-    Scene("Where nothing fits, nothing is suggested.", _asking("Who won the football last night?")),
-    Scene("A silenced topic is left to a person.", _asking("You will be hearing from my lawyer")),
-]
+_CALL = {
+    "messages": [
+        {"role": "user", "content": "Where is order 48213?"},
+        {
+            "role": "tool",
+            "content": {"order": 48213, "status": "shipped", "carrier": "DHL", "eta": "Friday"},
+        },
+    ],
+    "variables": {"name": "Ada"},
+}
 _START_SECONDS = 60
 
 
 @app.command()
 def demo(
     port: Annotated[int, typer.Option(help="The edge's port, if it is free.")] = 8000,
+    browser: Annotated[bool, typer.Option(help="Open the inbox, where there is a screen.")] = True,
 ) -> None:
-    """Build the example support desk, and serve it until Ctrl-C."""
+    """Build the example support desk, and serve it with an agent's inbox until Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     examples = Path(str(files("rejoinder_examples").joinpath("faq.csv"))).parent
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -87,37 +60,30 @@ def demo(
         server = stack.enter_context(_service(token, 0, "server", "--store", scratch / "store"))
         with closing(Admin(server, token)) as admin:
             admin.publish(scratch / "release")
-        options = ["--server", server, "--cache-dir", scratch / "cache"]
+        port, keys = _free_port(port), scratch / "app-keys.json"
+        inbox = stack.enter_context(serve_inbox(f"http://127.0.0.1:{port}", keys))
+        options = ["--server", server, "--cache-dir", scratch / "cache", "--app-keys", keys]
         edge = stack.enter_context(_service("", port, "edge", *options))
 
-        say(f"\nThe app passes the variables {json.dumps(_VARIABLES)}.")
-        with Client(edge) as client:
-            for scene in _SCENES:
-                _play(client, scene)
-        body = json.dumps({"messages": _LOOK_UP, "variables": {"name": "Ada"}})
+        say(f"\nThe agent's inbox:   {inbox}/", "bold")
         # A browser never sends a fragment, so the token reaches no log.
-        say(f"\nThe owner's console: {server}/#token={token}", "bold")
+        say(f"The owner's console: {server}/#token={token}")
         say(f"The playground:      {edge}/")
-        say(f"The API:             {edge}/docs\n")
-        say(f"curl {edge}/respond -H 'Content-Type: application/json' -d {shlex.quote(body)}")
+        say(f"The API:             {edge}/docs")
+        say(f"Its app keys:        {keys}\n")
+        body = shlex.quote(json.dumps(_CALL))
+        say(f"curl {edge}/respond -H 'Content-Type: application/json' -d {body}")
         say("\nServing until Ctrl-C.")
+        if browser and _has_screen():
+            webbrowser.open(inbox)
         while True:
             time.sleep(3600)
 
 
-def _play(client: Client, scene: Scene) -> None:
-    say(f"\n{scene.lesson}", "bold")
-    for message in scene.messages:
-        say(f"  {_SPEAKERS[message['role']]:>9}: {message['content']}")
-    if scene.draft:
-        say(f"  {'typing':>9}: {scene.draft}")
-    answer = client.respond(scene.messages, 2, variables=_VARIABLES, draft=scene.draft)
-    for reply in answer.replies:
-        say(f"  suggested: {reply.text}", "cyan")
-    if answer.reason:
-        say(f"  suggested: nothing ({answer.reason})", "dim")
-    if shown := [reply.id for reply in answer.replies]:
-        client.feedback(shown, sent=shown[0])  # which the console's usage page then shows
+def _has_screen() -> bool:
+    """Without one, Python would open a text browser in this terminal."""
+    is_graphical = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    return sys.stdout.isatty() and bool(is_graphical)
 
 
 @contextmanager
