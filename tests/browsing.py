@@ -1,4 +1,4 @@
-"""What the tests of the console and of the playground both do in a browser."""
+"""What the tests of the web pages have in common."""
 
 from contextlib import contextmanager
 
@@ -35,7 +35,7 @@ def set_variable(page, name, value):
 
 
 def suggestions(page):
-    return page.get_by_role("group", name="Suggested replies").locator(".pick bdi")
+    return page.get_by_role("group", name="Suggested replies").locator("bdi")
 
 
 def turns(page):
@@ -44,6 +44,6 @@ def turns(page):
 
 def is_tidy(page):
     """No text has become an element, and nothing scrolls sideways."""
-    boxes = "[...document.querySelectorAll('html, dialog, .card, .log, .suggestion')]"
+    boxes = "[...document.querySelectorAll('html, dialog, .card, .log, .details')]"
     is_wide = page.evaluate(f"{boxes}.some((box) => box.scrollWidth > box.clientWidth)")
     return not is_wide and not page.locator("img, em").count()

@@ -109,8 +109,9 @@ def test_a_suggestion_or_a_silence_is_explained(page, server):
     set_variable(page, "name", "Ada")
     send(page, "Where is order 48213?")
     send(page, SHIPPED, "Look-up result")
-    first = page.locator(".suggestion").first
-    expect(first).to_contain_text(re.compile(r"Ada: order 48213.*conversations\.jsonl, line \d+"))
+    first = page.locator(".details").first
+    expect(suggestions(page).first).to_contain_text("order 48213")
+    expect(first).to_contain_text(re.compile(r"conversations\.jsonl, line \d+"))
 
     press(page, "New conversation")
     send(page, "could i buy a friend a gift voucher")
@@ -128,13 +129,13 @@ def test_a_suggestion_or_a_silence_is_explained(page, server):
 def test_a_wrong_suggestion_is_corrected_in_one_step(page, server):
     question = "Can I pick the wrapping paper myself?"
     send(page, question)
-    press(page.locator(".suggestion").first, "Wrong reply?")
+    press(page.locator(".details").first, "Wrong reply?")
     page.get_by_label("Or write a new reply").fill("We have three papers to choose from.")
     press(page, "Save")
     expect(suggestions(page).first).to_have_text("We have three papers to choose from.")
     expect(page.locator("#toast")).to_contain_text("now comes first")
 
-    press(page.locator(".suggestion").first, "Wrong reply?")
+    press(page.locator(".details").first, "Wrong reply?")
     page.keyboard.type("careers")
     page.get_by_role("radio", name="Open roles").check()
     press(page, "Save")

@@ -18,6 +18,7 @@ from browsing import (
     turns,
 )
 from harness import chat, chromium
+from rejoinder.api import MAX_CHARACTERS
 
 LATE = "My parcel still hasn't arrived"
 
@@ -61,7 +62,7 @@ def test_a_conversation_by_keyboard(page, server, edge):
     expect(page.get_by_label("Your message")).to_be_focused()
     page.keyboard.type("Thanks for your help\n")
     expect(suggestions(page).first).to_have_text(first)
-    for key in ("ArrowDown", "ArrowDown", "Enter"):
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "Enter", "Enter"):
         page.keyboard.press(key)
     expect(turns(page)).to_have_text(["Thanks for your help", second])
 
@@ -101,9 +102,10 @@ def test_variables_look_ups_and_a_draft(page, edge):
     expect(suggestions(page).first).to_contain_text("{credit} in store credit, Ada.")
 
     press(page, "New conversation")
+    set_variable(page, "name", "Bob")
     send(page, "Where is order 48213?")
     send(page, SHIPPED, "Look-up result")
-    expect(suggestions(page).first).to_contain_text("Ada: order 48213 is on its way with DHL")
+    expect(suggestions(page).first).to_contain_text("Bob: order 48213 is on its way with DHL")
 
     press(page, "New conversation")
     send(page, "Do you sell gift cards?")
@@ -127,16 +129,63 @@ def test_markup_stays_text_and_fits_a_phone(page, server, edge):
     assert is_tidy(page)
 
     suggestions(page).first.click()
+    press(page, "Reply")
     expect(turns(page)).to_have_text([question, MARKUP])
     assert is_tidy(page)
 
 
-def test_a_refused_message_goes_back_to_be_edited(page, edge):
+@pytest.mark.parametrize("box", ["Your message", "Your own reply"])
+def test_a_text_that_is_too_long_stays_out_of_the_conversation(page, edge, box):
     page.goto(edge.url)
-    send(page, "a" * 32_001)
-    expect(page.get_by_role("alert")).to_contain_text("at most 32000 characters")
-    expect(page.get_by_label("Your message")).to_have_value("a" * 32_001)
+    send(page, LATE)
+    page.get_by_label(box).fill("a" * (MAX_CHARACTERS + 1))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text(f"at most {MAX_CHARACTERS} characters")
+    expect(page.get_by_label(box)).to_have_value("a" * (MAX_CHARACTERS + 1))
+    expect(turns(page)).to_have_text([LATE])
+
+
+def test_nothing_is_left_over_from_an_earlier_customer_or_message(page, edge):
+    page.goto(edge.url)
+    set_variable(page, "name", "Ada")
+    send(page, LATE)
+    page.get_by_label("Your own reply").fill("Half a rep")
+    send(page, "It is order 48213")
+    expect(page.get_by_label("Your own reply")).to_have_value("")
+
+    page.get_by_role("radio", name="Look-up result").check()
+    page.get_by_label("Your message").fill("status: lost")
+    press(page, "New conversation")
+    expect(page.get_by_label("Your message")).to_have_value("")
+    expect(page.get_by_role("radio", name="Customer")).to_be_checked()
+    with page.expect_request("**/respond") as request:
+        send(page, "What is my credit balance?")
+    assert request.value.post_data_json["variables"] == {}
+
+
+def test_a_silence_names_an_earlier_message_or_a_look_up_as_its_cause(page, edge):
+    page.goto(edge.url)
+    send(page, "You will be hearing from my lawyer")
+    send(page, "How much is shipping?")
+    expect(page.get_by_text("Silenced by an earlier message")).to_be_visible()
+    press(page, "New conversation")
+    unmatched = edge.respond("Who won the football last night?")  # whatever the release has
+    page.route("**/respond", lambda route: route.fulfill(json=unmatched))
+    send(page, "Where is order 48213?")
+    expect(page.get_by_text("No good match")).to_be_visible()
+    send(page, "status: packing", "Look-up result")
+    expect(page.get_by_text("the one that fits needs a value")).to_be_visible()
+
+
+def test_the_enter_that_ends_a_composition_sends_nothing(page, edge):
+    page.goto(edge.url)
+    message = page.get_by_label("Your message")
+    message.fill("にもつ")
+    for marks in ({"isComposing": True}, {"keyCode": 229}):  # the second is Safari's
+        message.dispatch_event("keydown", {"key": "Enter", **marks})
     expect(turns(page)).to_have_count(0)
+    message.dispatch_event("keydown", {"key": "Enter"})
+    expect(turns(page)).to_have_count(1)
 
 
 def test_a_call_that_hangs_can_be_retried(page, edge):
@@ -181,6 +230,8 @@ def test_from_a_locked_empty_edge_to_clusters_and_an_outage(page, stack, big_rel
     server.kill()
     send(page, LATE)
     expect(figure(page, "Search")).to_have_text("Incomplete")
+    page.get_by_label("Your own reply").fill("No reply starts with this")
+    expect(page.get_by_role("status").first).to_contain_text("The server is out of reach")
     edge.kill()
     send(page, "Hello?")
     expect(page.locator(".chat").get_by_role("alert")).to_contain_text("Cannot reach the edge.")

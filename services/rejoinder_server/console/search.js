@@ -1,6 +1,6 @@
 // A search box that searches once the typing pauses.
 
-import { element } from "../common/dom.js";
+import { element, isEnter } from "../common/dom.js";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -17,7 +17,7 @@ export function searchBox(search) {
     placeholder: "Search by words, id or label",
     oninput: () => after(TYPING_PAUSE_MS),
     onkeydown(event) {
-      if (event.key !== "Enter") return;
+      if (!isEnter(event)) return;
       event.preventDefault(); // or it would submit the form that the box is in
       after(0);
     },

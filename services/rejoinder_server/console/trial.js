@@ -17,7 +17,10 @@ export class Trial {
   constructor() {
     this.chat = new Chat(server, {
       destination: "This goes to your server, so don't paste a customer's words. It is kept only if you save it as an example.",
-      ask: (body, signal) => server.call("POST", "try/conversation", body, signal),
+      async ask(body, signal) {
+        const answer = await server.call("POST", "try/conversation", body, signal);
+        return { ...answer, replies: answer.replies.map((each) => ({ ...each, id: each.reply.id })) };
+      },
       onAnswer: (answer) => this.#explain(answer),
       details: (suggestion) => this.#why(suggestion),
     });

@@ -1,12 +1,9 @@
 // A reply's text, and the placeholders in it.
 
 import { box, button, element, field, fill, hint, textBox } from "../common/dom.js";
+import { placeholdersIn } from "../embed/blanks.js";
 
-// As in rejoinder/text/placeholders.py.
-const NAME = String.raw`[\p{L}_][\p{L}\p{N}_]*(?:[.-][\p{L}\p{N}_]+)*`;
-const PLACEHOLDER = new RegExp(String.raw`\{\{ ?(${NAME}) ?\}\}|\{(${NAME})\}`, "gu");
-
-const namesIn = (text) => new Set([...text.matchAll(PLACEHOLDER)].map((match) => match[1] ?? match[2]));
+const namesIn = (text) => new Set(placeholdersIn(text).map(({ name }) => name));
 
 export class Wording {
   #placeholders = box("tags");

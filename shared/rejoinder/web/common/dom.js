@@ -2,9 +2,13 @@
 
 export const byId = (id) => document.getElementById(id);
 
-/** Children may be nested lists, and falsy ones are left out. */
+const controlsIn = (node) => [...node.querySelectorAll("a, button, input, summary, textarea")];
+
+/** Children may be nested lists, and falsy ones are left out. The focus keeps its place among them. */
 export function fill(node, ...children) {
+  const place = node.contains(document.activeElement) ? controlsIn(node).indexOf(document.activeElement) : -1;
   node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  if (place >= 0) controlsIn(node).slice(0, place + 1).at(-1)?.focus({ preventScroll: true });
   return node;
 }
 
@@ -26,6 +30,10 @@ export const field = (label, control) =>
 
 export const textBox = (properties = {}) =>
   element("textarea", { rows: 1, dir: "auto", ...properties });
+
+/** Not the Enter that ends an input method's composition, which Safari marks only by its key code. */
+export const isEnter = ({ key, shiftKey, isComposing, keyCode }) =>
+  key === "Enter" && !shiftKey && !isComposing && keyCode !== 229;
 
 export function form(properties, submit, ...children) {
   const onsubmit = (event) => {

@@ -1,6 +1,6 @@
 // A list of rows of text boxes, to which the user can add.
 
-import { box, button, textBox } from "./dom.js";
+import { box, button, isEnter, textBox } from "./dom.js";
 
 export class Rows {
   #rows = new Map(); // from a row's node to its boxes
@@ -20,6 +20,11 @@ export class Rows {
     return rows.filter((texts) => texts.some((text) => text.trim()));
   }
 
+  clear() {
+    this.#rows.clear();
+    this.#list.replaceChildren();
+  }
+
   add(texts = []) {
     const boxes = this.columns.map((label, place) =>
       textBox({ ariaLabel: label, placeholder: label, value: texts[place] ?? "", oninput: this.onchange }));
@@ -32,7 +37,7 @@ export class Rows {
     const row = box("entry", boxes, button("×", drop, { className: "quiet", ariaLabel: `Drop this ${this.noun}` }));
     row.onkeydown = (event) => {
       const place = boxes.indexOf(event.target);
-      if (event.key !== "Enter" || place < 0 || event.shiftKey || event.isComposing) return;
+      if (!isEnter(event) || place < 0) return;
       event.preventDefault(); // a new line would look like a new entry, and not be one
       (boxes[place + 1] ?? this.add()[0]).focus();
     };
