@@ -116,7 +116,7 @@ def test_a_suggestion_or_a_silence_is_explained(page, server):
     press(page, "New conversation")
     send(page, "could i buy a friend a gift voucher")
     expect(first).to_contain_text("Matched the example “Can I buy a gift voucher for a friend?”")
-    expect(first).to_contain_text(f"faq.csv, line {stored(server, 'gift-cards')['line']}")
+    expect(first).to_contain_text(f"From faq.csv, line {stored(server, 'gift-cards')['line']}")
     press(first, "Edit")
     press(page, "Remove")
     expect(page.get_by_text("A removed reply would have come first")).to_contain_text("Digital")
@@ -137,6 +137,11 @@ def test_a_wrong_suggestion_is_corrected_in_one_step(page, server):
 
     press(page.locator(".details").first, "Wrong reply?")
     page.keyboard.type("careers")
+    page.get_by_label("Or write a new reply").fill("Typed first.")
+    page.get_by_role("radio", name="Open roles").check()
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("both picked a reply and written one")
+    page.get_by_label("Or write a new reply").clear()
     page.get_by_role("radio", name="Open roles").check()
     press(page, "Save")
     expect(suggestions(page).first).to_contain_text("Open roles")
@@ -187,12 +192,17 @@ def test_two_people_do_not_overwrite_each_other_unknowingly(page, server):
     dialog = open_reply(page, "jobs", "Open roles")
     dialog.get_by_role("textbox", name="Reply").fill("Mine.")
     server.admin.patch("/replies/jobs", json={"text": "Theirs.", "examples": ["Any vacancies?"]})
-    press(dialog, "Save")
+    press(dialog, "Add example")
+    page.keyboard.type("Do you take interns?")
+    dialog.get_by_role("button", name="Save").press("Enter")
     expect(dialog.get_by_role("alert")).to_contain_text("Wording now: Theirs.")
+    page.keyboard.press("Enter")
+    dialog.get_by_role("button", name="Save anyway").dispatch_event("click", {"detail": 2})
+    page.wait_for_timeout(300)
     assert stored(server, "jobs")["text"] == "Theirs."
     press(dialog, "Save anyway")
     expect(rows(page)).to_have_text(["Mine."])
-    assert stored(server, "jobs")["examples"] == ["Any vacancies?"]
+    assert stored(server, "jobs")["examples"] == ["Any vacancies?", "Do you take interns?"]
 
     page.get_by_role("checkbox", name="Select: Mine.").check()
     server.admin.patch("/replies/jobs", json={"text": "Theirs again."})
@@ -240,8 +250,9 @@ def test_several_replies_at_once(page, server):
 
     search(page, "gift-", ["Digital gift cards", "Choose gift wrap"])
     everything.check()
-    press(page, "Remove")
+    page.get_by_role("button", name="Remove").dblclick()
     expect(rows(page)).to_have_count(0)
+    expect(page.get_by_role("alert")).to_have_count(0)
     press(page, "Undo")
     expect(rows(page)).to_have_count(2)
 
@@ -258,6 +269,39 @@ def test_several_replies_at_once(page, server):
     press(page.get_by_role("dialog"), "Reset")
     expect(rows(page)).to_have_count(0)
     assert stored(server, "gift-cards")["text"].startswith("Digital gift cards")
+
+
+def test_rewording_takes_whole_words_from_replies_ticked_in_any_search(page, server):
+    texts = ["Yak fee: $5, or $50, $5.50 or US$5.", *(f"Emu {n} is $5." for n in range(10, 31))]
+    server.admin.patch("/replies", json={"add": [{"text": text} for text in texts]})
+    go(page, "Replies")
+    for words, found in (("yak", 1), ("emu", 21)):
+        search(page, words, [words.title()] * found)
+        page.get_by_label("Select all on this page").check()
+    expect(page.get_by_text("22 selected, 1 not on this page")).to_be_visible()
+    press(page, "Reword")
+    page.keyboard.type("$5\n$6")
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(22)
+    expect(page.get_by_role("dialog").locator("del")).to_have_text(["$5"] * 23)
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("Reworded 22")
+    assert listed(server, q="yak")[0]["text"] == "Yak fee: $6, or $50, $5.50 or US$6."
+
+
+def test_saving_a_removed_reply_promises_nothing_and_a_redraw_keeps_the_focus(page, server):
+    server.admin.patch("/replies/jobs", json={"removed": True})
+    go(page, "Replies")
+    page.get_by_role("radio", name="Removed").check()
+    expect(rows(page)).to_have_count(1)
+    rows(page).click()
+    page.get_by_role("textbox", name="Reply").fill("No roles are open.")
+    press(page, "Save")
+    expect(page.locator("#toast")).to_contain_text("Agents will not have it")
+    expect(rows(page)).to_be_focused()
+    server.admin.patch("/replies/jobs", json={"text": "One role is open."})
+    page.get_by_role("searchbox").dispatch_event("input")
+    expect(rows(page)).to_have_text(["One role is open."])
+    expect(rows(page)).to_be_focused()
 
 
 def test_usage_is_charted_and_sorted(page, server):
@@ -308,7 +352,7 @@ def test_a_release_with_clusters_answers_as_on_an_edge_and_rolls_back(page, serv
     page.set_viewport_size(PHONE)
     go(page, "Releases")
     expect(page.get_by_label("Live now")).to_contain_text(f"{local.index.manifest.replies:,}")
-    page.get_by_text("replies dropped").click()
+    page.get_by_text("replies would come back").click()
     expect(page.get_by_text("Digital gift cards")).to_be_visible()
     assert is_tidy(page)
     press(page, "Roll back to this")

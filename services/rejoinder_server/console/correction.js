@@ -12,13 +12,16 @@ const FOUND_AT_ONCE = 20;
 /** Gives the right reply, unless the owner cancels. `others` are offered before any search. */
 export function correct({ question, wrong, others, isSilenced, followsLookUp }) {
   const example = textBox({ value: question, required: true });
-  const written = textBox({ oninput: () => picker.clear() });
+  const written = textBox({ oninput: () => written.value && picker.clear() });
   const picker = new Picker(others);
 
   async function submit() {
     const asked = example.value.trim();
     const text = written.value.trim();
     if (!picker.chosen && !text) throw new Failure("Pick a reply or write one first.");
+    if (picker.chosen && text) {
+      throw new Failure("You have both picked a reply and written one. Delete yours to use the picked one, or go on writing to use yours.");
+    }
     // Read afresh, so that an example which someone has just added stays.
     const [right, loser] = await Promise.all([picker.chosen, wrong].map((reply) => reply && getReply(reply.id)));
     const others = ({ examples }) => examples.filter((each) => each !== asked);

@@ -8,7 +8,7 @@ const SHOWN_QUESTIONS = 5;
 
 export class Dialog {
   task = new Task(server);
-  #warning = element("div", { className: "task", role: "alert" });
+  #warning = element("div", { className: "task", role: "alert", tabIndex: -1 });
   #warnedOf = "";
   #closed = Promise.withResolvers();
 
@@ -21,9 +21,15 @@ export class Dialog {
       if (!this.#hasTyping() || confirm("Close this, and lose what you typed?")) this.#close();
     };
     this.node = element("dialog", { className, ariaLabel: title, oncancel: dismiss },
-      form({ className: "stack" }, () => this.submitter.ariaDisabled || this.run(submit),
+      form({ className: "stack" }, () => this.run(submit),
         element("h2", {}, title), content, this.#warning, this.task.node,
         box("actions", extras && box("row apart", extras), button("Cancel", dismiss), this.submitter)));
+    // The second of a double click would answer a warning that the first has only just brought up.
+    this.node.addEventListener("click", (event) => {
+      if (event.detail < 2 || !event.target.closest(".actions")) return;
+      event.preventDefault();
+      event.stopPropagation();
+    }, { capture: true });
     // A browser lets a page refuse `cancel` only once in a row.
     this.node.onkeydown = (event) => {
       if (event.key === "Escape" && !event.isComposing) dismiss(event);
@@ -42,6 +48,7 @@ export class Dialog {
   }
 
   run(action) {
+    if (this.submitter.ariaDisabled) return;
     this.task.run(async () => {
       this.submitter.ariaDisabled = "true";
       try {
@@ -67,6 +74,7 @@ export class Dialog {
   warn(title, ...content) {
     fill(this.#warning, box("notice warn stack tight", element("h3", {}, title), content));
     this.submitter.textContent = `${this.action} anyway`;
+    this.#warning.focus(); // or a second Enter would go ahead, with the warning unread
     this.submitter.scrollIntoView({ block: "nearest" });
   }
 

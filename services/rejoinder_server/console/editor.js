@@ -48,16 +48,16 @@ class Editor {
     const action = (label, change, done, question) => button(label, () => {
       if (question && !confirm(question)) return;
       this.dialog.run(() => this.#guarded(async () => {
-        await saveChanges(changeEach([this.latest], change));
-        return done;
+        const [saved] = await saveChanges(changeEach([this.latest], change));
+        return done(saved);
       }));
     });
     const withEdits = (change) => () => ({ ...this.#changed(), ...change });
     return [
       removed
-        ? action("Restore", withEdits({ removed: false }), "Restored. It will be suggested again.")
-        : action("Remove", withEdits({ removed: true }), "Removed. You can restore it from the removed replies."),
-      edited && file !== null && action("Reset", () => ({ reset: true }), "Reset to what its file says.",
+        ? action("Restore", withEdits({ removed: false }), (saved) => outcome("Restored", saved))
+        : action("Remove", withEdits({ removed: true }), () => "Removed. You can restore it from the removed replies."),
+      edited && file !== null && action("Reset", () => ({ reset: true }), () => "Reset to what its file says.",
         "Drop the wording, examples and labels that were given here? This cannot be undone."),
     ];
   }
@@ -75,13 +75,16 @@ class Editor {
       throw new Failure("Give each label a name of its own, and save again.");
     }
     const differs = ([name, value]) => JSON.stringify(value) !== JSON.stringify(this.before[name]);
-    return Object.fromEntries(Object.entries(fields).filter(differs));
+    const changed = Object.fromEntries(Object.entries(fields).filter(differs));
+    if (changed.examples && this.latest) changed.examples = merged(this.before.examples, changed.examples, this.latest.examples);
+    return changed;
   }
 
   async #save() {
     const changed = this.#changed();
     const changes = this.latest ? changeEach([this.latest], () => changed) : { add: [changed] };
-    return await this.dialog.save(changes) && "Saved. Agents will have it in a moment.";
+    const [saved] = await this.dialog.save(changes) ?? [];
+    return saved && outcome("Saved", saved);
   }
 
   /** If someone got there first, shows their version, after which the owner may go ahead. */
@@ -92,11 +95,25 @@ class Editor {
       const theirs = error.status === 409 && this.latest && await getReply(this.latest.id);
       if (!theirs || theirs.version === this.latest.version) throw error;
       this.dialog.warn("Someone else has just changed this reply", differences(this.latest, theirs),
-        hint("Nothing was saved. Cancel to keep theirs. If you go ahead, the parts that you changed replace theirs."));
+        hint("Nothing was saved. Cancel to keep theirs. If you go ahead, the parts that you changed replace theirs, and the examples of both stay."));
       this.latest = theirs;
       return undefined;
     }
   }
+}
+
+/** My examples, with what someone else has added or dropped since we both saw `before`. */
+function merged(before, mine, theirs) {
+  const isKept = (each) => !before.includes(each) || (mine.includes(each) && theirs.includes(each));
+  return [...new Set([...theirs, ...mine])].filter(isKept);
+}
+
+function outcome(verb, { removed, orphaned, examples, source_text }) {
+  if (removed) return `${verb}, but this reply is removed. Agents will not have it until you restore it.`;
+  // With both its own wording and examples, a reply needs nothing from the release.
+  const standsAlone = examples.length && source_text !== null;
+  if (orphaned && !standsAlone) return `${verb}, but the live release no longer has this reply. To be sure that agents have it, add it as a new one.`;
+  return `${verb}. Agents will have it in a moment.`;
 }
 
 /** A number or a list stays one, if the text still reads as JSON. */

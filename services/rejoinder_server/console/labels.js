@@ -2,7 +2,7 @@
 
 import { button, element, words } from "../common/dom.js";
 
-export const sourceOf = ({ file, line }) => file === null ? "Added here" : `From ${file}, line ${line}`;
+export const sourceOf = ({ file, line }) => file === null ? "Added here" : `From ${file.split(/[\\/]/).at(-1)}, line ${line}`;
 
 export const asText = (value) => typeof value === "string" ? value : JSON.stringify(value);
 

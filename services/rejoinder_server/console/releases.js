@@ -27,7 +27,7 @@ export class Releases {
             : hint("There has been only one release, so there is nothing to go back to."))));
       // Last, because it can take seconds, and a rollback should not have to wait for it.
       const comparison = previous && await get("releases/diff", {}, signal);
-      if (comparison) this.#body.append(card("What the live release changed", differences(comparison)));
+      if (comparison) this.#body.append(card("What rolling back would do", differences(comparison)));
     });
   }
 
@@ -57,15 +57,16 @@ function summary({ build, published_at, replies }) {
   return [element("p", { className: "big" }, some(replies)), hint(published_at && `Published ${when} · `, `build ${build}`)];
 }
 
+/** The server compares from the previous release to the live one, and a rollback goes the other way. */
 function differences({ added, dropped, changed }) {
   const line = ({ before, after }) => element("li", {},
-    before !== null && after !== null && before !== after && [element("del", {}, words(before)), element("br")],
-    words(after ?? before),
+    before !== null && after !== null && before !== after && [element("del", {}, words(after)), element("br")],
+    words(before ?? after),
     before === after && hint("Only its labels differ."));
   const group = ([name, { total, replies }]) => total && element("details", { open: total <= 10 },
     element("summary", {}, `${some(total)} ${name}`),
     element("ul", { className: "differences" }, replies.map(line)),
     total > replies.length && hint(`These are the first ${replies.length}.`));
-  const groups = Object.entries({ dropped, added, changed }).map(group).filter(Boolean);
+  const groups = [["would go", added], ["would come back", dropped], ["would change back", changed]].map(group).filter(Boolean);
   return groups.length ? groups : hint("Both have the same replies.");
 }

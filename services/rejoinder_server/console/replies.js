@@ -17,7 +17,10 @@ export class Replies {
   #task = new Task(server);
   #selection = new Selection(() => this.open());
   #search = searchBox(() => this.#restart());
-  #kind = choice("Show", KINDS, () => this.#restart());
+  #kind = choice("Show", KINDS, () => {
+    this.#selection.clear(); // removed replies and those in use have other actions
+    this.#restart();
+  });
   #label; // KEY=VALUE, to which the list is narrowed
   #narrowing = box("row");
   #offset = 0;
@@ -80,7 +83,6 @@ export class Replies {
 
   #restart() {
     this.#offset = 0;
-    this.#selection.clear();
     this.open();
   }
 

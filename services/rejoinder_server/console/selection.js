@@ -12,9 +12,11 @@ const some = (replies) => count(replies.length, "reply", "replies");
 
 export class Selection {
   task = new Task(server);
+  total = 0;
   #ticked = new Map();
   #page = new Map(); // from a checkbox to its reply
   #all = element("input", { type: "checkbox", ariaLabel: "Select all on this page", onchange: () => this.#tickPage() });
+  #isBusy = false;
   #summary = element("span");
   #actions = box("row");
   node = box("selection row", element("label", {}, this.#all, this.#summary), this.#actions);
@@ -37,6 +39,12 @@ export class Selection {
 
   clear() {
     this.#ticked.clear();
+    this.#draw();
+  }
+
+  #untick() {
+    this.clear();
+    this.#all.focus();
   }
 
   #tickPage() {
@@ -55,19 +63,24 @@ export class Selection {
     const ticked = [...this.#ticked.values()];
     for (const [checkbox, { id }] of this.#page) checkbox.checked = this.#ticked.has(id);
     this.#all.checked = this.#page.size > 0 && [...this.#page.keys()].every(({ checked }) => checked);
-    this.#summary.textContent = ticked.length ? `${ticked.length} selected` : count(this.total, "reply", "replies");
+    const unseen = ticked.length - [...this.#page.keys()].filter(({ checked }) => checked).length;
+    const selected = `${ticked.length} selected${unseen ? `, ${unseen} not on this page` : ""}`;
+    this.#summary.textContent = ticked.length ? selected : count(this.total, "reply", "replies");
     const edited = ticked.filter((reply) => reply.edited);
     const isRemoved = ticked[0]?.removed;
     fill(this.#actions, ticked.length && [
       button(isRemoved ? "Restore" : "Remove", () => this.#setRemoved(ticked, !isRemoved)),
       button("Reword", async () => this.#done("Reworded", await rewordSeveral(ticked))),
       button("Reset", () => this.#reset(edited), { disabled: !edited.length }),
+      button("Select none", () => this.#untick(), { className: "quiet" }),
     ]);
   }
 
   #setRemoved(replies, removed) {
+    if (this.#isBusy) return; // a double click
     this.task.run(async () => {
-      const saved = await this.#save(replies, { removed });
+      this.#isBusy = true;
+      const saved = await this.#save(replies, { removed }).finally(() => (this.#isBusy = false));
       this.#done(removed ? "Removed" : "Restored", saved, () => this.#setRemoved(saved, !removed));
     });
   }

@@ -1,11 +1,17 @@
 // Adding and rewording several replies at once.
 
-import { box, count, element, field, fill, hint, textBox, words } from "../common/dom.js";
+import { box, count, element, field, fill, hint, isEnter, textBox, words } from "../common/dom.js";
 import { Failure } from "../common/service.js";
 import { Dialog } from "./dialog.js";
 import { changeEach, getReply, saveChanges } from "./server.js";
 
-const PREVIEWED = 20;
+// A letter or digit of a script that puts spaces between its words.
+const IN_WORD = String.raw`(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}]`;
+// Within a word, or within a number such as 5.50.
+const MIDWAY = String.raw`(?<=${IN_WORD})(?=${IN_WORD})|(?<=\d)(?=[.,:]\d)|(?<=\d[.,:])(?=\d)`;
+
+/** Finds whole words and numbers only, so that "$5" is not found in "$50". */
+const whole = (text) => new RegExp(`(?!${MIDWAY})${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?!${MIDWAY})`, "u");
 
 export function addSeveral() {
   const lines = textBox({ required: true });
@@ -26,18 +32,26 @@ export function addSeveral() {
 export function rewordSeveral(selected) {
   let replies = selected;
   const preview = box("stack tight");
-  const [find, replacement] = [true, false].map((required) => textBox({ required, oninput: show }));
-  const affected = () => replies.filter(({ text }) => find.value && text.includes(find.value));
-  const reworded = ({ text }) => ({ text: text.split(find.value).join(replacement.value) });
+  const onkeydown = (event) => {
+    if (!isEnter(event)) return;
+    event.preventDefault();
+    if (event.target === find) replacement.focus();
+    else replacement.form.requestSubmit();
+  };
+  const [find, replacement] = [true, false].map((required) => textBox({ required, oninput: show, onkeydown }));
+  const around = ({ text }) => find.value ? text.split(whole(find.value)) : [text];
+  const affected = () => replies.filter((reply) => around(reply).length > 1);
+  const reworded = (reply) => ({ text: around(reply).join(replacement.value) });
 
   function show() {
-    const line = (reply) => element("li", {}, words(reworded(reply).text));
+    const change = () => [element("del", {}, find.value), element("ins", {}, replacement.value)];
+    const line = (reply) => element("li", {}, words(around(reply).map((piece, place) => [place && change(), piece])));
     fill(preview, hint(`This changes ${affected().length} of the ${count(replies.length, "reply", "replies")} that you selected.`),
-      element("ul", { className: "differences" }, affected().slice(0, PREVIEWED).map(line)));
+      element("ul", { className: "differences" }, affected().map(line)));
   }
 
   async function submit() {
-    if (!affected().length) throw new Failure("None of these replies has those words. Check the spelling and the capitals.");
+    if (!affected().length) throw new Failure("None of these replies has those whole words. Check the spelling and the capitals.");
     try {
       return await saveChanges(changeEach(affected(), reworded));
     } catch (error) {
