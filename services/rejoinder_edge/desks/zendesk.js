@@ -59,13 +59,18 @@ async function insert() {
   }
 }
 
-// An app can only add to Zendesk's editor, so what the agent has typed there is left out.
-panel.addEventListener("rejoinder-insert", () => {
+/** An app can only add to Zendesk's editor, so what the agent has typed there is left out. */
+function untyped(text) {
   const letters = [...typed.replace(/\s/g, "")].length;
-  const rest = box.value.replace(new RegExp(String.raw`^(?:\s*\S){${letters}}`, "u"), "");
-  box.value = /\S$/.test(typed) ? rest : rest.trimStart();
+  const rest = text.replace(new RegExp(String.raw`^(?:\s*\S){${letters}}`, "u"), "");
+  return /\S$/.test(typed) ? rest : rest.trimStart();
+}
+
+panel.addEventListener("rejoinder-insert", () => {
+  if (form.hidden) box.value = untyped(box.value);
   form.hidden = !panel.unfilled.length;
 });
+form.onkeydown = ({ key }) => key !== "Escape" || readEditor();
 onReply(insert);
 
 const { settings } = await zendesk.metadata();

@@ -105,7 +105,7 @@ export class RejoinderSuggestions extends (globalThis.HTMLElement ?? class {}) {
     if (!this.isConnected || !isWanted || this.#unfilled.length) return this.#offer([]);
     const { signal } = (this.#asking = new AbortController());
     try {
-      const offers = await offersFor(this.#client(), this.#conversation, text, (reply) => turn.isUsed(reply, text), signal);
+      const offers = await offersFor(this.#client(), this.#conversation, text, turn, signal);
       if (signal.aborted) return;
       this.#failures = 0;
       this.#offer(offers, !offers.length && !text);

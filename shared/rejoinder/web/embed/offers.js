@@ -11,14 +11,16 @@ export const folded = (text) => text.normalize("NFKC").toLowerCase().replace(/\s
 export const fits = ({ reply, start }, text) =>
   start <= text.length && folded(reply.text).startsWith(folded(text.slice(start)));
 
-/** `isUsed(reply)` says whether the text already has that reply. */
-export async function offersFor(client, { messages, variables, filter }, text, isUsed, signal) {
+/** `turn` knows which replies the text already has. */
+export async function offersFor(client, { messages, variables, filter }, text, turn, signal) {
   for (const { start, said = [] } of readingsOf(text)) {
     // With `exclude`, the edge would fill a used reply's place with a poor one.
     const top_k = text ? 2 * MOST_OFFERS : MOST_OFFERS;
-    const request = { messages: [...messages, ...said], variables, filter, draft: text.slice(start), top_k };
+    const [finished, draft] = [text.slice(0, start), text.slice(start)];
+    const request = { messages: [...messages, ...said], variables, filter, draft, top_k };
     const { replies, reason } = await client.respond(request, { signal });
-    const fresh = replies.filter((reply) => !isUsed(reply)).slice(0, MOST_OFFERS);
+    const addsText = (reply) => folded(reply.text).trim() !== folded(draft).trim() && !turn.isUsed(reply, finished);
+    const fresh = replies.filter(addsText).slice(0, MOST_OFFERS);
     if (fresh.length || (reason && reason !== "poor_match")) return fresh.map((reply) => ({ reply, start }));
   }
   return [];

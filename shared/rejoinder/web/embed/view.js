@@ -29,7 +29,7 @@ export const LABELS = {
   offered: (count) => `${count} suggested. The down arrow goes to the list.`,
   nothing: "No suggestion for this message.",
   unfilled: "Fill in before sending:",
-  next: "Tab goes to the next.",
+  next: "(Tab goes to the next)",
 };
 
 function make(tag, attributes, ...children) {
@@ -94,7 +94,7 @@ export class View {
     const pieces = piecesOf(offer.reply).map((piece, n) => n % 2 ? make("mark", {}, piece) : piece);
     const button = make("button", { type: "button", "aria-keyshortcuts": key },
       make("bdi", {}, ...pieces), make("kbd", { "aria-hidden": "true", dir: "ltr" }, key));
-    button.onclick = () => this.pick(offer);
+    button.onclick = ({ detail }) => detail > 1 || this.pick(offer); // a double click must not take the next too
     // Details stay in the page's own tree, where its style sheets reach them.
     if (this.#details[place]) this.host.append(Object.assign(this.#details[place], { slot: key }));
     return make("div", { part: "offer" }, button, make("slot", { name: key }));
