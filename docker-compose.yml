@@ -76,6 +76,7 @@ services:
       REJOINDER_SERVER: http://server:8100
       REJOINDER_READ_TOKEN: ${REJOINDER_READ_TOKEN:?run deploy/up.sh}
       REJOINDER_API_KEY: ${REJOINDER_API_KEY:?run deploy/up.sh}
+      REJOINDER_APP_KEYS: /cache/app-keys.json
       REJOINDER_CACHE_MB:
       REJOINDER_DISK_MB:
       REJOINDER_DEADLINE_SECONDS:
