@@ -30,10 +30,10 @@ lowest newest: programs
 	work/$@/bin/pip install --quiet $(if $(filter lowest,$@),--constraint work/floors.txt) '.[$(EXTRAS)]'
 	work/$@/bin/python tests/smoke.py
 
-# The tests run against a real Redis, nginx and browser.
+# The tests run against a real Redis, nginx, browser and Node.
 programs:
 	@PATH="$$PATH:/usr/sbin"; missing=; \
-	for program in redis-server nginx chromium; do \
+	for program in redis-server nginx chromium npm; do \
 		command -v $$program >/dev/null || missing="$$missing $$program"; \
 	done; \
 	if [ -z "$$missing" ]; then :; \
