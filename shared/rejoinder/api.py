@@ -119,6 +119,7 @@ class ConversationRequest(BaseModel):
 
 
 _EXAMPLE: list[JsonValue] = [{"role": "user", "content": "My parcel still hasn't arrived."}]
+_CANDIDATES: list[JsonValue] = ["Sorry that it is late. What is your order number?", "Goodbye!"]
 
 
 class RespondRequest(ConversationRequest):
@@ -159,9 +160,7 @@ class RespondRequest(ConversationRequest):
 
 class RankRequest(ConversationRequest):
     model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"messages": _EXAMPLE, "candidates": ["Let me track it.", "Goodbye!"]}]
-        }
+        json_schema_extra={"examples": [{"messages": _EXAMPLE, "candidates": _CANDIDATES}]}
     )
 
     candidates: list[Text] = Field(min_length=1, max_length=MAX_CANDIDATES, fail_fast=True)
