@@ -128,6 +128,7 @@ def test_typing_narrows_replies_combine_and_undo_works(page, visit, reports):
     assert reports == []
 
     press(page, "Send")
+    page.wait_for_timeout(300)  # as a page would that clears its box once its server has answered
     box.clear()
     converse(page, 1042, BOTH, f"{SHIPPING} {GIFT_CARDS}", BALANCE)
     expect(offer(page, "store credit").first).to_be_visible()

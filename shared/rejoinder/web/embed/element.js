@@ -4,7 +4,7 @@ import { blanksIn } from "./blanks.js";
 import { editorOf } from "./boxes.js";
 import { Client } from "./client.js";
 import { fits, offersFor } from "./offers.js";
-import { Reporter } from "./reporter.js";
+import { Reporter, textOf } from "./reporter.js";
 import { LABELS, View } from "./view.js";
 
 const TYPING_PAUSE_MS = 120;
@@ -22,7 +22,7 @@ export class RejoinderSuggestions extends (globalThis.HTMLElement ?? class {}) {
   #offers = [];
   #missing = []; // the names that have lacked a value
   #unfilled = [];
-  #isAnswered = false;
+  #answer; // what the agent sent, unless the customer has written since
   #failures = 0;
   #asking;
   #timer;
@@ -38,7 +38,8 @@ export class RejoinderSuggestions extends (globalThis.HTMLElement ?? class {}) {
     if (json === JSON.stringify(this.#conversation)) return;
     this.#conversation = JSON.parse(json); // a copy, or a list that the page adds to would seem unchanged
     this.#reporter.follow(this.#conversation);
-    this.#isAnswered = this.#conversation.messages.at(-1)?.role === "assistant";
+    const last = this.#conversation.messages.at(-1);
+    this.#answer = last?.role === "assistant" ? textOf(last) : undefined;
     this.#restart();
   }
 
@@ -87,7 +88,7 @@ export class RejoinderSuggestions extends (globalThis.HTMLElement ?? class {}) {
   sent(text = this.#editor?.text ?? "") {
     if (!text.trim()) return;
     this.#reporter.finish(text);
-    this.#isAnswered = true;
+    this.#answer = text;
     this.#restart();
   }
 
@@ -101,7 +102,9 @@ export class RejoinderSuggestions extends (globalThis.HTMLElement ?? class {}) {
     this.#cancel();
     this.#read();
     const [text, { turn }] = [this.#text, this.#reporter];
-    const isWanted = this.#editor && this.#conversation.messages.length && (text.trim() || !this.#isAnswered);
+    // A page may take a while to clear the box of a message that was sent.
+    const isDone = this.#answer !== undefined && ["", this.#answer.trim()].includes(text.trim());
+    const isWanted = this.#editor && this.#conversation.messages.length && !isDone;
     if (!this.isConnected || !isWanted || this.#unfilled.length) return this.#offer([]);
     const { signal } = (this.#asking = new AbortController());
     try {

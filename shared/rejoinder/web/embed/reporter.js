@@ -42,4 +42,5 @@ export class Reporter {
 }
 
 /** A bare tool call has none. */
-const textOf = ({ content }) => Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content;
+export const textOf = ({ content }) =>
+  Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : String(content ?? "");
