@@ -17,6 +17,7 @@ from rejoinder.text.normalising import normalise, words
 UNKNOWN_LANGUAGE = "und"
 
 _SAMPLED_TEXTS = 500
+_GRAMMAR_WORDS = 300
 _NO_COUNTRIES = ("EU", "EZ", "QO", "UN", "XA", "XB", "ZZ")
 _SCRIPTS = {"ja": "[\u3040-\u30ff]", "ko": "[\uac00-\ud7af]", "zh": "[\u3400-\u9fff]"}
 
@@ -71,7 +72,7 @@ def given_names() -> frozenset[str]:
         provider = import_module(f"{person.__name__}.{module.name}").Provider
         if not isinstance(provider.first_names, property):
             names.update(name.casefold() for name in provider.first_names if len(name) > 2)
-    return frozenset(names)
+    return frozenset(names.difference(frequent_words("en", _GRAMMAR_WORDS)))  # "May", "Will"
 
 
 @cache

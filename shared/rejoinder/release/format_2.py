@@ -86,7 +86,9 @@ def _converted(
     )
 
 
-def _sources(origins: Origins, records: Sequence[Expected], is_pinned: bool, is_address: bool) -> list[Source]:
+def _sources(
+    origins: Origins, records: Sequence[Expected], is_pinned: bool, is_address: bool
+) -> list[Source]:
     sources, places = [], [each.place for each in records]
     for kind, key, form in origins:
         if kind == "field":

@@ -158,7 +158,11 @@ def _by_fields_alone(rules: Rules, in_view: Sequence[InView]) -> dict[int, Recor
 def _article(found: re.Match[str], value: str | None) -> str:
     """ "A" or "an". Where spelling does not tell, as with "Uber" or "8", it stays."""
     start = (value or "").lower()
-    is_unclear = not start[:1].isalpha() or start.startswith(("u", "h", "eu", "one")) or (value or "")[:2].isupper()
+    is_unclear = (
+        not start[:1].isalpha()
+        or start.startswith(("u", "h", "eu", "one"))
+        or (value or "")[:2].isupper()
+    )
     return found[0] if is_unclear else found[1] + "n" * (start[0] in "aeio")
 
 

@@ -23,6 +23,8 @@ _RECENT_TURNS = 24
 _READ_CHARACTERS = 2000
 _RESULT_WORDS = 30
 
+_NEGATIONS, _NEGATED_WORDS = frozenset(["not", "t", "never", "without"]), 3
+
 _WORD_BREAK = re.compile(r"(?<=[a-z\d])(?=[A-Z])|[._-]")
 _CURRENCY_KEY = re.compile(r"(?i)currency(?:_?code)?$")
 
@@ -109,7 +111,7 @@ class Transcript:
 
     def heard(self) -> set[str]:
         """The words that the customer or a look-up has brought up."""
-        said = (self._words(n) for n in self._recent() if self.turns[n].role == "user")
+        said = (_affirmed(self._words(n)) for n in self._recent() if self.turns[n].role == "user")
         records = [view.record for view in self.in_view]
         values = (_value_words(value) for record in records for value in record.fields.values())
         return set[str]().union(*said, *values)
@@ -158,6 +160,13 @@ def spoken(key: str) -> str:
 
 _is_currency = lru_cache(maxsize=1024)(_CURRENCY_KEY.search)
 _value_words = lru_cache(maxsize=1024)(words_of)
+
+
+def _affirmed(words: Words) -> Iterator[str]:
+    """Without the "shared" of "not a shared ride"."""
+    for place, word in enumerate(words):
+        if _NEGATIONS.isdisjoint(words[max(place - _NEGATED_WORDS, 0) : place]):
+            yield word
 
 
 def _summary(record: Record, schema: Schema) -> str:

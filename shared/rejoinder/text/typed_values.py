@@ -24,7 +24,7 @@ _MONTH = (
 _DAY = r"\d\d?(?:st|nd|rd|th)"
 _SHAPED = re.compile(
     rf"(?<!\w)(?:(?P<{TIME}>(?:half|(?:a )?quarter) (?:past|to) {_HOUR}{_DAYTIME}?"
-    rf"|{_HOUR}(?:[:.]\d\d)?(?: ?[ap]\.?m\b| o.?clock{_DAYTIME}?|{_DAYTIME})|\d\d?:\d\d|noon)"
+    rf"|{_HOUR}(?:[:.]\d\d)?(?: ?[ap]\.?m\b| o.?clock{_DAYTIME}?|{_DAYTIME})|\d\d?:\d\d|noon|midnight)"
     rf"|(?P<{DATE}>{_MONTH} (?:the )?(?:{_DAY}|\d\d?)|(?:the )?(?:{_DAY}|\d\d?) (?:of )?{_MONTH}"
     rf"|(?:the )?{_DAY}(?: of (?:this|next) month)?|(?:the )?day after tomorrow|tomorrow|today|tonight"
     r"|(?:(?:this|next) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day(?: (?:of )?(?:this|next) week)?"

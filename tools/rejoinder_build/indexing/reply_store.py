@@ -43,7 +43,10 @@ class ReplyStore:
     def packed(self, numbers: Tensor) -> bytes:
         ordered = torch.sort(numbers).values.tolist()
         replies, vectors = [self.rows[number].reply() for number in ordered], self.vectors[ordered]
-        groups = duplicate_groups(vectors, self._alike)
+        groups, firsts = duplicate_groups(vectors, self._alike), dict[object, int]()
+        for place, number in enumerate(ordered):
+            if (does := self.rows[number].does) is not None:
+                groups[place] = firsts.setdefault(does, groups[place])
         return Cluster.of(replies, vectors, groups, self.priors[ordered]).to_blob(coded=True)
 
     def calls(self, conversation: Conversation) -> Iterator[tuple[list[str], Step]]:

@@ -79,7 +79,9 @@ def _calls(
                 scores = sorted((each.score for each in found), reverse=True)
                 values = judge.values_in(request.turns)
                 true = judge.read(turns[place].text, values)
-                sent = [s.score for s in found if judge.is_same(judge.read(s.reply.text, values), true)]
+                sent = [
+                    s.score for s in found if judge.is_same(judge.read(s.reply.text, values), true)
+                ]
                 yield (
                     (scores + [_NO_SCORE] * RIVALS)[:RIVALS],
                     scores.index(sent[0]) if sent else RIVALS,

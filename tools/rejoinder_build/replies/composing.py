@@ -11,6 +11,7 @@ from rejoinder.release.catalogue import Entry
 from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, Source
 from rejoinder.text.typed_values import latest_typed
 from rejoinder_build.replies.conditions import Ties
+from rejoinder_build.replies.groups import kind_of
 from rejoinder_build.replies.learning import Learnt
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, Metadata, shared_metadata
 from rejoinder_build.replies.uses import Use
@@ -20,6 +21,7 @@ _LEAST_CUSTOMERS = 2  # of a sequence of sentences, each of which passes the pri
 _TRIED_WORDINGS = 20
 _MOST_WORDINGS = 12  # of one reply, beside those that stay whole
 _MOST_SENTENCES = 6
+_OWN_PLACE_FROM = 25  # uses: a wording with fewer, and occasions of its own, is one agent's habit
 
 
 class Version(NamedTuple):
@@ -41,6 +43,7 @@ class Meaning:
     whole: list[Wording] = field(default_factory=list)
     versions: list[Version] = field(default_factory=list)
     ties: Ties | None = None
+    does: object = None  # shared with those that differ from it only in their wording
     # Turns that did this and something more. They too show when to send it.
     partial: list[Use] = field(default_factory=list)
 
@@ -48,7 +51,7 @@ class Meaning:
 class Composer:
     def __init__(self, learnt: Learnt, approved_only: bool) -> None:
         self._learnt, self._approved_only = learnt, approved_only
-        self._rules = cache(lambda wording, group: learnt.rules(wording, learnt.group_ties(group)))
+        self._rules = cache(lambda wording, group: learnt.rules(wording, learnt.group_usage(group)))
         self._choices, self._worded = cache(self._choices_in), cache(self._wordings_for)
         self._all_cues = frozenset[str]().union(*learnt.cues.values())
 
@@ -71,6 +74,11 @@ class Composer:
         for use in others:
             by_groups[self._groups_of(use)].uses.append(use)
 
+        for sequence, meaning in by_groups.items():
+            meaning.does = self._values_stated(sequence) or sequence
+            for other in alike.get(sequence, ())[1:]:
+                is_minor = len(other.uses) < min(_OWN_PLACE_FROM, len(meaning.uses) / 5)
+                other.does = meaning.does if is_minor else None
         apart = [meaning for own in alike.values() for meaning in own[1:]]
         for meaning in (*by_groups.values(), *apart):
             meaning.versions = [*self._versions(meaning, kept_whole)]
@@ -86,6 +94,14 @@ class Composer:
         groups = (self._learnt.group_of.get(id(said)) for said in self._learnt.sentences[use])
         return tuple(dict.fromkeys(groups))
 
+    def _values_stated(self, groups: object) -> object:
+        """Sentences that state the same fields in the same way do the same, however they read."""
+        everything = self._learnt.groups
+        if not isinstance(groups, tuple) or any(n is None or n >= len(everything) for n in groups):
+            return None
+        kinds = [kind_of(everything[number][0]) for number in groups]
+        return frozenset(kinds) if all(kind.values - {"typed"} for kind in kinds) else None
+
     def _is_another_reply(self, wording: Wording, lead: Wording) -> bool:
         if wording.entry and lead.entry:
             return wording.entry is not lead.entry
@@ -95,10 +111,11 @@ class Composer:
         learnt, uses = self._learnt, meaning.uses
         if not (meaning.whole or any(map(self._worded, uses))):
             return
-        meaning.ties = ties = learnt.ties([learnt.turns[use] for use in uses])
+        usage = learnt.usage([learnt.turns[use] for use in uses])
+        meaning.ties = ties = usage.ties
         whole = []
         for wording in meaning.whole:
-            rules, metadata = learnt.rules(wording, ties), self._whole_metadata(wording)
+            rules, metadata = learnt.rules(wording, usage), self._whole_metadata(wording)
             if rules is not None and metadata is not None:
                 entry, bound = wording.entry, wording.bound
                 whole.append(Version(wording.pieces, rules, metadata, wording.uses, entry, bound))

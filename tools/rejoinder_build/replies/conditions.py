@@ -9,28 +9,31 @@ from typing import NamedTuple, TypeVar, get_args
 from rejoinder.release.rules import Age, Expected, Source
 from rejoinder.retrieval.transcript import AS_ASKED, spoken
 from rejoinder.text import states
+from rejoinder.text.failures import claims_success
 from rejoinder.text.normalising import normalise
 from rejoinder.text.objections import Objection, objection_in
 from rejoinder.text.records import EACH, Record
 from rejoinder.text.spans import Words
 from rejoinder.text.states import sort_of, wording_of
+from rejoinder.text.typed_values import shape_of
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_widely
 from rejoinder_build.replies.typed_slots import OPEN_VALUES
 from rejoinder_build.replies.uses import Use
 
 _ALWAYS = 0.97  # of a reply's uses: agents make mistakes too
 _NEARLY_ALWAYS = 0.9
-_RARE = 0.1  # a state with less than this share of the uses, and of the usual rate, is a mistake
+# A state with less than this share of the uses, and this share of the usual rate, is a mistake.
+_MEANT, _RARE = 0.25, 0.1
 _MOST_LET_THROUGH = 0.95  # a condition that rules out fewer calls says too little
 _CHANCE = 0.01
 _QUOTED = 0.25  # agents state a value in this share of the conversations, and a status in fewer
 _REPEATED_SHARE = 0.01
+_CLAIMED = 0.5  # of the results, for agents to be said to report success after them
 _TOOL = ""  # stands for a key, beside a tool's name
 
 T = TypeVar("T")
 Kind = tuple[str, frozenset[str]]  # a record's tool and keys
 Condition = tuple[str, tuple[str, ...]]
-_has_contact_detail = lru_cache(maxsize=2**16)(contact_detail)
 
 
 class Ties(NamedTuple):
@@ -49,9 +52,7 @@ class Ties(NamedTuple):
 
     def is_tied(self) -> bool:
         """ "Goodbye" also comes mostly after a success, but later, and says nothing of it."""
-        has_flag = any(
-            key[-1] != AS_ASKED and not own.isdisjoint(states.FLAGS) for key, own in self.states[0].items()
-        )
+        has_flag = any(not own.isdisjoint(states.FLAGS) for own in self.states[0].values())
         return has_flag or bool(self.states[0] and self.unanswered >= 0.5)
 
     def shared_by(self, frame: Words) -> set[tuple[str, str]]:
@@ -87,6 +88,7 @@ class RecordConditions:
             for key, value in record.fields.items():
                 self._usual[kind, key][self._state(key, value)] += 1
         self._failures = Counter(use.failures() for use in uses)
+        self.asked_keys = frozenset(key for key in _asked_keys(uses) if key in self.public)
 
     def ties(self, said: Sequence[tuple[Use, Words]]) -> Ties:
         uses = [use for use, _ in said]
@@ -110,12 +112,12 @@ class RecordConditions:
     ) -> tuple[Expected, ...] | None:
         """Of one wording, whose group has these `ties`. None if nothing safe can be said."""
         taken = [[s for s in sources if s.kind == "field" and s.record == n] for n in range(2)]
-        own = _records(uses, 0)
+        own, is_claim = _records(uses, 0), claims_success(" ".join(frame).replace("{}", "{x}"))
         is_news = ties.is_news(any(taken))
         # Its group may be broader than it is.
-        if len(own) == len(uses) >= MIN_CUSTOMERS and not any(taken) and not is_news:
-            unanswered = sum(use.reported[0].age == Age.UNANSWERED for use in uses)
-            is_news = unanswered == len(uses) and ties.unanswered**unanswered <= _CHANCE
+        if not is_news and all(u.reported and u.reported[0].age == Age.UNANSWERED for u in uses):
+            is_unlikely = len(uses) >= MIN_CUSTOMERS and ties.unanswered ** len(uses) <= _CHANCE
+            is_news = is_unlikely or is_claim
             ties = ties._replace(has_record=ties.has_record or is_news)
         is_told = is_news or ties.is_tied() or any(_is_flag_named(each, frame) for each in own)
         reports_latest = bool(taken[0] or (ties.has_record and is_told))
@@ -132,6 +134,10 @@ class RecordConditions:
             tools = {record.tool for record in records} | {s for k, s in shared if k == _TOOL}
             stated = stated_keys(taken[number])
             fields = tuple(self._conditions(records, stated, ties.states[number], shared))
+            if is_claim and is_news and not number:
+                fields += tuple(
+                    (k + AS_ASKED, (states.NOTHING, "true")) for k in sorted(self.asked_keys)
+                )
             known = tuple(sorted(tool for tool in tools if tool and tool in self.public))
             if not records or not all(own for _, own in fields) or (all(tools) and not known):
                 return None
@@ -171,7 +177,7 @@ class RecordConditions:
             # States that came up just once foretell others that have not yet (Good-Turing).
             is_closed = sum(counts[state] == 1 for state in own) <= (1 - _ALWAYS) * len(having)
             is_telling = passing <= _MOST_LET_THROUGH and passing ** len(having) <= _CHANCE
-            if is_closed and is_telling and (key[-1] != AS_ASKED or own == {"true"}):
+            if is_closed and is_telling:
                 yield key, frozenset({*own, states.NOTHING})
 
     def _conditions(
@@ -190,8 +196,6 @@ class RecordConditions:
                 yield key, tuple(sorted(own if key.endswith(EACH) else sorts))
             elif key in tied:
                 yield key, tuple(sorted((wider & tied[key]) - {states.TEXT}))
-            elif key.endswith(AS_ASKED):
-                continue
             elif not sorts.isdisjoint(states.FLAGS):
                 if not wider.issuperset(states.FLAGS):
                     yield key, tuple(sorted(wider))
@@ -215,7 +219,8 @@ class RecordConditions:
                     yield key, (states.CONTAINS + word,)
 
     def _keys(self, records: Sequence[Record]) -> list[str]:
-        return sorted({key for record in records for key in record.fields if key in self.public})
+        keys = {key for record in records for key in record.fields}
+        return sorted(key for key in keys if key in self.public and not key.endswith(AS_ASKED))
 
 
 def stated_keys(sources: Sequence[Source]) -> set[str]:
@@ -223,14 +228,35 @@ def stated_keys(sources: Sequence[Source]) -> set[str]:
     return {each.key for each in sources if each.kind == "field" and each.form != "number"}
 
 
+@lru_cache(maxsize=2**16)
+def _may_be_status(value: str) -> bool:
+    return not (shape_of(value) or contact_detail(value))
+
+
 def _facts(record: Record) -> Iterator[object]:
     yield record.tool
     for key, value in record.fields.items():
         yield key
-        if (wording := wording_of(value)).strip("# ") and not _has_contact_detail(value):
+        if (wording := wording_of(value)).strip("# ") and _may_be_status(value):
             yield key, wording
             if " " in wording:
                 yield from ((key, states.CONTAINS, word) for word in wording.split())
+
+
+def _asked_keys(uses: Sequence[Use]) -> Iterator[str]:
+    """A booking that comes back for another time than was asked for is mostly a counter-offer."""
+    claims: defaultdict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
+    for use in uses:
+        for record, age, _ in use.reported[:1]:
+            is_claim = age == Age.UNANSWERED and claims_success(use.turn.text)
+            for key, value in record.fields.items() if age == Age.UNANSWERED else ():
+                if key.endswith(AS_ASKED):
+                    claims[key[:-1]][value == "true", is_claim] += 1
+    for key, counts in claims.items():
+        same, other = (counts[each, True] + counts[each, False] for each in (True, False))
+        usual = counts[True, True] / max(same, 1)
+        if same > other >= 2 * MIN_CUSTOMERS and usual >= _CLAIMED > counts[False, True] / other:
+            yield key
 
 
 def _pairs(frame: Words) -> set[Words]:
@@ -252,7 +278,7 @@ def _without_mistakes(counts: Counter[T], chances: Callable[[T], int]) -> set[T]
     rates = {state: count / max(chances(state), count) for state, count in counts.items()}
     least = _RARE * rates[counts.most_common(1)[0][0]]
     return {
-        s for s, count in counts.items() if count >= _RARE * counts.total() or rates[s] >= least
+        s for s, count in counts.items() if count >= _MEANT * counts.total() or rates[s] >= least
     }
 
 

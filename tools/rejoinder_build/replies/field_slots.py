@@ -143,7 +143,6 @@ class _Evidence:
                 self._copied.update(k for p in range(first, stop) for k in _contexts(text, p))
                 setting = text.setting(first, stop)
                 value = " ".join(text.words[first:stop])
-                value = wording_of(value) if stop - first >= _SURELY_COPIED else value
                 for key in {source.key for source in sources}:
                     self._values[key, *setting][value] += 1
                 for _, key, form, _ in sources:
@@ -184,10 +183,14 @@ class _Evidence:
         # That every amount so far had two decimals does not mean that the next one will.
         best = max(sources, key=lambda source: (support(source), source.form == "decimals"))
         seen = self._values[best.key, *setting]
+        if len(words) >= _SURELY_COPIED:
+            # "Order 7 has shipped" is wording of its own, around a number.
+            is_wording = len(seen) >= MIN_CUSTOMERS and len({*map(wording_of, seen)}) == 1
+            return None if is_wording and sum(map(str.isalpha, words)) >= 3 else best
         if len(seen) == 1 and seen.total() >= MIN_CUSTOMERS:
             return None
         alone, in_setting = _contexts(text, first)
-        is_value = len(words) >= _SURELY_COPIED or (
+        is_value = (
             2 * self._copied[in_setting] > self._said[in_setting]
             and support(best) >= _USUALLY
             and (

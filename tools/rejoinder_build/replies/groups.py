@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rejoinder.text.failures import claims_success
 from rejoinder.text.normalising import normalise
 from rejoinder.text.splitting import is_question
 from rejoinder.text.stance import is_negated
@@ -20,21 +21,20 @@ Group = list[Wording]  # those that may be offered come first, and the commonest
 # Cosines of two wordings.
 _ALIKE = 0.7
 _NEAR = 0.6  # will do for a wording that only teaches
-_RELATED = float(
-    os.environ.get("REL", 0.4)
-)  # will do for two groups that are sent on the same occasions
+_RELATED = 0.4  # will do for two groups that are sent on the same occasions
 _MOST_LEFT_OVER = 10_000  # the commonest; nobody would review the rest
 _ROWS_AT_ONCE = 1024
 
 
-class _Kind(NamedTuple):
+class Kind(NamedTuple):
     """What wordings of one thing have in common, whatever their cosine."""
 
     values: frozenset[str]  # all typed ones count as one: a confirmation repeats some or others
     is_negated: bool
     asks: bool
+    claims_success: bool
 
-    def has_more_than(self, other: "_Kind") -> bool:
+    def has_more_than(self, other: "Kind") -> bool:
         return other.values < self.values and other[1:] == self[1:]
 
 
@@ -122,16 +122,20 @@ class Grouper:
         return found
 
 
-def _by_kind(wordings: Sequence[Wording]) -> dict[_Kind, list[Wording]]:
+def kind_of(wording: Wording) -> Kind:
+    pieces, text = wording.pieces, normalise(as_spoken(wording.pieces))
+    values = frozenset(
+        piece.kind if piece.kind == "typed" else piece.key
+        for place, piece in enumerate(pieces)
+        if not isinstance(piece, str) and not is_address(pieces, place)
+    )
+    # A confirmation is the same with a question mark as without.
+    asks = is_question(text) and "typed" not in values
+    return Kind(values, is_negated(text), asks, claims_success(text))
+
+
+def _by_kind(wordings: Sequence[Wording]) -> dict[Kind, list[Wording]]:
     kinds = defaultdict(list)
     for wording in wordings:
-        pieces, text = wording.pieces, normalise(as_spoken(wording.pieces))
-        values = frozenset(
-            piece.kind if piece.kind == "typed" else piece.key
-            for place, piece in enumerate(pieces)
-            if not isinstance(piece, str) and not is_address(pieces, place)
-        )
-        # A confirmation is the same with a question mark as without.
-        asks = is_question(text) and "typed" not in values
-        kinds[_Kind(values, is_negated(text), asks)].append(wording)
+        kinds[kind_of(wording)].append(wording)
     return dict(kinds)

@@ -1,8 +1,8 @@
 """All that the logs teach about single wordings: their values, their groups and their rules."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.rules import Rules, Source
@@ -13,6 +13,7 @@ from rejoinder_build.replies.field_slots import Text, field_slots
 from rejoinder_build.replies.groups import Embed, Grouper
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.macros import Macros
+from rejoinder_build.replies.mentions import Mentions
 from rejoinder_build.replies.occasions import Occasions
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, CommonRuns, contact_detail
 from rejoinder_build.replies.typed_slots import CUSTOMERS_NAME, add_typed_slots
@@ -26,14 +27,19 @@ from rejoinder_build.replies.wordings import (
     whole_turn,
     wordings_of,
 )
-from rejoinder_build.vocabulary import frequent_words, given_names
+from rejoinder_build.vocabulary import given_names
 
 RARE = f"fewer than {MIN_CUSTOMERS} customers were sent this wording"
 UNSOURCED = "has a value that the conversation does not show"
 
 _BORNE_OUT = 0.3  # of a wording's uses must show where a typed value came from
-_MOSTLY_HEARD = 0.8
-_GRAMMAR_WORDS = 300
+
+
+class Usage(NamedTuple):
+    """What the uses of one thing, in all its wordings, go with."""
+
+    ties: Ties
+    echoes: frozenset[str]
 
 
 class Learnt:
@@ -51,7 +57,7 @@ class Learnt:
         self.sources = {use: [s.source for s in own] for use, own in zip(uses, slots, strict=True)}
         quoted = {use: [*stated_keys(own)] for use, own in self.sources.items()}
         self.conditions = RecordConditions(uses, quoted)
-        self._echoed = _echoed_words(texts, logs.language)
+        self._mentions = Mentions(texts, logs.schema, logs.language)
 
         self.turns = {use: whole_turn(use, own) for use, own in zip(uses, slots, strict=True)}
         self.sentences = {u: [*sentences_of(u, own)] for u, own in zip(uses, slots, strict=True)}
@@ -77,45 +83,28 @@ class Learnt:
             for wording in group
             for each in wording.said
         }
-        self.group_ties = cache(self._ties_of)
+        self.group_usage = cache(self._usage_of)
 
     def metadata_of(self, use: Use) -> dict[str, str]:
         return self._logs.conversations[use.conversation].metadata
 
-    def rules(self, wording: Wording, ties: Ties) -> Rules | None:
+    def rules(self, wording: Wording, usage: Usage) -> Rules | None:
         """All but its sources. None if its own uses leave nothing safe to say."""
-        records = self.conditions.expected(wording.uses, wording.sources, wording.frame, ties)
+        records = self.conditions.expected(wording.uses, wording.sources, wording.frame, usage.ties)
         if records is None:
             return None
         return Rules(
             records=records,
             failures=self.conditions.failures(wording.uses),
-            mentions=() if wording.entry else self._mentions(wording),
+            mentions=() if wording.entry else self._mentions.needed_by(wording, usage.echoes),
         )
 
-    def _ties_of(self, group: int) -> Ties:
-        return self.ties([said for wording in self.groups[group] for said in wording.said])
+    def usage(self, said: Sequence[Said]) -> Usage:
+        framed = [(each.use, frame_of(each.pieces)) for each in said]
+        return Usage(self.conditions.ties(framed), self._mentions.echoes_in(framed))
 
-    def ties(self, said: Sequence[Said]) -> Ties:
-        return self.conditions.ties([(each.use, frame_of(each.pieces)) for each in said])
-
-    def _mentions(self, wording: Wording) -> tuple[str, ...]:
-        """The "salon" of "I found a nice salon", and the John of "okay john".
-
-        A reply that many customers were sent is no echo of one of them, unless it has a name.
-        """
-        echoed = self._echoed.intersection(wording.frame)
-        if wording.is_established:
-            text = "".join(piece for piece in wording.pieces if isinstance(piece, str))
-            schema, tokens = self._logs.schema, tokens_of(text)
-            spans = values_in(text, tokens, schema.ordinary_words, schema.known)
-            values = {token.word for first, stop, _ in spans for token in tokens[first:stop]}
-            echoed = {
-                w
-                for w in echoed
-                if w in values or w in given_names() or (not w.isascii() and len(w) == 1)
-            }
-        return tuple(sorted(w for w in echoed if all(w in use.heard for use in wording.uses)))
+    def _usage_of(self, group: int) -> Usage:
+        return self.usage([said for wording in self.groups[group] for said in wording.said])
 
     def _reason(self, wording: Wording) -> str | None:
         """Why a sentence may not be offered."""
@@ -143,11 +132,3 @@ def _text_of(use: Use, logs: Logs) -> Text:
     tokens, schema = tokens_of(use.turn.text), logs.schema
     shaped = values_in(use.turn.text, tokens, schema.ordinary_words, schema.known)
     return Text(use, tokens, tuple(token.word for token in tokens), shaped)
-
-
-def _echoed_words(texts: Sequence[Text], language: str) -> set[str]:
-    """Words that agents hardly ever say before the conversation has."""
-    said = Counter(word for text in texts for word in set(text.words))
-    heard = Counter(word for text in texts for word in text.use.heard)
-    mostly = {word for word, count in heard.items() if count >= _MOSTLY_HEARD * said[word]}
-    return mostly - set(frequent_words(language, _GRAMMAR_WORDS))

@@ -30,7 +30,9 @@ class Profile(NamedTuple):
     def differs_from(self, other: "Profile") -> bool:
         distance = float(np.square(self.mean - other.mean).sum())
         chance, cosine = self.noise + other.noise, self._cosine(other)
-        return other.uses < 2 or any(distance > far * chance and cosine < unlike for far, unlike in _DIFFERENT)
+        return other.uses < 2 or any(
+            distance > far * chance and cosine < unlike for far, unlike in _DIFFERENT
+        )
 
     def is_same_as(self, other: "Profile") -> bool:
         is_close = min(self.uses, other.uses) >= _LEAST_USES and self._cosine(other) >= _SAME_FROM

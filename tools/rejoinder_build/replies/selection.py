@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import NO_RULES, Rules, Schema, Source
-from rejoinder.retrieval.transcript import AS_ASKED
 from rejoinder.text.normalising import reply_id
 from rejoinder.text.records import EACH
 from rejoinder_build.corpus import Answer
@@ -40,6 +39,7 @@ class Row:
     uses: list[Use] = field(default_factory=list)
     rules: Rules = NO_RULES
     prior: float = 0.0
+    does: object = None  # of the rows that share this, a call gets only one
 
     def reply(self) -> Reply:
         return Reply(*self.entry[:3], self.rules)
@@ -166,7 +166,7 @@ def _rows_of(meaning: Meaning, logs: Logs) -> Iterator[Row]:
             language=logs.schema.language if sources else NO_RULES.language,
             is_learnt=entry.logged and bool(sources),
         )
-        yield Row(entry, text, version.uses, _in_dialogue(rules, meaning.uses))
+        yield Row(entry, text, version.uses, _in_dialogue(rules, meaning.uses), does=meaning.does)
 
 
 def _moving_on(version: Version, uses: Sequence[Use]) -> Rules:
@@ -202,7 +202,7 @@ def _schema(
     for (kind, key, form), count in Counter(source[:3] for source in stated).most_common():
         if kind == "field" and form in logs.schema.forms.get(key, ()) and count >= MIN_CUSTOMERS:
             forms[key].append(form)
-    asked = frozenset(key[:-1] for key in tied if key.endswith(AS_ASKED))
+    asked = conditions.asked_keys
     rules = defaultdict(list)
     for row in rows:
         if not row.entry.logged and row.rules != NO_RULES:
@@ -211,7 +211,7 @@ def _schema(
     counts = {name for name in names if name.endswith(EACH)}
     return replace(
         logs.schema,
-        status_keys=frozenset(counts | {key for key in tied if not key.endswith(AS_ASKED)}),
+        status_keys=frozenset(counts | tied),
         names=names,
         asked_keys=asked,
         forms={

@@ -35,7 +35,7 @@ class Use:
     next_message: str
     in_view: tuple[InView, ...]
     typed: Sequence[list[Typed]]  # in each recent message, newest first
-    heard: frozenset[str]  # those of its words that the conversation had brought up
+    heard: frozenset[str]  # the words that the conversation had brought up
     # The latest record, and then any other that it took values from.
     reported: Sequence[Reported] = ()
 
@@ -63,7 +63,7 @@ def uses_in(
                     "".join(each.text for each in after if each.role == "user"),
                     transcript.in_view,
                     [*transcript.typed_lately()] if in_full else (),
-                    frozenset(heard.intersection(words_of(turn.text))) if heard else _NONE,
+                    frozenset(heard) if heard else _NONE,
                     [Reported(view.record, view.age, None) for view in transcript.in_view[:1]]
                     or (),
                 )
