@@ -105,7 +105,7 @@ class Composer:
     def _is_another_reply(self, wording: Wording, lead: Wording) -> bool:
         if wording.entry and lead.entry:
             return wording.entry is not lead.entry
-        return self._learnt.grouper.differ(wording, lead)
+        return self._learnt.grouper.differ(wording, lead, len(wording.uses) >= _OWN_PLACE_FROM)
 
     def _versions(self, meaning: Meaning, kept_whole: set[Use]) -> Iterator[Version]:
         learnt, uses = self._learnt, meaning.uses

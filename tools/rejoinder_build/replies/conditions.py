@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple, TypeVar, get_args
 
 from rejoinder.release.rules import Age, Expected, Source
@@ -14,6 +15,7 @@ from rejoinder.text.normalising import normalise
 from rejoinder.text.objections import Objection, objection_in
 from rejoinder.text.records import EACH, Record
 from rejoinder.text.spans import Words
+from rejoinder.text.stance import is_negated
 from rejoinder.text.states import sort_of, wording_of
 from rejoinder.text.typed_values import shape_of
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_widely
@@ -28,7 +30,6 @@ _MOST_LET_THROUGH = 0.95  # a condition that rules out fewer calls says too litt
 _CHANCE = 0.01
 _QUOTED = 0.25  # agents state a value in this share of the conversations, and a status in fewer
 _REPEATED_SHARE = 0.01
-_CLAIMED = 0.5  # of the results, for agents to be said to report success after them
 _TOOL = ""  # stands for a key, beside a tool's name
 
 T = TypeVar("T")
@@ -196,6 +197,8 @@ class RecordConditions:
                 yield key, tuple(sorted(own if key.endswith(EACH) else sorts))
             elif key in tied:
                 yield key, tuple(sorted((wider & tied[key]) - {states.TEXT}))
+            elif key.endswith(AS_ASKED):
+                continue
             elif not sorts.isdisjoint(states.FLAGS):
                 if not wider.issuperset(states.FLAGS):
                     yield key, tuple(sorted(wider))
@@ -220,7 +223,7 @@ class RecordConditions:
 
     def _keys(self, records: Sequence[Record]) -> list[str]:
         keys = {key for record in records for key in record.fields}
-        return sorted(key for key in keys if key in self.public and not key.endswith(AS_ASKED))
+        return sorted(k for k in keys if k in self.public and (k[-1] != AS_ASKED or k[:-1] in self.asked_keys))
 
 
 def stated_keys(sources: Sequence[Source]) -> set[str]:
@@ -245,18 +248,18 @@ def _facts(record: Record) -> Iterator[object]:
 
 def _asked_keys(uses: Sequence[Use]) -> Iterator[str]:
     """A booking that comes back for another time than was asked for is mostly a counter-offer."""
-    claims: defaultdict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
+    outcomes: defaultdict[tuple[str, str], list[bool]] = defaultdict(list)
     for use in uses:
-        for record, age, _ in use.reported[:1]:
-            is_claim = age == Age.UNANSWERED and claims_success(use.turn.text)
-            for key, value in record.fields.items() if age == Age.UNANSWERED else ():
+        if use.reported and use.reported[0].age == Age.UNANSWERED:
+            text, fields = normalise(use.turn.text), use.reported[0].record.fields
+            is_success = claims_success(text) and not (is_negated(text) or "?" in text)
+            for key in fields:
                 if key.endswith(AS_ASKED):
-                    claims[key[:-1]][value == "true", is_claim] += 1
-    for key, counts in claims.items():
-        same, other = (counts[each, True] + counts[each, False] for each in (True, False))
-        usual = counts[True, True] / max(same, 1)
-        if same > other >= 2 * MIN_CUSTOMERS and usual >= _CLAIMED > counts[False, True] / other:
-            yield key
+                    outcomes[key[:-1], fields[key]].append(is_success)
+    for key in {key for key, _ in outcomes}:
+        same, other = outcomes[key, "true"], outcomes[key, "false"]
+        if len(same) > len(other) >= 2 * MIN_CUSTOMERS and fmean(same) >= 0.5:
+            yield from [key] * (fmean(other) < fmean(same) / 2)
 
 
 def _pairs(frame: Words) -> set[Words]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.text.failures import claims_success
 from rejoinder.text.normalising import normalise
 from rejoinder.text.splitting import is_question
 from rejoinder.text.stance import is_negated
@@ -32,7 +31,6 @@ class Kind(NamedTuple):
     values: frozenset[str]  # all typed ones count as one: a confirmation repeats some or others
     is_negated: bool
     asks: bool
-    claims_success: bool
 
     def has_more_than(self, other: "Kind") -> bool:
         return other.values < self.values and other[1:] == self[1:]
@@ -47,9 +45,9 @@ class Grouper:
         self._occasions = occasions
         self._profile = cache(lambda wording: occasions.profile(wording.uses))
 
-    def differ(self, wording: Wording, lead: Wording) -> bool:
+    def differ(self, wording: Wording, lead: Wording, are_macros: bool = False) -> bool:
         """Only an established wording has been sent often enough to tell."""
-        return wording.is_established and self._profile(wording).differs_from(self._profile(lead))
+        return wording.is_established and self._profile(wording).differs_from(self._profile(lead), are_macros)
 
     def groups(
         self, offerable: Sequence[Wording], others: Sequence[Wording]
@@ -131,7 +129,7 @@ def kind_of(wording: Wording) -> Kind:
     )
     # A confirmation is the same with a question mark as without.
     asks = is_question(text) and "typed" not in values
-    return Kind(values, is_negated(text), asks, claims_success(text))
+    return Kind(values, is_negated(text), asks)
 
 
 def _by_kind(wordings: Sequence[Wording]) -> dict[Kind, list[Wording]]:

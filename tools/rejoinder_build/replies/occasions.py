@@ -15,8 +15,9 @@ _WIDTH = 4096
 _SAMPLED_USES, _READ_CHARACTERS = 400, 300
 _SAME_FROM = 0.8  # the cosine of two mean contexts
 # Each is a distance, over what two samples of one reply's uses would have, and a cosine. The more
-# uses there are, the smaller a difference they prove.
-_DIFFERENT = (1.3, 0.6), (2, 0.9), (5, 0.95)
+# uses there are, the smaller a difference they prove. Between macros, a small one matters.
+_DIFFERENT = (1.3, 0.6), (2.5, 0.8)
+_MACROS_DIFFERENT = (*_DIFFERENT, (2, 0.9), (5, 0.95))
 _LEAST_USES = 6
 
 
@@ -27,16 +28,16 @@ class Profile(NamedTuple):
     noise: float  # the part of that mean's square that is chance
     uses: int
 
-    def differs_from(self, other: "Profile") -> bool:
+    def differs_from(self, other: "Profile", are_macros: bool = False) -> bool:
+        levels = _MACROS_DIFFERENT if are_macros else _DIFFERENT
         distance = float(np.square(self.mean - other.mean).sum())
         chance, cosine = self.noise + other.noise, self._cosine(other)
         return other.uses < 2 or any(
-            distance > far * chance and cosine < unlike for far, unlike in _DIFFERENT
+            distance > far * chance and cosine < unlike for far, unlike in levels
         )
 
     def is_same_as(self, other: "Profile") -> bool:
-        is_close = min(self.uses, other.uses) >= _LEAST_USES and self._cosine(other) >= _SAME_FROM
-        return is_close and not self.differs_from(other)
+        return min(self.uses, other.uses) >= _LEAST_USES and self._cosine(other) >= _SAME_FROM
 
     def _cosine(self, other: "Profile") -> float:
         """As it would be with endless uses."""
