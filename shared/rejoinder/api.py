@@ -1,20 +1,23 @@
 """The bodies of the edge's HTTP API, with their limits."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
-    ModelWrapValidatorHandler,
+    PlainValidator,
+    ValidationError,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 
-from rejoinder.text.messages import Turn, turns_of
+from rejoinder.text.message_parts import first_of
+from rejoinder.text.messages import CONTENT_KEYS, ROLES, MessageReader, ShapeError, Turn, opened
+from rejoinder.text.placeholders import flattened
 
 MAX_BODY_BYTES = 2**20
 MAX_MESSAGES = 1000
@@ -28,9 +31,6 @@ MAX_EXCLUDED = 1000
 MAX_FILTER_KEYS = 20
 MAX_FILTER_VALUES = 100
 
-SPEAKERS = ("user", "assistant")
-TOOLS = ("tool", "function")
-
 
 def at_most(count: int) -> BeforeValidator:
     """pydantic looks at a dict's length only after it has listed an error for every entry."""
@@ -43,79 +43,94 @@ def at_most(count: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _flat(variables: Any) -> Any:
+    return flattened(variables, MAX_VARIABLES) if isinstance(variables, dict) else variables
+
+
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 Name = Annotated[str, Field(max_length=200)]
 Value = Annotated[str, Field(max_length=2000)] | bool | int | float
 Values = Annotated[list[Value], Field(max_length=MAX_FILTER_VALUES, fail_fast=True)]
+# Validators run from the last to the first, so names are counted before flattening and after it.
+Variables = Annotated[
+    dict[Name, Value | None],
+    at_most(MAX_VARIABLES),
+    BeforeValidator(_flat, dict[Name, JsonValue]),
+    at_most(MAX_VARIABLES),
+]
 Reason = Literal["poor_match", "silenced", "illegible"]
 
 
 class Part(BaseModel):
-    """A part of a message. Text and tool results are read, and other parts are ignored."""
+    """A part of a message: text, a tool's call or its result. Pictures and files are ignored."""
+
+    model_config = ConfigDict(extra="allow")
 
     type: str = "text"
     text: Text = ""
-    content: Any = Field(default=None, description="Of a `tool_result` part.")
-    is_error: Any = Field(default=False, description="Whether that tool's call failed.")
 
 
 class Message(BaseModel):
-    """A message in the OpenAI or Anthropic shape. `system` and `developer` ones are ignored."""
+    """The plainest shape of a message. Those of the usual SDKs are taken as they are, too."""
 
-    role: Literal["user", "assistant", "system", "developer", "tool", "function"]
-    content: Text | Annotated[list[Part], Field(fail_fast=True)] | None = None
-    name: Any = Field(default=None, description="Of the tool whose result this is.")
+    model_config = ConfigDict(extra="allow")
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _check_speakers(cls, message: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
-        # A long system prompt or an odd tool result is no reason to refuse a request.
-        if isinstance(message, dict) and message.get("role", "user") not in SPEAKERS:
-            checked = check({"role": message["role"]})
-            if checked.role in TOOLS:
-                [result] = turns_of("tool", message.get("content"))
-                checked.content, checked.name = result.text, message.get("name")
-            return checked
-        checked = check(message)
-        if isinstance(content := checked.content, list):
-            if sum(len(part.text) for part in content) > MAX_CHARACTERS:
-                raise ValueError(f"its parts must have at most {MAX_CHARACTERS} characters in all")
-        elif content is None and checked.role == "user":
-            raise ValueError("a user message needs content")
-        return checked
+    role: str = Field(description=f"One of {', '.join(ROLES)}.")
+    content: Text | list[Part] | JsonValue = None
 
-    def turns(self) -> list[Turn]:
-        """An assistant's bare tool call is no turn. A user's picture is one, with no text."""
-        content: object = self.content
-        if isinstance(content, list):
-            content = [*map(vars, content)]
-        match self.role:
-            case "user":
-                return [*turns_of("user", content)] or [Turn("user", "")]
-            case "assistant":
-                return [*turns_of("assistant", content)]
-            case "tool" | "function":
-                return [*turns_of("tool", content, str(self.name or ""))]
-        return []
+
+class _Messages(list[Any]):
+    """As they were sent, with the turns that they were read as."""
+
+    turns: list[Turn]
+
+
+def _read(given: list[Any]) -> _Messages:
+    messages, reader, parts = _Messages(given), MessageReader(), 0
+    messages.turns = []
+    for number, each in enumerate(given):
+        try:
+            speaker, message = opened(each.model_dump() if isinstance(each, BaseModel) else each)
+            if speaker not in ROLES:
+                raise ShapeError("role", f"must be one of {', '.join(ROLES)}")
+            if (role := ROLES[speaker]) is None:
+                continue
+            # A tool's result may be a list of any length.
+            content = first_of(message, CONTENT_KEYS) if role != "tool" else None
+            joints = len(content) if isinstance(content, list) else 0
+            _limit_parts(parts := parts + joints)
+            turns = reader.read(role, message)
+            _limit_parts(parts := parts + (len(turns) - 1 if role == "tool" else 0))
+            said = sum([len(turn.text) for turn in turns if turn.role != "tool"])
+            if said > MAX_CHARACTERS + max(0, joints - 1):
+                raise ShapeError("content", f"must have at most {MAX_CHARACTERS} characters")
+        except ShapeError as error:
+            raise _invalid((number, error.field), error) from None
+        messages.turns += turns
+    return messages
+
+
+def _limit_parts(count: int) -> None:
+    if count > MAX_PARTS:
+        raise ValueError(f"must have at most {MAX_PARTS} parts in all")
+
+
+def _invalid(place: tuple[int, str], error: ValueError) -> ValidationError:
+    return ValidationError.from_exception_data(
+        "Message", [{"type": "value_error", "loc": place, "input": None, "ctx": {"error": error}}]
+    )
 
 
 class ConversationRequest(BaseModel):
-    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES, fail_fast=True)
-
-    @field_validator("messages", mode="before")
-    @classmethod
-    def _count_parts(cls, messages: Any) -> Any:
-        parts = 0
-        for message in messages[:MAX_MESSAGES] if isinstance(messages, list) else ():
-            content = message.get("content") if isinstance(message, dict) else None
-            if isinstance(content, list) and message.get("role") in SPEAKERS:
-                parts += len(content)
-        if parts > MAX_PARTS:
-            raise ValueError(f"must have at most {MAX_PARTS} parts in all")
-        return messages
+    # `Message` is here for the API's description. One reader checks all shapes.
+    messages: Annotated[
+        list[Annotated[Any, PlainValidator(lambda given: given, Message | dict[str, Any])]],
+        Field(min_length=1, max_length=MAX_MESSAGES),
+        AfterValidator(_read),
+    ]
 
     def turns(self) -> list[Turn]:
-        return [turn for message in self.messages for turn in message.turns()]
+        return cast(_Messages, self.messages).turns
 
 
 _EXAMPLE: list[JsonValue] = [{"role": "user", "content": "My parcel still hasn't arrived."}]
@@ -131,10 +146,10 @@ class RespondRequest(ConversationRequest):
         le=1,
         description="Null takes the release's own threshold; 0 turns it off.",
     )
-    variables: Annotated[dict[Name, Value | None], at_most(MAX_VARIABLES)] = Field(
+    variables: Variables = Field(
         default_factory=dict,
         json_schema_extra={"maxProperties": MAX_VARIABLES},
-        description="Values for placeholders. They win over values from tool results.",
+        description="Values for placeholders, dotted or nested. They win over tool results.",
     )
     draft: Text = Field(default="", description="Offer only replies that start with this.")
     filter: Annotated[dict[Name, Value | Values], at_most(MAX_FILTER_KEYS)] = Field(

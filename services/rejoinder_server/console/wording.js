@@ -4,7 +4,7 @@ import { box, button, element, field, fill, hint, textBox } from "../common/dom.
 
 // As in rejoinder/text/placeholders.py.
 const NAME = String.raw`[\p{L}_][\p{L}\p{N}_]*(?:[.-][\p{L}\p{N}_]+)*`;
-const PLACEHOLDER = new RegExp(String.raw`\{\{ ?(${NAME}) ?\}\}|\{(${NAME})\}`, "gu");
+const PLACEHOLDER = new RegExp(String.raw`\{\{ ?(${NAME}) ?\}\}|\{(${NAME})(?:\|"[^"]{0,200}")?\}`, "gu");
 
 const namesIn = (text) => new Set([...text.matchAll(PLACEHOLDER)].map((match) => match[1] ?? match[2]));
 

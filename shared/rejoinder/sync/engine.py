@@ -1,7 +1,6 @@
 """An edge's calls. `Edge`, `AsyncEdge` and the HTTP edge are thin layers over this."""
 
 import asyncio
-import math
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -27,7 +26,7 @@ _Call = Generator[Future[Gathered] | Answer, Any, None]
 
 # Handing a call to a thread costs more than most calls do. Only long ones are worth it.
 _INLINE_CHARACTERS = 6000
-_CHARACTERS_A_TURN = 50  # what a turn or a part costs, apart from its text
+_CHARACTERS_A_TURN = 50  # what a turn costs, apart from its text
 
 
 class Engine:
@@ -108,18 +107,13 @@ def _is_long(body: RespondRequest) -> bool:
     room = _INLINE_CHARACTERS - _cost(body.draft)
     if body.variables or body.filter:
         room -= len(to_json([body.variables, body.filter]))
-    for message in body.messages:
-        if isinstance(message.content, list):
-            room -= sum(_cost(part.text) + _cost(part.content) for part in message.content)
-        else:
-            room -= _cost(message.content)
+    for turn in body.turns():
+        room -= _cost(turn.text + turn.arguments)
         if room < 0:
             return True
     return False
 
 
-def _cost(text: object) -> float:
+def _cost(text: str) -> int:
     """In characters of ASCII. Others take longer to normalise, and one can become eighteen."""
-    if isinstance(text, str):
-        return _CHARACTERS_A_TURN + len(text) * (1 if text.isascii() else 4)
-    return 0 if text is None else math.inf  # a tool result as an object, of any size
+    return _CHARACTERS_A_TURN + len(text) * (1 if text.isascii() else 4)

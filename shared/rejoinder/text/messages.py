@@ -1,9 +1,26 @@
-"""From chat messages to turns, in the same way for requests and for logs."""
+"""From any SDK's chat messages to turns, in the same way for requests and for logs."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
-from pydantic_core import PydanticSerializationError, to_json
+from rejoinder.text.message_parts import (
+    ARGUMENTS,
+    CALL_ID,
+    OUTPUT,
+    TOOL_NAME,
+    Json,
+    classify,
+    first_of,
+    kind_of,
+)
+from rejoinder.text.tool_outputs import (
+    as_json,
+    is_flagged,
+    is_mcp_result,
+    output_of,
+    without_sole_key,
+)
 
 Role = Literal["user", "assistant", "tool"]
 
@@ -19,45 +36,211 @@ class Turn(NamedTuple):
 
 Turns = Sequence[Turn]
 
-# Other parts can have a `text` too, such as a model's reasoning, which nobody was sent.
-_TEXT_PARTS = ("text", "input_text", "output_text")
-_PARTS_SEEN = 100
+# None for those whose messages are no part of the conversation.
+ROLES: dict[str, Role | None] = {
+    **dict.fromkeys(("user", "customer", "human"), "user"),
+    **dict.fromkeys(("assistant", "agent", "model", "ai"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+    **dict.fromkeys(("system", "developer"), None),
+}
+SPEAKER_KEYS = ("role", "from", "speaker", "sender", "author")
+CONTENT_KEYS = ("parts", "content", "value", "text", "message", "body")
+
+# An assistant's message that has one of these needs no content.
+_UNSAID_KEYS = frozenset(("tool_calls", "function_call", "refusal", "audio", "reasoning_content"))
+_ENDING_KEYS = ("status", "state", "stop_reason", "finish_reason", "stopReason", "finishReason")
+_CUT_SHORT = frozenset(
+    ("incomplete", "in_progress", "streaming", "length", "max_tokens", "content_filter")
+)
+_DETAIL_KEYS = ("response_metadata", "providerMetadata", "providerOptions")
+_REMARK_KEYS = frozenset(("phase", "channel", *_ENDING_KEYS, *_DETAIL_KEYS))
 
 
-def turns_of(role: Role, content: object, tool: str = "") -> Iterator[Turn]:
-    """A message's turns. Anthropic's shape has tool results inside a user's message."""
-    if role == "tool":
-        yield Turn("tool", _tool_result(content), tool)
-        return
-    parts = content if isinstance(content, list) else [content]
-    for part in parts:
-        if isinstance(part, dict) and part.get("type") == "tool_result":
-            yield Turn("tool", _tool_result(part.get("content")), failed=bool(part.get("is_error")))
-    if text := _plain_text(parts):
-        yield Turn(role, text)
+class ShapeError(ValueError):
+    """`field` is the key at fault. The message repeats none of the conversation's text."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(problem)
+        self.field = field
 
 
-def _plain_text(parts: list[object]) -> str:
-    texts = (
-        part.get("text")
-        if isinstance(part, dict) and part.get("type", "text") in _TEXT_PARTS
-        else part
-        for part in parts
-    )
-    return "\n".join(text for text in texts if text and isinstance(text, str))
+class UnknownTypeError(ShapeError):
+    """The message is well formed, but of a type that no known SDK has."""
 
 
-def _tool_result(content: object) -> str:
-    """As text: a result that came as an object is written as JSON."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, list) and any(map(_is_text_part, content[:_PARTS_SEEN])):
-        return _plain_text(content)
-    try:
-        return to_json(content, serialize_unknown=True).decode()
-    except PydanticSerializationError:  # half a surrogate pair, or endless nesting
-        return ""
+def opened(message: object) -> tuple[str, Json]:
+    """Who speaks, and the message as an object with content."""
+    if not isinstance(message, dict):
+        raise ShapeError("role", "a message must be an object")
+    speaker, kind = first_of(message, SPEAKER_KEYS), message.get("type")
+    if isinstance(speaker, str):
+        return speaker, message
+    match message:
+        # LangChain's two ways of saving a message, and Gemini's message with the default role.
+        case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)}:
+            name = name.removesuffix("Chunk").removesuffix("Message").lower()
+            return str(fields.get("role", name)), fields
+        case {"type": str(name), "data": {"content": _} as fields}:
+            return str(fields.get("role", name)), dict(fields)
+        case {"parts": list()}:
+            return "user", message
+    if isinstance(kind, str):
+        if (name := kind.removesuffix("MessageChunk").lower()) in ROLES:
+            return name, message
+        # An item of OpenAI's Responses API is a part that stands by itself.
+        if (item := kind_of(kind[:80])) == "result":
+            return "tool", message
+        if item in ("call", "use", "unsaid"):
+            return "assistant", {"content": [message]}
+        if kind != "message":
+            raise UnknownTypeError("type", f"a message of the unknown type {kind[:40]!r}")
+    elif is_mcp_result(message):
+        return "tool", {"content": message}
+    raise ShapeError("role", 'a message needs "role" and "content", or "from" and "value"')
 
 
-def _is_text_part(part: object) -> bool:
-    return isinstance(part, dict) and part.get("type") in _TEXT_PARTS and "text" in part
+def why_no_reply(said: Json) -> str | None:
+    """Of an assistant's message or part: a model's remarks on its work, or text cut short."""
+    if _REMARK_KEYS.isdisjoint(said):
+        return None
+    details = first_of(said, _DETAIL_KEYS)
+    for fields in (said, details, details.get("openai") if isinstance(details, dict) else None):
+        if isinstance(fields, dict):
+            if first_of(fields, ("phase", "channel")) in ("commentary", "analysis"):
+                return "commentary"
+            endings = filter(None, map(fields.get, _ENDING_KEYS))
+            if any(isinstance(each, str) and each.lower() in _CUT_SHORT for each in endings):
+                return "incomplete messages"
+    return None
+
+
+class MessageReader:
+    """Reads one conversation, in order, as a result must be matched with its call."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, tuple[str, str]] = {}
+        # Gemini's and OpenAI's older results name only the tool, and ShareGPT's not even that.
+        self._by_name: dict[str, deque[tuple[str, str]]] = {}
+
+    def read(self, role: Role, message: Json) -> list[Turn]:
+        """An assistant's bare tool call is no turn. A user's picture is one, with no text."""
+        turns = self._turns(role, message)
+        if self._by_name and turns and turns[-1].role == "user":
+            self._by_name.clear()  # A call that is still open will never be answered.
+        return turns
+
+    def _turns(self, role: Role, message: Json) -> list[Turn]:
+        content = first_of(message, CONTENT_KEYS)
+        if role == "tool":
+            parts = content if isinstance(content, list) else ()
+            if not (parts and isinstance(parts[0], dict) and _is_about_a_call(parts[0])):
+                return [self._result(message)]
+        elif "tool_calls" in message or "function_call" in message:
+            self._note_calls(message)
+        is_said = role == "user" or not why_no_reply(message)
+        if isinstance(content, str):
+            return [Turn(role, content)] if role == "user" or (content and is_said) else []
+        if isinstance(content, list):
+            return [turn for turn in self._parts(role, content) if is_said or turn.role == "tool"]
+        if content is not None:
+            raise ShapeError("content", "a message's content must be text, a list of parts or null")
+        has_no_place = message.keys().isdisjoint(CONTENT_KEYS) and _UNSAID_KEYS.isdisjoint(message)
+        if role == "user" or (has_no_place and len(message) > 1):
+            raise ShapeError("content", 'a message needs "role" and "content"')
+        return []
+
+    def note_call(self, call: Json) -> None:
+        inner = first_of(call, ("function", "custom"))
+        name, arguments = _tool_of(inner if isinstance(inner, dict) else call)
+        if isinstance(key := first_of(call, CALL_ID), str):
+            self._by_id[key] = name, arguments
+        self._by_name.setdefault(name, deque()).append((name, arguments))
+
+    def _note_calls(self, message: Json) -> None:
+        calls = message.get("tool_calls") or [message.get("function_call")]
+        for call in calls if isinstance(calls, list) else ():
+            if isinstance(call, dict):
+                self.note_call(call)
+
+    def _parts(self, role: Role, parts: list[Any]) -> list[Turn]:
+        turns, said, kinds = list[Turn](), list[Json](), set[str | None]()
+        for part in parts:
+            if not isinstance(part, dict | str):
+                raise ShapeError("content", "each part of a message must be an object")
+            kind, fields = ("text", {"text": part}) if isinstance(part, str) else classify(part)
+            kinds.add(kind)
+            if kind == "text" and (role == "user" or not why_no_reply(fields)):
+                said.append(fields)
+            elif kind == "call":
+                self.note_call(fields)
+            elif kind == "result" or (kind == "use" and _has_ended(fields)):
+                # An assistant speaks before and after its tools. A user speaks after results.
+                if role == "assistant" and (text := _joined(said)):
+                    turns.append(Turn(role, text))
+                    said.clear()
+                turns.append(self._result(fields))
+        if text := _joined(said):
+            return [*turns, Turn(role, text)]
+        if turns or role != "user":
+            return turns
+        if None in kinds and "media" not in kinds:
+            raise UnknownTypeError("content", "a message none of whose parts is of a known type")
+        return [] if kinds and kinds <= {"unsaid", "call", "use"} else [Turn("user", "")]
+
+    def _result(self, result: Json) -> Turn:
+        name, arguments = _tool_of(result)
+        key = first_of(result, CALL_ID)
+        call = self._by_id.pop(key, None) if isinstance(key, str) else None
+        waiting = self._by_name.get(call[0] if call else name or next(reversed(self._by_name), ""))
+        if waiting:
+            oldest = waiting.popleft()
+            call = call or oldest
+        called, given = call or ("", "")
+        value, failed = first_of(result, OUTPUT + CONTENT_KEYS), is_flagged(result)
+        if isinstance(response := result.get("response"), dict):  # Gemini's
+            value, failed = without_sole_key(response), bool(response.get("error"))
+        elif "structuredContent" in result or "structured_content" in result:
+            value = result
+        output = output_of(value)
+        tool = name or called
+        return Turn("tool", output.text, tool, arguments or given, failed or output.failed)
+
+
+def _tool_of(fields: Json) -> tuple[str, str]:
+    name = first_of(fields, TOOL_NAME)
+    return name if isinstance(name, str) else "", as_json(first_of(fields, ARGUMENTS))
+
+
+def _is_about_a_call(part: Json) -> bool:
+    """As against the first of a tool's own records, whose `type` can be anything."""
+    kind, fields = classify(part)
+    names_call = first_of(fields, (*CALL_ID, *TOOL_NAME, "approvalId")) is not None
+    has_output = kind == "result" and not fields.keys().isdisjoint(OUTPUT)
+    return names_call and (has_output or part.get("type") == "tool-approval-response")
+
+
+def _has_ended(use: Json) -> bool:
+    return not use.get("preliminary") and (first_of(use, OUTPUT) is not None or is_flagged(use))
+
+
+def _joined(parts: list[Json]) -> str:
+    """Each part has a line of its own, unless a citation or a stream has cut a sentence up."""
+    is_cited = any(first_of(part, ("citations", "annotations")) for part in parts)
+    pieces: list[str] = []
+    for text in filter(None, map(_text_of, parts)):
+        if pieces and not (is_cited or pieces[-1][-1].isspace() or text[0] in " \n.,;:!?"):
+            pieces.append("\n")
+        pieces.append(text)
+    return "".join(pieces)
+
+
+def _text_of(part: Json) -> str:
+    match part:
+        case {"text": str(text)} | {"text": {"text": str(text)} | {"value": str(text)}}:
+            return text
+        case {"content": list(cited)}:  # Bedrock's
+            texts = (each.get("text") for each in cited if isinstance(each, dict))
+            return "".join(text for text in texts if isinstance(text, str))
+    if part.get("text") is not None:
+        raise ShapeError("content", "a part's text must be text")
+    return ""
