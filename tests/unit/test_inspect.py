@@ -31,6 +31,7 @@ def test_the_summary():
         "  speakers  assistant: Sam; user: Ada",
         "  read      conversations: 1, replies: 1",
         "  dropped   private notes: 1",
+        "              line 3: Stall them",
         "  sample    Where is it?",
         "            -> It left [today].",
         "faq.csv: table of answers",

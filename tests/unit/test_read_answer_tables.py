@@ -147,7 +147,7 @@ class TestMacros:
     def test_need_no_option(self, content):
         assert answers(read("macros.csv", content)) == {"Hello there": []}
 
-    @pytest.mark.parametrize("name", ["title", "Frage"])
+    @pytest.mark.parametrize("name", ["title", "Anliegen"])
     def test_questions_are_never_left_behind(self, name):
         content = f"{name},answer\nWhen do you open?,At nine.\n"
         assert f"--question-column '{name}'" in refusal("faq.csv", content)

@@ -145,7 +145,7 @@ def test_importing_the_readers_needs_only_the_base_install(monkeypatch):
         ("t1\tcustomer\tHi\nt1\tagent\tHello\n", "no header"),
         ("1\tcustomer\tHi\n1\tagent\tHello\n", "no header"),
         (
-            "Vorgang,Absender,Nachricht\n1,Kunde,Wo ist es?\n1,Berater,Es kommt heute.\n",
+            "Vorgang,Person,Beitrag\n1,Kunde,Wo ist es?\n1,Berater,Es kommt heute.\n",
             "--conversation-column and --speaker-column and --text-column",
         ),
         (
@@ -154,7 +154,7 @@ def test_importing_the_readers_needs_only_the_base_install(monkeypatch):
         ),
         ("ticket_id,author_id,reply\n1,7,Hello Ada\n", "--text-column$"),
         (
-            "Thema,Frage,Antwort\nZeit,Wann?,Um neun.\nZeit,Wo?,Hier.\n",
+            "Thema,Anliegen,Auskunft\nZeit,Wann?,Um neun.\nZeit,Wo?,Hier.\n",
             "--answer-column, .* --question-column",
         ),
     ],

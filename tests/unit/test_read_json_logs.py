@@ -151,7 +151,8 @@ def test_variables_are_text_as_written():
     [
         "Ada",
         ["Ada"],
-        {"a": {"b": 1}},
+        {"a": {"b": "x" * 2001}},
+        {"a": dict.fromkeys(range(201), 1)},
         {"a": "x" * 2001},
         {"a" * 201: 1},
         dict.fromkeys(range(201), 1),

@@ -1,12 +1,15 @@
 """What the owner supplied, whichever files it came from."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 from rejoinder.text import messages
 from rejoinder.text.messages import Role
+
+_RECENT_TURNS = 30
 
 
 class Source(NamedTuple):
@@ -40,12 +43,34 @@ class Conversation:
     variables: dict[str, str] = field(default_factory=dict)
     customer: str | None = None  # where the file says who it is
     metadata: dict[str, str] = field(default_factory=dict)
+    # When each turn was sent, in seconds since 1970. Empty where the file does not say.
+    times: list[float] = field(default_factory=list)
+    # The positions of replies that are no longer true. They stay as context.
+    outdated: set[int] = field(default_factory=set)
+
+    def revise(self, texts: Mapping[int, str]) -> None:
+        """New texts, by position. A turn that is left with none goes."""
+        for position, text in texts.items():
+            turn = self.turns[position]
+            self.turns[position] = Turn(turn.role, text, *turn[2:])
+        if not all(texts.values()):
+            kept = [texts.get(position) != "" for position in range(len(self.turns))]
+            self.turns[:], self.times[:] = compress(self.turns, kept), compress(self.times, kept)
+
+    def heard_before(self, position: int) -> list[Turn]:
+        """The user's and the tools' recent turns. One WhatsApp chat can go on for years."""
+        recent = self.turns[max(0, position - _RECENT_TURNS) : position]
+        return [turn for turn in recent if turn.role != "assistant"]
 
     def reply_positions(self) -> list[int]:
         """The turns that may be offered as replies."""
         if not self.has_roles:
             return list(range(1, len(self.turns)))
-        return [i for i, turn in enumerate(self.turns) if turn.role == "assistant"]
+        return [
+            i
+            for i, turn in enumerate(self.turns)
+            if turn.role == "assistant" and i not in self.outdated
+        ]
 
     def call_positions(self) -> list[int]:
         """The turns that an app would have asked for: the assistant's, after the user or a tool."""
@@ -53,6 +78,7 @@ class Conversation:
             i
             for i in range(1, len(self.turns))
             if self.turns[i].role == "assistant" and self.turns[i - 1].role != "assistant"
+            if i not in self.outdated
         ]
 
 
@@ -79,6 +105,13 @@ class FileSummary:
     counts: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)  # by cause
     samples: list[tuple[str, str]] = field(default_factory=list)  # a message, and its reply
+    first_dropped: dict[str, tuple[Source, str]] = field(default_factory=dict)  # by cause
+    agents: set[str] = field(default_factory=set)  # the names of those who wrote its replies
+
+    def drop(self, cause: str, source: Source, text: str = "") -> None:
+        self.dropped[cause] += 1
+        if cause not in self.first_dropped:
+            self.first_dropped[cause] = source, text
 
 
 @dataclass(slots=True)

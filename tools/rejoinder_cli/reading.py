@@ -87,7 +87,11 @@ def inspect_files(
         return
     answers = [{"text": answer.text, "examples": answer.examples} for answer in corpus.answers]
     conversations = [
-        [{"role": turn.role, "content": _as_built(turn)} for turn in conversation.turns]
+        [
+            {"role": turn.role, "content": _as_built(turn)}
+            for position, turn in enumerate(conversation.turns)
+            if position not in conversation.outdated
+        ]
         for conversation in corpus.conversations
     ]
     show_json({"answers": answers, "conversations": conversations})
@@ -105,10 +109,18 @@ def show_summary(corpus: Corpus) -> None:
         _show("columns", (_column(name, kind) for name, kind in file.columns.items()))
         _show("speakers", _sides(file), "; ")
         _show("read", _counted(file.counts))
-        _show("dropped", _counted(file.dropped))
+        _show_dropped(file)
         for message, reply in file.samples:
             _show("sample", [_shortened(clean(message))] if message else [])
             _show("" if message else "sample", [f"-> {_shortened(reply)}"])
+
+
+def _show_dropped(file: FileSummary) -> None:
+    for number, (cause, count) in enumerate((+file.dropped).items()):
+        _show("" if number else "dropped", [f"{cause}: {count:,}"])
+        if cause in file.first_dropped:
+            source, text = file.first_dropped[cause]
+            _show("", filter(None, (f"  line {source.line}", _shortened(text))), ": ")
 
 
 def _show(label: str, parts: Iterable[str], separator: str = ", ") -> None:

@@ -1,59 +1,41 @@
 """Which column holds what: by the owner's options first, then by its usual names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Source
+from rejoinder_build.readers.usual_names import (
+    CONTAINERS,
+    FLAG_KINDS,
+    MARK_KINDS,
+    NOT_THE_MESSAGE,
+    PREFIXED_KINDS,
+    USUAL_KEYS,
+)
 
 CHAT_KINDS = ("conversation", "speaker", "text")
 _ANSWER_KINDS = ("question", "answer", "id")
 
-# In the spelling that `name_key` gives. Names before a bar are preferred to those after it, and
-# two names with no bar between them are rivals, of which a file may have only one.
-_TEXT_NAMES = "text message messages content body utterance messagetext messagebody"
-_USUAL_NAMES = {
-    "question": f"question | questions q query prompt input example examples 问题 {_TEXT_NAMES}",
-    "answer": "answer | answers a reply replies response responses output completion 答案 回答 "
-    "| macrotext cannedresponse savedreply",
-    "id": "id | answerid replyid responseid faqid",
-    "approve": "approve",
-    "conversation": "conversation | conversationid convid dialogid dialogueid chatid threadid "
-    "ticketid sessionid | dialog dialogue chat thread ticket session ticketnumber caseid",
-    "speaker": "speaker | role | authorrole | senderrole | authortype | sendertype | usertype "
-    "| userrole | updaterrole | conversationpartauthortype | sender author from who "
-    "| authorname | sendername | authorid | senderid",
-    "text": f"text | {_TEXT_NAMES} | commentbody partbody conversationpartbody messagecontent "
-    "| plainbody bodytext fulltext | htmlbody | comment",
-    "time": "commentcreatedat | messagecreatedat | conversationpartcreatedat | sentat | timestamp "
-    "| createdat | datetime | created | createdtime | createddate | datecreated | time | date",
-    "date": "date",
-    "customer": "customerid | requesterid | contactid | clientid | visitorid | enduserid "
-    "| customeremail | requesteremail | contactemail | customer | requester | customername "
-    "| requestername | contactname",
-    "author": "authorid | senderid | userid | authoremail | senderemail | useremail | authorname "
-    "| sendername | username | user",
-    "inbound": "inbound | isinbound | incoming | iscustomer | direction",
-    "outbound": "outbound | outgoing | fromme | isfromme | isagent | isstaff",
-    "public": "public | ispublic | commentpublic | publiccomment",
-    "private": "private | isprivate | internal | isinternal | privatenote | internalnote | isnote",
-    "part type": "parttype | conversationparttype",
-    "message type": "messagetype | commenttype | visibility | type | kind",
-    "message id": "tweetid | messageid | commentid | id",
-    "reply to": "inresponsetotweetid | inreplytostatusid | inreplytotweetid | inreplytoid "
-    "| inreplyto | replytoid | replytomessageid | replyto | parentid",
-}
-_USUAL_KEYS = {
-    kind: [frozenset(rivals.split()) for rivals in names.split("|")]
-    for kind, names in _USUAL_NAMES.items()
-}
 # Words such as `date` and `type` also stand in the title rows above a header.
 _HEADER_KEYS = frozenset().union(
-    *(keys for kind in (*CHAT_KINDS, *_ANSWER_KINDS, "inbound") for keys in _USUAL_KEYS[kind])
+    *(keys for kind in (*CHAT_KINDS, *_ANSWER_KINDS, "inbound") for keys in USUAL_KEYS[kind])
 )
+_WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|[^\W_\d]++")
+_PATH = re.compile(r"\w[./:>]\s?\w|]\.")
+_LONGEST_HEADER = 200
+
+
+class Mark(NamedTuple):
+    """A column that can say that a message was not sent, or a macro is not in use."""
+
+    position: int
+    kind: str
+    is_sure: bool  # by its name. Such a column must be understood.
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +62,47 @@ def name_key(name: str) -> str:
     return re.sub(r"[ _.-]", "", normalise(name)).rstrip(":*?")
 
 
+@lru_cache(maxsize=4096)
+def _tails(name: str) -> dict[str, list[str]]:
+    """The keys that a header ends in, each with the words before it."""
+    words = [word.lower() for word in _WORD.findall(name[:_LONGEST_HEADER])]
+    return {"".join(words[count:]): words[:count] for count in range(1, len(words))}
+
+
+@lru_cache(maxsize=4096)
+def own_keys(name: str) -> frozenset[str]:
+    """Its keys without the list that an export took it from: `public`, of `comments.0.public`."""
+    return frozenset(
+        key
+        for key, before in _tails(name).items()
+        if before[-1] in CONTAINERS and NOT_THE_MESSAGE.isdisjoint(before)
+    )
+
+
+def _usual_positions(kind: str, header: Sequence[str], free: list[int]) -> Iterator[list[int]]:
+    """The likeliest first. Beside `comments.created_at`, a plain `created_at` is the ticket's."""
+    prefixed = free if kind in PREFIXED_KINDS else []
+    for rivals in USUAL_KEYS[kind]:
+        yield [at for at in prefixed if _PATH.search(header[at]) and rivals & own_keys(header[at])]
+        yield [at for at in free if name_key(header[at]) in rivals]
+    for rivals in USUAL_KEYS[kind]:
+        yield [at for at in prefixed if rivals & own_keys(header[at])]
+
+
+@lru_cache(maxsize=4096)
+def _usual_mark(name: str) -> tuple[str, bool] | None:
+    loose = {key for key, before in _tails(name).items() if NOT_THE_MESSAGE.isdisjoint(before)}
+    for keys, kinds in (
+        ({name_key(name)}, MARK_KINDS),
+        (own_keys(name), MARK_KINDS),
+        (loose, FLAG_KINDS),
+    ):
+        for kind in kinds:
+            if any(rivals & keys for rivals in USUAL_KEYS[kind]):
+                return kind, keys is not loose
+    return None
+
+
 class Names:
     """Looks up names for one build, and remembers which of the owner's it has come across."""
 
@@ -96,7 +119,9 @@ class Names:
     def count_known(self, cells: Sequence[str]) -> int:
         """How much a row looks like a header."""
         known = _HEADER_KEYS.union(map(name_key, self._chosen.values()))
-        return len(known.intersection(name_key(cell[:200]) for cell in cells))
+        names = [cell[:_LONGEST_HEADER] for cell in cells]
+        paths = (own_keys(name) for name in names if " " not in name and _PATH.search(name))
+        return len(known & set(map(name_key, names)).union(*paths))
 
     def column(self, kind: str, header: Sequence[str], source: Source) -> int | None:
         """The position of the column of this kind, if the header has one."""
@@ -105,13 +130,13 @@ class Names:
         chosen = {other: name_key(name) for other, name in self._chosen.items()}
         if chosen.get(kind) in keys:
             self._unmatched.discard((f"--{kind}-column", self._chosen[kind]))
-            wanted = {chosen[kind]}
+            found = [at for at, key in enumerate(keys) if key == chosen[kind]]
         else:
             # An option for answer tables takes no column away from chat exports, and vice versa.
             layout = next((kinds for kinds in (CHAT_KINDS, _ANSWER_KINDS) if kind in kinds), ())
-            free = set(keys) - {chosen.get(other) for other in layout}
-            wanted = next(filter(None, (free & rivals for rivals in _USUAL_KEYS[kind])), set())
-        found = [position for position, key in enumerate(keys) if key in wanted]
+            given = {chosen.get(other) for other in layout}
+            free = [at for at, key in enumerate(keys) if key not in given]
+            found = next(filter(None, _usual_positions(kind, header, free)), [])
         if len(found) > 1 and hasattr(self.columns, kind):
             rivals = " and ".join(repr(header[position]) for position in found)
             raise InputError(
@@ -119,6 +144,22 @@ class Names:
                 f"rename one, or choose with --{kind}-column"
             )
         return found[0] if found else None
+
+    def has(self, kind: str, header: Sequence[str]) -> bool:
+        is_chosen = kind in self._chosen and name_key(self._chosen[kind]) in map(name_key, header)
+        return is_chosen or any(_usual_positions(kind, header, list(range(len(header)))))
+
+    def marks(self, header: Sequence[str]) -> list[Mark]:
+        """Every column that is one. Any of them can be the only one that marks a note."""
+        chosen = {name_key(name): kind for kind, name in self._chosen.items()}
+        marks = []
+        for position, name in enumerate(header):
+            if (kind := chosen.get(name_key(name))) in MARK_KINDS:
+                self._unmatched.discard((f"--{kind}-column", self._chosen[kind]))
+                marks.append(Mark(position, kind, is_sure=True))
+            elif not kind and (usual := _usual_mark(name)):
+                marks.append(Mark(position, *usual))
+        return marks
 
     def metadata_columns(self, header: Sequence[str]) -> dict[str, int]:
         keys = [name_key(name) for name in header]

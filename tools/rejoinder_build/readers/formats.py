@@ -1,19 +1,24 @@
 """Tells each file's format, and gathers what the files hold."""
 
+import gc
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
 from rejoinder.errors import InputError, needing
-from rejoinder_build.corpus import Answer, Conversation, Corpus, FileSummary
+from rejoinder_build.corpus import Answer, Conversation, Corpus, FileSummary, Source
 from rejoinder_build.readers.answers import merge_answers
 from rejoinder_build.readers.columns import Columns, Names
 from rejoinder_build.readers.files import InputFile
+from rejoinder_build.readers.macros import LogicError, as_sendable
+from rejoinder_build.readers.screening import screen
 from rejoinder_build.readers.structured.intents import is_intents, read_intents
-from rejoinder_build.readers.structured.json_chats import read_json_chats
-from rejoinder_build.readers.structured.json_records import read_records
-from rejoinder_build.readers.structured.rasa import RASA, RASA_KEYS, RasaProject
+from rejoinder_build.readers.structured.json_chats import is_message, messages_in, read_json_chats
+from rejoinder_build.readers.structured.json_records import items_under, read_records, sole_list
+from rejoinder_build.readers.structured.rasa import RASA, RasaProject, is_rasa
+from rejoinder_build.readers.structured.record_tables import as_table, canned_in, is_row
 from rejoinder_build.readers.summaries import summarise
 from rejoinder_build.readers.tabular.advice import require_header
 from rejoinder_build.readers.tabular.answer_tables import REVIEW_SHEET, read_answer_table
@@ -23,6 +28,7 @@ from rejoinder_build.readers.tabular.tables import Table
 from rejoinder_build.readers.text.dialogues import is_daily_dialog, read_daily_dialog
 from rejoinder_build.readers.text.labelled_faq import is_labelled_faq, read_labelled_faq
 from rejoinder_build.readers.text.markdown import has_question_headings, read_markdown
+from rejoinder_build.readers.text.qna import read_qna
 from rejoinder_build.readers.text.ranking import is_benchmark, read_true_conversations
 from rejoinder_build.readers.text.reply_lists import read_reply_list
 from rejoinder_build.readers.text.tab_pairs import has_tabs, is_tab_pairs, read_tab_pairs
@@ -37,15 +43,29 @@ _MARKDOWN = (".md", ".markdown")
 _WORKBOOK = (".xlsx", ".xlsm")
 _TABLES = (".csv", ".tsv", *_WORKBOOK, ".parquet")
 _WHAT_IS_READ = (
-    "tables of answers and chat exports (.csv, .tsv, .xlsx, .parquet); OpenAI, Anthropic or "
-    "ShareGPT conversations and intents (.json, .jsonl); Rasa and ChatterBot files (.yml); "
-    "questions as headings (.md); and WhatsApp chats, Q: and A: text, tab-separated pairs, "
+    "tables of answers and chat exports (.csv, .tsv, .xlsx, .parquet); conversations, macros "
+    "and intents (.json, .jsonl); canned responses, Rasa and ChatterBot files (.yml); questions "
+    "or canned responses under headings (.md); .qna files; and "
+    "WhatsApp chats, Q: and A: text, tab-separated pairs, "
     "DailyDialog and lists of replies (.txt)"
 )
 _JSON_OPENING = re.compile(r'[\s[]*\{\s*"')
 _NO_OVERRIDES = Columns()
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Reading makes millions of objects and no cycles. Searching them takes a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def read_corpus(
     paths: Sequence[Path], columns: Columns = _NO_OVERRIDES, every_override: bool = True
 ) -> Corpus:
@@ -56,7 +76,6 @@ def read_corpus(
         names.require_all_matched()
     corpus = Corpus()
     for summary, items in files:
-        summarise(summary, items)
         corpus.files.append(summary)
         for item in items:
             if isinstance(item, Conversation):
@@ -65,6 +84,9 @@ def read_corpus(
                 corpus.answers.append(item)
             else:
                 corpus.unanswered += [(question, item.source) for question in item.examples]
+    screen(corpus)
+    for summary, items in files:
+        summarise(summary, items)
     rasa.link()
     corpus.answers = merge_answers(corpus.answers)
     return corpus
@@ -86,11 +108,17 @@ def read_messages(path: Path) -> list[str]:
 
 def _read_file(file: InputFile, names: Names, rasa: RasaProject) -> tuple[FileSummary, list[_Item]]:
     summary, items = file.summary, list[_Item]()
-    for item in _read(file, names, rasa):
+    for item in list(_read(file, names, rasa)):
         if isinstance(item, Conversation):
-            item = tidy_conversation(item, summary.dropped)
-        if isinstance(item, Answer) or item.turns:
+            tidy_conversation(item, summary)
+            items += [item] if item.turns else []
+            continue
+        try:
+            # A review sheet's replies are in this program's own words already.
+            item.text = item.text if summary.kind == REVIEW_SHEET else as_sendable(item.text)
             items.append(item)
+        except LogicError as logic:
+            summary.drop(f"macros with logic that is not run ({logic})", item.source, item.text)
     if not items and summary.kind not in (REVIEW_SHEET, RASA):
         left_out = ", ".join(+summary.dropped)
         cause = f", only {left_out}" if left_out else ""
@@ -102,9 +130,11 @@ def _read(file: InputFile, names: Names, rasa: RasaProject) -> Iterable[_Item]:
     if file.suffix in _JSON:
         return _read_json(file, names)
     if file.suffix in _YAML:
-        return _read_yaml(file, rasa)
+        return _read_yaml(file, names, rasa)
     if file.suffix in _MARKDOWN:
         return _read_markdown(file, names)
+    if file.suffix == ".qna":
+        return read_qna(file, names)
     if is_benchmark(file):
         return read_true_conversations(file)
     if file.suffix == ".txt" or (file.suffix == ".tsv" and not has_header(file, names)):
@@ -149,32 +179,54 @@ def _read_markdown(file: InputFile, names: Names) -> Iterable[_Item]:
 
 
 def _read_json(file: InputFile, names: Names) -> Iterable[_Item]:
-    rest = read_records(file)
+    return _read_records(read_records(file), names, file.summary)
+
+
+def _read_records(
+    rest: Iterator[tuple[object, Source]], names: Names, summary: FileSummary
+) -> Iterable[_Item]:
+    """The first record tells what all are."""
     head = list(islice(rest, 1))
     records = chain(head, rest)
-    if head and is_intents(head[0][0]):
-        file.summary.kind = "intents"
+    if not head:
+        return ()
+    first, source = head[0]
+    if is_intents(first):
+        summary.kind = "intents"
         return (answer for record, source in records for answer in read_intents(record, source))
-    return read_json_chats(records, names, file.summary)
+    if messages_in(first, source) is None:
+        if is_message(first) and not names.has("conversation", list(first)):
+            records = chain([([record for record, _ in records], source)])
+        elif is_row(first, names):
+            return _read_table(as_table(records, names, summary))
+        elif key := sole_list(first):  # as in an API's answer: {"macros": [...], "count": 2}
+            return _read_records(items_under(key, records), names, summary)
+    return read_json_chats(records, names, summary)
 
 
-def _read_yaml(file: InputFile, rasa: RasaProject) -> Iterator[_Item]:
+def _read_yaml(file: InputFile, names: Names, rasa: RasaProject) -> Iterator[_Item]:
     with needing("build"):
         from rejoinder_build.readers.structured.chatterbot import read_chatterbot
         from rejoinder_build.readers.structured.yaml_nodes import read_documents
     for document in read_documents(file):
-        if RASA_KEYS.isdisjoint(document.fields()):
-            file.summary.kind = "ChatterBot corpus"
-            yield from read_chatterbot(document)
-        else:
+        if is_rasa(document):
             file.summary.kind = RASA
             yield from rasa.read(document, file.summary)
+        elif "conversations" not in document.fields() and (canned := [*canned_in(document, names)]):
+            yield from _read_table(as_table(canned, names, file.summary))
+        else:
+            file.summary.kind = "ChatterBot corpus"
+            yield from read_chatterbot(document)
 
 
 def _read_tables(file: InputFile, names: Names) -> Iterator[_Item]:
     for table in _tables(file, names):
         require_header(table)
-        yield from (read_chat_export if is_chat_export(table) else read_answer_table)(table)
+        yield from _read_table(table)
+
+
+def _read_table(table: Table) -> Iterable[_Item]:
+    return read_chat_export(table) if is_chat_export(table) else read_answer_table(table)
 
 
 def _tables(file: InputFile, names: Names) -> list[Table]:

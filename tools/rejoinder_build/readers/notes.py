@@ -1,23 +1,73 @@
-"""Tells what a customer was sent from what the desk wrote for itself."""
+"""Tells, by the columns that mark it, what a customer was sent from what never left the desk."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import lru_cache
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Source
-from rejoinder_build.readers.columns import name_key
+from rejoinder_build.readers.columns import Mark, name_key
+from rejoinder_build.readers.usual_names import MARK_KINDS
 
-# The columns, or keys of a JSON message, that can mark a note.
-NOTE_KINDS = ("public", "private", "part type", "message type")
-PRIVATE_NOTES = "private notes"
+NOTES, DRAFTS, FORWARDS, CALLS = "private notes", "drafts", "forwards", "call notes"
+EVENTS, MERGES, TRANSCRIPTS = "event lines", "merge notices", "pasted chat transcripts"
+FAILED, DELETED, AUTOMATIC = "failed messages", "deleted messages", "automatic lines"
+UNMARKED = "replies that are not marked as public"
+MESSAGE_MARKS = frozenset(MARK_KINDS) - {"active", "inactive"}
 
-_TRUTHS = {
-    **dict.fromkeys(("true", "t", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"), True),
-    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False),
+_TRUE = "true t yes y x 1 1.0 wahr vrai verdadero verdadeiro vero ja oui sí si sim да 是 はい"
+_FALSE = "false f no n 0 0.0 falsch faux falso nein non não nee нет 否 いいえ"
+_TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_BLANKS = ("", "nan", "nat", "null", "none", "\\n")
+
+_FLAGS = {
+    "draft": DRAFTS,
+    "deleted": DELETED,
+    "failed": FAILED,
+    "forward": FORWARDS,
+    "automatic": AUTOMATIC,
 }
-_BLANKS = ("", "nan", "null", "none")
-_NOTE = re.compile(r"(?<![a-z])(?:note|private|internal|whisper)")
+_NOTE = r"(?<![a-z])(?:note|private|internal|whisper|agents?_only|staff_only)"
+_CALL = r"^(?:(?:in|out)bound_)?(?:(?:tele)?phone|voice|call)(?:_?(?:call|comment|log|mail))?$"
+_FORWARD = r"^(?:e?mail_?)?(?:forward|fwd)|^side_conversation"
+_AUTOMATIC = r"^auto(?:mat|_?re[ps])|^(?:rule|trigger|workflow|campaign)$|csat|survey|^away|^out_of"
+_STATES = {
+    DRAFTS: r"^(?:drafts?|(?:under_?|in_)?review|scheduled|unsent|not_sent)$|_draft$|^draft_",
+    FAILED: r"^(?:(?:send_|delivery_)?fail(?:ed|ure)|error|bounced?|undeliver\w+|not_delivered)$",
+    DELETED: r"^(?:deleted|hidden|removed|redacted|trash(?:ed)?|recalled)$",
+}
+# What each kind of column calls a message that is no reply, in lower case with `_` between words.
+_WORDS = {
+    "message type": {
+        EVENTS: r"^(?:activity|system|event|line_?item|log|audit|notification|assign\w*)$"
+        r"|^(?:system|event|activity)_|(?:^|_)(?:change|changed|event)$",
+        MERGES: "^merge",
+        FORWARDS: _FORWARD,
+        TRANSCRIPTS: "transcript",
+        NOTES: _NOTE,
+        CALLS: _CALL,
+        AUTOMATIC: f"^template$|{_AUTOMATIC}",
+        **_STATES,
+    },
+    "state": {NOTES: "^(?:note|private|internal)(?:_note)?$", **_STATES},
+    "channel": {
+        MERGES: "^merge",
+        FORWARDS: "^forward|^side_conversation",
+        TRANSCRIPTS: "transcript",
+        NOTES: "^(?:(?:private|internal)_note|internal)$",
+        CALLS: _CALL,
+        AUTOMATIC: _AUTOMATIC,
+    },
+    "attributes": {
+        DELETED: r"deleted_?true",
+        FAILED: r"external_error_(?!null|none|nil)\w",
+        AUTOMATIC: r"automation_rule_id_\d",
+    },
+    "part type": {NOTES: _NOTE},
+}
+# A customer's own message may have come by telephone, as a form, or as a forward.
+_OF_EITHER_SIDE = (EVENTS, MERGES, DRAFTS, DELETED)
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _SENT = ("public", "publicreply", "publiccomment", "reply", "comment", "message", "external")
 # Intercom has scores of part types. The text of an assignment, for one, may be for a colleague.
 _SENT_PARTS = (*_SENT, "", "open", "close", "quickreply", "source", "conversation", "initial")
@@ -27,57 +77,45 @@ def truth(cell: str) -> bool | None:
     return _TRUTHS.get(cell.casefold())
 
 
-def why_unsent(marks: dict[str, str], is_reply: bool, source: Source) -> str | None:
-    """By a message's cells, for those of `NOTE_KINDS` that its file has."""
-    for kind, cell in marks.items():
+def is_set(cell: str) -> bool:
+    """True, or the time or the id that a column such as `deleted_at` has in its place."""
+    return _TRUTHS.get(cell.casefold(), cell[:1].isdigit() and not cell.startswith("0000"))
+
+
+def why_unsent(marked: Iterable[tuple[Mark, str]], is_reply: bool, source: Source) -> str | None:
+    """By a message's cells in the columns that can mark it."""
+    for mark, cell in marked:
         try:
-            if cause := _RULES[kind](cell, is_reply):
+            if cause := _cause(mark.kind, cell, is_reply):
                 return cause
         except LookupError:
-            raise InputError(
-                f"{source}: cannot tell whether a message with {cell[:40]!r} in its {kind} column "
-                "was sent to the customer; write true or false"
-            ) from None
+            if mark.is_sure:
+                raise InputError(
+                    f"{source}: cannot tell whether a message with {cell[:40]!r} in its "
+                    f"{mark.kind} column was sent to the customer; write true or false"
+                ) from None
     return None
 
 
-def _flag(cell: str, note_if: bool) -> str | None:
-    if _NOTE.search(cell.casefold()):
-        return PRIVATE_NOTES
-    if name_key(cell) in _SENT:
-        return None
-    return PRIVATE_NOTES if _TRUTHS[cell.casefold()] == note_if else None
-
-
-@lru_cache(maxsize=256)
-def _by_public(cell: str, is_reply: bool) -> str | None:
+@lru_cache(maxsize=1024)
+def _cause(kind: str, cell: str, is_reply: bool) -> str | None:
     if cell.casefold() in _BLANKS:
-        return "replies that are not marked as public" if is_reply else None
-    return _flag(cell, note_if=False)
+        return UNMARKED if kind == "public" and is_reply else None
+    if kind in _FLAGS:
+        cause = _FLAGS[kind] if is_set(cell) else None
+    elif kind in ("public", "private"):
+        return NOTES if _is_note(cell, note_if=kind == "private") else None
+    else:
+        words = _BETWEEN_WORDS.sub("_", cell).strip("_").lower()
+        cause = next((c for c, pattern in _WORDS[kind].items() if re.search(pattern, words)), None)
+    if kind == "part type":
+        return cause or (
+            f"{cell[:40]} parts" if is_reply and name_key(cell) not in _SENT_PARTS else None
+        )
+    return cause if is_reply or cause in _OF_EITHER_SIDE else None
 
 
-@lru_cache(maxsize=256)
-def _by_private(cell: str, is_reply: bool) -> str | None:
-    return None if cell.casefold() in _BLANKS else _flag(cell, note_if=True)
-
-
-@lru_cache(maxsize=256)
-def _by_part_type(cell: str, is_reply: bool) -> str | None:
-    if _NOTE.search(cell.casefold()):
-        return PRIVATE_NOTES
-    return f"{cell[:40]} parts" if is_reply and name_key(cell) not in _SENT_PARTS else None
-
-
-@lru_cache(maxsize=256)
-def _by_message_type(cell: str, is_reply: bool) -> str | None:
-    if name_key(cell) in ("activity", "system", "event"):
-        return f"{cell} messages"
-    return PRIVATE_NOTES if is_reply and _NOTE.search(cell.casefold()) else None
-
-
-_RULES: dict[str, Callable[[str, bool], str | None]] = {
-    "public": _by_public,
-    "private": _by_private,
-    "part type": _by_part_type,
-    "message type": _by_message_type,
-}
+def _is_note(cell: str, note_if: bool) -> bool:
+    if re.search(_NOTE, cell.casefold()):
+        return True
+    return name_key(cell) not in _SENT and _TRUTHS[cell.casefold()] == note_if

@@ -6,7 +6,9 @@ from rejoinder_build.corpus import Conversation
 from rejoinder_build.readers.structured.yaml_nodes import Node
 from rejoinder_build.readers.text.dialogues import alternating
 
-_EXPECTED = "ChatterBot's list under `conversations:`, or Rasa's `nlu:` or `responses:`"
+_EXPECTED = (
+    "ChatterBot's list under `conversations:`, canned responses, or Rasa's `nlu:` or `responses:`"
+)
 
 
 def read_chatterbot(document: Node) -> Iterator[Conversation]:

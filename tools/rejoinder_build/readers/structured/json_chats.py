@@ -1,108 +1,189 @@
-"""Conversations in the OpenAI, Anthropic and ShareGPT shapes."""
+"""Conversations as lists of any SDK's messages."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from rejoinder.api import MAX_VARIABLES
 from rejoinder.errors import InputError
-from rejoinder.text.messages import Role, turns_of
+from rejoinder.text import messages as sdk
+from rejoinder.text.message_parts import Json, first_of
+from rejoinder.text.placeholders import flattened
 from rejoinder_build.corpus import Conversation, FileSummary, Source, Turn
-from rejoinder_build.readers.columns import Names
+from rejoinder_build.readers.columns import Mark, Names, name_key
 from rejoinder_build.readers.files import mend_surrogates
-from rejoinder_build.readers.notes import NOTE_KINDS, why_unsent
+from rejoinder_build.readers.notes import MESSAGE_MARKS, why_unsent
 from rejoinder_build.readers.speakers import Speakers, as_customer
-from rejoinder_build.readers.structured.json_records import as_text
+from rejoinder_build.readers.structured.json_records import as_text, value_in
+from rejoinder_build.readers.tabular.times import dates_of
+
+MESSAGE_LISTS = ("messages", "conversations")
 
 # A request's limits: a value that no request can carry would never fill a placeholder.
 _MAX_NAME, _MAX_VALUE = 200, 2000
-# An assistant's message that has one of these needs no content.
-_UNSAID_KEYS = frozenset(("tool_calls", "function_call", "refusal", "audio", "reasoning_content"))
-_UNSAID_TYPES = ("function_call", "reasoning")
+_CALLERS = ("functioncall", "toolcall", "tooluse")  # speakers, in ShareGPT's shape
+_DEEPEST = 2
+
+
+def messages_in(record: object, source: Source) -> list[Any] | None:
+    """A conversation's messages, under whichever key it has them."""
+    match record:
+        case list() if record and is_message(record[0]):
+            return record
+        case {"messages": list(found)} | {"conversations": list(found)} if not (
+            found and _lists_in(found[0], 0) and not is_message(found[0])
+        ):
+            return found
+    lists = _lists_in(record, _DEEPEST)
+    if [key.rpartition(".")[2] for key in lists] == [
+        "input",
+        "output",
+    ]:  # a call of the Responses API
+        return [message for each in lists.values() for message in each]
+    if len(lists) > 1:
+        keys = " and ".join(repr(key[:40]) for key in lists)
+        raise InputError(f'{source}: {keys} could each be the conversation; name one "messages"')
+    return next(iter(lists.values()), None)
+
+
+def is_message(value: object) -> TypeGuard[Json]:
+    try:
+        _, message = sdk.opened(value)
+    except sdk.ShapeError:
+        return False
+    return not message.keys().isdisjoint((*sdk.CONTENT_KEYS, "tool_calls"))
+
+
+def _lists_in(record: object, depth: int) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for key, value in record.items() if isinstance(record, dict) else ():
+        if isinstance(value, list) and value and is_message(value[0]):
+            found[key] = value
+    if found or not depth or not isinstance(record, dict):
+        return found
+    inner = ((key, _lists_in(value, depth - 1)) for key, value in record.items())
+    return {f"{key}.{path}": each for key, lists in inner for path, each in lists.items()}
 
 
 def read_json_chats(
     records: Iterable[tuple[object, Source]], names: Names, summary: FileSummary
 ) -> Iterator[Conversation]:
     summary.kind = "conversations"
-    reader = _Messages(names, summary)
+    log = _Log(names, summary)
     for record, source in records:
-        match record:
-            case dict({"messages": list(messages)} | {"conversations": list(messages)}):
-                labels = _labels(record)
-                yield Conversation(
-                    [turn for message in messages for turn in reader.turns(message, source)],
-                    variables=_variables(record.get("variables"), source),
-                    customer=_customer(labels, names, source),
-                    metadata=_metadata(labels, names, source),
-                )
-            case _:
-                raise InputError(
-                    f'{source}: expected an object with a "messages", "conversations" or "intents" '
-                    "list; save other questions, answers and chats as a table"
-                )
-    reader.speakers.require_clear_roles()
+        if (messages := messages_in(record, source)) is None:
+            raise InputError(
+                f'{source}: expected an object with a list of "messages" or "intents", or one '
+                "with an answer; save other questions, answers and chats as a table"
+            )
+        yield log.conversation(messages, record if isinstance(record, dict) else {}, source)
+    log.finish()
 
 
-class _Messages:
+class _Log:
+    """One file's conversations."""
+
     def __init__(self, names: Names, summary: FileSummary) -> None:
-        self.speakers = Speakers(names, summary)
-        self._names, self._dropped = names, summary.dropped
-        self._mark_keys: dict[tuple[str, ...], dict[str, str]] = {}  # by a message's keys
+        self._names, self._summary, self._speakers = names, summary, Speakers(names, summary)
+        # Files have few sets of keys, so what each set means is worked out once.
+        self._marks: dict[tuple[str, ...], list[tuple[Mark, str]]] = {}
+        self._keys: dict[tuple[str, tuple[str, ...]], str | None] = {}
+        self._dated: list[tuple[Conversation, str]] = []
 
-    def turns(self, message: Any, source: Source) -> list[Turn]:
-        content: object
-        match message:
-            case {"role": str(speaker), "content": content}:
-                pass
-            case {"from": str(speaker), "value": content}:
-                pass
-            case {"type": "function_call_output", "output": content}:
-                speaker = "tool"
-            case dict() if _UNSAID_KEYS & message.keys() or message.get("type") in _UNSAID_TYPES:
-                speaker, content = "assistant", None
-            case _:
-                raise InputError(
-                    f'{source}: a message needs "role" and "content", or "from" and "value"'
-                )
-        role = self.speakers.role(speaker, source)
+    def conversation(self, messages: list[Any], record: Json, source: Source) -> Conversation:
+        reader, labels, turns = sdk.MessageReader(), _labels(record), list[Turn]()
+        for message in messages:
+            try:
+                turns += self._turns(message, reader, source)
+            except sdk.UnknownTypeError as error:
+                self._summary.drop("messages of an unknown type", source, str(error))
+            except sdk.ShapeError as error:
+                raise InputError(f"{source}: {error}") from None
+        conversation = Conversation(
+            turns,
+            variables=_variables(record.get("variables"), source),
+            customer=self._customer(labels, source),
+            metadata=_metadata(labels, self._names, source),
+        )
+        if agent := self._value("agent name", labels, source):
+            self._summary.agents.add(agent)
+        first = messages[0] if messages else {}
+        if time := self._value("time", labels, source) or self._value("time", first, source):
+            self._dated.append((conversation, time))
+        return conversation
+
+    def finish(self) -> None:
+        self._speakers.require_clear_roles()
+        times = dates_of([time for _, time in self._dated])
+        for (conversation, _), time in zip(self._dated, times, strict=False):
+            conversation.times.extend([time] * len(conversation.turns))
+
+    def _turns(self, given: object, reader: sdk.MessageReader, source: Source) -> list[Turn]:
+        speaker, message = sdk.opened(given)
+        role, content = self._speakers.role(speaker, source), first_of(message, sdk.CONTENT_KEYS)
         if role is None:
+            if name_key(speaker) in _CALLERS and isinstance(call := value_in(content), dict):
+                reader.note_call(call)
+            self._summary.drop(f"{speaker} messages", source, as_text(content) or "")
             return []
-        if cause := self._why_unsent(message, role, source):
-            self._dropped[cause] += 1
-            return []
-        turns = _turns(role, content, as_text(message.get("name")) or "", source)
+        if role != "tool" and not isinstance(content, str | list | dict):
+            # A number is text in a log, and a user's null is a picture that was not exported.
+            has_place = not message.keys().isdisjoint(sdk.CONTENT_KEYS)
+            message = message | {"parts": as_text(content)} if has_place else message
+        turns = [
+            Turn(turn.role, text, source, *turn[2:])
+            for turn in reader.read(role, message)
+            if (text := mend_surrogates(turn.text).strip()) or turn.role == "tool"
+        ]
+        cause = None if role == "tool" else self._why_unsent(message, role == "assistant", source)
+        if cause:
+            said = [turn.text for turn in turns if turn.role != "tool"] or [as_text(content) or ""]
+            self._summary.drop(cause, source, said[0])
+            return [turn for turn in turns if turn.role == "tool"]
         if not turns:
-            self._dropped["tool calls, refusals and other messages with no text"] += 1
+            self._summary.drop("tool calls, refusals and other messages with no text", source)
+        elif role == "assistant" and isinstance(message.get("name"), str):
+            self._summary.agents.add(message["name"])
         return turns
 
-    def _why_unsent(self, message: dict[str, Any], role: Role, source: Source) -> str | None:
-        if role == "assistant" and message.get("weight") in (0, "0"):
+    def _why_unsent(self, message: Json, is_reply: bool, source: Source) -> str | None:
+        if is_reply and message.get("weight") in (0, "0"):
             return "replies with a weight of 0"
+        if is_reply and (cause := sdk.why_no_reply(message)):
+            return cause
         keys = tuple(message)
-        if keys not in self._mark_keys:
-            found = {kind: self._names.column(kind, keys, source) for kind in NOTE_KINDS}
-            self._mark_keys[keys] = {k: keys[at] for k, at in found.items() if at is not None}
-        marks = {kind: as_text(message[key]) or "" for kind, key in self._mark_keys[keys].items()}
-        return why_unsent(marks, role == "assistant", source)
+        if keys not in self._marks:
+            marks = (mark for mark in self._names.marks(keys) if mark.kind in MESSAGE_MARKS)
+            self._marks[keys] = [(mark, keys[mark.position]) for mark in marks]
+        if not self._marks[keys]:
+            return None
+        marked = ((mark, _cell(message[key])) for mark, key in self._marks[keys])
+        return why_unsent(marked, is_reply, source)
+
+    def _customer(self, labels: Json, source: Source) -> str | None:
+        names = (self._value(kind, labels, source) for kind in ("customer", "author"))
+        return next(filter(as_customer, names), None)
+
+    def _value(self, kind: str, fields: Json, source: Source) -> str:
+        keys = tuple(fields)
+        if (kind, keys) not in self._keys:
+            position = self._names.column(kind, keys, source)
+            self._keys[kind, keys] = None if position is None else keys[position]
+        value = fields.get(self._keys[kind, keys] or "")
+        if isinstance(value, dict):
+            value = first_of(value, ("name",) if kind == "agent name" else ("id", "email", "name"))
+        return as_text(value) or ""
 
 
-def _turns(role: Role, content: object, tool: str, source: Source) -> list[Turn]:
-    if role != "tool" and not isinstance(content, list) and (content := as_text(content)) is None:
-        raise InputError(f"{source}: a message's content must be text, a list of parts or null")
-    try:
-        turns = [
-            Turn(turn.role, mend_surrogates(turn.text).strip(), source, *turn[2:])
-            for turn in turns_of(role, content, tool)
-        ]
-    except (RecursionError, TypeError) as error:
-        raise InputError(f"{source}: a tool result is nested too deeply, or is not JSON") from error
-    return [turn for turn in turns if turn.text or turn.role == "tool"]
+def _cell(value: object) -> str:
+    """An object, such as Chatwoot's `content_attributes`, as a table would have it."""
+    text = as_text(value)
+    return str(value) if text is None else text
 
 
 def _variables(given: object, source: Source) -> dict[str, str]:
     if given is None:
         return {}
-    if not isinstance(given, dict) or len(given) > MAX_VARIABLES:
+    if not isinstance(given, dict) or len(given := flattened(given, MAX_VARIABLES)) > MAX_VARIABLES:
         raise InputError(f'{source}: "variables" must be an object of up to {MAX_VARIABLES} names')
     variables = {}
     for name, value in given.items():
@@ -117,25 +198,15 @@ def _variables(given: object, source: Source) -> dict[str, str]:
     return variables
 
 
-def _labels(record: dict[str, Any]) -> dict[str, Any]:
+def _labels(record: Json) -> Json:
     """What a record says of its conversation, at its top or under `metadata` or `variables`."""
     nested = (record.get("variables"), record.get("metadata"), record)
     return {key: value for part in nested if isinstance(part, dict) for key, value in part.items()}
 
 
-def _customer(labels: dict[str, Any], names: Names, source: Source) -> str | None:
-    keys = list(labels)
-    for kind in ("customer", "author"):
-        if (position := names.column(kind, keys, source)) is not None:
-            value = labels[keys[position]]
-            if isinstance(value, dict):
-                value = value.get("id") or value.get("email") or value.get("name")
-            if name := as_customer(as_text(value) or ""):
-                return name
-    return None
-
-
-def _metadata(labels: dict[str, Any], names: Names, source: Source) -> dict[str, str]:
+def _metadata(labels: Json, names: Names, source: Source) -> dict[str, str]:
+    if not names.columns.metadata:
+        return {}
     keys, metadata = list(labels), {}
     for name, position in names.metadata_columns(keys).items():
         text = as_text(labels[keys[position]])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Source
@@ -34,9 +34,18 @@ def as_text(value: object) -> str | None:
     return None
 
 
+def value_in(given: object) -> object:
+    """What a string holds, if that is JSON."""
+    try:
+        return _DECODER.decode(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        return None
+
+
 def read_records(file: InputFile) -> Iterator[tuple[object, Source]]:
-    opening = "".join(file.first_lines(1)).strip()
-    if file.suffix != ".json" and opening != "{" and not opening.startswith("["):
+    opening, second, *_ = (*(line.strip() for line in file.first_lines(2)), "", "")
+    has_list_a_line = opening.startswith("[") and opening.endswith("]") and second.startswith("[")
+    if has_list_a_line or (file.suffix != ".json" and opening != "{" and opening[:1] != "["):
         for line, source in file.lines():
             yield from _values(line, source)
         return
@@ -48,6 +57,26 @@ def read_records(file: InputFile) -> Iterator[tuple[object, Source]]:
         # Without its brackets the list is read item by item, and so each item's line is known.
         text = text.replace("[", "", 1).removesuffix("]")
     yield from _values(text, Source(file.name, 1))
+
+
+def sole_list(record: object) -> str | None:
+    """The key of its one list of objects, if that is all that it has."""
+    fields = record.items() if isinstance(record, dict) else ()
+    keys = [
+        key
+        for key, value in fields
+        if isinstance(value, list) and value and isinstance(value[0], dict | list)
+    ]
+    return keys[0] if len(keys) == 1 else None
+
+
+def items_under(
+    key: str, records: Iterable[tuple[object, Source]]
+) -> Iterator[tuple[object, Source]]:
+    for record, source in records:
+        if not isinstance(record, dict) or not isinstance(record.get(key), list):
+            raise InputError(f"{source}: expected an object with a {key[:40]!r} list, as above")
+        yield from ((item, source) for item in record[key])
 
 
 def _values(text: str, start: Source) -> Iterator[tuple[object, Source]]:

@@ -13,10 +13,19 @@ if TYPE_CHECKING:
     from rejoinder_build.readers.structured.yaml_nodes import Node
 
 RASA = "Rasa project file"
-RASA_KEYS = frozenset(("nlu", "responses", "rules", "stories"))
 
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, ...]
 _ENTITY = re.compile(r"\[([^][]++)](?:\([^()]*+\)|\{[^{}]*+}|\[\{[^][]*+])")
+
+
+def is_rasa(document: "Node") -> bool:
+    """Canned responses are kept under `responses:` too, but not as named lists of variants."""
+    fields = document.fields()
+    if not fields.keys().isdisjoint(("nlu", "rules", "stories", "intents", "slots", "forms")):
+        return True
+    if "responses" not in fields or fields["responses"].is_list():
+        return False
+    return all(each.is_list() for each in fields["responses"].fields().values())
 
 
 class RasaProject:
@@ -51,18 +60,18 @@ class RasaProject:
             actions = self._actions[intent]
             action = next(iter(actions)) if len(actions) == 1 else ""
             answers = self._answers.get(action) or self._answers.get(f"utter_{intent}")
-            summary = self._origins[intent][0]
+            summary, source = self._origins[intent]
             if answers:
                 summary.counts["questions"] += len(examples)
             else:
-                summary.dropped["intents with no response"] += 1
+                summary.drop("intents with no response", source, intent)
             for answer in answers or ():
                 answer.examples += examples
 
     def _read_intent(self, item: "Node", summary: FileSummary) -> None:
         fields = item.fields()
         if "intent" not in fields or "examples" not in fields:
-            summary.dropped["synonyms, patterns and look-up tables"] += 1
+            summary.drop("synonyms, patterns and look-up tables", item.source)
             return
         intent, examples = normalise(fields["intent"].text()), fields["examples"]
         if examples.is_text():
@@ -84,9 +93,9 @@ class RasaProject:
         for variant in variants.items("a list of responses, each with `text:`"):
             fields = variant.fields()
             if "condition" in fields:
-                summary.dropped["responses that have a condition"] += 1
+                summary.drop("responses that have a condition", variant.source, name)
             elif "text" in fields and (text := fields["text"].text()):
                 self._answers[name].append(Answer(text, variant.source))
                 yield self._answers[name][-1]
             else:
-                summary.dropped["responses with no text"] += 1
+                summary.drop("responses with no text", variant.source, name)

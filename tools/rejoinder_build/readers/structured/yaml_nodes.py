@@ -1,10 +1,14 @@
 """YAML read as nodes: they keep their lines, and `no` and `007` stay as written."""
 
+import math
+
 import yaml
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import Source
 from rejoinder_build.readers.files import InputFile, mend_surrogates
+
+_MOST_GROWTH = 10
 
 
 class Node:
@@ -16,6 +20,19 @@ class Node:
 
     def is_text(self) -> bool:
         return isinstance(self._node, yaml.ScalarNode)
+
+    def is_list(self) -> bool:
+        return isinstance(self._node, yaml.SequenceNode)
+
+    def plain(self, depth: int) -> object:
+        """As JSON would have it. What lies deeper is left out."""
+        if self.is_text():
+            return self.text()
+        if not depth:
+            return None
+        if self.is_list():
+            return [item.plain(depth - 1) for item in self.items("a list")]
+        return {key: node.plain(depth - 1) for key, node in self.fields().items()}
 
     def text(self) -> str:
         if not self.is_text():
@@ -39,10 +56,23 @@ class Node:
         }
 
 
+def _size(node: yaml.Node, known: dict[int, float]) -> float:
+    """Its nodes, with each alias counted in full."""
+    if isinstance(node, yaml.ScalarNode):
+        return 1
+    if id(node) not in known:
+        known[id(node)] = math.inf  # while it is open, as it may hold itself
+        inner = (each[1] if isinstance(each, tuple) else each for each in node.value)
+        known[id(node)] = 1 + sum(_size(each, known) for each in inner)
+    return known[id(node)]
+
+
 def read_documents(file: InputFile) -> list[Node]:
     text = file.text()
     try:
-        nodes = yaml.compose_all(text, yaml.BaseLoader)
+        nodes = list(yaml.compose_all(text, yaml.BaseLoader))
+        if sum(_size(node, {}) for node in nodes) > _MOST_GROWTH * len(text):
+            raise InputError(f"{file.name}: the YAML's aliases repeat too much; write them out")
         return [Node(node, file.name) for node in nodes if node.value]
     except yaml.MarkedYAMLError as error:
         source = Source(file.name, error.problem_mark.line + 1 if error.problem_mark else 1)

@@ -1,14 +1,23 @@
 """What a table is when its header does not say, so that a refusal can give the right advice."""
 
+import re
+
 from rejoinder.errors import InputError
-from rejoinder_build.readers.prose import is_sentence, mostly
+from rejoinder_build.readers.columns import name_key
+from rejoinder_build.readers.prose import is_question, is_sentence, mostly
 from rejoinder_build.readers.speakers import is_role_word, usual_role
 from rejoinder_build.readers.tabular.tables import Table
+
+_OF_A_CUSTOMER = re.compile(
+    r"e?mail(?:address)?|phone\w*|priority|rating|messages?|comment|utterance"
+)
+_OWN_TROUBLE = re.compile(r"\bmy (?!name|colleague|apolog|pleasure)", re.IGNORECASE)
+_DISTINCT = 0.9
 
 
 def require_header(table: Table) -> None:
     filled = [cell for cell in table.header.cells if cell]
-    if table.names.count_known(filled) > 1 or table.has("answer"):
+    if table.names.count_known(filled) > 1 or table.has("answer") or is_macro_list(table):
         return
     cells = zip(table.header.cells, table.sample(), strict=True)
     if any(_is_data(name, below) for name, below in cells):
@@ -40,6 +49,23 @@ def looks_like_chat(table: Table) -> bool:
     texts = sum(map(bool, table.sample())) - len(labels)
     recurring = sum(len(set(cells)) < len(cells) for cells in labels)
     return len(labels) > 1 and recurring > (texts > 1)
+
+
+def is_macro_list(table: Table) -> bool:
+    """Desks call a macro's text its `body` or `content`, and give each a name of its own.
+
+    A contact form's entries have names and texts too, but those ask, and say who wrote them.
+    """
+    name, text = table.find("macro name"), table.find("text")
+    if name is None or text is None or any(map(table.has, ("speaker", "customer"))):
+        return False
+    if name_key(table.header.cells[name]).startswith(("short", "macro", "template")):
+        return True
+    if any(_OF_A_CUSTOMER.fullmatch(name_key(header)) for header in table.header.cells):
+        return False
+    names, texts = table.sample()[name], table.sample()[text]
+    asks = mostly(lambda cell: is_question(cell) or _OWN_TROUBLE.search(cell), texts)
+    return len(set(names)) > _DISTINCT * len(names) and not asks
 
 
 def no_answer_column(table: Table) -> InputError:

@@ -1,17 +1,18 @@
 """Approved answers in a table: an FAQ, a desk's macros, or a review sheet."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Answer
-from rejoinder_build.readers.columns import name_key
-from rejoinder_build.readers.notes import PRIVATE_NOTES, truth
+from rejoinder_build.readers.columns import Mark, name_key
+from rejoinder_build.readers.notes import NOTES, is_set, truth
 from rejoinder_build.readers.prose import is_question, mostly
-from rejoinder_build.readers.tabular.advice import no_answer_column
+from rejoinder_build.readers.tabular.advice import is_macro_list, no_answer_column
 from rejoinder_build.readers.tabular.delimited import is_qna_maker
 from rejoinder_build.readers.tabular.tables import Row, Table
+from rejoinder_build.readers.usual_names import USUAL_KEYS
 from rejoinder_build.spreadsheet import from_cell
 
 REVIEW_SHEET = "review sheet"
@@ -28,8 +29,22 @@ _EXPORT_HEADER = ["id", "question", "answer", "metadata", "file", "line"]
 _LABEL_NAME = re.compile(
     r"(macro|template)?(labels?|title|name|category|topic|tags?|folder|group|section|intent|key"
     r"|shortcut|shortcode|description|notes?|language|locale|brand|team|status|owner|author"
-    r"|visibility|(created|updated)by)?"
+    r"|visibility|(created|updated)by|keywords?|scope|availability|department|mailbox|inbox)?"
 )
+_MACRO_NAMES = frozenset[str]().union(*USUAL_KEYS["macro name"])
+_INACTIVE = "inactive macros"
+_OFF = re.compile(
+    r"in(?:activ[eoa]|ativ[oa]|aktiv|actif)|dea[ck]tiv\w+|disabled|off|archived|retired|deleted|draft"
+    r"|unpublished|expired|obsolete|deprecated|hidden",
+    re.IGNORECASE,
+)
+_UNUSED: dict[str, tuple[str, Callable[[str], object]]] = {
+    "public": (NOTES, lambda cell: truth(cell) is False),
+    "private": (NOTES, truth),
+    "active": (_INACTIVE, lambda cell: truth(cell) is False or _OFF.fullmatch(cell)),
+    "state": (_INACTIVE, _OFF.fullmatch),
+    **dict.fromkeys(("inactive", "deleted", "draft"), (_INACTIVE, is_set)),
+}
 # A number, a date, a truth value, a link or an identifier.
 _CODE = re.compile(r"[\W\dTZ]*|true|false|yes|no|(?a:\S*[_/@\d]\S*)", re.IGNORECASE)
 _ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n")
@@ -37,13 +52,12 @@ _ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n")
 
 def read_answer_table(table: Table) -> Iterator[Answer]:
     """One `Answer` a row. That of an unanswered question has no text."""
-    if not table.has("answer"):
-        raise no_answer_column(table)
-    answer, question, id_ = table.require("answer"), table.take("question"), table.take("id")
+    (answer, question), id_ = _answer_and_question(table), table.take("id")
     approve, metadata = table.take("approve"), table.take_metadata()
+    marks = table.take_marks(_UNUSED)
     if question is None and approve is None:
         _require_no_questions(table)
-    rows = _without_private(table, table.rows(answer, question))
+    rows = _in_use(table, table.rows(answer, question), marks, answer)
     table.summary.kind = "table of answers"
     if approve is not None or table.header.cells == _EXPORT_HEADER:
         rows = (Row([from_cell(cell).strip() for cell in row.cells], row.source) for row in rows)
@@ -64,12 +78,26 @@ def read_answer_table(table: Table) -> Iterator[Answer]:
             )
 
 
-def _without_private(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
-    """A desk's macros include those that write a note."""
-    public, private = table.take("public"), table.take("private")
+def _answer_and_question(table: Table) -> tuple[int, int | None]:
+    if table.has("answer"):
+        return table.require("answer"), table.take("question")
+    if not is_macro_list(table):
+        raise no_answer_column(table)
+    text = table.require("text")
+    table.summary.columns[table.header.cells[text]] = "answer"
+    others = [name if at != text else "" for at, name in enumerate(table.header.cells)]
+    question = table.names.column("question", others, table.header.source)
+    return text, question
+
+
+def _in_use(table: Table, rows: Iterator[Row], marks: list[Mark], answer: int) -> Iterator[Row]:
+    """A desk's macros include those that write a note, and those that were switched off."""
     for row in rows:
-        if truth(row.cell(public)) is False or truth(row.cell(private)):
-            table.summary.dropped[PRIVATE_NOTES] += 1
+        for mark in marks:
+            cause, is_unused = _UNUSED[mark.kind]
+            if is_unused(row.cell(mark.position)):
+                table.summary.drop(cause, row.source, row.cell(answer))
+                break
         else:
             yield row
 
@@ -81,7 +109,7 @@ def _qna_maker_rows(table: Table, rows: Iterator[Row], question: int | None) -> 
         cells = [_ESCAPED_BREAK.sub("\n", cell).strip() for cell in row.cells]
         # A follow-up such as "Yes" asks for its answer only after another answer's prompt.
         if question is not None and truth(row.cell(context_only)):
-            table.summary.dropped["questions that are only follow-ups"] += 1
+            table.summary.drop("questions that are only follow-ups", row.source, cells[question])
             cells[question] = ""
         yield Row(cells, row.source)
 
@@ -95,7 +123,7 @@ def _approved(table: Table, rows: Iterator[Row], approve: int, answer: int) -> I
                 "write yes or no, or leave it empty"
             )
         if not approved:
-            table.summary.dropped["rows that are not approved"] += 1
+            table.summary.drop("rows that are not approved", row.source, row.cell(answer))
         elif row.cell(answer):
             yield row
         else:
@@ -114,6 +142,6 @@ def _require_no_questions(table: Table) -> None:
 
 
 def _could_be_questions(name: str, cells: list[str]) -> bool:
-    if _LABEL_NAME.fullmatch(name_key(name)):
+    if _LABEL_NAME.fullmatch(key := name_key(name)) or key in _MACRO_NAMES:
         return mostly(is_question, cells)
     return mostly(lambda cell: not _CODE.fullmatch(cell[:100]), cells)

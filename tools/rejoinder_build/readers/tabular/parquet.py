@@ -12,12 +12,18 @@ from rejoinder.errors import InputError
 from rejoinder_build.corpus import Source
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
+from rejoinder_build.readers.structured.json_chats import MESSAGE_LISTS
 from rejoinder_build.readers.tabular.tables import Row, Table, filled_rows
 
 
 def has_conversations(file: InputFile) -> bool:
     fields = (field for field in _open(file).schema_arrow if pa.types.is_nested(field.type))
-    return any(field.name in ("messages", "conversations") for field in fields)
+    return any(field.name in MESSAGE_LISTS or _lists_speakers(field.type) for field in fields)
+
+
+def _lists_speakers(kind: Any) -> bool:
+    item = getattr(kind, "value_type", None)
+    return item is not None and pa.types.is_struct(item) and "role" in [each.name for each in item]
 
 
 def read_parquet_records(file: InputFile) -> Iterator[tuple[dict[str, Any], Source]]:

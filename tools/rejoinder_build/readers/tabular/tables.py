@@ -1,14 +1,14 @@
 """Rows under a header, whether they come from delimited text or from a sheet."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import FileSummary, Source
-from rejoinder_build.readers.columns import Names
+from rejoinder_build.readers.columns import Mark, Names
 
 HEADER_SEARCH_ROWS = 30
 _RULE = re.compile("[-:]{6,}")  # under the header of a table in Markdown
@@ -74,6 +74,13 @@ class Table:
             self.summary.columns.setdefault(self.header.cells[position], kind)
         return position
 
+    def take_marks(self, kinds: Container[str]) -> list[Mark]:
+        marks = [mark for mark in self.names.marks(self.header.cells) if mark.kind in kinds]
+        for mark in marks:
+            self.taken.add(mark.position)
+            self.summary.columns.setdefault(self.header.cells[mark.position], mark.kind)
+        return marks
+
     def take_metadata(self) -> dict[str, int]:
         positions = self.names.metadata_columns(self.header.cells)
         for position in positions.values():
@@ -113,7 +120,7 @@ class Table:
                 self._require_no_error(row)
             # Files joined end to end repeat the header, and QnA Maker fills in its other cells.
             if all(row.cells[at].lower() == title for at, title in titles.items()):
-                self.summary.dropped["repeated headers"] += 1
+                self.summary.drop("repeated headers", row.source)
             elif not (len(row.cells) > 2 and _RULE.fullmatch("".join(row.cells))):
                 yield row
 

@@ -1,11 +1,11 @@
 """A chat export's messages, and their conversations where each only says what it replies to."""
 
 import re
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from typing import NamedTuple
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source, Turn
+from rejoinder_build.corpus import FileSummary, Source, Turn
 
 _ROUNDED = re.compile(r"\d\.\d+[eE]\+\d+")
 
@@ -32,12 +32,12 @@ def plain_id(cell: str, source: Source) -> str:
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
 
 
-def thread_by_replies(messages: list[Message], dropped: Counter[str]) -> list[list[Message]]:
+def thread_by_replies(messages: list[Message], summary: FileSummary) -> list[list[Message]]:
     """A reply joins its parent's conversation, unless it is from a new customer."""
     by_id: dict[str, Message] = {}
     for message in messages:
         if by_id.setdefault(message.key, message) is not message and message.turn.text:
-            dropped["messages that repeat an id"] += 1
+            summary.drop("messages that repeat an id", message.turn.source, message.turn.text)
     replies: defaultdict[str | None, list[Message]] = defaultdict(list)
     for message in by_id.values():
         has_parent = bool(message.reply_to) and message.reply_to in by_id

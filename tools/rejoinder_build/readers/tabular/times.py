@@ -1,6 +1,8 @@
-"""Puts each conversation's messages in the order of their times."""
+"""Reads times, and puts each conversation's messages in their order."""
 
+import math
 import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -11,6 +13,7 @@ from rejoinder_build.readers.tabular.threads import Message
 
 _DAY = 24 * 3600
 _EPOCH = datetime(2000, 1, 1)  # for what a time leaves out
+_EARLIEST, _LATEST = 1e9, 1e10  # the years 2001 and 2286
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+\d+)?")
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?\s?(?:[ap]\.?m\.?)?", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)\b,?")
@@ -19,18 +22,17 @@ _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}")
 _BLANKS = ("", "nan", "nat", "null", "none")
 
 
-def sort_by_time(threads: list[list[Message]]) -> None:
-    """01/02 is read as the file's other dates show, and refused if that could matter."""
-    dates = [date for thread in threads for each in thread if (date := _YEAR_LAST.match(each.time))]
-    readings = [
-        day_first
-        for day_first, month in ((True, 2), (False, 1))
-        if all(int(date[month]) <= 12 for date in dates)
-    ]
-    orders = [_orders(threads, day_first) for day_first in (dates and readings) or [True]]
+def sort_by_time(threads: list[list[Message]]) -> list[list[float]]:
+    """Returns each thread's times, or none for a thread whose dates are not certain.
+
+    01/02 is read as the file's other dates show, and refused if the order could depend on it.
+    """
+    readings = _readings(each.time for thread in threads for each in thread)
+    times = [[_times(thread, day_first) for thread in threads] for day_first in readings]
+    orders = [*map(_orders, times)]
     if orders[0] != orders[-1]:
         if any(all(order == sorted(order) for order in reading) for reading in orders):
-            return  # The rows are in order already.
+            return [[] for _ in threads]  # The rows are in order already.
         thread = next(t for t, a, b in zip(threads, *orders, strict=True) if a != b)
         raise InputError(
             f"{thread[0].turn.source}: cannot tell whether {thread[0].time!r} has the day or the "
@@ -38,10 +40,41 @@ def sort_by_time(threads: list[list[Message]]) -> None:
         )
     for thread, order in zip(threads, orders[0], strict=True):
         thread[:] = [thread[place] for place in order]
+    return [
+        _dated(sorted(one)) if one == other else []
+        for one, other in zip(times[0], times[-1], strict=True)
+    ]
 
 
-def _orders(threads: list[list[Message]], day_first: bool) -> list[list[int]]:
-    times = [_times(thread, day_first) for thread in threads]
+def dates_of(texts: Sequence[str]) -> list[float]:
+    """For files whose order does not depend on them. Empty unless every one is certain."""
+    distinct = dict.fromkeys(texts)
+    try:
+        first, *others = ({t: _read(t, way) for t in distinct} for way in _readings(distinct))
+    except (ValueError, OverflowError):
+        return []
+    return _dated([first[text] for text in texts]) if others in ([], [first]) else []
+
+
+def _readings(texts: Iterable[str]) -> list[bool]:
+    """Whether the day comes first: both answers, where the dates allow both."""
+    dates = [*filter(None, map(_YEAR_LAST.match, texts))]
+    possible = [
+        day_first
+        for day_first, month in ((True, 2), (False, 1))
+        if all(int(date[month]) <= 12 for date in dates)
+    ]
+    return (possible if dates else []) or [True]
+
+
+def _dated(times: list[float]) -> list[float]:
+    """A small number is a row's place, and a very large one counts parts of a second."""
+    if not times or min(times) < _EARLIEST or max(times) == math.inf:
+        return []
+    return times if times[0] < _LATEST else _dated([time / 1000 for time in times])
+
+
+def _orders(times: list[list[float]]) -> list[list[int]]:
     rising = sum((a < b) - (a > b) for each in times for a, b in pairwise(each))
     # In a file that starts with the newest, so do the messages of one minute.
     step = -1 if rising < 0 else 1
@@ -65,6 +98,16 @@ def _seconds(message: Message, day_first: bool) -> float | None:
     text = message.time
     if not message.turn.text or text.casefold() in _BLANKS:
         return None
+    try:
+        return _read(text, day_first)
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{message.turn.source}: cannot read the time {message.time[:40]!r}; write times as "
+            "2025-03-14 09:05, or rename the column if the rows are in order already"
+        ) from error
+
+
+def _read(text: str, day_first: bool) -> float:
     if _NUMBER.fullmatch(text):
         return float(text)
     if date := _YEAR_LAST.match(text):
@@ -73,14 +116,8 @@ def _seconds(message: Message, day_first: bool) -> float | None:
         text = f"{year}-{month:0>2}-{day:0>2}{text[date.end() :]}"
     elif date := _EAST_ASIAN.match(text):
         text = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2} {text[date.end() :].strip()}".strip()
-    try:
-        moment = _parse(text.removesuffix(" UTC"))
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError) as error:
-        raise InputError(
-            f"{message.turn.source}: cannot read the time {message.time[:40]!r}; write times as "
-            "2025-03-14 09:05, or rename the column if the rows are in order already"
-        ) from error
+    moment = _parse(text.removesuffix(" UTC"))
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def _parse(text: str) -> datetime:

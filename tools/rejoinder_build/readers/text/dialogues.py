@@ -29,7 +29,7 @@ def read_daily_dialog(file: InputFile) -> Iterator[Conversation]:
     for line, source in file.lines():
         *texts, rest = line.split(END_OF_UTTERANCE)
         if texts and _LABELS.fullmatch(rest):
-            file.summary.dropped["labels after a dialogue"] += 1
+            file.summary.drop("labels after a dialogue", source, rest)
         else:
             texts.append(rest)
         yield alternating((text, source) for text in texts)

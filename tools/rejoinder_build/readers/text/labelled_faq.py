@@ -40,8 +40,8 @@ def read_labelled_faq(file: InputFile) -> Iterator[Answer]:
     for entry in _entries(file):
         lines = entry.answer
         while len(lines) > 1 and (_RULE.fullmatch(lines[-1]) or _ends_in_heading(lines)):
-            if not _RULE.fullmatch(lines.pop()):
-                file.summary.dropped["headings"] += 1
+            if not _RULE.fullmatch(line := lines.pop()):
+                file.summary.drop("headings", entry.source, line)
         text, questions = "\n".join(lines).strip(), list(filter(None, entry.questions))
         if text or questions:
             yield Answer(text, entry.source, examples=questions)
@@ -71,7 +71,7 @@ def _entries(file: InputFile) -> Iterator[_Entry]:
             elif entry:
                 entry.questions[-1] = f"{entry.questions[-1]} {line.strip()}".strip()
             elif line:
-                file.summary.dropped["lines above the first question"] += 1
+                file.summary.drop("lines above the first question", source, line)
             after_gap = not line
     if entry:
         yield entry

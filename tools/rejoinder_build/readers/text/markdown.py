@@ -1,16 +1,18 @@
-"""Markdown in which each question is a heading, with its answer below."""
+"""Markdown in which each question, or each canned response's title, is a heading."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
 from rejoinder.errors import InputError
+from rejoinder.text.courtesy import after_salutation
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.readers.files import InputFile
-from rejoinder_build.readers.prose import is_question
+from rejoinder_build.readers.prose import is_question, mostly
 
 _ANCHOR = re.compile(r"\{#[\w-]+}$")
 _NUMBERED = re.compile(r"^(?:\d+(?:\.\d+)*[.)] |\d+(?:\.\d+)+ |Q\d*[:.] )+")
@@ -19,6 +21,14 @@ _BOLD_LINE = re.compile(r"(\*\*|__)[^*\n]+\1")
 _BOLD_LEVEL = 7
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ENDING = re.compile(r"\s*+(?:[-*_ ]*|<a [^<>]*></a>|\W*\[\W*back to top]\(#.*)", re.IGNORECASE)
+_CANNED = re.compile(
+    r"canned|macro|snippet|template|replies|responses|textbaustein|respuestas|réponses|respostas",
+    re.IGNORECASE,
+)
+_TO_SOMEONE = re.compile(r"^(?:Thanks?\b|Sorry\b|(?:Hi|Hello|Dear) [#%]?\{)")
+_FENCED = re.compile(r"```(?:text|txt|markdown|md|html|liquid)?\n(.+?)\n```", re.DOTALL)
+_QUOTED = re.compile(r"^> ?(.*)", re.MULTILINE)
+_NO_QUESTION = "sections whose heading asks nothing"
 
 
 class _Heading(NamedTuple):
@@ -36,24 +46,62 @@ def read_markdown(file: InputFile) -> Iterator[Answer]:
     file.summary.kind = "Markdown questions and answers"
     # Comments are for the page's editors. Their line breaks stay, so that lines can be counted.
     lines = _COMMENT.sub(lambda note: "\n" * note[0].count("\n"), file.text()).split("\n")
-    answers, others = [], 0
-    for heading, end, has_questions_under in _sections(_headings(lines), len(lines)):
-        body = lines[heading.end : end]
-        while body and _ENDING.fullmatch(body[-1]):
-            body.pop()
-        text = _LABELLED.sub("", "\n".join(body).strip())
+    answers, others, headings = [], 0, _headings(lines)
+    if _is_canned(file, lines, headings):
+        file.summary.kind = "canned responses"
+        yield from _canned(file, lines, headings)
+        return
+    for heading, end, has_questions_under in _sections(headings, len(lines)):
+        text = _body(lines, heading, end)
         if is_question(heading.text) and not has_questions_under:
             answers.append(Answer(text, Source(file.name, heading.start + 1), None, [heading.text]))
         elif text:
             others += not has_questions_under
-            file.summary.dropped["sections whose heading asks nothing"] += 1
+            file.summary.drop(_NO_QUESTION, Source(file.name, heading.start + 1), heading.text)
     if not answers or len(answers) < others:
         raise InputError(
             f"{Source(file.name, 1)}: this looks like a document, as {len(answers)} of its "
             f"{len(answers) + others} sections have a question for a heading; "
-            "head each answer with its question, ending in ?"
+            "head each answer with its question, ending in ?, "
+            "or give a list of replies the title `# Canned responses`"
         )
     yield from answers
+
+
+def _body(lines: list[str], heading: _Heading, end: int) -> str:
+    body = lines[heading.end : end]
+    while body and _ENDING.fullmatch(body[-1]):
+        body.pop()
+    return _LABELLED.sub("", "\n".join(body).strip())
+
+
+def _is_canned(file: InputFile, lines: list[str], headings: list[_Heading]) -> bool:
+    """A handbook has headings and text too, so the file must say what it is, or address someone."""
+    if not headings or mostly(is_question, [heading.text for heading in headings[1:] or headings]):
+        return False
+    if _CANNED.search(f"{Path(file.name).name} {headings[0].text}"):
+        return True
+    texts = [text for _, text in _leaves(lines, headings)]
+    return mostly(lambda text: after_salutation(text) != text or _TO_SOMEONE.search(text), texts)
+
+
+def _leaves(lines: list[str], headings: list[_Heading]) -> Iterator[tuple[_Heading, str]]:
+    """The sections that have no others under them. The text of those only introduces."""
+    end = _Heading("", 0, len(lines), len(lines))
+    for heading, following in pairwise([*headings, end]):
+        if following.level <= heading.level and (text := _body(lines, heading, following.start)):
+            yield heading, text
+
+
+def _canned(file: InputFile, lines: list[str], headings: list[_Heading]) -> Iterator[Answer]:
+    for heading, text in _leaves(lines, headings):
+        # A fence or a quotation around the whole reply is only there to set it apart.
+        if text.count("```") == 2 and (fenced := _FENCED.fullmatch(text)):
+            text = fenced[1].strip()
+        elif len(quoted := _QUOTED.findall(text)) > text.count("\n"):
+            text = "\n".join(quoted).strip()
+        examples = [heading.text] if is_question(heading.text) else []
+        yield Answer(text, Source(file.name, heading.start + 1), None, examples)
 
 
 def _headings(lines: list[str]) -> list[_Heading]:

@@ -75,7 +75,7 @@ def read_true_conversations(file: InputFile) -> Iterator[Conversation]:
         if label:
             yield alternating((text, source) for text in [*context, candidate])
         else:
-            file.summary.dropped["rows labelled 0"] += 1
+            file.summary.drop("rows labelled 0", source, candidate)
 
 
 def _is_ubuntu_v2(file: InputFile) -> bool:

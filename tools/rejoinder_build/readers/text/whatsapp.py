@@ -7,13 +7,16 @@ from rejoinder_build.corpus import Conversation, Source, Turn
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.speakers import Speakers, as_customer
+from rejoinder_build.readers.tabular.times import dates_of
+
+_Entry = tuple[list[str], bool, Source, str]
 
 _LEFT_TO_RIGHT = "\u200e"  # iOS puts it before what WhatsApp wrote itself
 _MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _DATE = r"\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}"
 _CLOCK = r"\d{1,2}[:.h]\d\d(?:[:.]\d\d)?"
 _FILLER = r"[^\d:\[\]]{0,20}?"  # such as "klo", "p. m." or "上午"
-_STAMP = rf"(?:{_DATE}{_FILLER}{_CLOCK}|{_CLOCK}{_FILLER}{_DATE}){_FILLER}"
+_STAMP = rf"(?:({_DATE}){_FILLER}{_CLOCK}|{_CLOCK}{_FILLER}({_DATE})){_FILLER}"
 _OPENINGS = (re.compile(rf"\[{_STAMP}\] ?"), re.compile(rf"{_STAMP}\s[-–]\s"))
 # A line of WhatsApp's own has no name, but may quote a group's subject that has a colon.
 _SAID = re.compile(r'(?:~\s)?([^:"“”]{1,100}):(?:\s|$)')
@@ -39,21 +42,24 @@ def is_whatsapp(file: InputFile) -> bool:
 def read_whatsapp(file: InputFile, names: Names) -> Iterator[Conversation]:
     file.summary.kind = "WhatsApp chat"
     speakers = Speakers(names, file.summary)
-    turns, customer = [], None
-    for lines, is_notice, source in _entries(file):
+    turns, days, customer = [], [], None
+    for lines, is_notice, source, day in _entries(file):
         said = _SAID.match(lines[0])
         if not said:
-            file.summary.dropped["WhatsApp's notices"] += 1
+            file.summary.drop("WhatsApp's notices", source, lines[0])
             continue
         lines[0] = lines[0][said.end() :].strip()
         text = _EDITED.sub("", "\n".join(lines).strip())
         if is_notice or not text or _NOT_TEXT.fullmatch(lines[0]):
-            file.summary.dropped["media, calls and deleted messages"] += 1
+            file.summary.drop("media, calls and deleted messages", source, text)
         elif role := speakers.role(name := " ".join(said[1].split()), source):
             turns.append(Turn(role, text, source))
+            days.append(day)
             customer = customer or (as_customer(name) if role == "user" else None)
+        else:
+            file.summary.drop(f"{name} messages", source, text)
     speakers.require_clear_roles()
-    yield Conversation(turns, customer=customer)
+    yield Conversation(turns, customer=customer, times=dates_of(days))
 
 
 def _opening(file: InputFile) -> re.Pattern[str] | None:
@@ -66,10 +72,10 @@ def _opening(file: InputFile) -> re.Pattern[str] | None:
     return None
 
 
-def _entries(file: InputFile) -> Iterator[tuple[list[str], bool, Source]]:
-    """Each entry's lines after its time, and whether it is marked as WhatsApp's own."""
+def _entries(file: InputFile) -> Iterator[_Entry]:
+    """Each entry's lines after its time, whether it is WhatsApp's own, its place and its day."""
     opening = _opening(file)
-    entry: tuple[list[str], bool, Source] | None = None
+    entry: _Entry | None = None
     for number, marked in enumerate(file.raw_lines(), 1):
         line = _MARKS.sub("", marked).rstrip()
         if opening and (stamp := opening.match(line.lstrip())):
@@ -78,10 +84,15 @@ def _entries(file: InputFile) -> Iterator[tuple[list[str], bool, Source]]:
             said = marked.partition(": ")[2]
             is_captioned = marked.startswith(_LEFT_TO_RIGHT) and _LEFT_TO_RIGHT in said
             is_notice = said.startswith(_LEFT_TO_RIGHT) or is_captioned
-            entry = [line.lstrip()[stamp.end() :]], is_notice, Source(file.name, number)
+            entry = (
+                [line.lstrip()[stamp.end() :]],
+                is_notice,
+                Source(file.name, number),
+                stamp[1] or stamp[2],
+            )
         elif entry:
             entry[0].append(line)
         elif line:
-            file.summary.dropped["lines above the first message"] += 1
+            file.summary.drop("lines above the first message", Source(file.name, number), line)
     if entry:
         yield entry

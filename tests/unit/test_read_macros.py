@@ -1,0 +1,249 @@
+"""Macros as desks save them: their variables, their HTML and their files."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from reading import answers, dropped, read, refusal, scratch_folder
+from rejoinder.api import RespondRequest
+from rejoinder.text.placeholders import fill_in, names_in
+
+__all__ = ["scratch_folder"]  # a fixture that every test uses
+
+
+def macros(*texts):
+    content = io.StringIO()
+    csv.writer(content).writerows([["answer"], *([text] for text in texts)])
+    return read("a.csv", content.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("variable", "name", "fallback"),
+    [
+        ("{{ticket.requester.first_name}}", "ticket.requester.first_name", None),
+        ("{{ ticket.requester.name | default: 'there' }}", "ticket.requester.name", "there"),
+        ("{{ contact.first_name || 'there' }}", "contact.first_name", "there"),
+        ("{{  contact.name | capitalize }}", "contact.name", None),
+        ("{{contact.custom_attribute['pet']}}", "contact.custom_attribute.pet", None),
+        ("#{ticket.customer.firstname}", "ticket.customer.firstname", None),
+        ("%{ticket.name.first}", "ticket.name.first", None),
+        ("{%customer.firstName%}", "customer.firstName", None),
+        ("{%customer.firstName,fallback=dear customer%}", "customer.firstName", "dear customer"),
+        ('{{first_name | fallback: "there"}}', "first_name", "there"),
+        ("{{First name | fallback: “there”}}", "First_name", "there"),
+    ],
+)
+def test_a_desks_variable_is_a_placeholder(variable, name, fallback):
+    [text] = answers(macros(f"Hi {variable}, we open at nine."))
+    assert names_in(text) == [name]
+    assert fill_in(text, {name: "Ada"}.get) == ("Hi Ada, we open at nine.", [])
+    without, missing = fill_in(text, {}.get)
+    assert missing == ([] if fallback else [name])
+    assert not fallback or without == f"Hi {fallback}, we open at nine."
+
+
+def test_an_empty_fallback_leaves_no_gap():
+    [text] = answers(macros("Hallo {%customer.firstName,fallback=%}, danke."))
+    assert fill_in(text, {}.get) == ("Hallo, danke.", [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order #{order} and ticket #{{ticket.id}} cost ${price}, or 10%{suffix}.",
+        'Run it with {start|stop}, and send {"a": {"b": 1}}.',
+        "Put `{% if user %}` in your theme, or `<p>Hi</p>`.",
+        "Use the <br> tag, or wrap it in <div> and </div> instead.",
+    ],
+)
+def test_other_braces_and_tags_stay(text):
+    assert list(answers(macros(text))) == [text]
+
+
+@pytest.mark.parametrize(
+    "logic",
+    [
+        "{% if ticket.priority == 'high' %}",
+        "{%else%}",
+        "{{ ticket.due_date | date: '%B %d' }}",
+        "#{dt(ticket.created_at)}",
+        "{{#if vip}}",
+    ],
+)
+def test_a_macro_with_logic_is_left_out_and_reported(logic):
+    corpus = macros(f"We write {logic} soon.", "Hello")
+    assert list(answers(corpus)) == ["Hello"]
+    assert dropped(corpus) == {f"macros with logic that is not run ({logic})": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "filled"),
+    [
+        (
+            "https://a.example/t?n={v}&o={v} {v}",
+            "https://a.example/t?n=A%20%26%2F%C3%A9&o=A%20%26%2F%C3%A9 A &/é",
+        ),
+        ("(www.a.example/{v}), {v}", "(www.a.example/A%20%26%2F%C3%A9), A &/é"),
+        ("{link}?q={v}", "a.example/1?q=A%20%26%2F%C3%A9"),
+        ("https://{link} or {v}/{v}", "https://a.example/1 or A &/é/A &/é"),
+        ("https://a.example/。{v}", "https://a.example/。A &/é"),
+    ],
+)
+def test_a_value_in_an_address_is_encoded(text, filled):
+    assert fill_in(text, {"v": "A &/é", "link": "a.example/1"}.get) == (filled, [])
+
+
+def test_variables_may_be_dotted_or_nested():
+    given = {"a.b": 1, "contact": {"name": "Ada", "phone": None, "labels": ["vip"], "more": {}}}
+    request = RespondRequest(messages=[{"role": "user", "content": "Hi"}], variables=given)
+    assert request.variables == {"a.b": 1, "contact.name": "Ada", "contact.labels.0": "vip"}
+    with pytest.raises(ValueError, match="at most 200"):
+        RespondRequest(messages=request.messages, variables={"a": list(range(201))})
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<p>Hi {{name}},</p><p>It is&nbsp;free.</p>", "Hi {{name}},\n\nIt is free."),
+        (
+            'Do:<ol start="3"><li><p>This</p><ul><li>gently</li></ul></li><li>That</li></ol>',
+            "Do:\n\n3. This\n   - gently\n4. That",
+        ),
+        (
+            'See <a class="x" href="https://a.example/r"><b>this</b> page</a>.',
+            "See this page (https://a.example/r).",
+        ),
+        ('<p><a href="mailto:a@b.example?subject=Hi">Write</a></p>', "Write (a@b.example)"),
+        (
+            '<a href="https://a.example/%7B%7Bticket.id%7D%7D">Open</a>',
+            "Open (https://a.example/{{ticket.id}})",
+        ),
+        (
+            '<p>Press<img src="https://a.example/b.png"><img src="cid:1">'
+            '<img width="1" src="https://a.example/t.gif"></p>',
+            "Press https://a.example/b.png",
+        ),
+        ("Hi {{ n | default: &quot;there&quot; }},<br>Bye", 'Hi {n|"there"},\nBye'),
+    ],
+)
+def test_html_keeps_its_steps_links_and_images(html, text):
+    assert list(answers(macros(html))) == [text]
+
+
+OPEN, SALE = "We open at nine.", "The sale is on."
+ZENDESK = [
+    {"title": "Hours", "active": True, "actions": [{"field": "comment_value", "value": OPEN}]},
+    {"title": "Sale", "active": False, "actions": [{"field": "comment_value", "value": SALE}]},
+    {"title": "Close", "active": True, "actions": [{"field": "status", "value": "solved"}]},
+    {
+        "title": "Flag",
+        "actions": [
+            {"field": "comment_value_html", "value": "<p>Stall them</p>"},
+            {"field": "comment_mode_is_public", "value": "false"},
+        ],
+    },
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", f"name,answer,active\nHours,{OPEN},true\nSale,{SALE},false\n"),
+        ("a.csv", f"title,reply,status\nHours,{OPEN},Active\nSale,{SALE},Archived\n"),
+        (
+            "a.csv",
+            f"name,keywords,content,is_disabled\nHours,open times,{OPEN},0\nSale,x,{SALE},1\n",
+        ),
+        ("a.csv", f"id,name,body\n1,Hours,<p>{OPEN}</p>\n"),
+        ("a.json", json.dumps({"macros": ZENDESK, "count": 4})),
+        ("a.json", json.dumps([{"id": 1, "short_code": "hours", "content": OPEN}])),
+        (
+            "a.yml",
+            f"- name: A\n  response: |\n    {OPEN}\n- response: {SALE}\n  enabled: no\n",
+        ),
+        ("a.yml", f"version: 2\nresponses:\n  - name: Hours\n    text: {OPEN}\n    tags: [shop]\n"),
+        ("a.yml", f"hours: {OPEN}\n"),
+        ("a.yml", f"responses:\n  hours: {OPEN}\n"),
+        ("a.yml", f"shop:\n  hours:\n    body: {OPEN}\n"),
+        ("a.md", f"# Canned responses\nFor all staff.\n## Shop\n### Hours\n{OPEN}\n"),
+        ("macros.md", f"## Hours\n\n> {OPEN}\n"),
+    ],
+)
+def test_files_of_macros_give_those_in_use(name, content):
+    assert answers(read(name, content)) == {OPEN: []}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,text\nAda,Hello there.\nSam,Hello to you.\nAda,It broke.\nSam,Sorry.\n",
+        "name,email,body\nAda,a@b.example,The lamp broke.\n",
+        "title,body\nBroken,My lamp broke.\nLate,Where is it?\n",
+    ],
+)
+def test_what_customers_wrote_is_not_taken_for_macros(content):
+    assert "--" in refusal("a.csv", content)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Pregunta;Respuesta",
+        "Question;Réponse",
+        "FRAGE;ANTWORT",
+        "Вопрос;Ответ",
+        "質問;回答",
+        "질문;답변",
+        "السؤال;الجواب",
+        "प्रश्न;उत्तर",
+        "คำถาม;คำตอบ",
+        "Câu hỏi;Câu trả lời",
+    ],
+)
+def test_headers_in_other_languages(header):
+    assert answers(read("a.csv", f"{header}\nOpen?;{OPEN}\n")) == {OPEN: ["Open?"]}
+
+
+def test_questions_in_yaml():
+    content = f"faq:\n- questions: ['Open?', 'Hours?']\n  answer: {OPEN}\n"
+    assert answers(read("a.yml", content)) == {OPEN: ["Open?", "Hours?"]}
+
+
+def test_yaml_whose_aliases_multiply_is_refused():
+    lines = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 50)}]" for n in range(1, 8)]
+    assert "aliases" in refusal("a.yml", "\n".join(["a0: &a0 Hi", *lines]))
+
+
+QNA = """> A comment
+# ? When do you open
+- Hours
+**Filters:**
+- shop = leeds
+- secret = yes
+```markdown
+At nine.
+
+- Closed on Sundays
+```
+**Prompts:**
+- [And then?](#?when-else) `context-only`
+
+## ? When else
+```
+Never.
+```
+"""
+
+
+def test_a_qna_file():
+    corpus = read("a.qna", QNA, metadata=("shop",))
+    assert answers(corpus) == {
+        "At nine.\n\n- Closed on Sundays": ["When do you open", "Hours"],
+        "Never.": [],
+    }
+    assert corpus.answers[0].metadata == {"shop": "leeds"}
+    assert "line 15: the answer that starts here" in refusal(
+        "a.qna", QNA.replace("\n\n## ?", "\n## ?")[:-4]
+    )

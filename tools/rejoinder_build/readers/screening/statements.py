@@ -1,0 +1,197 @@
+"""A sentence that replies keep repeating, and whether two of them speak of one fact."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
+
+from rejoinder.text.courtesy import after_salutation
+from rejoinder.text.normalising import UNSPACED, normalise, word_set
+from rejoinder_build.corpus import Conversation
+
+Fact = tuple[str, tuple[str, ...]]  # a frame, and the values in it
+
+_SENTENCE_BREAK = re.compile(r"[.!。！](?:\s+(?![a-z])|$|(?<=[。！]))|\n|(?<=[?？])\s*")
+_NUMBER_WORDS = {
+    word: str(number)
+    for numbers, words in (
+        (range(2, 13), "two three four five six seven eight nine ten eleven twelve"),
+        (
+            (14, 15, 20, 30, 40, 50, 60, 90),
+            "fourteen fifteen twenty thirty forty fifty sixty ninety",
+        ),
+    )
+    for number, word in zip(numbers, words.split(), strict=True)
+}
+_VALUE = re.compile(
+    rf"(?:https?://|www\.)\S*\w|(?<![\w.+-])[\w.+-]++@[\w.-]*\w|\d++(?:[.,:]\d++)*+|\b(?:{'|'.join(_NUMBER_WORDS)})\b"
+)
+_UNIT = re.compile(
+    rf"[ -]?(?:(?:business|working|calendar) )?([%€$£¥]|[{UNSPACED}]|[^\W\d]{{1,3}})"
+)
+_CURRENCIES = {"€": "eur", "$": "dol", "£": "pou", "usd": "dol", "gbp": "pou", "%": "per"}
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_PERIODS = frozenset(("day", "wee", "mon", "yea", "hou"))
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|cannot|nicht|keine?n?|pas|non|não|niet|geen|не)\b|n't|不|ません"
+)
+_STEM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|\b([^\W\d_{UNSPACED}]{{4,5}})")
+_PLAIN = word_set(
+    """this that these those with from have will would could shoul your what when where which there
+    they them then than about pleas thank hello just also does been were much many withi days weeks
+    month hours euros dolla"""
+)
+_ASKING_AMOUNTS = word_set("cost costs take takes price total comes koste dauer cuest coûte")
+_LONGEST_QUESTION = 300
+_QUESTIONS_READ = 200
+
+
+def sentences_in(reply: str) -> list[str]:
+    """Those that state something, without the greeting that makes each customer's differ."""
+    sentences = _SENTENCE_BREAK.split(after_salutation(reply))
+    return [
+        each[0].upper() + each[1:] for each in sentences if len(each) > 5 and each[-1] not in "?？"
+    ]
+
+
+@lru_cache(maxsize=2**16)
+def stems_of(text: str) -> frozenset[str]:
+    return frozenset(map("".join, _STEM.findall(normalise(text)))) - _PLAIN
+
+
+def values_in(text: str) -> tuple[str, ...]:
+    """Numbers and addresses."""
+    return tuple(_NUMBER_WORDS.get(value, value) for value in _VALUE.findall(text.lower()))
+
+
+class Use(NamedTuple):
+    conversation: Conversation
+    position: int
+    question: str = ""
+    is_after_look_up: bool = False
+
+    @classmethod
+    def at(cls, conversation: Conversation, position: int) -> Self:
+        heard = conversation.heard_before(position)
+        asked = [turn.text for turn in heard if turn.role == "user"]
+        return cls(conversation, position, "".join(asked[-1:]), len(asked) < len(heard))
+
+    def has_heard(self, values: tuple[str, ...]) -> bool:
+        """Whether the customer, a tool or a variable gave any of these."""
+        turns = self.conversation.heard_before(self.position)
+        texts = [*(turn.text for turn in turns), *self.conversation.variables.values()]
+        return any(v in text and v in values_in(text) for text in texts for v in values)
+
+    @property
+    def time(self) -> float:
+        return self.conversation.times[self.position]
+
+
+@dataclass(eq=False)
+class Statement:
+    text: str
+    questions: list[str] = field(default_factory=list)  # that it was the answer to
+    uses: list[Use] = field(default_factory=list)
+
+    @cached_property
+    def frame(self) -> str:
+        """What stays the same when only a value changes."""
+        return _VALUE.sub("#", normalise(self.text))
+
+    @property
+    def fact(self) -> Fact:
+        return self.frame, self.values
+
+    @cached_property
+    def values(self) -> tuple[str, ...]:
+        return values_in(self.text)
+
+    @cached_property
+    def quantities(self) -> dict[str, set[str]]:
+        """Its values by what they count. Days, weeks and months all count time."""
+        found: dict[str, set[str]] = {}
+        text = normalise(self.text)
+        for value in _VALUE.finditer(text):
+            before, after = text[value.start() - 1 : value.start()], _UNIT.match(text, value.end())
+            unit = before if before in _CURRENCIES else after[1] if after else ""
+            unit = "clock" if _CLOCK.fullmatch(value[0]) else _CURRENCIES.get(unit, unit)
+            amount = _NUMBER_WORDS.get(value[0], value[0])
+            found.setdefault("time" if unit in _PERIODS else unit, set()).add(f"{amount} {unit}")
+        return found
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(_NAME.findall(self.text))
+
+    @cached_property
+    def is_negated(self) -> bool:
+        return bool(_NEGATION.search(self.frame))
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return stems_of(_NEGATION.sub("", self.frame))
+
+    @property
+    def is_self_contained(self) -> bool:
+        """Whether it says what it is about, which "It costs 5 euros" leaves to the question."""
+        return len(self.stems - _ASKING_AMOUNTS) > 0
+
+    @cached_property
+    def asked(self) -> dict[str, float]:
+        """For each stem, the share of its questions that have it."""
+        some = self.questions[:: 1 + len(self.questions) // _QUESTIONS_READ]
+        counts = Counter(stem for text in some for stem in stems_of(text[:_LONGEST_QUESTION]))
+        return {stem: count / len(some) for stem, count in counts.items()}
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """What another wording of its fact would share: words, or a unit and a word asked."""
+        asked = sorted(stem for stem, share in self.asked.items() if share >= 0.5)
+        by_unit = [f"{unit} {stem}" for unit in self.quantities for stem in asked]
+        return [self.frame, *sorted(self.stems), *by_unit]
+
+    def likeness_of_questions(self, other: "Statement") -> float:
+        shared = sum(share * other.asked.get(stem, 0) for stem, share in self.asked.items())
+        return shared and shared / math.hypot(*self.asked.values()) / math.hypot(
+            *other.asked.values()
+        )
+
+    def is_of_another_thing(self, other: "Statement") -> bool:
+        """As the price of a lamp is beside that of a vase, or express delivery beside any other."""
+        own, others = self._only_here(other), other._only_here(self)
+        if (own & self.stems or others & other.stems) and self.asked and other.asked:
+            return True
+        # Questions that are alike but for a word or two differ in their subject.
+        is_close = max(len(own), len(others)) <= 2 and self.likeness_of_questions(other) >= 0.45
+        return bool(own and others) and (is_close or not self.is_self_contained)
+
+    def _only_here(self, other: "Statement") -> set[str]:
+        usual = {stem for stem, share in self.asked.items() if share > 0.6}
+        return usual - other.stems - other.asked.keys()
+
+
+class Index:
+    """Finds the few statements that share most words with one, without comparing every pair."""
+
+    _COMMON = 300  # A word that more statements have tells nothing.
+    _FEW = 10
+
+    def __init__(self, statements: Iterable[Statement]) -> None:
+        self._having: dict[str, list[Statement]] = {}
+        for statement in statements:
+            for key in statement.keys:
+                self._having.setdefault(key, []).append(statement)
+
+    def with_frame(self, statement: Statement) -> list[Statement]:
+        return self._having.get(statement.frame, [])
+
+    def near(self, statement: Statement) -> Iterator[Statement]:
+        shared = Counter[Statement]()
+        for key in statement.keys:
+            if len(having := self._having.get(key, ())) <= self._COMMON:
+                shared.update(having)
+        return (each for each, _ in shared.most_common(self._FEW + 1) if each is not statement)
