@@ -98,6 +98,14 @@ class TestNames:
     def test_go_or_become_a_placeholder(self, wording, left):
         assert left_of(*map(wording.format, ["Marisol", "Jean-Luc", "Åsa Berg"])) == [left] * 3
 
+    def test_one_that_is_also_a_word(self):
+        texts = ["Please mark the box.", "Hi, this is Mark from sales. Why?"]
+        assert left_of(*texts) == ["Please mark the box.", "Hi. Why?"]
+
+    def test_a_prefix_on_freely_worded_replies(self):
+        texts = [f"It takes {days} days." for days in range(2, 8)]
+        assert left_of(*(f"Marisol: {text}" for text in texts)) == texts
+
     def test_in_a_script_without_spaces(self):
         assert left_of("担当の山本です。どうされましたか。") == [
             "担当の{agent}です。どうされましたか。"

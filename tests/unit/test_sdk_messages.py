@@ -152,9 +152,9 @@ def test_remarks_and_text_cut_short_are_no_replies(mark):
     assert requested(HI, said) == logged(HI, said) == [Turn("user", "Hi")]
 
 
-KEYS = """role type content parts text name id output result response state status tool_calls function
-    function_call functionResponse toolResult json value data lc kwargs error structuredContent
-    resource arguments toolInvocation phase response_metadata citations"""
+KEYS = """role type content parts text name id output result response state status tool_calls
+    function function_call functionResponse toolResult json value data lc kwargs error
+    structuredContent resource arguments toolInvocation phase response_metadata citations"""
 WORDS = "user assistant tool text tool_result tool_use tool-x mcp_call json resource error ai"
 shapes = st.recursive(
     st.sampled_from([None, True, 7, "", *WORDS.split()]),

@@ -11,8 +11,7 @@ _INITIALS = re.compile(
     rf"(?:\s\^ ?{_FIRST_NAME}|(?<=[.!?]) ?\^[A-Za-z]{{2,3}}|\s[*/~][A-Z]{{2,3}}"
     # A dash also joins the parts of a sentence, so it must follow the end of one, or a link.
     r"|(?:(?<=[.!?)\U0001f300-\U0001faff])|(?P<before>https?://\S++))"
-    rf"(?: ?[-–—~]| [*/]) ?{_FIRST_NAME}"
-    rf"|(?<=[.!?]) (?:(?:Best|Kind|Warm) (?:[Rr]egards|wishes)|Regards|Sincerely), {_NAME})"
+    rf"(?: ?[-–—~]| [*/]) ?{_FIRST_NAME})"
     r"\.?(?P<after>(?: https?://\S++| \(?\d/\d\)?){0,2})$"
 )
 _MAY_BE_SIGNED = re.compile(r"[-–—~^*/]|, [^a-z]")  # several times quicker to rule out
@@ -20,17 +19,18 @@ _MAY_BE_SIGNED = re.compile(r"[-–—~^*/]|, [^a-z]")  # several times quicker 
 _FOR = r"(?:i\. ?[AV]\.|p\.? ?[pao]\.?|ppa\.|Ihre?|Deine?|Votre|Su|Tu|Il|El|L['’]|Ваша?)"
 _LINKING = "(?:,| from| at| vo[mn]| de| del| da| do| di| van| [|@-])"
 _SIGNED = re.compile(rf"(?:[-–—~^]++ ?)?(?:{_FOR} ?)?{_NAME}(?:{_LINKING} [^.!?]{{1,50}})?")
-# A line that ends a letter, and says nothing else. Scripts without capitals need these most.
-_VALEDICTION = re.compile(
-    r"(?:\w++ ){0,3}(?:gr(?:ü|ue|u)(?:ß|ss)(?:en?)?|mfg|[lv]g|saludos?|abrazo|atentamente|att?e?"
-    r"|cordialement|salutations(?: \w++)?|cdlt|bien à vous|amicalement|saluti|cordialmente|saluto"
-    r"|atenciosamente|cumprimentos|abraços?|groet(?:en|jes)?|mvg|hälsningar|hilsen|mvh|terveisin"
-    r"|pozdrawiam|pozdrowienia|poważaniem|pozdravem|üdvözlettel|stimă|saygılar\w*+|selamlar"
-    r"|уважением|повагою|пожеланиями|εκτίμηση|hormat kami|salam(?: hangat)?|trân trọng|regards"
-    r"|تحياتي|تحياتنا|التحيات|التحية|احترام|בברכה|सादर|भवदीय|ขอแสดงความนับถือ|此致|敬礼|祝好|敬具|草々)"
-    r"[,，،.!！]?",
-    re.IGNORECASE,
+# Words that end a letter, and say nothing else.
+_FAREWELL = (
+    r"(?i:(?:\w++ ){0,3}(?:regards|sincerely|faithfully|(?:best|warm) wishes"
+    r"|gr(?:ü|ue|u)(?:ß|ss)(?:en?)?|saludos?|abrazo|atentamente|cordialement|salutations(?: \w++)?"
+    r"|bien à vous|amicalement|salut[io]|cordialmente|atenciosamente|cumprimentos|abraços?"
+    r"|groet(?:en|jes)?|hälsningar|hilsen|terveisin|pozdrawiam|pozdrowienia|poważaniem|pozdravem"
+    r"|üdvözlettel|stimă|saygılar\w*+|selamlar|уважением|повагою|пожеланиями|εκτίμηση|hormat kami"
+    r"|salam(?: hangat)?|trân trọng|تحياتي|تحياتنا|التحيات|التحية|احترام|בברכה|सादर|भवदीय"
+    r"|ขอแสดงความนับถือ|此致|敬礼|祝好|敬具|草々)|mfg|[lv]g|atte?|cdlt|mv[gh])"
 )
+_VALEDICTION = re.compile(rf"{_FAREWELL}[,，،.!！]?")
+_SIGNED_OFF = re.compile(rf"(?:(?<=[.!?]) |\n++){_FAREWELL}(?:, ?{_NAME}| {_NAME}(?<!\.))$")
 # A line that names the writer, in scripts that have no capitals to tell a name by.
 _WRITER = re.compile(
     r"[^。！？]{1,30}(?:드림|올림|敬上|谨上|謹上)"
@@ -41,31 +41,39 @@ _WRITER = re.compile(
 )
 _RULE = re.compile(r"[-_=*~─━═―—＝＊・◆◇■□+#]{4,}")
 _ENDED = re.compile(r"[.!?。！？؟।]$")
+_ABBREVIATED = re.compile(r"\b(?:[A-Z]|Ltd|Inc|Co)\.$")
 _SIGN_OFF = re.compile(r"(?:[^\W\d_]++ ?){1,4},")
 _DESK = re.compile(r"\w@\w|\b(?:Support|Team|Customer|Helpdesk|Agent|Manager)\b")
 _CONTACT = re.compile(r"\w@\w|www\.|https?:|\d[\d ().-]{6}\d")
 _LAST_CHARACTERS = 200
-_SIGNATURE_LINES = 8
+_SIGNATURE_LINES, _LINES_WITH_SMALL_PRINT = 8, 25
+_LONGEST_NAME_LINE = 25
 _LONGEST_SIGNATURE_LINE = 80
 
 
 def without_initials(text: str) -> str:
-    """Those at the end of the last line, such as `^SK`."""
+    """Those at the end of the last line, such as `^SK`, or a sign-off there with its name."""
     start = max(1, len(text) - _LAST_CHARACTERS)
-    end = _INITIALS.search(text, start) if _MAY_BE_SIGNED.search(text, start) else None
-    if not end:
+    if not (_MAY_BE_SIGNED.search(text, start) or text[-1:].isalpha()):
         return text
-    return f"{text[: end.start()]}{end['before'] or ''}{end['after']}".strip()
+    if end := _INITIALS.search(text, start):
+        return f"{text[: end.start()]}{end['before'] or ''}{end['after']}".strip()
+    end = _SIGNED_OFF.search(text, start)
+    return text[: end.start()].strip() if end else text
 
 
 def without_signature(lines: list[str]) -> list[str]:
     """The first line is never part of it, nor is what a colon leads up to."""
     filled = [place for place, line in enumerate(lines) if line]
-    for number in range(max(1, len(filled) - _SIGNATURE_LINES), len(filled)):
+    for number in range(max(1, len(filled) - _LINES_WITH_SMALL_PRINT), len(filled)):
         before, line, *below = (lines[place] for place in filled[number - 1 :])
+        is_near_end, may_start = len(below) < _SIGNATURE_LINES, not before.endswith((":", "："))
         is_apart = not lines[filled[number] - 1] or (number > 1 and is_courtesy(before))
-        is_signed = not before.endswith(":") and _is_signature(before, line, below, is_apart)
-        if is_signed or line == "--" or _is_foreign_signature(before, line, below):
+        is_signed = may_start and (
+            _opens_signature(line, below)
+            or (is_near_end and _is_signature(before, line, below, is_apart))
+        )
+        if is_signed or (is_near_end and line == "--"):
             return lines[: filled[number - 1] + 1]
     return lines
 
@@ -91,28 +99,27 @@ def _is_signature(before: str, line: str, below: list[str], is_apart: bool) -> b
     return is_apart and line.istitle() and not before.endswith(",")
 
 
-def _is_foreign_signature(before: str, line: str, below: list[str]) -> bool:
-    """One that a sign-off, a rule or a job title opens, whatever script its names are in."""
-    if before.endswith((":", "：")) or max(map(len, (line, *below))) > _LONGEST_SIGNATURE_LINE:
+def _opens_signature(line: str, below: list[str]) -> bool:
+    """As a sign-off, a rule or a job title does, whatever script the names below it are in."""
+    if len(line) > _LONGEST_SIGNATURE_LINE:
         return False
-    # A full stop also ends an initial, or a company's "Ltd."
-    if any(_ENDED.search(each) and not _is_abbreviated(each) for each in below):
+    if _VALEDICTION.fullmatch(line):
+        return bool(below) and _is_short_label(below[0])
+    if not all(map(_is_short_label, below)):
         return False
     if _RULE.fullmatch(line):
-        signs = (_CONTACT, _DESK, _WRITER, _VALEDICTION)
-        return not below or any(sign.search(each) for each in below for sign in signs)
-    sign_off, _, name = line.replace("،", ",").partition(", ")
-    if _VALEDICTION.fullmatch(sign_off):
-        return bool(below or name) and len(name.split()) < 5 and not (name and _ENDED.search(name))
+        signs = (_CONTACT, _DESK, _WRITER)
+        return not below or (len(below) > 1 and any(s.search(b) for b in below for s in signs))
     # A few words and a comma, above a name in a script that has one case.
     is_caseless = bool(below) and below[0].lower() == below[0].upper() and below[0][0].isalpha()
-    return bool(_WRITER.fullmatch(line)) or (
-        is_caseless and line[-1] in ",，،" and len(line) < 25 and len(below[0]) < 25
-    )
+    is_brief = is_caseless and max(len(line), len(below[0])) < _LONGEST_NAME_LINE
+    return (is_brief and line[-1] in ",，،") or bool(_WRITER.fullmatch(line))
 
 
-def _is_abbreviated(line: str) -> bool:
-    return line.endswith(".") and len(line.split()[-1]) <= 5 and line.split()[-1][0].isupper()
+def _is_short_label(line: str) -> bool:
+    """It is no sentence. A full stop may still end an initial, or a company's "Ltd."."""
+    is_abbreviated = bool(_ABBREVIATED.search(line[-8:]))
+    return len(line) <= _LONGEST_SIGNATURE_LINE and (is_abbreviated or not _ENDED.search(line[-1]))
 
 
 def _is_label(line: str) -> bool:

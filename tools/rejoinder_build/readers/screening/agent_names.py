@@ -1,7 +1,7 @@
 """An agent's own name, which a colleague must not be offered. Signatures have gone already."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -64,6 +64,8 @@ _PATTERNS = {
 }
 _HINTS = f"{_SURE}|{_LIKELY}|{_UNSPACED}| here|speaking| hier|申します|’s |’m |’re |’appelle|’est"
 _FIRST_CHARACTERS, _LAST_CHARACTERS = 200, 60  # An introduction, or a signature, is within these.
+_LONGEST_GREETING = 60
+_LEAST_OPENED = 5  # different replies, for a prefix to be a name with nothing else to show it
 _NO_NAMES = word_set(
     """note notes tip hint step steps important warning caution update reminder answer question
     example summary options option details status ps please sorry thanks yes no ok okay sure great
@@ -143,8 +145,9 @@ class _Judge:
     def __init__(self, replies: set[str], slots: list[_Slot], listed: set[str]) -> None:
         self._replies = replies
         self._in_frame: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._opened = Counter(slot.name for slot in slots if slot.kind == "prefix")
         for slot in slots:
-            self._in_frame[slot.frame].add(slot.name)
+            self._in_frame[slot.frame].add(slot.name.split()[0])
         named = [*listed, *(slot.name for slot in slots if self._is_plainly_a_name(slot))]
         self._known = {name.split()[0] for name in named if name.strip()}
 
@@ -157,7 +160,11 @@ class _Judge:
         # The customer's own name, or the thing that they asked about.
         if any(slot.name.lower() in t.text.lower() for t in conversation.heard_before(position)):
             return False
-        return is_known or (len(self._in_frame[slot.frame]) > 1 and not self._is_word(slot))
+        in_its_place = self._in_frame[slot.frame]
+        if not self._known.isdisjoint(in_its_place):
+            return True
+        is_habit = slot.kind == "prefix" and self._opened[slot.name] >= _LEAST_OPENED
+        return (is_habit or len(in_its_place) > 1) and not self._is_word(slot)
 
     def _is_plainly_a_name(self, slot: _Slot) -> bool:
         text, found = slot.found.string, slot.found
@@ -165,14 +172,14 @@ class _Judge:
             return True
         if slot.kind == "heading":  # unless it is the first of several
             return ":*" not in text[found.end() :] and not self._is_word(slot)
-        if slot.kind in ("likely", "here"):
-            greeting = _HAS_GREETED.match(text)
-            is_opening = found.start() < (60 if greeting else 1)
-            is_framed = (
-                greeting or slot.kind == "here" or found["desk"] or _is_first_person(found[0])
-            )
-            return bool(is_opening and is_framed) and not self._is_word(slot)
-        return False
+        if slot.kind not in ("likely", "here"):
+            return False
+        has_greeted = bool(_HAS_GREETED.match(text)) and found.start() < _LONGEST_GREETING
+        has_desk = slot.kind == "here" or bool(found["desk"])
+        if has_greeted and has_desk:  # Mark and Grace are words too.
+            return True
+        is_framed = has_greeted or (not found.start() and (has_desk or _is_first_person(found[0])))
+        return is_framed and not self._is_word(slot)
 
     def _is_word(self, slot: _Slot) -> bool:
         return slot.name.isupper() or slot.name.split()[0].lower() in self._lower_case_words
@@ -193,7 +200,7 @@ def _without(slot: _Slot) -> str:
     before, after = text[: found.start()], text[found.end() :]
     if slot.kind in ("heading", "prefix", "ending"):
         return f"{before}{after}".strip()
-    if slot.kind != "unspaced" and not re.search(r"[^\W\d] (?:and|und|et|y) $", before[-8:]):
+    if slot.kind != "unspaced" and not before.endswith((" and ", " und ", " et ", " y ")):
         if end := _CLAUSE_END.match(after):
             rest, closed = after[end.end() :], before.rstrip(" ,-")
             if closed[-1:].isalnum():

@@ -27,6 +27,7 @@ _MOST_LATE = 20
 _LEAST_SPAN = 24 * 3600  # seconds
 # The cosines between the words of two statements' questions.
 _SAME_QUESTIONS, _LIKE_QUESTIONS = 0.55, 0.3
+_SHARED = 0.3  # of two sentences' words
 _NAME = "Xxxx"  # in a placeholder's place
 
 
@@ -87,21 +88,15 @@ def _outdated_uses(
 def _logged(
     logs: Sequence[Conversation], sentences: dict[str, list[str]], wanted: list[str]
 ) -> list[Statement]:
-    """The desk's standing facts. A value from the customer or from a look-up is none."""
     by_fact: dict[Fact, Statement] = {}
     distinct = (Statement(text) for text in wanted if not is_courtesy(text))
     by_text = {each.text: by_fact.setdefault(each.fact, each) for each in distinct}
     for conversation in logs if by_text else ():
         for position in conversation.reply_positions():
             for text in sentences[conversation.turns[position].text]:
-                if not (statement := by_text.get(text)):
-                    continue
-                use, values = Use.at(conversation, position), statement.values
-                # After a look-up, "It has shipped" is about one order.
-                if not (use.has_heard(values) if values else use.is_after_look_up):
-                    statement.uses.append(use)
-                    statement.questions.append(use.question)
-    return [statement for statement in by_fact.values() if statement.uses]
+                if statement := by_text.get(text):
+                    statement.uses.append(Use(conversation, position))
+    return [statement for statement in by_fact.values() if statement.is_standing()]
 
 
 def _contradicted(logged: list[Statement], approved: list[Statement]) -> Iterator[_Replaced]:
@@ -191,7 +186,8 @@ def _changes(old: Statement, new: Statement) -> bool:
     if len(new.uses) < _LEAST_REWORDED or old.likeness_of_questions(new) < _SAME_QUESTIONS:
         return False
     if (set(old.values), old.names, old.is_negated) != (set(new.values), new.names, new.is_negated):
-        return True
+        has_same_unit = any(unit and unit in new.quantities for unit in old.quantities)
+        return has_same_unit or len(old.stems & new.stems) >= _SHARED * len(old.stems | new.stems)
     # One word for another, which in any language may be a number, a day or a colour.
     own, other = old.frame.split(), new.frame.split()
     return len(own) == len(other) and sum(a != b for a, b in zip(own, other, strict=True)) == 1
@@ -223,8 +219,8 @@ def _in_other_words(
     for conversation in logs:
         for position in conversation.reply_positions():
             for text, (old, new, cause) in suspects[conversation.turns[position].text]:
-                use = Use.at(conversation, position)
-                said = Statement(text, [use.question], [use])
+                use = Use(conversation, position)
+                said = Statement(text, uses=[use])
                 if (
                     _restates(said, old)
                     and said.fact not in approved

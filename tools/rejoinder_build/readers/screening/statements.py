@@ -3,10 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from rejoinder.text.courtesy import after_salutation
 from rejoinder.text.normalising import UNSPACED, normalise, word_set
@@ -14,7 +14,7 @@ from rejoinder_build.corpus import Conversation
 
 Fact = tuple[str, tuple[str, ...]]  # a frame, and the values in it
 
-_SENTENCE_BREAK = re.compile(r"[.!。！](?:\s+(?![a-z])|$|(?<=[。！]))|\n|(?<=[?？])\s*")
+_SENTENCE_BREAK = re.compile(r"[.!。！\n](?:\s++(?![a-z])|$|(?<=[。！\n]))")
 _NUMBER_WORDS = {
     word: str(number)
     for numbers, words in (
@@ -47,15 +47,15 @@ _PLAIN = word_set(
 )
 _ASKING_AMOUNTS = word_set("cost costs take takes price total comes koste dauer cuest coûte")
 _LONGEST_QUESTION = 300
-_QUESTIONS_READ = 200
+_USES_READ = 40
 
 
 def sentences_in(reply: str) -> list[str]:
     """Those that state something, without the greeting that makes each customer's differ."""
-    sentences = _SENTENCE_BREAK.split(after_salutation(reply))
-    return [
-        each[0].upper() + each[1:] for each in sentences if len(each) > 5 and each[-1] not in "?？"
-    ]
+    sentences = _SENTENCE_BREAK.split(
+        after_salutation(reply).replace("?", "?\n").replace("？", "?\n")
+    )
+    return [each[0].upper() + each[1:] for each in sentences if len(each) > 5 and each[-1] != "?"]
 
 
 @lru_cache(maxsize=2**16)
@@ -71,31 +71,43 @@ def values_in(text: str) -> tuple[str, ...]:
 class Use(NamedTuple):
     conversation: Conversation
     position: int
-    question: str = ""
-    is_after_look_up: bool = False
-
-    @classmethod
-    def at(cls, conversation: Conversation, position: int) -> Self:
-        heard = conversation.heard_before(position)
-        asked = [turn.text for turn in heard if turn.role == "user"]
-        return cls(conversation, position, "".join(asked[-1:]), len(asked) < len(heard))
-
-    def has_heard(self, values: tuple[str, ...]) -> bool:
-        """Whether the customer, a tool or a variable gave any of these."""
-        turns = self.conversation.heard_before(self.position)
-        texts = [*(turn.text for turn in turns), *self.conversation.variables.values()]
-        return any(v in text and v in values_in(text) for text in texts for v in values)
 
     @property
     def time(self) -> float:
         return self.conversation.times[self.position]
 
+    @property
+    def question(self) -> str:
+        heard = reversed(self.conversation.heard_before(self.position))
+        return next((turn.text for turn in heard if turn.role == "user"), "")
+
+    @property
+    def is_after_look_up(self) -> bool:
+        return any(turn.role == "tool" for turn in self.conversation.heard_before(self.position))
+
+    def has_heard(self, values: tuple[str, ...], names: frozenset[str]) -> bool:
+        """Whether the customer, a tool or a variable gave any of these."""
+        turns = self.conversation.heard_before(self.position)
+        heard = " ".join([*(t.text for t in turns), *self.conversation.variables.values()]).lower()
+        if any(name.lower() in heard for name in names):
+            return True
+        return any(value in heard for value in values) and not set(values).isdisjoint(
+            values_in(heard)
+        )
+
 
 @dataclass(eq=False)
 class Statement:
     text: str
-    questions: list[str] = field(default_factory=list)  # that it was the answer to
+    examples: Sequence[str] = ()  # of an approved answer
     uses: list[Use] = field(default_factory=list)
+
+    def is_standing(self) -> bool:
+        """As against one that repeats what its conversation brought up, or reports a look-up."""
+        some, values, names = _spread(self.uses), self.values, self.names
+        heard = [use.has_heard(values, names) for use in some] if values or names else ()
+        looked_up = () if values else [use.is_after_look_up for use in some]
+        return 2 * max(sum(heard), sum(looked_up)) < len(some)
 
     @cached_property
     def frame(self) -> str:
@@ -143,7 +155,7 @@ class Statement:
     @cached_property
     def asked(self) -> dict[str, float]:
         """For each stem, the share of its questions that have it."""
-        some = self.questions[:: 1 + len(self.questions) // _QUESTIONS_READ]
+        some = self.examples or [use.question for use in _spread(self.uses)]
         counts = Counter(stem for text in some for stem in stems_of(text[:_LONGEST_QUESTION]))
         return {stem: count / len(some) for stem, count in counts.items()}
 
@@ -172,6 +184,10 @@ class Statement:
     def _only_here(self, other: "Statement") -> set[str]:
         usual = {stem for stem, share in self.asked.items() if share > 0.6}
         return usual - other.stems - other.asked.keys()
+
+
+def _spread(uses: list[Use]) -> list[Use]:
+    return uses[:: 1 + len(uses) // _USES_READ]
 
 
 class Index:

@@ -3,8 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from email.utils import parsedate_to_datetime
 from itertools import pairwise
 
@@ -13,6 +12,7 @@ from rejoinder_build.readers.tabular.threads import Message
 
 _DAY = 24 * 3600
 _EPOCH = datetime(2000, 1, 1)  # for what a time leaves out
+_UNIX_EPOCH = datetime(1970, 1, 1)
 _EARLIEST, _LATEST = 1e9, 1e10  # the years 2001 and 2286
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+\d+)?")
 _CLOCK_ALONE = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?\s?(?:[ap]\.?m\.?)?", re.IGNORECASE)
@@ -117,15 +117,16 @@ def _read(text: str, day_first: bool) -> float:
     elif date := _EAST_ASIAN.match(text):
         text = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2} {text[date.end() :].strip()}".strip()
     moment = _parse(text.removesuffix(" UTC"))
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _UNIX_EPOCH).total_seconds()
 
 
 def _parse(text: str) -> datetime:
     """The standard library reads the commonest forms, and many times as quickly."""
-    with suppress(ValueError):
+    try:
         return datetime.fromisoformat(text)
-    if _TWITTER.fullmatch(text):
-        return parsedate_to_datetime(text)
+    except ValueError:
+        if _TWITTER.fullmatch(text):
+            return parsedate_to_datetime(text)
     with needing("build"):
         from dateutil import parser
 

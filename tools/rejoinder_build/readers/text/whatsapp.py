@@ -21,11 +21,14 @@ _OPENINGS = (re.compile(rf"\[{_STAMP}\] ?"), re.compile(rf"{_STAMP}\s[-–]\s"))
 # A line of WhatsApp's own has no name, but may quote a group's subject that has a colon.
 _SAID = re.compile(r'(?:~\s)?([^:"“”]{1,100}):(?:\s|$)')
 _ATTACHED = "jpe?g|png|webp|gif|mp[34]|opus|ogg|m4a|aac|pdf|docx?|xlsx?|pptx?|txt|csv|zip|vcf|apk"
-_NOT_TEXT = re.compile(
+_MEDIA_ENDINGS = (">", ")", "omitted")  # to rule most lines out at once
+_MEDIA = re.compile(
     rf"<[^<>]++>|.{{1,100}}\.(?:{_ATTACHED}) \([^()\d]{{4,40}}\)"
     r"|.*<[^<>:]{1,20}: [^<>]*\.\w{2,5}>"
     r"|(?:.* )?(?:image|video|audio|sticker|GIF|document|Contact card) omitted"
-    r"|(?:This message was deleted|You deleted this message|Missed \w+ call"
+)
+_NOTICE = re.compile(
+    r"(?:This message was deleted|You deleted this message|Missed \w+ call"
     r"|Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht|Se eliminó este mensaje"
     r"|Eliminaste este mensaje|Ce message a été supprimé|Vous avez supprimé ce message"
     r"|Mensagem apagada|Você apagou esta mensagem|Waiting for this message.*"
@@ -49,8 +52,10 @@ def read_whatsapp(file: InputFile, names: Names) -> Iterator[Conversation]:
             file.summary.drop("WhatsApp's notices", source, lines[0])
             continue
         lines[0] = lines[0][said.end() :].strip()
-        text = _EDITED.sub("", "\n".join(lines).strip())
-        if is_notice or not text or _NOT_TEXT.fullmatch(lines[0]):
+        text = "\n".join(lines).strip()
+        text = _EDITED.sub("", text) if text.endswith(">") else text
+        is_media = lines[0].endswith(_MEDIA_ENDINGS) and _MEDIA.fullmatch(lines[0])
+        if is_notice or is_media or not text or _NOTICE.fullmatch(lines[0]):
             file.summary.drop("media, calls and deleted messages", source, text)
         elif role := speakers.role(name := " ".join(said[1].split()), source):
             turns.append(Turn(role, text, source))
@@ -77,7 +82,7 @@ def _entries(file: InputFile) -> Iterator[_Entry]:
     opening = _opening(file)
     entry: _Entry | None = None
     for number, marked in enumerate(file.raw_lines(), 1):
-        line = _MARKS.sub("", marked).rstrip()
+        line = (marked if marked.isascii() else _MARKS.sub("", marked)).rstrip()
         if opening and (stamp := opening.match(line.lstrip())):
             if entry:
                 yield entry
