@@ -171,6 +171,12 @@ class TestOutdatedFacts:
         corpus = read("a.csv", export(asked(rare, *old, *[NEW] * 6, OLD, *[NEW] * 3)))
         assert offered(corpus) == {NEW}
 
+    @pytest.mark.parametrize(("times_sent", "context"), [(6, NEW), (4, OLD)])
+    def test_old_turns_teach_the_new_wording_unless_it_is_rare(self, times_sent, context):
+        corpus = read("a.csv", export(asked(*[f"{OLD} Bye!"] * 30, *[NEW] * times_sent)))
+        first = corpus.conversations[0]
+        assert (first.turns[1].text, first.reply_positions()) == (f"{context} Bye!", [])
+
     def test_a_fact_can_change_twice_or_change_back(self):
         between = OLD.replace("60", "30")
         assert offered(read("a.csv", export(asked(*[OLD] * 9, *[between] * 9, *[NEW] * 9)))) == {

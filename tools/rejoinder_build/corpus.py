@@ -45,7 +45,7 @@ class Conversation:
     metadata: dict[str, str] = field(default_factory=dict)
     # When each turn was sent, in seconds since 1970. Empty where the file does not say.
     times: list[float] = field(default_factory=list)
-    # The positions of replies that are no longer true. They stay as context.
+    # The positions of replies that were no longer true. They stay, corrected, only as context.
     outdated: set[int] = field(default_factory=set)
 
     def revise(self, texts: Mapping[int, str]) -> None:

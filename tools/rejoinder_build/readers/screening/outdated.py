@@ -20,6 +20,7 @@ from rejoinder_build.readers.screening.statements import (
 )
 
 _LEAST_USES = 3
+_MOST_COMPARED = 20_000  # sentences. Of more, only repeated ones are compared with the answers.
 _LEAST_REWORDED = 5  # With fewer, the privacy rule would leave nothing to offer in its place.
 _CHANCE = 0.01  # of so clean a change, if agents picked between the two at random
 _STRAGGLERS = 0.25  # old uses after the change, for each new one
@@ -48,11 +49,17 @@ def mark_outdated(
     approved = [(answer, _statements_of(answer)) for answer in answers] if by_metadata else []
     for metadata, conversations in by_metadata.items():
         own = [each for answer, found in approved if _applies(answer, metadata) for each in found]
-        for use, cause in _outdated_uses(conversations, own):
-            if use.position not in use.conversation.outdated:
-                use.conversation.outdated.add(use.position)
-                turn = use.conversation.turns[use.position]
+        for use, (_, new, cause) in list(_outdated_uses(conversations, own)):
+            conversation, position, sentence = use
+            turn = conversation.turns[position]
+            if position not in conversation.outdated:
+                conversation.outdated.add(position)
                 summaries[turn.source.file].drop(cause, turn.source, turn.text)
+            # The encoder would learn the old wording as a rival, and so miss the new one for the
+            # same questions. A rare wording must not be spread over other customers' chats.
+            if not 0 < new.customers < _LEAST_REWORDED and (at := turn.text.find(sentence[1:])) > 0:
+                text = f"{turn.text[: at - 1]}{new.text}{turn.text[at - 1 + len(sentence) :]}"
+                conversation.revise({position: text})
 
 
 def _applies(answer: Answer, metadata: tuple[tuple[str, str], ...]) -> bool:
@@ -68,19 +75,19 @@ def _statements_of(answer: Answer) -> list[Statement]:
 
 def _outdated_uses(
     logs: Sequence[Conversation], approved: list[Statement]
-) -> Iterator[tuple[Use, str]]:
+) -> Iterator[tuple[Use, _Replaced]]:
     sent = Counter(turn.text for each in logs for turn in each.turns if turn.role == "assistant")
     sentences = {reply: sentences_in(reply) for reply in sent}
     counts = Counter(chain.from_iterable(map(sentences.__getitem__, sent.elements())))
-    least = 1 if approved else _LEAST_USES
+    least = 1 if approved and len(counts) <= _MOST_COMPARED else _LEAST_USES
     logged = _logged(logs, sentences, [text for text, count in counts.items() if count >= least])
     facts = {each.fact for each in approved}
     replaced = [*_contradicted([each for each in logged if each.fact not in facts], approved)]
     gone = {each.old for each in replaced}
     dated = [each for each in logged if each not in gone and len(_times(each)) >= _LEAST_USES]
     replaced += [each for each in _superseded(dated) if each.old.fact not in facts]
-    for old, new, cause in replaced:
-        yield from ((use, cause) for use in old.uses if not _has_both(use, old, new))
+    for each in replaced:
+        yield from ((use, each) for use in each.old.uses if not _has_both(use, each))
     if replaced:
         yield from _in_other_words(logs, sentences, replaced, facts)
 
@@ -95,7 +102,7 @@ def _logged(
         for position in conversation.reply_positions():
             for text in sentences[conversation.turns[position].text]:
                 if statement := by_text.get(text):
-                    statement.uses.append(Use(conversation, position))
+                    statement.uses.append(Use(conversation, position, text))
     return [statement for statement in by_fact.values() if statement.is_standing()]
 
 
@@ -183,7 +190,7 @@ def _changes(old: Statement, new: Statement) -> bool:
         return False
     if old.frame == new.frame:
         return old.values != new.values
-    if len(new.uses) < _LEAST_REWORDED or old.likeness_of_questions(new) < _SAME_QUESTIONS:
+    if new.customers < _LEAST_REWORDED or old.likeness_of_questions(new) < _SAME_QUESTIONS:
         return False
     if (set(old.values), old.names, old.is_negated) != (set(new.values), new.names, new.is_negated):
         has_same_unit = any(unit and unit in new.quantities for unit in old.quantities)
@@ -193,9 +200,9 @@ def _changes(old: Statement, new: Statement) -> bool:
     return len(own) == len(other) and sum(a != b for a, b in zip(own, other, strict=True)) == 1
 
 
-def _has_both(use: Use, old: Statement, new: Statement) -> bool:
+def _has_both(use: Use, replaced: _Replaced) -> bool:
     """Such as "It was 60 days. It is 14 days now", or a list of both prices."""
-    fresh = set(new.values) - set(old.values)
+    fresh = set(replaced.new.values) - set(replaced.old.values)
     return bool(fresh) and fresh <= set(values_in(use.conversation.turns[use.position].text))
 
 
@@ -204,7 +211,7 @@ def _in_other_words(
     sentences: dict[str, list[str]],
     replaced: list[_Replaced],
     approved: set[Fact],
-) -> Iterator[tuple[Use, str]]:
+) -> Iterator[tuple[Use, _Replaced]]:
     """The old amount in a rarer sentence about the same thing, or to a customer who quoted it."""
     by_value: defaultdict[str, list[_Replaced]] = defaultdict(list)
     for each in replaced:
@@ -218,15 +225,12 @@ def _in_other_words(
     }
     for conversation in logs:
         for position in conversation.reply_positions():
-            for text, (old, new, cause) in suspects[conversation.turns[position].text]:
-                use = Use(conversation, position)
+            for text, each in suspects[conversation.turns[position].text]:
+                use = Use(conversation, position, text)
                 said = Statement(text, uses=[use])
-                if (
-                    _restates(said, old)
-                    and said.fact not in approved
-                    and not _has_both(use, old, new)
-                ):
-                    yield use, cause
+                is_old = said.fact not in approved and _restates(said, each.old)
+                if is_old and not _has_both(use, each):
+                    yield use, each
 
 
 def _restates(said: Statement, old: Statement) -> bool:

@@ -71,6 +71,7 @@ def values_in(text: str) -> tuple[str, ...]:
 class Use(NamedTuple):
     conversation: Conversation
     position: int
+    sentence: str  # as it stands there, but for its first letter
 
     @property
     def time(self) -> float:
@@ -101,6 +102,10 @@ class Statement:
     text: str
     examples: Sequence[str] = ()  # of an approved answer
     uses: list[Use] = field(default_factory=list)
+
+    @cached_property
+    def customers(self) -> int:
+        return len({use.conversation.customer or id(use.conversation) for use in self.uses})
 
     def is_standing(self) -> bool:
         """As against one that repeats what its conversation brought up, or reports a look-up."""

@@ -8,8 +8,8 @@ from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
 
-_QUESTION = re.compile(r"#++ *+\?(.*)")
-_ITEM = re.compile(r"[-*+] (.*)")
+_QUESTION = re.compile(r"#++\s*+\?(.*)")
+_ITEM = re.compile(r"[-*+]\s(.*)")
 _LIST_TITLE = re.compile(r"\*++(Filters|Prompts):?\*++:?", re.IGNORECASE)
 _ID = re.compile(r"""<a id ?= ?["']([^"']*+)["']""")
 # It leads to a question by that question's words or id, and only after this answer.
