@@ -206,6 +206,15 @@ def test_headers_in_other_languages(header):
     assert answers(read("a.csv", f"{header}\nOpen?;{OPEN}\n")) == {OPEN: ["Open?"]}
 
 
+def test_a_models_log_is_not_taken_for_macros():
+    assert "expected" in refusal("a.jsonl", json.dumps({"prompt": "Hi", "response": "Hello Ada"}))
+
+
+def test_markdown_with_variables_needs_no_title():
+    content = f"## Hours\n{OPEN}\n## Case\nIt is %{{ticket.number}}.\n"
+    assert list(answers(read("a.md", content))) == [OPEN, "It is {ticket.number}."]
+
+
 def test_questions_in_yaml():
     content = f"faq:\n- questions: ['Open?', 'Hours?']\n  answer: {OPEN}\n"
     assert answers(read("a.yml", content)) == {OPEN: ["Open?", "Hours?"]}

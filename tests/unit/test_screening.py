@@ -82,6 +82,7 @@ class TestNames:
             ("Hello, this is {} from support. What broke?", "Hello. What broke?"),
             ("Hi! My name is {} and I will help you.", "Hi! I will help you."),
             ("{} here. What broke?", "What broke?"),
+            ("{} here, it left today.", "It left today."),
             ("Hi Ada, {} from Fernhill here! What broke?", "Hi Ada! What broke?"),
             ("Hi, I’m {}, how can I help?", "Hi, how can I help?"),
             ("I'm {}, your contact for today.", "I'm {agent}, your contact for today."),

@@ -31,7 +31,7 @@ def placeholder(name: str, fallback: str | None = None) -> str:
 def fill_in(text: str, value_of: Callable[[str], str | None]) -> tuple[str, list[str]]:
     """The text, and the names that have no value. One pass, so no value is read as a name."""
     missing: dict[str, None] = {}
-    encoded, pieces, end = _places_in_addresses(text), [], 0
+    encoded, pieces, end = _places_in_addresses(text), list[str](), 0
     for match in PLACEHOLDER.finditer(text):
         name, before = match[1] or match[2], text[end : match.start()]
         end = match.end()

@@ -76,8 +76,8 @@ _FLAGS = {
 # Columns of words, such as `note`.
 _LABELS = {
     "part type": "parttype",
-    "message type": "messagetype commenttype visibility type kind entrytype activitytype "
-    "actiontype contenttype msgtype",
+    "message type": "messagetype commenttype visibility type kind entrytype eventtype "
+    "activitytype actiontype contenttype msgtype",
     "state": "state status deliverystatus deliverystate sendstatus estado statut stato",
     "channel": "channel source via viachannel viatype viasourcerel sourcetype",
     "attributes": "contentattributes",
@@ -92,7 +92,7 @@ PREFIXED_KINDS = ("conversation", "speaker", "text", "time", "author", "agent na
 
 # The lists that hold a ticket's messages, whose name a flattened export puts before each field.
 CONTAINERS = word_set(
-    """comment comments part parts message messages thread threads article articles event events
+    """comment comments part parts message messages thread threads article articles events
     conversations replies posts items entries"""
 )
 # Before a field's name, these show that it tells of something else, or says the opposite.

@@ -76,6 +76,7 @@ _NO_NAMES = word_set(
 _GOES_ON = re.compile(
     r"(?:,? ?(?:and|und|et|y|e|en|и) |, ?|[-–—] )(?=(?i:i|ich|je|how|what|wie|en qué|¿)\b)"
 )
+_COMMA = re.compile(", |,? ?and ")
 _CLAUSE_END = re.compile(r" ?(?:[.!]++\s*+|\n\s*+|$)")
 
 
@@ -207,7 +208,7 @@ def _without(slot: _Slot) -> str:
                 return f"{closed}{end[0].lstrip(' ') or '.'}{rest}".strip()
             if closed or rest:
                 return f"{before}{rest}".strip()
-        elif joint := _GOES_ON.match(after):
+        elif joint := (_COMMA if slot.kind == "here" else _GOES_ON).match(after):
             rest = after[joint.end() :]
             starts_sentence = before.rstrip()[-1:] in ".!?"
             return before + (rest[:1].upper() + rest[1:] if starts_sentence else rest)

@@ -52,10 +52,16 @@ _USES_READ = 40
 
 def sentences_in(reply: str) -> list[str]:
     """Those that state something, without the greeting that makes each customer's differ."""
-    sentences = _SENTENCE_BREAK.split(
-        after_salutation(reply).replace("?", "?\n").replace("？", "?\n")
-    )
+    text = after_salutation(reply) if _may_greet(reply.partition(" ")[0]) else reply
+    sentences = _SENTENCE_BREAK.split(text.replace("?", "?\n").replace("？", "?\n"))
     return [each[0].upper() + each[1:] for each in sentences if len(each) > 5 and each[-1] != "?"]
+
+
+@lru_cache(maxsize=4096)
+def _may_greet(first_word: str) -> bool:
+    """Replies start with few different words, so this spares most of them the whole test."""
+    opening = f"{first_word} morning,"
+    return after_salutation(opening) != opening or first_word.lower() == "sehr"
 
 
 @lru_cache(maxsize=2**16)

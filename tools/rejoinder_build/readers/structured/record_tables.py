@@ -22,6 +22,8 @@ _ACTIONS = {
     "comment_value_html": "answer",
     "comment_mode_is_public": "public",
 }
+# A record with one of these logs a call to a model. What it answered is not approved.
+_OF_A_MODEL = frozenset(("prompt", "completion", "instruction", "input", "output", "model"))
 _DEEPEST = 3
 
 
@@ -30,6 +32,8 @@ def is_row(record: object, names: Names) -> bool:
     if not isinstance(record, dict):
         return False
     keys = list(_flat(record))
+    if not _OF_A_MODEL.isdisjoint(keys):
+        return False
     found = {
         kind for kind in ("answer", "text", "macro name", "conversation") if names.has(kind, keys)
     }

@@ -29,7 +29,9 @@ _EXPORT_HEADER = ["id", "question", "answer", "metadata", "file", "line"]
 _LABEL_NAME = re.compile(
     r"(macro|template)?(labels?|title|name|category|topic|tags?|folder|group|section|intent|key"
     r"|shortcut|shortcode|description|notes?|language|locale|brand|team|status|owner|author"
-    r"|visibility|(created|updated)by|keywords?|scope|availability|department|mailbox|inbox)?"
+    r"|visibility|(created|updated)by|keywords?|scope|availability|department|mailbox|inbox"
+    r"|categor[ií][ae]|catégorie|kategori[ae]?|категория|分类|类别|カテゴリー?|분류|tema|thema|thème"
+    r"|etiquetas?|idioma|sprache|langue|lingua|язык|语言|言語|atajo|atalho|kürzel|raccourci)?"
 )
 _MACRO_NAMES = frozenset[str]().union(*USUAL_KEYS["macro name"])
 _INACTIVE = "inactive macros"

@@ -51,7 +51,7 @@ def dates_of(texts: Sequence[str]) -> list[float]:
     distinct = dict.fromkeys(texts)
     try:
         first, *others = ({t: _read(t, way) for t in distinct} for way in _readings(distinct))
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, InputError):  # the last, without the build extra
         return []
     return _dated([first[text] for text in texts]) if others in ([], [first]) else []
 

@@ -25,7 +25,7 @@ _CANNED = re.compile(
     r"canned|macro|snippet|template|replies|responses|textbaustein|respuestas|réponses|respostas",
     re.IGNORECASE,
 )
-_TO_SOMEONE = re.compile(r"^(?:Thanks?\b|Sorry\b|(?:Hi|Hello|Dear) [#%]?\{)")
+_TO_SOMEONE = re.compile(r"^(?:Thanks?|Sorry)\b|(?<!\S)(?:\{[{%]|[#%]?\{\w++[.}])")
 _FENCED = re.compile(r"```(?:text|txt|markdown|md|html|liquid)?\n(.+?)\n```", re.DOTALL)
 _QUOTED = re.compile(r"^> ?(.*)", re.MULTILINE)
 _NO_QUESTION = "sections whose heading asks nothing"
@@ -82,7 +82,8 @@ def _is_canned(file: InputFile, lines: list[str], headings: list[_Heading]) -> b
     if _CANNED.search(f"{Path(file.name).name} {headings[0].text}"):
         return True
     texts = [text for _, text in _leaves(lines, headings)]
-    return mostly(lambda text: after_salutation(text) != text or _TO_SOMEONE.search(text), texts)
+    addressed = sum(after_salutation(t) != t or bool(_TO_SOMEONE.search(t)) for t in texts)
+    return 2 * addressed >= len(texts) > 0
 
 
 def _leaves(lines: list[str], headings: list[_Heading]) -> Iterator[tuple[_Heading, str]]:

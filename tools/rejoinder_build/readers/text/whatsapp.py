@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from sys import intern
 
 from rejoinder_build.corpus import Conversation, Source, Turn
 from rejoinder_build.readers.columns import Names
@@ -77,23 +78,27 @@ def _opening(file: InputFile) -> re.Pattern[str] | None:
     return None
 
 
+def _is_whatsapps_own(marked: str) -> bool:
+    said = marked.partition(": ")[2]
+    is_captioned = marked.startswith(_LEFT_TO_RIGHT) and _LEFT_TO_RIGHT in said
+    return said.startswith(_LEFT_TO_RIGHT) or is_captioned
+
+
 def _entries(file: InputFile) -> Iterator[_Entry]:
     """Each entry's lines after its time, whether it is WhatsApp's own, its place and its day."""
     opening = _opening(file)
     entry: _Entry | None = None
     for number, marked in enumerate(file.raw_lines(), 1):
         line = (marked if marked.isascii() else _MARKS.sub("", marked)).rstrip()
-        if opening and (stamp := opening.match(line.lstrip())):
+        if opening and (stamp := opening.match(stamped := line.lstrip())):
             if entry:
                 yield entry
-            said = marked.partition(": ")[2]
-            is_captioned = marked.startswith(_LEFT_TO_RIGHT) and _LEFT_TO_RIGHT in said
-            is_notice = said.startswith(_LEFT_TO_RIGHT) or is_captioned
+            is_notice = _LEFT_TO_RIGHT in marked and _is_whatsapps_own(marked)
             entry = (
-                [line.lstrip()[stamp.end() :]],
+                [stamped[stamp.end() :]],
                 is_notice,
                 Source(file.name, number),
-                stamp[1] or stamp[2],
+                intern(stamp[1] or stamp[2]),
             )
         elif entry:
             entry[0].append(line)
