@@ -205,7 +205,7 @@ def _assemble(
 
 def _asked_for(answers: Sequence[Answer], replies: Replies) -> list[Answer]:
     """Those for the FAQ index. The logs say far more about when a macro fits than its words do."""
-    used = {row.entry.text for row in replies.rows if row.uses and not row.entry.logged}
+    used = {entry.text for entry in replies.approved if entry.id in replies.logged_answers}
     is_long = sum(not answer.examples for answer in answers) > _MAX_PINNED_LIST
     return [answer for answer in answers if answer.examples or not (is_long or answer.text in used)]
 

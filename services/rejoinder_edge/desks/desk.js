@@ -22,6 +22,7 @@ export function show({ id, messages, customer, agent, aliases }) {
       [`${theirs}.name`]: name,
     });
   }
+  if (variables.agent_name) variables.agent = variables.agent_name; // as replies from logs call it
   const clipped = ({ role, content }) => ({ role, content: content.slice(0, MOST_CHARACTERS) });
   panel.conversation = { id, messages: messages.slice(-MOST_MESSAGES).map(clipped), variables };
 }

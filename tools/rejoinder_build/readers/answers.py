@@ -24,6 +24,7 @@ def merge_answers(rows: Iterable[Answer]) -> list[Answer]:
         if first is not row:
             first.id = first.id or row.id
             first.examples += row.examples
+            first.logged_as += row.logged_as
     for (default_id, name), values in pooled.items():
         merged[default_id].metadata[name] = list(values) if len(values) > 1 else next(iter(values))
     for default_id, answer in merged.items():

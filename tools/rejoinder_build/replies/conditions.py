@@ -223,7 +223,9 @@ class RecordConditions:
 
     def _keys(self, records: Sequence[Record]) -> list[str]:
         keys = {key for record in records for key in record.fields}
-        return sorted(k for k in keys if k in self.public and (k[-1] != AS_ASKED or k[:-1] in self.asked_keys))
+        return sorted(
+            k for k in keys if k in self.public and (k[-1] != AS_ASKED or k[:-1] in self.asked_keys)
+        )
 
 
 def stated_keys(sources: Sequence[Source]) -> set[str]:

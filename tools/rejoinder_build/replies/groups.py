@@ -47,7 +47,9 @@ class Grouper:
 
     def differ(self, wording: Wording, lead: Wording, are_macros: bool = False) -> bool:
         """Only an established wording has been sent often enough to tell."""
-        return wording.is_established and self._profile(wording).differs_from(self._profile(lead), are_macros)
+        return wording.is_established and self._profile(wording).differs_from(
+            self._profile(lead), are_macros
+        )
 
     def groups(
         self, offerable: Sequence[Wording], others: Sequence[Wording]

@@ -40,10 +40,19 @@ def review_rows(held_back: Sequence[HeldBack], marked: Sequence[SheetRow]) -> li
     for wordings, uses, reason in held_back:
         counts = len(uses), len({use.customer for use in uses})
         cells = as_cells(
-            "", wordings[0], *counts, reason, "\n".join(wordings), *uses[0].turn.source
+            "",
+            wordings[0],
+            *counts,
+            reason,
+            "\n".join(map(_on_one_line, wordings)),
+            *uses[0].turn.source,
         )
         rows.append(dict(zip(_COLUMNS, cells, strict=True)))
     return [*(row for row in rows if row["reply"] not in decided), *marked]
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def marked_rows(sheet: Path) -> list[SheetRow]:

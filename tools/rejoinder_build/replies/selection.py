@@ -61,6 +61,7 @@ class Replies:
     # The row that each turn teaches, whether or not it covers all of that turn.
     taught: dict[Use, Row] = field(default_factory=dict)
     held_back: list[HeldBack] = field(default_factory=list)
+    logged_answers: set[str] = field(default_factory=set)  # the ids of those that the logs have
     # The assistant's turns, by whether they state a value and whether a reply covers them.
     turns: Counter[tuple[bool, bool]] = field(default_factory=Counter)
 
@@ -88,9 +89,9 @@ def select_replies(
     else:
         logged_as = {entry_of(answer).id: answer.logged_as for answer in answers}
         learnt = Learnt(logs, replies.approved, logged_as, embed)
-        alike = _as_learnt(replies, logs, learnt, approved_only)
-    used = {row.entry.id for rows in alike for row in rows}
-    unused = (e for e in replies.approved if not e.examples and e.id not in used)
+        alike = _as_learnt(replies, logs, learnt, logged_as, approved_only)
+    replies.logged_answers |= {r.entry.id for rows in alike for r in rows if not r.entry.logged}
+    unused = (e for e in replies.approved if not (e.examples or e.id in replies.logged_answers))
     alike += [[Row(entry, as_spoken(pieces_of(entry.text)))] for entry in unused]
     replies.rows = [row for rows in alike for row in rows]
     _set_priors(alike, replies.taught, usage, logs.keep_all)
@@ -125,7 +126,11 @@ def _as_written(replies: Replies, logs: Logs, approved_only: bool) -> list[Row]:
 
 
 def _as_learnt(
-    replies: Replies, logs: Logs, learnt: Learnt, approved_only: bool
+    replies: Replies,
+    logs: Logs,
+    learnt: Learnt,
+    logged_as: Mapping[str, Sequence[str]],
+    approved_only: bool,
 ) -> list[list[Row]]:
     alike, covered, tied = [], set[Use](), set[str]()
     for meaning in Composer(learnt, approved_only).meanings():
@@ -133,6 +138,9 @@ def _as_learnt(
         replies.taught |= dict.fromkeys([*meaning.uses, *meaning.partial], rows[0])
         covered.update(meaning.uses)
         tied.update(*meaning.ties.states if meaning.ties else ())
+    # A sentence that was approved from the review sheet may only ever be part of a reply.
+    approved = (wording.entry for group in learnt.groups for wording in group if wording.entry)
+    replies.logged_answers = {entry.id for entry in approved if logged_as[entry.id]}
     replies.turns.update((bool(learnt.sources[use]), use in covered) for use in logs.uses)
 
     def held_back(group: Group, reason: Callable[..., str | None]) -> HeldBack:

@@ -2,7 +2,7 @@
 
 // As in rejoinder/text/placeholders.py.
 const NAME = String.raw`[\p{L}_][\p{L}\p{N}_]*(?:[.-][\p{L}\p{N}_]+)*`;
-const PLACEHOLDER = new RegExp(String.raw`\{\{ ?(${NAME}) ?\}\}|\{(${NAME})\}`, "gu");
+const PLACEHOLDER = new RegExp(String.raw`\{\{ ?(${NAME}) ?\}\}|\{(${NAME})(?:\|"[^"]{0,200}")?\}`, "gu");
 
 export const placeholdersIn = (text) => [...text.matchAll(PLACEHOLDER)]
   .map((match) => ({ name: match[1] ?? match[2], start: match.index, end: match.index + match[0].length }));
