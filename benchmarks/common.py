@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from harness import REJOINDER
+from rejoinder.text.messages import Turn
 from rejoinder_build.readers import read_corpus
 from rejoinder_cli.replay import scripts_of
 
@@ -64,7 +65,9 @@ class Bench:
     def conversations(self, corpus):
         """For each validation conversation, the turns of each of its calls."""
         scripts = scripts_of(read_corpus([self.validation(corpus)]))
-        return [[[(m["role"], m["content"]) for m in call] for call in each] for each in scripts]
+        return [
+            [[Turn(m["role"], m["content"]) for m in call] for call in each] for each in scripts
+        ]
 
     def report(self, name, **figures):
         figures = {k: round(v, 4) if isinstance(v, float) else v for k, v in figures.items()}

@@ -94,7 +94,7 @@ async def rejoinder(url, **settings):
         async with AsyncEdge(url, cache_dir=cache, **settings) as edge:
             turns = yield
             while True:
-                messages = [{"role": role, "content": text} for role, text in turns]
+                messages = [{"role": role, "content": text} for role, text, *_ in turns]
                 answer = await edge.respond(messages, 1, 0)
                 turns = yield answer.replies[0].id, answer.degraded
 

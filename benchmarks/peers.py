@@ -97,7 +97,7 @@ def load(system, release, setting):
         minilm, index.hnsw.efSearch = MiniLM(), 64
 
         def encode(turns):
-            return minilm.context([text for _, text in turns], setting)
+            return minilm.context([turn.text for turn in turns], setting)
 
     return lambda turns: [texts[row] for row in index.search(encode(turns)[None], TOP_K)[1][0]]
 

@@ -12,6 +12,7 @@ from benchmarks.minilm import faded
 from rejoinder.local import LocalRelease
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.retrieval.call import Request
+from rejoinder.text.messages import Turn
 from rejoinder_build import pipeline
 from rejoinder_build.evaluation.accuracy import cases_of, evaluate, evaluate_cases, evaluate_groups
 from rejoinder_build.readers import Columns, read_corpus
@@ -35,7 +36,9 @@ def faq(bench, corpus):
     bench.report(corpus, **shares(evaluate_cases(edge, cases)))
     small_talk = bench.conversations("dailydialog")
     later = [
-        case._replace(request=Request([*calls[-1], ("assistant", "I see."), *case.request.turns]))
+        case._replace(
+            request=Request([*calls[-1], Turn("assistant", "I see."), *case.request.turns])
+        )
         for case, calls in zip(
             cases, random.Random(0).choices(small_talk, k=len(cases)), strict=True
         )

@@ -16,6 +16,7 @@ from harness import Stack
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.scan import Scan
+from rejoinder.text.messages import Turn
 from rejoinder_build.readers import read_corpus
 
 SIZES = {"10k": 10_000, "83k": None, "1m": 1_000_000}
@@ -103,7 +104,7 @@ def by_store(bench, conversations):
 def by_length(bench, conversations):
     """Long conversations are validation ones laid end to end, so their topic keeps changing."""
     release = bench.release("sgd")
-    stream = [turn for calls in conversations for turn in [*calls[-1], ("assistant", "Bye.")]]
+    stream = [turn for calls in conversations for turn in [*calls[-1], Turn("assistant", "Bye.")]]
     for length in (2, 20, 200):
         starts = range(0, 20 * 200, 200)
         scripts = [[stream[start : start + end] for end in range(1, length, 2)] for start in starts]

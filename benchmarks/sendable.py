@@ -29,6 +29,7 @@ from benchmarks.common import Bench, time_in_turn
 from benchmarks.template_peers import BiEncoder, Neighbours
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
+from rejoinder.text.messages import Turn
 from rejoinder.text.placeholders import PLACEHOLDER
 from rejoinder_build.pipeline import BuildConfig, prepare
 from rejoinder_build.readers import read_corpus
@@ -56,13 +57,17 @@ def conversations_in(path):
         yield from (json.loads(line)["messages"] for line in lines)
 
 
+def turns_of(messages):
+    return [Turn(each["role"], each["content"], each.get("name", "")) for each in messages]
+
+
 def calls_in(messages):
-    turns = [(message["role"], message["content"]) for message in messages]
-    opening = next((n for n, (role, _) in enumerate(turns) if role == "user"), len(turns))
+    turns = turns_of(messages)
+    opening = next((n for n, turn in enumerate(turns) if turn.role == "user"), len(turns))
     return [
-        Call(Request(turns[:place]), text, messages[place].get("label"))
-        for place, (role, text) in enumerate(turns)
-        if role == "assistant" and place > opening
+        Call(Request(turns[:place]), turn.text, messages[place].get("label"))
+        for place, turn in enumerate(turns)
+        if turn.role == "assistant" and place > opening
     ]
 
 
@@ -110,7 +115,7 @@ class Judge:
         offered = [words(text) for text, _ in suggestions]
         narrowed = suggest(call.request._replace(draft=call.sent.lstrip()[:3]))
         unexplained = set().union(*offered) - self._fixed
-        unexplained.difference_update(*(words(text) for _, text in call.request.turns))
+        unexplained.difference_update(*(words(turn.text) for turn in call.request.turns))
         return (
             offered[:1] == [sent],
             sent in offered,
@@ -133,8 +138,10 @@ def files_of(bench, part):
 def measure(bench, judge, part):
     files = files_of(bench, part)
     release = LocalRelease(bench.build(part, *files, keep_all=False))
-    prepared = prepare(BuildConfig(read_corpus(files)))
-    peers = {name: kind(prepared, release.index) for name, kind in PEERS.items()}
+    # On a CPU, fine-tuning on all of STAR would take hours.
+    kinds = PEERS if part == f"star-{FEW}" else {}
+    prepared = kinds and prepare(BuildConfig(read_corpus(files)))
+    peers = {name: kind(prepared, release.index) for name, kind in kinds.items()}
 
     def ours(request):
         return [(s.reply.text, s.confidence) for s in release.respond(request).suggestions]
@@ -151,9 +158,8 @@ def measure(bench, judge, part):
 
     report("rejoinder", ours)
     for name, peer in peers.items():
-        contexts = [peer.context(call.request.turns) for call in judge.calls]
-        vectors = dict(zip(contexts, peer.encoder.embed_all(contexts), strict=True))
-        report(name, partial(peer.suggest, embed=vectors.__getitem__), last_turns=peer.window)
+        suggest = peer.prepared_for([call.request for call in judge.calls])
+        report(name, suggest, last_turns=peer.window)
 
 
 if __name__ == "__main__":

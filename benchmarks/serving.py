@@ -22,7 +22,7 @@ def get(path):
 
 
 def respond(turns):
-    body = json.dumps({"messages": [{"role": role, "content": text} for role, text in turns]})
+    body = json.dumps({"messages": [{"role": role, "content": text} for role, text, *_ in turns]})
     head = "POST /respond HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 

@@ -45,7 +45,7 @@ class Load:
     async def _call(self, edge, turns, reports):
         self.tally["calls"] += 1
         started = time.perf_counter()
-        answer = await edge.respond([{"role": role, "content": text} for role, text in turns])
+        answer = await edge.respond([{"role": role, "content": text} for role, text, *_ in turns])
         self.latencies.append(1000 * (time.perf_counter() - started))
         self.tally["degraded"] += answer.degraded
         # Of additions, since these are the replies that every release has.

@@ -7,6 +7,8 @@ prior. They train and embed in bulk on a CUDA device if there is one.
 import copy
 import math
 import os
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -20,17 +22,16 @@ from transformers import AutoModel, AutoTokenizer
 
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.read import read
-from rejoinder_build.corpus import Conversation, Source, Turn
-from rejoinder_build.replies.dialogues import as_read
+from rejoinder.retrieval.transcript import Transcript
 from rejoinder_build.replies.priors import POPULARITY_WEIGHT
-from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
+from rejoinder_build.training.loop import DEVICE, low_precision, shuffled_batches, train
 from rejoinder_build.training.model_files import ENGLISH, find_model
 
-MAX_TOKENS = 128
+MAX_TOKENS = 64
 NEIGHBOURS = 40
 WINDOWS = (1, 2, 4)  # of last turns; the neighbours take the best, on a tenth of the logs
-TUNED_WINDOW = 8
-EPOCHS, BATCH, RATE, SHARPNESS = 4, 64, 1e-4, 20
+TUNED_WINDOW = 4
+EPOCHS, BATCH, RATE, SHARPNESS = 3, 32, 1e-4, 20
 
 
 class Example(NamedTuple):
@@ -95,14 +96,16 @@ class Peer:
     window: int
 
     def __init__(self, prepared, index):
-        self.encoder, self.rows = Encoder(), prepared.replies.rows
-        self._index, self._status_keys = index, prepared.schema.status_keys
-        self._records = [row.reply() for row in self.rows]
+        self.encoder, self._index = Encoder(), index
+        self._versions = defaultdict(list)
+        for row in prepared.replies.rows:
+            self._versions[row.text].append(row)
+        self.rows = [versions[0] for versions in self._versions.values()]
         self.log_counts = np.array([row.prior / POPULARITY_WEIGHT for row in self.rows], np.float32)
-        numbers = {row: number for number, row in enumerate(self.rows)}
+        numbers = {text: number for number, text in enumerate(self._versions)}
         self.fit(
             [
-                Example([turn.text for turn in dialogue.turns[:place]], numbers[row])
+                Example([turn.text for turn in dialogue.turns[:place]], numbers[row.text])
                 for dialogue in prepared.dataset.training
                 for place, row in dialogue.sent.items()
                 if place
@@ -117,9 +120,16 @@ class Peer:
         raise NotImplementedError
 
     def context(self, turns):
-        conversation = Conversation([Turn(*turn, Source("", 0)) for turn in turns])
-        [dialogue] = as_read([conversation], self._status_keys)
-        return joined([turn.text for turn in dialogue.turns], self.window)
+        transcript = Transcript(self._index.schema, turns)
+        return joined(
+            [transcript.as_read(n, turn.text) for n, turn in enumerate(turns)], self.window
+        )
+
+    def prepared_for(self, requests):
+        """`suggest`, with the contexts of these requests embedded in bulk."""
+        contexts = [self.context(request.turns) for request in requests]
+        vectors = dict(zip(contexts, self.encoder.embed_all(contexts), strict=True))
+        return partial(self.suggest, embed=vectors.__getitem__)
 
     def suggest(self, request, embed):
         """The three best that may be offered here, filled in, each with a confidence."""
@@ -128,8 +138,9 @@ class Peer:
         fill, offered = Filler(self._index, request, read(self._index, spoken)), {}
         left = weights.sum()
         for row in np.argsort(-weights):
-            if record := fill(self._records[row]):
-                offered.setdefault(record.text, weights[row])
+            versions = (each.reply() for each in self._versions[self.rows[row].text])
+            if reply := next(filter(None, map(fill, versions)), None):
+                offered.setdefault(reply.text, weights[row])
                 if len(offered) == 3:
                     break
             else:
@@ -162,18 +173,22 @@ class Neighbours(Peer):
 
 
 class BiEncoder(Peer):
-    """Fine-tuned, with a softmax over all of the templates."""
+    """Fine-tuned, with a softmax over the templates of each batch."""
 
     window = TUNED_WINDOW
 
     def fit(self, examples):
         contexts, replies = contexts_of(examples, self.window), [row.text for row in self.rows]
         templates = torch.tensor([each.template for each in examples])
-        encode, prior = self.encoder.encode, torch.tensor(self.log_counts, device=DEVICE)
+        encode = self.encoder.encode
 
         def loss(batch):
-            cosines = encode([contexts[row] for row in batch.tolist()]) @ encode(replies).T
-            return F.cross_entropy(SHARPNESS * cosines + prior, templates[batch].to(DEVICE))
+            # The batch's own replies are its rivals, and the common ones are there more often.
+            rivals, right = templates[batch].unique(return_inverse=True)
+            with low_precision():
+                said = encode([contexts[row] for row in batch.tolist()])
+                cosines = said @ encode([replies[row] for row in rivals.tolist()]).T
+            return F.cross_entropy(SHARPNESS * cosines.float(), right.to(DEVICE))
 
         torch.manual_seed(0)
         steps = EPOCHS * math.ceil(len(examples) / BATCH)

@@ -23,7 +23,7 @@ VALUE = re.compile(r"(?<=[^.?!] )[A-Z][a-z]{2,}|\d+")
 def marks(case, reply):
     offered, sent = words_of(reply), words_of(case.expected)
     shared = (Counter(offered) & Counter(sent)).total()
-    said = " ".join(text for _, text in case.request.turns).lower()
+    said = " ".join(turn.text for turn in case.request.turns).lower()
     is_foreign = any(not re.search(rf"\b{value.lower()}\b", said) for value in VALUE.findall(reply))
     return offered == sent, 2 * shared / (len(offered + sent) or 1), is_foreign
 

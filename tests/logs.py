@@ -10,11 +10,11 @@ from rejoinder.release.overlay import Overlay
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.read import Message
-from rejoinder.text.normalising import normalise
-from rejoinder_build.training.base_model import ENGLISH, BaseModel
 from rejoinder.text.messages import Turn as Sent
+from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Answer, Conversation, Corpus, Source, Turn
 from rejoinder_build.pipeline import BuildConfig, prepare
+from rejoinder_build.training.base_model import ENGLISH, BaseModel
 
 SOURCE = Source("log.jsonl", 1)
 NAMES = ["Ada", "Bram", "Chloe", "Devika", "Elif", "Femi", "Greta", "Hugo", "Imani", "Jonas"]

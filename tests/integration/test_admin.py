@@ -19,7 +19,7 @@ from rejoinder.release.cluster import Reply
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.packing import unpack
-from rejoinder.release.rules import Fact, Origin, Rules
+from rejoinder.release.rules import Expected, Rules, Source
 from rejoinder.release.usage import Usage, read_usage
 from rejoinder_cli.admin import Admin
 
@@ -176,14 +176,14 @@ def test_an_addition_outlives_logs_that_had_it_for_a_while(shop):
 
 
 def test_a_logged_template_keeps_its_conditions_when_it_gains_an_example(shop):
-    rules = Rules({"eta": [Origin("field", "eta", "")]}, [[Fact("latest", "eta", "exists")]], True)
+    rules = Rules({"eta": [Source("field", "eta")]}, (Expected(tools=("track",)),), is_learnt=True)
     template = Entry("due", "It is due {eta}.", {}, "logs.jsonl", 9, logged=True).with_rules(rules)
     shop.publish(*SHOP, template)
     shop.change("due", examples=["When will it come?"])
     for source in ([*SHOP, template], SHOP):
         shop.publish(*source)
         [row] = shop.overlay().answers.replies()
-        assert row.rules._replace(never_after=()) == rules
+        assert row.rules == rules
 
 
 def test_publish_lists_edits_that_hide_a_changed_source_until_they_are_settled(shop):

@@ -84,7 +84,7 @@ def test_an_edge_serves_the_papers_methods_and_edits_to_them(paper_release, stac
     edge, local = stack.edge(server), LocalRelease(paper_release)
     for call in calls(conversations(9, seed=2)):
         answer = edge.respond(call, min_confidence=0)
-        outcome, needed = local.trace(Request([(m["role"], m["content"]) for m in call], 3, 0))
+        outcome, needed = local.trace(Request([Turn(m["role"], m["content"]) for m in call], 3, 0))
         assert [reply["id"] for reply in answer["replies"]] == [
             s.reply.id for s in outcome.suggestions
         ]

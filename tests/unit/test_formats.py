@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, label_ranking_average_preci
 
 from rejoinder.release.calibration import Calibration
 from rejoinder.release.cluster import Cluster, Reply
-from rejoinder.release.rules import NO_RULES, Fact, Origin, Rules
+from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, Source
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
 from rejoinder.text.normalising import closing_question, normalise, reply_id
 from rejoinder.text.spans import letters_of, tokens_of, words_of
@@ -18,12 +18,12 @@ from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 BETWEEN_REPLIES = Likeness(cosine=0.92, shared_words=0.7)
 
 seeds = st.integers(0, 2**32 - 1)
-origins, facts = (st.lists(st.builds(kind), max_size=2) for kind in (Origin, Fact))
+conditions = st.lists(st.tuples(st.text(), st.tuples(st.text())), max_size=2).map(tuple)
 rules = st.just(NO_RULES) | st.builds(
     Rules,
-    bindings=st.dictionaries(st.text(), origins, max_size=2),
-    requires=st.lists(facts, max_size=2),
-    never_after=st.just(["declines"]),
+    sources=st.dictionaries(st.text(), st.lists(st.builds(Source), max_size=2), max_size=2),
+    records=st.tuples(st.builds(Expected, age=st.sampled_from(Age), fields=conditions)),
+    never_after=st.just(("declines",)),
 )
 records = st.one_of(
     st.builds(

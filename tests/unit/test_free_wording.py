@@ -14,7 +14,11 @@ from rejoinder_build.replies.review import review_rows
 
 
 def place(n, garden=True):
-    return {"title": f"Bistro {chr(65 + n % 26)}{'io' * (1 + n // 26)}", "tel": f"55{n}-01", "garden": garden}
+    return {
+        "title": f"Bistro {chr(65 + n % 26)}{'io' * (1 + n // 26)}",
+        "tel": f"55{n}-01",
+        "garden": garden,
+    }
 
 
 def conversation(n):
@@ -44,7 +48,12 @@ def desk():
     return offers([*map(conversation, range(60))])
 
 
-HITS = {"hits": [{"title": t, "tel": f"{n}{n}{n}-99", "garden": n == 2} for n, t in enumerate(["Ash", "Birch", "Cedar"], 1)]}
+HITS = {
+    "hits": [
+        {"title": t, "tel": f"{n}{n}{n}-99", "garden": n == 2}
+        for n, t in enumerate(["Ash", "Birch", "Cedar"], 1)
+    ]
+}
 OFFERED = "Dinner?", HITS, "A: I found 3 places. How about Ash?"
 SECOND = *OFFERED, "What else?", "A: There is also Birch."
 
@@ -105,7 +114,11 @@ def test_a_confirmation_can_take_its_values_from_the_calls_arguments():
 
     rooms = ["Oak", "Elm", "Fir", "Yew", "Bay", "Box"]
     logs = [
-        log(f"The usual, {room}ish", held(n + 12, f"{room} Hall"), f"A: I am holding {room} Hall for {n + 12}.")
+        log(
+            f"The usual, {room}ish",
+            held(n + 12, f"{room} Hall"),
+            f"A: I am holding {room} Hall for {n + 12}.",
+        )
         for n, room in enumerate(rooms)
     ]
     assert offers(logs)("The usual", held(40, "Ivy Hall")) == {"I am holding Ivy Hall for 40."}
@@ -119,7 +132,10 @@ def test_rare_wording_teaches_its_group_and_is_never_offered():
 
 
 def test_replies_that_read_alike_stay_apart_if_they_are_sent_at_other_times():
-    up, down = "I have moved your booking to a later day.", "I have moved your booking to an earlier day."
+    up, down = (
+        "I have moved your booking to a later day.",
+        "I have moved your booking to an earlier day.",
+    )
     logs = [log(f"Please push it back, {n}", f"A: {up}") for n in range(9)]
     logs += [log(f"Can we come sooner, {n}?", f"A: {down}") for n in range(6)]
     assert len({row.text for row in kept(logs).values()}) == 2
@@ -128,7 +144,11 @@ def test_replies_that_read_alike_stay_apart_if_they_are_sent_at_other_times():
 def small_desk():
     endings = ["now", "at once", "for you", "straight away", "as asked", "then"]
     return [
-        log(f"Drop it, {n}", {"ref": f"R{n}7", "dropped": True}, f"A: I have dropped booking R{n}7 {ending}.")
+        log(
+            f"Drop it, {n}",
+            {"ref": f"R{n}7", "dropped": True},
+            f"A: I have dropped booking R{n}7 {ending}.",
+        )
         for n, ending in enumerate(endings)
     ]
 
@@ -137,7 +157,9 @@ def test_the_sheet_has_one_row_for_a_group_and_an_approved_row_keeps_its_conditi
     [row] = review_rows(prepared(small_desk()).replies.held_back, [])
     assert int(row["turns"]) == 6
     reworded = "Booking {ref} is off."
-    offered = offers(small_desk(), [Answer(reworded, SOURCE, logged_as=row["other wordings"].splitlines())])
+    offered = offers(
+        small_desk(), [Answer(reworded, SOURCE, logged_as=row["other wordings"].splitlines())]
+    )
     assert offered("Drop it", {"ref": "R900", "dropped": True}) == {"Booking R900 is off."}
     assert not offered("Drop it", {"ref": "R900", "dropped": False})
     assert not offered("Drop it")
@@ -146,7 +168,12 @@ def test_the_sheet_has_one_row_for_a_group_and_an_approved_row_keeps_its_conditi
 def test_a_build_says_what_is_covered_and_what_would_raise_it():
     replies = prepared(small_desk() + sent("Hello there.", 6)).replies
     report = "\n".join(coverage_report(replies, Path("sheet.csv")))
-    for part in ("50% of 12", "0% of the 6 that state a value", "100% of the 6 others", "sheet.csv"):
+    for part in (
+        "50% of 12",
+        "0% of the 6 that state a value",
+        "100% of the 6 others",
+        "sheet.csv",
+    ):
         assert part in report
 
 

@@ -40,7 +40,10 @@ def desk():
             log(asked, {"error": "no such parcel"}, f"A: I cannot find parcel {number}."),
             log(
                 f"Any boxes, size {n}?",
-                {"boxes": [{"name": f"{van} box", "left": 21 + n, "cents": 150 + n}], "currency": "eur"},
+                {
+                    "boxes": [{"name": f"{van} box", "left": 21 + n, "cents": 150 + n}],
+                    "currency": "eur",
+                },
                 f"A: Yes, {name}: we have {21 + n} of the {van} box, at €1.5{n}.",
                 **known,
             ),

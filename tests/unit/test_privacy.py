@@ -3,8 +3,8 @@
 import pytest
 
 from logs import NAMES, kept, log, prepared, sent
-from rejoinder_build.replies.privacy import MIN_CUSTOMERS, CommonRuns
 from rejoinder.text.spans import words_of
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS, CommonRuns
 from rejoinder_build.vocabulary import detect_language, frequent_words
 
 PRIVATE = "I am so sorry to hear about your divorce"

@@ -11,6 +11,7 @@ from rejoinder.retrieval.additions import addition_rows
 from rejoinder.retrieval.faq import match_faq
 from rejoinder.retrieval.read import read
 from rejoinder.text.details import details_of
+from rejoinder.text.messages import Turn
 from rejoinder.text.normalising import normalise
 from rejoinder.text.stance import rejects
 from rejoinder.vectors import stack
@@ -28,7 +29,7 @@ def index(example_release):
 
 def message(index, *texts):
     roles = ("assistant" if text.startswith("A: ") else "user" for text in texts)
-    return read(index, [(r, t.removeprefix("A: ")) for r, t in zip(roles, texts, strict=True)])
+    return read(index, [Turn(r, t.removeprefix("A: ")) for r, t in zip(roles, texts, strict=True)])
 
 
 def offered(index, *texts):

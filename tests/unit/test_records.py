@@ -22,7 +22,9 @@ values = st.recursive(
 
 
 def record_of(result, place=0):
-    return Result(Turn("tool", result if isinstance(result, str) else json.dumps(result))).record(place)
+    return Result(Turn("tool", result if isinstance(result, str) else json.dumps(result))).record(
+        place
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,13 +15,14 @@ from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
 from rejoinder.release.overlay import Overlay
-from rejoinder.release.rules import Fact, Rules, Schema
+from rejoinder.release.rules import Expected, Rules, Schema
 from rejoinder.release.thresholds import CURRENT, RANKING
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.decide import Decider
 from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.faq import FaqMatches
 from rejoinder.retrieval.fill import Filler
+from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.narrowing import possible_rows
 from rejoinder.retrieval.pipeline import advance, respond
@@ -81,10 +82,10 @@ def index_of(*rows, priors=None, **changes):
         newcomer_bonus=0,
     )
     manifest = Manifest(
-        format_version=2, base_model="", replies=len(rows), threshold=0.06, thresholds=CURRENT,
+        format_version=3, base_model="", replies=len(rows), threshold=0.06, thresholds=CURRENT,
         ranking=RANKING, gate=BLOB, answers=faq, conversations=stored, catalogue=[BLOB.sha256],
     )  # fmt: skip
-    encoder, schema = ConversationEncoder(bag, bag.tokens), Schema({"status"}, frozenset(), {})
+    encoder, schema = ConversationEncoder(bag, bag.tokens), Schema(frozenset(["status"]))
     parts = Tracker(encoder, None, 0), cluster_of(*rows, priors=priors), IdentifierRouter()
     store = replace(Conversations(stored, encoder, *parts, NoReranker(), False, schema), **changes)
     known = InputFilter.of(trigrams_of([*WORDS, "my", "and", "where", "is"]), [], stack([]))
@@ -100,7 +101,9 @@ def offered(index, *said, **fields):
 
 def encoded(index, *said):
     message = read(index, [turn for turn in turns(*said) if turn[0] != "tool"])
-    return encode(index, index.conversations, turns(*said), message)
+    return encode(
+        index, index.conversations, turns(*said), message, Grounds(index.schema, turns(*said), {})
+    )
 
 
 LOOK_UP = ("My parcel", {"status": "shipped", "eta": "Friday"}, "A: It comes on Friday.", "Friday?")
@@ -205,8 +208,9 @@ def decided(answers, replies, scale=None, **fields):
         return [Match(Reply(f"{name}{n}", f"{name}{n}", {}), each) for n, each in enumerate(scores)]
 
     faq = FaqMatches(matches("answer", answers), max(answers, default=-1))
-    found = Found(iter(matches("logged", replies)), [], 0)
-    decider = Decider(index, request, message, Filler(index, request, message))
+    fill = Filler(index, request, message)
+    found = Found(iter([m for m in matches("logged", replies) if fill(m.reply)]), [], 0)
+    decider = Decider(index, request, message, fill)
     return {
         s.reply.id: s.confidence for s in decider.decide(faq, encoded(index, "parcel"), [found])
     }
@@ -236,7 +240,10 @@ def test_an_unsure_answer_that_is_ahead_of_a_logged_reply_is_not_left_out_for_it
 
 
 def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
-    index, rules = index_of("parcel"), Rules(requires=[[Fact("latest", "status", "is", "shipped")]])
+    index, rules = (
+        index_of("parcel"),
+        Rules(records=(Expected(fields=(("status", ("shipped",)),)),)),
+    )
     for said, is_offered in ((LOOK_UP[:1], False), (LOOK_UP[:2], True)):
         fill = Filler(index, Request(turns(*said)), read(index, turns(said[0])))
         assert bool(fill.fill(Reply("id", "It has left.", {}, rules))) == is_offered

@@ -9,6 +9,11 @@ import { replyLink, sourceOf } from "./labels.js";
 import { get, server } from "./server.js";
 import { toast } from "./toast.js";
 
+function describe({ tool, fields }) {
+  const values = Object.entries(fields).map(([key, value]) => `${key.split(".*.").at(-1)}: ${value ?? "none"}`);
+  return [tool ? ["the result of ", words(tool)] : "the result", " (", words(values.join(", ")), ")"];
+}
+
 export class Trial {
   #silence = box("task stack tight");
   #greeting = new Task(server);
@@ -40,10 +45,11 @@ export class Trial {
     else this.#greeting.run((signal) => get("releases", {}, signal));
   }
 
-  #why({ reply, by_question, example }) {
+  #why({ reply, by_question, example, records }) {
     let reason = "It suits the conversation so far.";
     if (by_question) reason = example ? ["Matched the example “", words(example), "”."] : "It matches the customer's message.";
-    return box("why", hint(reason, ` ${sourceOf(reply)}.`), box("row",
+    const reported = records.map((record) => [" It reports ", describe(record), "."]);
+    return box("why", hint(reason, reported, ` ${sourceOf(reply)}.`), box("row",
       button("Edit", () => this.#edit(reply), { className: "quiet" }),
       button("Wrong reply?", () => this.#correct(reply), { className: "quiet" })));
   }
@@ -52,10 +58,12 @@ export class Trial {
     this.#answer = answer;
     if (!answer) return fill(this.#silence);
     this.#greeting.cancel();
-    const { replies, reason, runners_up: [nearest], removed, threshold } = answer;
+    const { replies, reason, runners_up: [nearest], removed, threshold, ruled_out } = answer;
     const link = (reply) => replyLink(reply, () => this.#edit(reply));
     return fill(this.#silence,
       removed && hint("A removed reply would have come first: ", link(removed)),
+      ruled_out.map(({ text, cause, record }) =>
+        hint("“", words(text), `” was ruled out by `, describe(record), `: ${cause}.`)),
       reason === "poor_match" && nearest && !removed && hint(
         `The nearest reply has ${percent(nearest.confidence)} confidence, and needs ${percent(threshold)}: `,
         link(nearest.reply)),

@@ -6,14 +6,10 @@ from functools import lru_cache
 from rejoinder.text.spans import words_of
 from rejoinder.text.value_formats import NUMBER
 
-NOTHING, TEXT, POSITIVE, SEVERAL, NEGATIVE = (
-    "<nothing>",
-    "<text>",
-    "<positive>",
-    "<2+>",
-    "<negative>",
-)
-ZERO, FLAGS = "0", ("true", "false")
+NOTHING, TEXT, ZERO = "<nothing>", "<text>", "0"
+POSITIVE, SEVERAL, NEGATIVE = "<positive>", "<2+>", "<negative>"
+SORTS = frozenset([NOTHING, TEXT, ZERO, POSITIVE, SEVERAL, NEGATIVE])
+FLAGS = "true", "false"
 CONTAINS = "~"  # before a phrase that the value must have
 
 _READ_WORDS = 30

@@ -42,7 +42,6 @@ class Meaning:
     uses: list[Use] = field(default_factory=list)
     whole: list[Wording] = field(default_factory=list)
     versions: list[Version] = field(default_factory=list)
-    ties: Ties | None = None
     does: object = None  # shared with those that differ from it only in their wording
     # Turns that did this and something more. They too show when to send it.
     partial: list[Use] = field(default_factory=list)
@@ -112,7 +111,7 @@ class Composer:
         if not (meaning.whole or any(map(self._worded, uses))):
             return
         usage = learnt.usage([learnt.turns[use] for use in uses])
-        meaning.ties = ties = usage.ties
+        ties = usage.ties
         whole = []
         for wording in meaning.whole:
             rules, metadata = learnt.rules(wording, usage), self._whole_metadata(wording)

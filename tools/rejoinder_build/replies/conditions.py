@@ -27,7 +27,7 @@ _NEARLY_ALWAYS = 0.9
 # A state with less than this share of the uses, and this share of the usual rate, is a mistake.
 _MEANT, _RARE = 0.25, 0.1
 _MOST_LET_THROUGH = 0.95  # a condition that rules out fewer calls says too little
-_CHANCE = 0.01
+_CHANCE = 0.001
 _QUOTED = 0.25  # agents state a value in this share of the conversations, and a status in fewer
 _REPEATED_SHARE = 0.01
 _TOOL = ""  # stands for a key, beside a tool's name
@@ -136,9 +136,7 @@ class RecordConditions:
             stated = stated_keys(taken[number])
             fields = tuple(self._conditions(records, stated, ties.states[number], shared))
             if is_claim and is_news and not number:
-                fields += tuple(
-                    (k + AS_ASKED, (states.NOTHING, "true")) for k in sorted(self.asked_keys)
-                )
+                fields += tuple(self._as_asked(records))
             known = tuple(sorted(tool for tool in tools if tool and tool in self.public))
             if not records or not all(own for _, own in fields) or (all(tools) and not known):
                 return None
@@ -212,6 +210,12 @@ class RecordConditions:
                 yield key, tuple(sorted({*sorts, states.TEXT, states.NOTHING}))
             elif sorts == {states.TEXT} and key not in self.quoted:
                 yield from self._words(records, key)
+
+    def _as_asked(self, records: Sequence[Record]) -> Iterator[Condition]:
+        for key in sorted(key + AS_ASKED for key in self.asked_keys):
+            others = sum(record.fields.get(key) == "false" for record in records)
+            if others < max(_MEANT * len(records), MIN_CUSTOMERS):
+                yield key, (states.NOTHING, "true")
 
     def _words(self, records: Sequence[Record], key: str) -> Iterator[Condition]:
         """Prose can differ in every result, and still always say "placed"."""

@@ -10,6 +10,7 @@ from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import NO_RULES, Rules, Schema, Source
 from rejoinder.text.normalising import reply_id
 from rejoinder.text.records import EACH
+from rejoinder.text.states import SORTS
 from rejoinder_build.corpus import Answer
 from rejoinder_build.replies.composing import Composer, Meaning, Version
 from rejoinder_build.replies.conditions import (
@@ -108,7 +109,7 @@ def _as_written(replies: Replies, logs: Logs, approved_only: bool) -> list[Row]:
             rows[key].uses.append(use)
             replies.taught[use] = rows[key]
         replies.turns[False, key in rows] += 1
-    conditions, tied = RecordConditions(logs.uses, {}), set[str]()
+    conditions = RecordConditions(logs.uses, {})
     used = [row for row in rows.values() if row.uses]
     for row in used:
         if row.entry.logged:
@@ -118,10 +119,9 @@ def _as_written(replies: Replies, logs: Logs, approved_only: bool) -> list[Row]:
         rules = Rules(failures=conditions.failures(row.uses))
         if len({use.customer for use in row.uses}) >= MIN_CUSTOMERS:
             ties = conditions.ties([(use, ()) for use in row.uses])
-            tied.update(*ties.states)
             rules = replace(rules, records=conditions.expected(row.uses, (), (), ties) or ())
         row.rules = _in_dialogue(rules, row.uses)
-    replies.schema = _schema(logs, used, conditions, tied, {}, [])
+    replies.schema = _schema(logs, used, conditions, {}, [])
     return used
 
 
@@ -132,12 +132,11 @@ def _as_learnt(
     logged_as: Mapping[str, Sequence[str]],
     approved_only: bool,
 ) -> list[list[Row]]:
-    alike, covered, tied = [], set[Use](), set[str]()
+    alike, covered = [], set[Use]()
     for meaning in Composer(learnt, approved_only).meanings():
         alike.append(rows := [*_rows_of(meaning, logs)])
         replies.taught |= dict.fromkeys([*meaning.uses, *meaning.partial], rows[0])
         covered.update(meaning.uses)
-        tied.update(*meaning.ties.states if meaning.ties else ())
     # A sentence that was approved from the review sheet may only ever be part of a reply.
     approved = (wording.entry for group in learnt.groups for wording in group if wording.entry)
     replies.logged_answers = {entry.id for entry in approved if logged_as[entry.id]}
@@ -155,7 +154,7 @@ def _as_learnt(
     replies.held_back.sort(key=lambda each: -len(each.uses))
     stated = [source for own in learnt.sources.values() for source in own]
     rows = [row for own in alike for row in own]
-    replies.schema = _schema(logs, rows, learnt.conditions, tied, learnt.cues, stated)
+    replies.schema = _schema(logs, rows, learnt.conditions, learnt.cues, stated)
     return alike
 
 
@@ -200,7 +199,6 @@ def _schema(
     logs: Logs,
     rows: Sequence[Row],
     conditions: RecordConditions,
-    tied: set[str],
     cues: Mapping[str, frozenset[str]],
     stated: Sequence[Source],
 ) -> Schema:
@@ -216,10 +214,18 @@ def _schema(
         if not row.entry.logged and row.rules != NO_RULES:
             rules[row.entry.id].append(row.rules)
     roles = {s.key for row in rows for own in row.rules.sources.values() for s in own}
+    statuses = {
+        key
+        for row in rows
+        if len(row.uses) >= MIN_CUSTOMERS
+        for expected in row.rules.records
+        for key, own in expected.fields
+        if not (SORTS.issuperset(own) or key.endswith(AS_ASKED))
+    }
     counts = {name for name in names if name.endswith(EACH)}
     return replace(
         logs.schema,
-        status_keys=frozenset(counts | tied),
+        status_keys=frozenset(counts | statuses - conditions.quoted),
         names=names,
         asked_keys=asked,
         forms={

@@ -1,0 +1,62 @@
+"""What version 0.3.0 stored opens whole, and keeps to one record. See fixtures/README.md."""
+
+import json
+import tarfile
+from types import SimpleNamespace
+
+import pytest
+from test_format_1 import assert_replies
+
+from harness import ROOT, chat, free_port
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    with tarfile.open(ROOT / "tests/fixtures/format-2.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def server(module_stack, stored):
+    return module_stack.server(stored / "store")
+
+
+@pytest.fixture(scope="module")
+def edge(module_stack, server):
+    return module_stack.edge(server)
+
+
+def assert_offers(edge, expected):
+    for call, texts in zip(expected["calls"], expected["texts"], strict=True):
+        assert sorted(edge.texts(**call)) == texts
+
+
+def test_a_store_keeps_its_replies_their_conditions_and_its_edits(server, edge, expected):
+    assert server.release().startswith(expected["build"])
+    assert_replies(server, expected)
+    assert_offers(edge, expected)
+
+
+def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
+    nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
+    assert_offers(stack.edge(nowhere, "--cache-dir", stored / "edge-cache"), expected)
+
+
+def test_it_mixes_no_records_and_reports_no_success_after_an_error(edge):
+    def news(*results, **flags):
+        parts = [{"type": "tool_result", "content": json.dumps(each), **flags} for each in results]
+        messages = [*chat("Where is my order?"), {"role": "user", "content": parts}]
+        texts = edge.texts(messages, top_k=100, min_confidence=0, variables={"name": "Ada"})
+        return [text for text in texts if text.startswith("Good news")]
+
+    shipped = {"order": 11111, "status": "shipped", "carrier": "DHL", "eta": "Friday"}
+    assert news(shipped)
+    assert not news(shipped, shipped | {"order": 22222, "eta": None})
+    assert not news(shipped, is_error=True)
