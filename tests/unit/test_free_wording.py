@@ -25,11 +25,12 @@ def conversation(n):
     rng = random.Random(n)
     hits = [place(rng.randrange(60) * 5 + k, rng.random() < 0.5) for k in range(2 + n % 4)]
     first, second, party, hour = hits[0], hits[1], 2 + n % 7, 1 + n % 11
+    opener = rng.choice(["Okay. ", "Right. ", ""])
     garden = "Yes, it has a garden." if second["garden"] else "No, it has no garden."
     return log(
         f"Somewhere to eat, {n}",
         {"hits": hits},
-        f"A: {rng.choice(['Okay. ', 'Right. ', ''])}I found {len(hits)} places. How about {first['title']}?",
+        f"A: {opener}I found {len(hits)} places. How about {first['title']}?",
         "What else is there?",
         f"A: There is also {second['title']}.",
         "And its phone number?",
@@ -126,7 +127,7 @@ def test_a_confirmation_can_take_its_values_from_the_calls_arguments():
 
 def test_rare_wording_teaches_its_group_and_is_never_offered():
     usual, rare = "Is there anything else I can help with?", "Anything else that I might help with?"
-    replies = prepared(sent(usual, 5) + [log("Ta", f"A: {rare}")]).replies
+    replies = prepared([*sent(usual, 5), log("Ta", f"A: {rare}")]).replies
     assert [row.entry.text for row in replies.rows] == [usual]
     assert len(replies.taught) == 6
 

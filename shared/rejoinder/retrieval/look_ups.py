@@ -107,7 +107,7 @@ class _LookUp:
 
 
 class LookUps:
-    """A newer result takes the place of any like it, whole, until the customer goes back to that."""
+    """A newer result takes the place of any like it, whole, unless the customer goes back."""
 
     def __init__(self, spell: Spell) -> None:
         self._spell = spell

@@ -1,4 +1,4 @@
-"""The values in a text that can be told by their shape: times, dates, amounts, numbers and names."""
+"""Values that can be told by their shape: times, dates, amounts, numbers and names."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -24,10 +24,13 @@ _MONTH = (
 _DAY = r"\d\d?(?:st|nd|rd|th)"
 _SHAPED = re.compile(
     rf"(?<!\w)(?:(?P<{TIME}>(?:half|(?:a )?quarter) (?:past|to) {_HOUR}{_DAYTIME}?"
-    rf"|{_HOUR}(?:[:.]\d\d)?(?: ?[ap]\.?m\b| o.?clock{_DAYTIME}?|{_DAYTIME})|\d\d?:\d\d|noon|midnight)"
+    rf"|{_HOUR}(?:[:.]\d\d)?(?: ?[ap]\.?m\b| o.?clock{_DAYTIME}?|{_DAYTIME})"
+    r"|\d\d?:\d\d|noon|midnight)"
     rf"|(?P<{DATE}>{_MONTH} (?:the )?(?:{_DAY}|\d\d?)|(?:the )?(?:{_DAY}|\d\d?) (?:of )?{_MONTH}"
-    rf"|(?:the )?{_DAY}(?: of (?:this|next) month)?|(?:the )?day after tomorrow|tomorrow|today|tonight"
-    r"|(?:(?:this|next) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day(?: (?:of )?(?:this|next) week)?"
+    rf"|(?:the )?{_DAY}(?: of (?:this|next) month)?"
+    r"|(?:the )?day after tomorrow|tomorrow|today|tonight"
+    r"|(?:(?:this|next) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"(?: (?:of )?(?:this|next) week)?"
     r"|\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{2,4})"
     rf"|(?P<{AMOUNT}>[$€£¥] ?\d[\d,]{{0,15}}(?:\.\d\d)?"
     r"|\d[\d,]{0,15}(?:\.\d\d)? ?(?:dollars|bucks|euros?|pounds|€)))(?!\w)",

@@ -135,6 +135,7 @@ FORMATS: dict[str, Format] = {
     "clock": _time("h:mm a", "h a", str.lower),
     "capital_clock": _time("h:mm a", "h a"),
     "full_clock": _time("h:mm a"),
+    "bare_clock": _time("h:mm"),
 }
 
 

@@ -85,8 +85,10 @@ class Composer:
         for use in others:
             if (groups := self._groups_of(use)) not in found and len(groups) <= _MOST_SENTENCES:
                 parts = (p for n in range(len(groups) - 1, 0, -1) for p in combinations(groups, n))
-                if part := next((part for part in parts if part in found), None):
-                    found[part].partial.append(use)
+                values = {group: len(_fields(said)) for group, said in self._sentences(use).items()}
+                kept = {part: sum(map(values.__getitem__, part)) for part in parts if part in found}
+                if kept and 2 * max(kept.values()) >= sum(values.values()):
+                    found[max(kept, key=kept.__getitem__)].partial.append(use)
         return [*found.values(), *(meaning for meaning in apart if meaning.versions)]
 
     def _groups_of(self, use: Use) -> tuple[int | None, ...]:
@@ -231,6 +233,10 @@ def _suits(rules: Rules, use: Use) -> bool:
         and (not rules.records or use.failures().issubset(rules.failures))
         and use.heard.issuperset(rules.mentions)
     )
+
+
+def _fields(said: Said) -> set[Source]:
+    return {piece for piece in said.pieces if isinstance(piece, Source) and piece.kind == "field"}
 
 
 def _typed(pieces: Pieces) -> set[Source]:

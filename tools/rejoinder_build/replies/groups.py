@@ -33,7 +33,9 @@ class Kind(NamedTuple):
     asks: bool
 
     def has_more_than(self, other: "Kind") -> bool:
-        return other.values < self.values and other[1:] == self[1:]
+        """But not so many more that the other says something else."""
+        is_most = 2 * len(other.values) > len(self.values) or len(self.values) <= 2
+        return other.values < self.values and is_most and other[1:] == self[1:]
 
 
 class Grouper:

@@ -1,4 +1,4 @@
-"""Finds the words of a reply that only echo its conversation, as the "salon" of "a nice salon" does.
+"""Finds the words of a reply that echo its conversation, such as the "salon" of "a nice salon".
 
 Such a reply is offered only in a conversation that has brought those words up.
 """
@@ -29,7 +29,7 @@ class Mentions:
         } - self._grammar
 
     def echoes_in(self, said: Sequence[tuple[Use, Words]]) -> frozenset[str]:
-        """Among wordings of one thing: the "shared" of "a shared ride", where others have "luxury"."""
+        """Among wordings of one thing: the "shared" of "a shared ride", beside "luxury"."""
         counts = Counter(word for _, frame in said for word in set(frame) - self._grammar)
         both = Counter(word for use, frame in said for word in use.heard.intersection(frame))
         likely = {word for word, count in counts.items() if both[word] >= _OFTEN * count}

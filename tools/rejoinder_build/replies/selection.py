@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import NO_RULES, Rules, Schema, Source
+from rejoinder.retrieval.transcript import AS_ASKED
 from rejoinder.text.normalising import reply_id
 from rejoinder.text.records import EACH
 from rejoinder.text.states import SORTS

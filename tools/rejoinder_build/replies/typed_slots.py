@@ -1,6 +1,6 @@
 """Decides, of the names, numbers and dates that no field explains, which are values.
 
-Such a value was typed by the customer, or else the agent had it from somewhere that logs don't show.
+The customer typed such a value, or else the agent had it from a place that logs don't show.
 """
 
 import re
@@ -170,7 +170,8 @@ class _FixedWording:
             return is_settled and not is_echo
         fillings = self._fillings[setting]
         return (
-            (setting, words) in self._common
+            suspect.slot.source.key not in (TIME, DATE)  # "at 7 pm today" is mostly, not always
+            and (setting, words) in self._common
             and fillings[words] >= _MOSTLY * fillings.total()
             and self._explained[setting] < _SELDOM * fillings.total()
         )

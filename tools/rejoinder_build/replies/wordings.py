@@ -1,4 +1,4 @@
-"""Logged turns and their sentences as wordings: the same words, around values from the same places."""
+"""Turns and sentences as wordings: the same words, around values from the same places."""
 
 import unicodedata
 from collections import Counter
