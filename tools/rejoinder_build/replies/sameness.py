@@ -1,6 +1,6 @@
 """Judges, without labels, whether a suggestion does what the agent's own reply did."""
 
-import os
+
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from rejoinder.text.spans import Phrases, Words, words_of
 from rejoinder.text.states import FLAGS
 from rejoinder.text.value_formats import Style, spellings
 
-_ALIKE = float(
+_ALIKE = (
     os.environ.get("SAME", 0.6)
 )  # the cosine of two replies, once their values are named and not stated
 _SHORTEST_VALUE = 3  # characters. A shorter number is counted, but not traced to a field
