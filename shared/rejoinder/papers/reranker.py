@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rejoinder.checkpoints import with_checkpoints
 from rejoinder.models.onnx_runtime import session_of
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
@@ -33,7 +34,7 @@ class HybridReranker:
         logits = np.concatenate(
             [
                 self._session.run(["logits"], {"context": context, "candidates": part})[0]
-                for part in np.split(offered, range(_BATCH, len(offered), _BATCH))
+                for part in with_checkpoints(np.split(offered, range(_BATCH, len(offered), _BATCH)))
             ]
         )
         odds: Floats = logits[:, 1] - logits[:, 0]

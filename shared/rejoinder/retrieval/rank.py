@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rejoinder.checkpoints import with_checkpoints
 from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read
@@ -15,11 +16,13 @@ def rank(index: Index, turns: Turns, candidates: Sequence[str]) -> list[float]:
     message = read(index, [turn for turn in turns if turn[0] != "tool"])
     if store := index.conversations:
         context = encode(index, store, turns, message)
-        own = context.queries[0].cosines(stack([*map(store.encoder.reply, candidates)]))
+        vectors = stack([*map(store.encoder.reply, with_checkpoints(candidates))])
+        own = context.queries[0].cosines(vectors)
         own = store.reranker.rescore(own, context.texts, candidates)
     else:
         encoder = index.question_encoder()
-        own = Query(encoder(message.text)).cosines(stack([*map(encoder, candidates)]))
+        vectors = stack([*map(encoder, with_checkpoints(candidates))])
+        own = Query(encoder(message.text)).cosines(vectors)
     scores: list[float] = own.tolist()
     # An approved answer is known by its questions, which says far more than its text does.
     for place, candidate in enumerate(candidates):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rejoinder.checkpoints import with_checkpoints
 from rejoinder.models.encoders import ConversationEncoder, Step
 from rejoinder.models.identifier import Held, Identifier, hold
 from rejoinder.text.messages import Turns
@@ -46,7 +47,7 @@ class Tracker:
         known, position = self._longest_known(keys)
         state = position.step.state
         texts = render(turns, known) if render else [turn.text for turn in turns[known:]]
-        for place, text in enumerate(texts, known):
+        for place, text in enumerate(with_checkpoints(texts), known):
             is_call = turns[place][0] != "assistant"  # an app asks for a reply after any other
             if not is_call and place + 1 < len(turns):
                 state = self._encoder.advance(state, text)
