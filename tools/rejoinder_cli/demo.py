@@ -1,30 +1,25 @@
 """`demo`: the whole product on one machine, with nothing to set up."""
 
 import json
-import os
 import secrets
 import shlex
 import signal
-import socket
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from importlib.resources import files
 from inspect import unwrap
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-import httpx
 import typer
 
-from rejoinder import Client, RejoinderError
+from rejoinder import Client
 from rejoinder_build.readers import Columns
 from rejoinder_cli.admin import Admin
 from rejoinder_cli.building import build
 from rejoinder_cli.common import say
+from rejoinder_cli.processes import service
 
 app = typer.Typer()
 
@@ -68,7 +63,6 @@ _SCENES = [
     Scene("Where nothing fits, nothing is suggested.", _asking("Who won the football last night?")),
     Scene("A silenced topic is left to a person.", _asking("You will be hearing from my lawyer")),
 ]
-_START_SECONDS = 60
 
 
 @app.command()
@@ -84,11 +78,11 @@ def demo(
         unwrap(build)(sources, scratch / "release", Columns(), silence=examples / "silence.txt")
 
         token = secrets.token_urlsafe()
-        server = stack.enter_context(_service(token, 0, "server", "--store", scratch / "store"))
+        server = stack.enter_context(service(token, 0, "server", "--store", scratch / "store"))
         with closing(Admin(server, token)) as admin:
             admin.publish(scratch / "release")
         options = ["--server", server, "--cache-dir", scratch / "cache"]
-        edge = stack.enter_context(_service("", port, "edge", *options))
+        edge = stack.enter_context(service("", port, "edge", *options))
 
         say(f"\nThe app passes the variables {json.dumps(_VARIABLES)}.")
         with Client(edge) as client:
@@ -118,42 +112,3 @@ def _play(client: Client, scene: Scene) -> None:
         say(f"  suggested: nothing ({answer.reason})", "dim")
     if shown := [reply.id for reply in answer.replies]:
         client.feedback(shown, sent=shown[0])  # which the console's usage page then shows
-
-
-@contextmanager
-def _service(admin_token: str, wanted_port: int, *arguments: object) -> Iterator[str]:
-    port = _free_port(wanted_port)
-    url = f"http://127.0.0.1:{port}"
-    env = {name: value for name, value in os.environ.items() if not name.startswith("REJOINDER_")}
-    command = [sys.executable, "-m", "rejoinder_cli", *map(str, arguments), "--port", str(port)]
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(
-            command, env=env | {"REJOINDER_ADMIN_TOKEN": admin_token}, stderr=log
-        ) as process,
-    ):
-        try:
-            deadline = time.monotonic() + _START_SECONDS
-            while not _is_ready(url):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    log.seek(0)
-                    raise RejoinderError(f"the {arguments[0]} did not start: {log.read().decode()}")
-                time.sleep(0.1)
-            yield url
-        finally:
-            process.terminate()
-
-
-def _is_ready(url: str) -> bool:
-    try:
-        return httpx.get(f"{url}/readyz", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
-
-
-def _free_port(wanted: int) -> int:
-    try:
-        with socket.create_server(("127.0.0.1", wanted)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError:
-        return _free_port(0)

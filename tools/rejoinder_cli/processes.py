@@ -1,0 +1,56 @@
+"""A server or an edge as a child process, for the demos."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import httpx
+
+from rejoinder import RejoinderError
+
+_START_SECONDS = 60
+
+
+@contextmanager
+def service(admin_token: str, wanted_port: int, *arguments: object) -> Iterator[str]:
+    """Gives its URL once it is ready. It takes any free port if the wanted one is 0 or in use."""
+    port = _free_port(wanted_port)
+    url = f"http://127.0.0.1:{port}"
+    env = {name: value for name, value in os.environ.items() if not name.startswith("REJOINDER_")}
+    command = [sys.executable, "-m", "rejoinder_cli", *map(str, arguments), "--port", str(port)]
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(
+            command, env=env | {"REJOINDER_ADMIN_TOKEN": admin_token}, stderr=log
+        ) as process,
+    ):
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not _is_ready(url):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RejoinderError(f"the {arguments[0]} did not start: {log.read().decode()}")
+                time.sleep(0.1)
+            yield url
+        finally:
+            process.terminate()
+
+
+def _is_ready(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/readyz", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _free_port(wanted: int) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        return _free_port(0)
