@@ -102,6 +102,16 @@ class Log:
         merged = [edit for segment in kept[start:] for edit in current(segment)] + moving
         return Log([*kept[:start], *_packed(merged, layout)], self.layers)
 
+    def reusing(self, stored: "Log", layout: Layout) -> "Log":
+        """The same edits, on top of another log of the same build if that leaves less to store."""
+        if not stored.edits.keys() <= self.edits.keys():
+            return self
+        others = {key: edit for key, edit in self.edits.items() if stored.edits.get(key) != edit}
+        return min(self, stored.appended(others, layout), key=Log._weight_to_store)
+
+    def _weight_to_store(self) -> int:
+        return sum(segment.weight for segment in self.segments if segment not in self.layers)
+
 
 def _merge_from(segments: Sequence[Segment], weight: int, layout: Layout) -> int:
     """Where the run of last segments starts that is to merge with new edits of this weight."""

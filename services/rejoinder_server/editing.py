@@ -1,5 +1,6 @@
 """The owner's requests, turned into edits."""
 
+import time
 from collections import defaultdict
 from dataclasses import replace
 
@@ -16,8 +17,10 @@ from rejoinder_server.replies import Replies
 class Draft(Replies):
     """The replies, with changes that are not stored yet. Each change sees those before it."""
 
-    def __init__(self, replies: Replies) -> None:
+    def __init__(self, replies: Replies, now: float | None = None) -> None:
+        """Given the same `now`, the same changes make the same edits."""
         super().__init__(replies.catalogue, replies.log)
+        self._now = now or time.time()
         self.changes: dict[str, Edit] = {}
         self._by_text: dict[str, list[str]] = defaultdict(list)
 
@@ -35,7 +38,8 @@ class Draft(Replies):
             raise ServiceError(409, f"reply {edit.id} would have over {MAX_EXAMPLES} examples")
         metadata = (reply.metadata if reply else {}) | new.metadata if new.metadata else None
         # Adding a reply restores it, also on an edge that remembers a removal which the store lost.
-        return self._keep(self._changed(edit.decided(removed=False), None, examples, metadata))
+        edit = edit.decided(removed=False, now=self._now)
+        return self._keep(self._changed(edit, None, examples, metadata))
 
     def change(self, id: str, change: ReplyChange) -> StoredReply:
         reply, edit = self.require(id), self.edit_of(id)
@@ -47,7 +51,7 @@ class Draft(Replies):
         if change.reset:
             edit = edit.blank()
         if change.removed is not None:
-            edit = edit.decided(change.removed)
+            edit = edit.decided(change.removed, self._now)
         return self._keep(self._changed(edit, change.text, change.examples, change.metadata))
 
     def _changed(

@@ -1,6 +1,5 @@
 """A live edit: how one reply differs from what its source says."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -46,10 +45,9 @@ class Edit:
             self.metadata is not None and self.source.metadata != entry.metadata
         )
 
-    def decided(self, removed: bool) -> Self:
+    def decided(self, removed: bool, now: float) -> Self:
         # Later than the last decision even if this replica's clock is behind.
-        now = max(time.time_ns() // 10**6, self.decided_at + 1)
-        return replace(self, removed=removed, decided_at=now)
+        return replace(self, removed=removed, decided_at=max(int(1000 * now), self.decided_at + 1))
 
     def blank(self) -> "Edit":
         return Edit(self.id, removed=self.removed, decided_at=self.decided_at)

@@ -1,5 +1,6 @@
 """Turns edits into the layers of the overlay that edges download, and back."""
 
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -25,13 +26,13 @@ class OverlayMaker:
     """Embeds with one build's encoders, which are loaded only if an edit needs them."""
 
     def __init__(self, manifest: Manifest, catalogue: Catalogue, read: ReadBlob) -> None:
-        self.build_id = manifest.build_id()
         self._catalogue = catalogue
         self._models = Models(manifest, read)
         self._input_filter = cache(lambda: InputFilter.from_blob(read(manifest.gate)))
         self._answers = cache(lambda: Cluster.from_blob(read(manifest.answers.rows)))
         # A merge embeds the latest edits again.
-        self._vectors = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len))(self._embed)
+        remembered = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len), lock=threading.Lock())
+        self._vectors = remembered(self._embed)
 
     def layer(self, edits: Collection[Edit]) -> bytes:
         entries = dict(self._catalogue.beside(edit.id for edit in edits))

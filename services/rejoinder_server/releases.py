@@ -2,15 +2,14 @@
 
 import asyncio
 import logging
-import random
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import nullcontext, suppress
 from typing import NamedTuple, TypeVar
 
 from rejoinder.admin_api import Comparison, Differences, Published
 from rejoinder.errors import ReleaseError, ServiceError
-from rejoinder.release.blobs import Blob
+from rejoinder.release.blobs import Key
 from rejoinder.release.manifest import Manifest
 from rejoinder_server.blobs import Blobs
 from rejoinder_server.catalogues import Catalogues
@@ -23,18 +22,29 @@ from rejoinder_server.replies import Replies
 from rejoinder_server.retiring import carried_over
 from rejoinder_server.stored_logs import StoredLogs, laid_out
 from rejoinder_server.stores import Store
+from rejoinder_server.turns import Turns
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_SWAP_ATTEMPTS = 100
+# Nobody waits longer behind a change than its turn. One that overruns it gets a longer one next.
+_TURN_SECONDS = (2, 2, 2, 4, 4, 8, 8, 16, 16, 32)
+_CHANGES_AT_ONCE = 3  # apart from removals, for which this leaves threads free
 
 
 class State(NamedTuple):
     current: Manifest
     previous: Manifest | None
     log: Log
+
+    def pointer(self) -> Pointer:
+        """Once the log has been stored."""
+        segments = self.log.segments
+        overlay = [self.log.layers[segment] for segment in segments]
+        current = self.current.model_copy(update={"overlay": overlay})
+        hashes = [str(segment.sha256) for segment in segments]
+        return Pointer(current=current, previous=self.previous, edits=hashes)
 
 
 class Releases:
@@ -44,9 +54,9 @@ class Releases:
         self._store = store
         self._catalogues = Catalogues(self.blobs)
         self._logs = StoredLogs(self.blobs)
-        self._maker: OverlayMaker | None = None
-        # Changes queue within one server. Between servers, the loser of a swap tries again.
-        self._changing = asyncio.Lock()
+        self._makers: dict[str, OverlayMaker] = {}  # by build
+        self._changing = asyncio.Semaphore(_CHANGES_AT_ONCE)
+        self._turns = Turns(store)
 
     async def pointer(self) -> Pointer:
         _, pointer = await self.watch.read()
@@ -57,12 +67,24 @@ class Releases:
         catalogue = await self._catalogues.of(pointer.current)
         return Replies(catalogue, await self._logs.live(pointer, catalogue))
 
+    async def known_among(self, ids: Collection[str]) -> set[str]:
+        """Those of live replies, and of replies that a rollback would bring back."""
+        pointer = await self.pointer()
+        replies = await self.replies(pointer)
+        known = await asyncio.to_thread(lambda: {reply.id for reply in replies.several(ids)})
+        if pointer.previous and len(known) < len(ids):
+            with suppress(Damaged):
+                earlier = (await self._catalogues.of(pointer.previous)).beside(set(ids) - known)
+                known |= await asyncio.to_thread(lambda: {key for key, entry in earlier if entry})
+        return known
+
     async def edit(self, change: Callable[[Draft], T], urgent: bool = False) -> T:
         """Store what `change` does to the latest replies. A full store takes an `urgent` one."""
+        now = time.time()
 
         async def apply(pointer: Pointer | None) -> tuple[State, T]:
             pointer = published(pointer)
-            draft, layout = Draft(await self.replies(pointer)), Layout.of(pointer.current)
+            draft, layout = Draft(await self.replies(pointer), now), Layout.of(pointer.current)
 
             def edited() -> tuple[Log, T]:
                 result = change(draft)
@@ -119,7 +141,7 @@ class Releases:
         self, manifest: Manifest, saved: Log, unreadable: bytes | None = None
     ) -> Published:
         catalogue, layout = await self._catalogues.of(manifest), Layout.of(manifest)
-        build = manifest.build_id()
+        build, touched = manifest.build_id(), set[Key]()
 
         async def advance(pointer: Pointer | None) -> tuple[State, Published]:
             report = Published(release="", orphaned=[])
@@ -144,8 +166,9 @@ class Releases:
                     pointer.current, pointer.previous, await asyncio.to_thread(kept)
                 ), report
             # Edges may still be on the release that drops out here, so its age starts now.
-            for key in pointer.previous.contents() if pointer.previous else []:
+            for key in set(pointer.previous.contents() if pointer.previous else []) - touched:
                 await self._store.touch(key)
+                touched.add(key)
             previous = pointer.current.model_copy(update={"overlay": []})
             return State(manifest, previous, await asyncio.to_thread(rebased)), report
 
@@ -160,45 +183,59 @@ class Releases:
         urgent: bool = False,
         unreadable: bytes | None = None,
     ) -> tuple[Pointer, T]:
-        """`unreadable` is a damaged pointer, which then counts as an empty store."""
-        async with self._changing:
-            for attempt in range(_SWAP_ATTEMPTS):
-                try:
-                    seen, old = await self.watch.read()
-                except Damaged:
-                    if unreadable is None:
-                        raise
-                    seen, old = unreadable, None
-                state, result = await change(old)
-                new = await self._write(state, urgent)
-                if await self._store.swap_pointer(seen, new.model_dump_json().encode()):
-                    log.info("release %s is live", new.current.release_id())
-                    with suppress(ServiceError):
-                        await self.watch.read()  # wakes the edges that wait here
-                    return new, result
-                await asyncio.sleep(random.uniform(0, 0.005 * (attempt + 1)))
-        raise ServiceError(503, "too many changes at once; this one was not made")
+        """`unreadable` is a damaged pointer, which then counts as an empty store.
 
-    async def _write(self, state: State, urgent: bool) -> Pointer:
-        """Store the segments and layers that are new, and return the pointer that names them."""
-        if self._maker is None or self._maker.build_id != state.current.build_id():
-            catalogue = await self._catalogues.of(state.current)
-            self._maker = OverlayMaker(state.current, catalogue, self.blobs.reader())
-        hashes: list[str] = []
-        overlay: list[Blob] = []
+        The slow part, embedding and storing, holds up nobody. If another change lands meanwhile,
+        this one is made again during a turn, and then has only the difference to store.
+        """
+
+        async def prepare(earlier: State | None) -> tuple[bytes | None, State, T]:
+            try:
+                seen, old = await self.watch.read()
+            except Damaged:
+                if unreadable is None:
+                    raise
+                seen, old = unreadable, None
+            state, result = await change(old)
+            if earlier and earlier.current.build_id() == state.current.build_id():
+                layout = Layout.of(state.current)
+                edits = await asyncio.to_thread(state.log.reusing, earlier.log, layout)
+                state = state._replace(log=edits)
+            return seen, await self._stored(state, urgent), result
+
+        async with nullcontext() if urgent else self._changing:
+            seen, state, result = await prepare(None)
+            for seconds in _TURN_SECONDS:
+                async with self._turns.taken(seconds):
+                    if await self._store.pointer() != seen:
+                        seen, state, result = await prepare(state)
+                    new = state.pointer()
+                    if await self._store.swap_pointer(seen, new.model_dump_json().encode()):
+                        break
+            else:
+                raise ServiceError(503, "too many changes at once; this one was not made")
+        log.info("release %s is live", new.current.release_id())
+        self._logs.remember(state.log)
+        self._makers = {key: m for key, m in self._makers.items() if key == new.current.build_id()}
+        with suppress(ServiceError):
+            await self.watch.read()  # wakes the edges that wait here
+        return new, result
+
+    async def _stored(self, state: State, urgent: bool) -> State:
+        """Store the segments and layers that are new."""
+        build, catalogue = state.current.build_id(), await self._catalogues.of(state.current)
+        if (maker := self._makers.get(build)) is None:
+            maker = OverlayMaker(state.current, catalogue, self.blobs.reader())
+            self._makers[build] = maker
+        layers = {}
         for segment in state.log.segments:
             if (layer := state.log.layers.get(segment)) is None or segment.sha256 is None:
-                data = await asyncio.to_thread(self._maker.layer, segment.edits.values())
+                data = await asyncio.to_thread(maker.layer, segment.edits.values())
                 layer = await self.blobs.write("blobs", data, urgent)
                 data = await asyncio.to_thread(segment.to_blob)
-                self._logs.remember(
-                    segment, (await self.blobs.write("private", data, urgent)).sha256
-                )
-            assert segment.sha256
-            hashes.append(segment.sha256)
-            overlay.append(layer)
-        current = state.current.model_copy(update={"overlay": overlay})
-        return Pointer(current=current, previous=state.previous, edits=hashes)
+                segment.sha256 = (await self.blobs.write("private", data, urgent)).sha256
+            layers[segment] = layer
+        return state._replace(log=Log(state.log.segments, layers))
 
     async def _require_whole(self, manifest: Manifest) -> None:
         sizes = {blob.sha256: blob.size for blob in manifest.blobs()}

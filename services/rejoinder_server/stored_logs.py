@@ -40,9 +40,8 @@ class StoredLogs:
             return Log(segments)
         return Log(segments, dict(zip(segments, pointer.current.overlay, strict=True)))
 
-    def remember(self, segment: Segment, sha256: str) -> None:
-        segment.sha256 = sha256
-        self._segments[sha256] = segment
+    def remember(self, log: Log) -> None:
+        self._segments |= {segment.sha256: segment for segment in log.segments if segment.sha256}
 
     async def backup(self, sha256: str, catalogue: Catalogue, layout: Layout) -> Log:
         """A backup's edits.json lists its segments. In format 1 it holds the edits themselves."""

@@ -1,9 +1,9 @@
 """What an edge may send to the server, with its limits."""
 
 from itertools import islice
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, ModelWrapValidatorHandler, OnErrorOmit, model_validator
 
 from rejoinder.api import at_most
 from rejoinder.release.usage import Counts, Usage
@@ -12,24 +12,48 @@ MAX_WAIT_SECONDS = 55  # proxies commonly give up on a silent request after 60
 MAX_BATCH_REPLIES = 1000
 MAX_BATCH_COUNT = 10_000
 
-SomeCounts = Annotated[dict[str, Annotated[Usage, at_most(3)]], at_most(MAX_BATCH_REPLIES)]
+_Row = Annotated[Usage, at_most(3)]
+SomeCounts = Annotated[dict[str, _Row], at_most(MAX_BATCH_REPLIES)]
+SoundCounts = Annotated[dict[str, OnErrorOmit[_Row]], at_most(MAX_BATCH_REPLIES)]
 
 
 class UsageBatch(BaseModel):
-    """An edge sends a batch unchanged until it is acknowledged, and only then the next one."""
+    """The sum of a sender's reports from `first` to `batch`. A sender's reports go in order."""
 
     edge: str = Field(pattern="^[A-Za-z0-9_-]{8,64}$", description="A random name for the sender.")
-    batch: int = Field(ge=0, lt=2**53, description="Counted only if above the sender's last.")
-    counts: SomeCounts = Field(description="By reply id: shown, sent and edited.")
+    first: int | None = Field(default=None, ge=0, lt=2**53, description="By default, `batch`.")
+    batch: int = Field(ge=0, lt=2**53, description="The number of its last report.")
+    counts: SoundCounts = Field(description="By reply id: shown, sent and edited.")
+    _bad_rows: int = 0
+
+    @property
+    def bad_rows(self) -> int:
+        """How many rows were left out of `counts`."""
+        return self._bad_rows
+
+    def start(self) -> int:
+        """It is counted only if this is above its sender's last number."""
+        return self.batch if self.first is None else min(self.first, self.batch)
 
     def total(self) -> int:
         return sum(map(sum, self.counts.values()))
 
-    @model_validator(mode="after")
-    def _bounded(self) -> Self:
-        if self.total() > MAX_BATCH_COUNT:
+    @model_validator(mode="wrap")
+    @classmethod
+    def _bounded(cls, given: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        batch = check(given)
+        if batch.total() > MAX_BATCH_COUNT:
             raise ValueError(f"the counts must add up to at most {MAX_BATCH_COUNT}")
-        return self
+        if isinstance(given, dict):
+            batch._bad_rows = len(given["counts"]) - len(batch.counts)
+        return batch
+
+
+class Overlap(BaseModel):
+    """The answer to a batch that starts with reports which have been counted."""
+
+    detail: str = "part of this batch has been counted; send the reports after `counted`"
+    counted: int = Field(description="The number of the sender's last counted report.")
 
 
 def first_batch(counts: Counts) -> Counts:

@@ -266,6 +266,17 @@ def test_usage_counts_once_within_bounds_and_only_for_known_replies(replicas, sm
     usage = replicas[1].admin.get("/replies/opening-hours").json()["usage"]
     assert usage == {"shown": 7, "sent": 4, "edited": 2}
 
+    def send_reports(first, last, **rows):
+        body = {"edge": "third-edge", "first": first, "batch": last, "counts": rows}
+        return replicas[0].http.post("/usage", json=body)
+
+    other = replicas[0].admin.get("/replies").json()["replies"][0]["id"]
+    assert send_reports(1, 3, **{other: [3, 0, 0]}).status_code == 204
+    overlap = send_reports(1, 5, **{other: [5, 0, 0]})
+    assert (overlap.status_code, overlap.json()["counted"]) == (409, 3)
+    assert send_reports(4, 5, **{other: [2, 0, 0]}, bad=["many"]).status_code == 422
+    assert send_reports(1, 2, **{other: [2, 0, 0]}).status_code == 204
+
     # Enough to pass the allowance even if a new hour starts meanwhile.
     statuses = [send(batch, [10_000, 0, 0]) for batch in range(3, 25)]
     assert 9 <= statuses.count(204) == 22 - statuses.count(429) < 20
@@ -273,4 +284,4 @@ def test_usage_counts_once_within_bounds_and_only_for_known_replies(replicas, sm
     saved = {"counts": others | {"opening-hours": [1, 2**52, 1]}}
     replicas[0].admin.put("/usage", json=saved).raise_for_status()
     expected = others | {"opening-hours": [7 + 10_000 * statuses.count(204), 2**52, 2]}
-    assert replicas[1].admin.get("/usage").json() == expected
+    assert replicas[1].admin.get("/usage").json() == expected | {other: [5, 0, 0]}

@@ -38,7 +38,11 @@ async def use_every_operation(store):
         assert key in await store.list_keys()
         assert await store.delete_if_untouched(key, 0)
     assert await store.swap_pointer(before, os.urandom(4))
-    assert await store.add_usage(UsageBatch(edge="some-edge", batch=0, counts={"a": (1, 0, 0)}))
+    turns = [("a", 60), ("b", 60), ("b", 0), ("a", 0), ("b", 60), ("b", 0)]
+    assert [await store.hold_turn(*turn) for turn in turns] == [1, 0, 0, 1, 1, 1]
+    assert (
+        await store.add_usage(UsageBatch(edge="some-edge", batch=7, counts={"a": (1, 0, 0)})) == 7
+    )
     assert [counts async for counts in store.all_usage()] == [await store.usage(["a"])]
 
 
@@ -107,6 +111,16 @@ def test_a_write_is_acknowledged_only_once_a_replica_has_it(stack, monkeypatch, 
 
     monkeypatch.setattr(redis_link, "_UNKNOWN_REPLICA_MS", 3000)
     with_store(primary.url.replace("//", "//app:pw@"), write)
+
+
+@pytest.mark.parametrize("missing", [["ROLE"], ["WAIT"], ["ROLE", "WAIT"]])
+def test_a_managed_redis_works_without_role_or_wait(stack, caplog, missing):
+    options = [word for name in missing for word in ("--rename-command", name, "")]
+    primary = stack.redis("--repl-diskless-sync-delay", 0, *options)
+    stack.redis("--replicaof", "127.0.0.1", primary.port)
+    eventually(lambda: primary.client.info().get("slave0", {}).get("state") == "online")
+    with_store(primary.url, use_every_operation)
+    assert caplog.text.count("a failover may lose a change") == ("WAIT" in missing)
 
 
 def test_a_user_without_dangerous_commands_can_do_everything_and_no_password_shows(stack):

@@ -21,6 +21,7 @@ Wait = Annotated[
 def polling_routes(watch: PointerWatch) -> APIRouter:
     router = APIRouter(tags=["releases"])
 
+    @router.head("/release", include_in_schema=False)  # how nginx checks a token
     @router.get("/release", response_model=Manifest)
     async def get_release(
         request: Request, wait: Wait = 0, if_none_match: IfNoneMatch = ""

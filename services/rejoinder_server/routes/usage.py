@@ -1,14 +1,13 @@
 """Usage counts: edges add to them, and backups save and restore them."""
 
-import asyncio
-
 from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
 from pydantic_core import to_json
 
 from rejoinder.admin_api import SavedUsage
 from rejoinder.errors import ServiceError
 from rejoinder.release.usage import Counts
-from rejoinder.sync_api import UsageBatch
+from rejoinder.sync_api import Overlap, UsageBatch
 from rejoinder.web.bodies import JsonRoute
 from rejoinder_server.releases import Releases
 from rejoinder_server.routes.common import streamed
@@ -18,14 +17,20 @@ from rejoinder_server.stores import Store
 def usage_routes(releases: Releases, store: Store) -> APIRouter:
     router = APIRouter(prefix="/usage", tags=["usage"], route_class=JsonRoute)
 
-    @router.post("", status_code=204)
-    async def add_usage(body: UsageBatch) -> None:
+    @router.post("", status_code=204, responses={409: {"model": Overlap}})
+    async def add_usage(body: UsageBatch) -> Response:
         """Add an edge's counts, once however often they are sent. Unknown ids are ignored."""
-        replies = await releases.replies()
-        known = await asyncio.to_thread(list, replies.several(body.counts))
-        body.counts = {reply.id: body.counts[reply.id] for reply in known}
-        if body.counts and not await store.add_usage(body):
+        known = await releases.known_among(body.counts)
+        body.counts = {key: body.counts[key] for key in known}
+        last = await store.add_usage(body) if body.counts else body.batch
+        if last is None:
             raise ServiceError(429, "this edge has sent all the counts that it may in this hour")
+        if last < body.batch:
+            return JSONResponse(Overlap(counted=last).model_dump(), 409)
+        if body.bad_rows:
+            message = "rows were not three whole numbers from 0 up; the others have been counted"
+            raise ServiceError(422, f"{body.bad_rows} {message}")
+        return Response(status_code=204)
 
     @router.get("", response_model=Counts)
     async def all_usage() -> Response:

@@ -40,8 +40,14 @@ class Store(Protocol):
     async def swap_pointer(self, expected: bytes | None, new: bytes) -> bool:
         """False if someone else has moved the pointer since `expected` was read."""
 
-    async def add_usage(self, batch: UsageBatch) -> bool:
-        """Count a batch, unless it has been counted. False if its edge is over its allowance."""
+    async def hold_turn(self, holder: str, seconds: float) -> bool:
+        """Have the turn for that long from now, unless another has it. A full store allows it."""
+
+    async def add_usage(self, batch: UsageBatch) -> int | None:
+        """Count a batch, unless some of it has been counted, and return its sender's last number.
+
+        None if the sender is over its allowance.
+        """
 
     async def raise_usage(self, counts: Counts) -> None:
         """Bring each count up to at least the given one."""

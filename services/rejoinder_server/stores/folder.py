@@ -124,7 +124,20 @@ class FolderStore:
             self._with_reserve(lambda: write_atomically(self._pointer, new))
             return True
 
-    async def add_usage(self, batch: UsageBatch) -> bool:
+    @_off_the_loop
+    def hold_turn(self, holder: str, seconds: float) -> bool:
+        """The file is empty, and says all in its name, so that a full disk can take it."""
+        with self._locked():
+            for turn in self._root.glob("turn-*-*"):
+                _, other, length = turn.name.split("-")
+                if other != holder and abs(time.time() - turn.stat().st_mtime) < float(length):
+                    return False
+                turn.unlink()
+            if seconds:
+                self._with_reserve((self._root / f"turn-{holder}-{seconds:f}").touch)
+            return True
+
+    async def add_usage(self, batch: UsageBatch) -> int | None:
         async with self._counting:
             return await _off_the_loop(self._usage.add)(batch)
 

@@ -27,23 +27,23 @@ class UsageFile:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def add(self, batch: UsageBatch) -> bool:
+    def add(self, batch: UsageBatch) -> int | None:
         now = int(time.time() // 3600)
         with self._writing() as db:
             mark = db.execute("SELECT batch, hour, used FROM edges WHERE name = ?", [batch.edge])
             last, hour, used = mark.fetchone() or (-1, now, 0)
-            if batch.batch <= last:
-                return True
+            if batch.start() <= last:
+                return int(last)
             used = batch.total() + (used if hour == now else 0)
             if used > HOURLY_ALLOWANCE:
-                return False
+                return None
             db.executemany(_ADD, [(key, *usage) for key, usage in batch.counts.items()])
             row = batch.edge, batch.batch, now, used
             db.execute("REPLACE INTO edges VALUES (NULL, ?, ?, ?, ?)", row)
             if last < 0:
                 oldest = "SELECT heard FROM edges ORDER BY heard DESC LIMIT -1 OFFSET ?"
                 db.execute(f"DELETE FROM edges WHERE heard IN ({oldest})", [REMEMBERED_EDGES])
-        return True
+        return batch.batch
 
     def raise_to(self, counts: Counts) -> None:
         with self._writing() as db:

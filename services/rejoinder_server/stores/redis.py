@@ -15,7 +15,7 @@ from rejoinder_server.stores.base import HOURLY_ALLOWANCE, REMEMBERED_EDGES, Par
 from rejoinder_server.stores.redis_link import Link
 
 _PREFIX = "rejoinder:"
-_POINTER = f"{_PREFIX}pointer"
+_POINTER, _TURN = f"{_PREFIX}pointer", f"{_PREFIX}turn"
 # What is in braces picks a key's node, and a script's keys must share one.
 _COUNTS, _EDGES, _HEARD = (f"{_PREFIX}{{usage}}:{name}" for name in ("counts", "edges", "heard"))
 
@@ -54,6 +54,12 @@ redis.call('DEL', KEYS[1])
 redis.call('SET', KEYS[1], ARGV[2])
 return 1
 """
+_HOLD_TURN = """
+if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return 0 end
+redis.call('DEL', KEYS[1])
+if ARGV[2] ~= '0' then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
+return 1
+"""
 
 _COMBINE = """
 local function combine(counts, with)
@@ -69,16 +75,16 @@ _ADD_USAGE = f"""{_COMBINE} {_NOW}
 local edge, batch, used = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
 local hour = math.floor(now / 3600)
 local last = cjson.decode(redis.call('HGET', KEYS[2], edge) or '[-1,0,0]')
-if batch <= last[1] then return 1 end
+if tonumber(ARGV[5]) <= last[1] then return last[1] end
 if hour == last[2] then used = used + last[3] end
-if used > {HOURLY_ALLOWANCE} then return 0 end
+if used > {HOURLY_ALLOWANCE} then return nil end
 redis.call('HSET', KEYS[2], edge, string.format('[%d,%d,%d]', batch, hour, used))
 combine(ARGV[1], function(old, new) return old + new end)
 redis.call('ZADD', KEYS[3], now, edge)
 if redis.call('ZCARD', KEYS[3]) > {REMEMBERED_EDGES} then
     redis.call('HDEL', KEYS[2], redis.call('ZPOPMIN', KEYS[3])[1])
 end
-return 1
+return batch
 """
 
 
@@ -141,10 +147,15 @@ class RedisStore:
             await self._link.reconnect()
         return bool(swapped)
 
-    async def add_usage(self, batch: UsageBatch) -> bool:
-        arguments = to_json(batch.counts), batch.edge, batch.batch, batch.total()
+    async def hold_turn(self, holder: str, seconds: float) -> bool:
+        arguments = holder, round(1000 * seconds)
+        return bool(await self._link.command("EVAL", _HOLD_TURN, 1, _TURN, *arguments))
+
+    async def add_usage(self, batch: UsageBatch) -> int | None:
+        arguments = to_json(batch.counts), batch.edge, batch.batch, batch.total(), batch.start()
         keys = _COUNTS, _EDGES, _HEARD
-        return bool(await self._link.command("EVAL", _ADD_USAGE, len(keys), *keys, *arguments))
+        last: int | None = await self._link.command("EVAL", _ADD_USAGE, 3, *keys, *arguments)
+        return last
 
     async def raise_usage(self, counts: Counts) -> None:
         await self._link.write(_RAISE_USAGE, [_COUNTS], to_json(counts))

@@ -1,6 +1,7 @@
 """Reaching Redis: one node or a cluster, through restarts and failovers."""
 
 import asyncio
+import logging
 import math
 import re
 import time
@@ -16,6 +17,8 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AskError, RedisClusterException, RedisError, ResponseError
 
 from rejoinder.errors import InputError, ServiceError
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Word = str | bytes | float
@@ -68,6 +71,7 @@ class Link:
         self._renewed_at = 0.0
         self._pools: dict[str, ConnectionPool] = {}
         self._presumed_until: dict[str, float] = {}
+        self._has_warned = False
         # redis-py's pools raise when they are exhausted, so callers queue here instead.
         self._turns = asyncio.Semaphore(_CONNECTIONS)
 
@@ -145,14 +149,21 @@ class Link:
             await self._pools[node].release(connection)
 
     async def _has_replica(self, node: str, send: Callable[..., Awaitable[Any]]) -> bool | None:
-        """None if there is no telling."""
+        """None if there is no telling, and False also if there is no waiting for one."""
+        try:
+            up_to_date = await send("WAIT", 0, 0)
+        except ResponseError as error:  # some managed services take it away
+            if not self._has_warned:
+                log.warning("Redis refuses WAIT, so a failover may lose a change: %s", error)
+            self._has_warned = True
+            return False
         try:
             role, _, replicas, *_ = await send("ROLE")
         except ResponseError:
             # An ACL withholds ROLE. WAIT counts only replicas that are up to date, so one that has
             # confirmed a write is presumed to be there until Redis would have dropped it.
             is_presumed = time.monotonic() < self._presumed_until.get(node, 0)
-            return True if is_presumed or await send("WAIT", 0, 0) else None
+            return True if is_presumed or up_to_date else None
         return role == b"master" and bool(replicas)
 
     async def _connected(self) -> Redis | RedisCluster:
