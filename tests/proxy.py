@@ -22,6 +22,7 @@ class Proxy(ThreadingHTTPServer):
         self.fault = None
         self.delay = 0
         self.uploads = []
+        self.refuses_uploads = False
         self.lost_answers = 0  # to this many uploads, which the server has taken
         self.rewrite_manifest = lambda body: body
         self.gate = threading.Event()
@@ -62,9 +63,13 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         proxy = self.server
         proxy.uploads.append(body := self.rfile.read(int(self.headers["Content-Length"])))
+        if proxy.refuses_uploads:
+            self._answer(503, b"", None)
+            return
         response = proxy.upstream.post(self.path, content=body, headers=dict(self.headers))
         proxy.lost_answers -= 1
-        self._answer(response.status_code, b"", "hangs up" if proxy.lost_answers >= 0 else None)
+        fault = "hangs up" if proxy.lost_answers >= 0 else None
+        self._answer(response.status_code, response.content, fault)
 
     def _answer(self, status, body, fault):
         while fault == "silent" == self.server.fault:

@@ -1,17 +1,20 @@
 """What a program can ask of an edge, whether over HTTP or in its own process."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 from pydantic_core import to_jsonable_python
 
 from rejoinder.api import Message, RankResponse, RespondResponse
+from rejoinder.errors import InputError, ServiceError
 
 # A whole conversation in the OpenAI or Anthropic shape, or one message from the user.
 Messages = str | Sequence[Message | Mapping[str, Any]]
 Operation = Literal["respond", "rank", "feedback"]
-Body = dict[str, Any]
 
 
 class Calls(ABC):
@@ -53,7 +56,7 @@ class Calls(ABC):
         self.close()
 
     @abstractmethod
-    def _call(self, operation: Operation, body: Body) -> Any: ...
+    def _call(self, operation: Operation, body: bytes) -> Any: ...
 
 
 class AsyncCalls(ABC):
@@ -95,10 +98,10 @@ class AsyncCalls(ABC):
         await self.close()
 
     @abstractmethod
-    async def _call(self, operation: Operation, body: Body) -> Any: ...
+    async def _call(self, operation: Operation, body: bytes) -> Any: ...
 
 
-def _respond_body(messages: Messages, *options: object) -> Body:
+def _respond_body(messages: Messages, *options: object) -> bytes:
     names = "top_k", "min_confidence", "variables", "draft", "filter", "exclude"
     return _body(messages=_conversation(messages), **dict(zip(names, options, strict=True)))
 
@@ -107,12 +110,40 @@ def _conversation(messages: Messages) -> object:
     return [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
 
 
-def _body(**fields: object) -> Body:
-    """As JSON would have it: a date or a Decimal becomes text, and a set becomes a list."""
-    given = {name: value for name, value in fields.items() if value is not None}
-    body: Body = to_jsonable_python(given, fallback=_plain)
-    return body
+def _body(**fields: object) -> bytes:
+    """JSON even in process, so that a call means the same there as over HTTP.
+
+    A date or a Decimal becomes text, a set a list, and a numpy number a plain one.
+    """
+    pairs = []
+    for name, value in fields.items():
+        try:
+            if value is not None:
+                pairs.append(f'"{name}":{_ENCODER.encode(value)}')
+        except (TypeError, ValueError, RecursionError):  # whose message may have the text
+            status = InputError.status
+            problem = f"{name}: has a value that JSON cannot hold (HTTP {status})"
+            raise ServiceError(status, problem) from None
+    # Half of a surrogate pair is dropped, as the service drops it.
+    units = ("{" + ",".join(pairs) + "}").encode("utf-16", "surrogatepass")
+    return units.decode("utf-16", "ignore").encode()
 
 
 def _plain(value: Any) -> object:
-    return dict(value) if isinstance(value, Mapping) else list(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(str(value))  # or a float32's 0.1 would gain digits
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "dtype") and value.dtype == bool and not value.shape:
+        return bool(value)
+    return list(value)
+
+
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False,
+    allow_nan=False,
+    separators=(",", ":"),
+    default=partial(to_jsonable_python, fallback=_plain),
+)

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
 
-from rejoinder.calls import AsyncCalls, Body, Calls, Operation
+from rejoinder.calls import AsyncCalls, Calls, Operation
 from rejoinder.errors import InputError, ServiceError, UnavailableError
 
 if TYPE_CHECKING:  # it takes 10 MB, which an `Edge` does without
     import httpx
 
 DEFAULT_EDGE = "http://127.0.0.1:8000"
+_JSON = {"Content-Type": "application/json"}
 
 
 class Client(Calls):
@@ -35,12 +36,12 @@ class Client(Calls):
     def close(self) -> None:
         self._http.close()
 
-    def _call(self, operation: Operation, body: Body) -> Any:
+    def _call(self, operation: Operation, body: bytes) -> Any:
         return from_json(self._send("POST", f"/{operation}", body))
 
-    def _send(self, method: str, path: str, body: Body | None) -> bytes:
+    def _send(self, method: str, path: str, body: bytes | None) -> bytes:
         with reaching(self._http.base_url):
-            return checked(self._http.request(method, path, json=body))
+            return checked(self._http.request(method, path, content=body, headers=_JSON))
 
 
 class AsyncClient(AsyncCalls):
@@ -57,20 +58,26 @@ class AsyncClient(AsyncCalls):
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def _call(self, operation: Operation, body: Body) -> Any:
+    async def _call(self, operation: Operation, body: bytes) -> Any:
         return from_json(await self._send("POST", f"/{operation}", body))
 
-    async def _send(self, method: str, path: str, body: Body | None) -> bytes:
+    async def _send(self, method: str, path: str, body: bytes | None) -> bytes:
         with reaching(self._http.base_url):
-            return checked(await self._http.request(method, path, json=body))
+            return checked(await self._http.request(method, path, content=body, headers=_JSON))
 
 
 def http_options(url: str, token: str | None, timeout: float) -> dict[str, Any]:
     """How every part of Rejoinder sets up its HTTP client."""
     if not url.startswith(("http://", "https://")):
-        raise InputError(f"{url!r} is not a URL: it must start with http:// or https://")
+        shown = url.rpartition("@")[2]  # without any password
+        raise InputError(f"{shown!r} is not a URL: it must start with http:// or https://")
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         raise InputError("a token must be printable ASCII, with no space at either end")
+    if token and "@" in url.split("/")[2]:
+        raise InputError(
+            "a URL's user and password would be sent in place of the token, as both need the "
+            "Authorization header: take them out of the URL, or unset the token"
+        )
     return {
         "base_url": url,
         "headers": {"Authorization": f"Bearer {token}"} if token else {},

@@ -11,11 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakSet
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from rejoinder.api import FeedbackRequest, RankRequest, RespondRequest
-from rejoinder.calls import AsyncCalls, Body, Calls, Operation
+from rejoinder.calls import AsyncCalls, Calls, Operation
 from rejoinder.client import refused
 from rejoinder.errors import InputError, needing
 from rejoinder.sync.settings import Settings
@@ -62,8 +64,10 @@ class _InProcess:
             read_token=read_token or os.environ.get("REJOINDER_READ_TOKEN", "").strip(),
         )
         self._engine = _engine_for(server, release, settings)
+        self._inherited: list[Engine] = []
         self._opening = threading.Lock()
-        self._is_open = False
+        self._is_open = self._is_forked = False
+        _edges.add(self)
 
     @property
     def problem(self) -> str | None:
@@ -72,6 +76,10 @@ class _InProcess:
 
     def _open(self) -> None:
         with self._opening:
+            if self._is_forked:
+                # Kept, as collecting it would take its sockets off the parent's event loop too.
+                self._inherited.append(self._engine)
+                self._engine, self._is_forked = self._engine.after_fork(), False
             if not self._is_open:
                 try:
                     self._engine.source.open()
@@ -79,6 +87,18 @@ class _InProcess:
                     self._engine.close()
                     raise
                 self._is_open = True
+
+    @staticmethod
+    def _note_fork() -> None:
+        """Threads do not survive a fork, so each edge's first call in the child starts its own."""
+        for edge in _edges:
+            edge._opening = threading.Lock()
+            edge._is_open, edge._is_forked = False, True
+
+
+_edges: WeakSet[_InProcess] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_InProcess._note_fork)
 
 
 class Edge(_InProcess, Calls):
@@ -95,11 +115,13 @@ class Edge(_InProcess, Calls):
     def close(self) -> None:
         self._engine.close()
 
-    def _call(self, operation: Operation, body: Body) -> Any:
+    def _call(self, operation: Operation, body: bytes) -> Any:
         if not self._is_open:
             self._open()
         with _refusing_as_a_service_does():
-            return getattr(self._engine, operation)(_BODIES[operation].model_validate(body))
+            return getattr(self._engine, operation)(
+                _BODIES[operation].model_validate(_parsed(body))
+            )
 
 
 class AsyncEdge(_InProcess, AsyncCalls):
@@ -116,11 +138,11 @@ class AsyncEdge(_InProcess, AsyncCalls):
     async def close(self) -> None:
         await asyncio.to_thread(self._engine.close)
 
-    async def _call(self, operation: Operation, body: Body) -> Any:
+    async def _call(self, operation: Operation, body: bytes) -> Any:
         if not self._is_open:
             await asyncio.to_thread(self._open)
         with _refusing_as_a_service_does():
-            request = _BODIES[operation].model_validate(body)
+            request = _BODIES[operation].model_validate(_parsed(body))
             return await getattr(self._engine, f"{operation}_async")(request)
 
 
@@ -135,6 +157,13 @@ def _engine_for(server: str | None, release: Folder | None, settings: Settings) 
     if release and not server:
         return Engine(FolderSource(Path(release), settings))
     raise InputError("an edge needs either server=URL or release=FOLDER, and not both")
+
+
+def _parsed(body: bytes) -> object:
+    try:
+        return from_json(body, cache_strings="keys")
+    except ValueError as error:  # it is nested too deep
+        raise InputError(f"body: invalid JSON: {error}") from None
 
 
 @contextmanager

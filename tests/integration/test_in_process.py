@@ -1,6 +1,7 @@
 """`Edge` and `AsyncEdge`: the same calls and results as the service, inside this process."""
 
 import asyncio
+import json
 import subprocess
 import sys
 import threading
@@ -9,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from corpora import calls, recombined
-from harness import eventually, free_port
+from harness import chat, eventually, free_port
 from rejoinder import AsyncEdge, Client, Edge, ServiceError, UnavailableError
 from rejoinder.errors import InputError, ReleaseError
 from rejoinder.sync import engine
@@ -29,8 +31,13 @@ def server(module_stack, big_release):
 
 
 @pytest.fixture(scope="module")
-def client(module_stack, server):
-    with Client(module_stack.edge(server, "--deadline-seconds", 20).url) as client:
+def service(module_stack, server):
+    return module_stack.edge(server, "--deadline-seconds", 20)
+
+
+@pytest.fixture(scope="module")
+def client(service):
+    with Client(service.url) as client:
         yield client
 
 
@@ -95,20 +102,28 @@ def test_a_warm_call_stays_on_its_thread(where):
 def test_every_field_reaches_the_pipeline_as_it_would_over_http(big_release, monkeypatch):
     seen, respond = [], engine.respond
     monkeypatch.setattr(engine, "respond", lambda *given: seen.append(given[1]) or respond(*given))
-    variables = {"total": Decimal("12.50"), "due": date(2030, 1, 2), "items": 3}
+    variables = {"total": Decimal("12.50"), "due": date(2030, 1, 2), "items": np.int64(3)}
+    variables |= {"rate": np.float32(0.1), "paid": np.True_}
     with Edge(release=big_release) as edge:
         edge.respond(
             "Hi", 2, 0.5, variables=variables, draft="We", filter={"a": {"b"}}, exclude=["x"]
         )
     [request] = seen
     assert (request.top_k, request.min_confidence, request.draft) == (2, 0.5, "We")
-    assert request.variables == {"total": "12.50", "due": "2030-01-02", "items": 3}
+    plain = {"total": "12.50", "due": "2030-01-02", "items": 3, "rate": 0.1, "paid": True}
+    assert json.dumps(request.variables) == json.dumps(plain)
     assert (request.filter, set(request.exclude)) == ({"a": ["b"]}, {"x"})
 
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"top_k": 0}, {"exclude": "id"}, {"messages": [{"role": "system", "content": "secret"}]}],
+    [
+        {"top_k": 0},
+        {"exclude": "id"},
+        {"messages": [{"role": "system", "content": "secret"}]},
+        {"variables": {"secret": object()}},
+        {"variables": {"secret": np.float32("nan")}},
+    ],
 )
 def test_a_bad_call_is_refused_as_the_service_refuses_it(big_release, client, wrong):
     with Edge(release=big_release) as edge:
@@ -126,6 +141,7 @@ def test_opening_names_what_is_wrong(tmp_path):
         {"server": "http://a", "release": "b"},
         {"release": "b", "cache_mb": -1},
         {"server": "http://a:b"},
+        {"server": "http://user:password@127.0.0.1", "read_token": "displaced"},
     ):
         with pytest.raises(InputError):
             Edge(**wrong)
@@ -156,26 +172,42 @@ def test_it_follows_edits_and_starts_offline(stack, example_release, tmp_path):
         assert "cannot reach" in edge.problem
 
 
-def test_it_imports_no_web_framework_and_says_so_when_it_is_forked(server, tmp_path):
+def test_it_imports_no_web_framework_and_works_after_a_fork(where):
     program = f"""
-import os, sys, rejoinder
+import asyncio, os, signal, sys, rejoinder
 print(*sys.modules, flush=True)
-edge = rejoinder.Edge(server={server.url!r}, cache_dir={str(tmp_path)!r})
-edge.respond("Hello")
+edge = rejoinder.AsyncEdge(**{where!r})
+async def ask():
+    print(await edge.rank("Thanks!", ["Bye"]), (await edge.respond({LONG!r})).replies, flush=True)
+asyncio.run(ask())
 print(*sys.modules, flush=True)
 if not os.fork():
-    try:
-        edge.respond("Hello")
-    except rejoinder.UnavailableError as error:
-        print(error, flush=True)
-    os._exit(0)
-os.wait()  # and it exits without having been closed
+    signal.alarm(30)
+    asyncio.run(ask())
+    sys.exit()
+assert os.wait()[1] == 0
+asyncio.run(ask())  # and it exits without having been closed
 """
     done = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, timeout=60
+        [sys.executable, "-"], input=program, capture_output=True, text=True, timeout=60
     )
-    imported, used, forked = done.stdout.splitlines()
+    assert (done.returncode, done.stderr) == (0, "")
+    imported, answer, used, in_child, afterwards = done.stdout.splitlines()
     assert "numpy" not in imported.split()
     assert not {"fastapi", "starlette", "uvicorn", "httpx", "torch"} & {*used.split()}
-    assert "fork" in forked
-    assert done.returncode == 0
+    assert answer == in_child == afterwards
+
+
+def test_half_a_surrogate_pair_is_dropped_on_every_path(big_release, client, service):
+    whole = {"messages": chat("Where is my parcel? \U0001f600"), "variables": {"name": "Ada"}}
+    cut = {
+        "messages": chat("Where\ude00 is my parcel? \ud83d\ude00\ud83d"),
+        "variables": {"name\ud83d": "\ud83dAda"},
+    }
+    options = {"min_confidence": 0}
+    assert (expected := client.respond(**whole, **options).replies)
+    over_http = service.http.post("/respond", content=json.dumps(cut | options)).json()
+    assert over_http["replies"] == [reply.model_dump() for reply in expected]
+    with Edge(release=big_release) as edge:
+        for each in (client, edge):
+            assert each.respond(**cut, **options).replies == expected

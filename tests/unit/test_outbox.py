@@ -1,74 +1,204 @@
-"""Whatever is lost, restarted or shared, each count reaches the server once."""
+"""Whatever is forked, killed, copied or lost, each acknowledged report is counted once."""
 
-from collections import Counter
+import json
+import multiprocessing
+import random
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from itertools import count
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
+from filelock import FileLock
 
+from rejoinder.errors import UnavailableError
 from rejoinder.release.usage import Usage
+from rejoinder.sync import outbox as outbox_module
 from rejoinder.sync.outbox import Outbox
 from rejoinder.sync_api import MAX_BATCH_COUNT
+from rejoinder_server.stores.folder_usage import UsageFile
+
+ONCE = Usage(shown=1)
+FORKING = multiprocessing.get_context("fork")
 
 
-class Server:
-    def __init__(self):
-        self.shown, self._last = Counter(), {}
-
-    def take(self, batch):
-        if batch.batch > self._last.get(batch.edge, -1):
-            self._last[batch.edge] = batch.batch
-            self.shown.update({key: usage.shown for key, usage in batch.counts.items()})
-
-    def drain(self, outbox):
-        while batch := outbox.next_batch():
-            self.take(batch)
-            outbox.acknowledge(batch)
+@pytest.fixture
+def server(tmp_path):
+    return UsageFile(tmp_path / "usage.sqlite")
 
 
-def started(folder):
-    outbox = Outbox(folder)
-    outbox.resume()
-    return outbox
+def shown(server):
+    return {key: usage.shown for key, usage in server.after("").items()}
 
 
-events = st.sampled_from(["a", "b", "delivered", "request lost", "answer lost", "restart"])
+def deliver(outbox, server, answers_arrive=True):
+    outbox.save()
+    for sender in outbox.senders():
+        while batch := outbox.next_batch(sender):
+            counted = server.add(batch)
+            if not answers_arrive:
+                break
+            outbox.acknowledge(sender, min(counted, batch.batch))
 
 
-@settings(max_examples=40)
-@given(st.lists(st.tuples(st.integers(0, 1), events, st.sampled_from([1, MAX_BATCH_COUNT + 1]))))
-def test_each_count_arrives_once(tmp_path_factory, history):
-    folder, server, reported = tmp_path_factory.mktemp("outbox"), Server(), Counter()
-    processes = [started(folder), started(folder)]
-    for number, event, times in history:
-        outbox = processes[number]
-        if event == "restart":
-            outbox.close()
-            processes[number] = started(folder)
-        elif event in "ab":
-            outbox.add({event: Usage(shown=times)})
-            reported[event] += times
-        elif (batch := outbox.next_batch()) and event != "request lost":
-            server.take(batch)
-            if event == "delivered":
-                outbox.acknowledge(batch)
-    for outbox in processes:
-        outbox.close()
-    for _ in processes:
-        server.drain(outbox := started(folder))
-        outbox.close()
-    assert server.shown == reported
-    assert not list(folder.glob("*.json"))
+def failing_disk(folder):
+    """While this exists, SQLite cannot make its journal."""
+    return folder / "reports.sqlite-journal"
 
 
-def test_counts_are_sent_without_a_disk_and_saved_once_it_heals(tmp_path):
-    (blocker := tmp_path / "cache").touch()
-    outbox, server = started(blocker / "feedback"), Server()
-    outbox.add({"a": Usage(shown=1)})
-    server.drain(outbox)
-    outbox.add({"b": Usage(shown=1)})
-    outbox.next_batch()
-    blocker.unlink()
-    outbox.next_batch()
-    outbox.close()
-    server.drain(started(blocker / "feedback"))
-    assert server.shown == {"a": 1, "b": 1}
+class Worker:
+    """A fork of this process, which goes on with its parent's outbox."""
+
+    def __init__(self, outbox, server):
+        self._pipe, theirs = FORKING.Pipe()
+
+        def obey():
+            while True:
+                match theirs.recv():
+                    case "add", key:
+                        outbox.add({key: ONCE}, {})
+                    case "deliver", answers_arrive:
+                        deliver(outbox, server, answers_arrive)
+                    case "save", _:
+                        outbox.save()
+                theirs.send("done")
+
+        self._process = FORKING.Process(target=obey, daemon=True)
+        self._process.start()
+
+    def tell(self, *order):
+        self._pipe.send(order)
+
+    def wait(self):
+        assert self._pipe.poll(30) and self._pipe.recv() == "done"
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_report_is_counted_once_through_forks_kills_copies_and_faults(tmp_path, server, seed):
+    chance, keys = random.Random(seed), map(str, count())
+    acknowledged, devices = set(), {}
+
+    def start_device(folder):
+        outbox = Outbox(folder)
+        outbox.add({(key := next(keys)): ONCE}, {})  # so that its workers inherit a sender
+        acknowledged.add(key)
+        devices[folder] = outbox, [Worker(outbox, server) for _ in range(3)]
+
+    def all_at_once(workers, *orders):
+        """Each does one of the orders."""
+        for worker in workers:
+            order, key = chance.choice(orders), next(keys)
+            worker.tell(order, key if order == "add" else chance.random() < 0.5)
+            acknowledged.update([key] if order == "add" else [])
+        for worker in workers:
+            worker.wait()
+
+    start_device(tmp_path / "device")
+    try:
+        for step in range(60):
+            folder = chance.choice([*devices])
+            outbox, workers = devices[folder]
+            match chance.choices(["work", "kill", "bad disk", "copy"], [6, 3, 2, 1])[0]:
+                case "work":
+                    all_at_once(workers, "add", "add", "add", "deliver")
+                case "kill":  # in the middle of something
+                    victim = workers.pop(0)
+                    victim.tell(*chance.choice([("add", next(keys)), ("deliver", True)]))
+                    time.sleep(chance.uniform(0, 0.003))
+                    victim.kill()
+                    workers.append(Worker(outbox, server))
+                    all_at_once(workers, "add")
+                case "bad disk":
+                    failing_disk(folder).unlink(missing_ok=True)
+                    failing_disk(folder).mkdir()
+                    for _ in range(3):
+                        all_at_once(workers, "add", "deliver")
+                    failing_disk(folder).rmdir()
+                    all_at_once(workers, "save")
+                case "copy" if len(devices) < 3:
+                    start_device(shutil.copytree(folder, tmp_path / f"copy-{step}"))
+    finally:
+        for _, workers in devices.values():
+            for worker in workers:
+                worker.kill()
+
+    for folder in devices:
+        deliver(survivor := Outbox(folder), server)
+        assert (survivor.senders(), survivor.problem) == ([], None)
+    assert set(shown(server).values()) == {1}
+    assert acknowledged <= shown(server).keys()
+
+
+def test_a_failed_write_loses_nothing_and_is_reported_until_the_disk_heals(tmp_path, server):
+    outbox = Outbox(tmp_path)
+    for _ in range(25):
+        outbox.add({"a": ONCE}, {})
+    failing_disk(tmp_path).mkdir()
+    outbox.add({"a": ONCE}, {})
+    outbox.save()
+    assert "feedback cannot be saved" in outbox.problem
+    failing_disk(tmp_path).rmdir()
+    outbox.save()
+    assert outbox.problem is None
+    deliver(Outbox(tmp_path), server)
+    assert shown(server) == {"a": 26}
+
+
+def test_counts_are_sent_with_no_disk_at_all(tmp_path, server):
+    (tmp_path / "cache").touch()
+    outbox = Outbox(tmp_path / "cache/feedback")
+    for _ in range(2):
+        outbox.add({"a": ONCE}, {})
+        deliver(outbox, server)
+    assert shown(server) == {"a": 2}
+
+
+def test_doubtful_ids_leave_room_and_a_full_outbox_says_so(tmp_path, server, monkeypatch):
+    monkeypatch.setattr(outbox_module, "MAX_BYTES", 60_000)
+    outbox, taken = Outbox(tmp_path), 0
+    for report in range(100):
+        outbox.add({}, {f"{report:08x}{n:08x}": ONCE for n in range(100)})
+    with pytest.raises(UnavailableError, match="no room"):
+        for taken in range(1000):  # noqa: B007
+            outbox.add({"!" * 200: ONCE}, {})
+    deliver(outbox, server)
+    assert shown(server)["!" * 200] == taken > 50
+    outbox.add({"a": ONCE}, {})
+
+
+def test_damage_costs_only_what_is_damaged(tmp_path, server):
+    outbox = Outbox(tmp_path)
+    for _ in range(3):
+        outbox.add({"a": ONCE}, {})
+    with closing(sqlite3.connect(tmp_path / "reports.sqlite")) as db, db:
+        db.execute("UPDATE reports SET counts = '{' WHERE number = 1")
+        db.execute("""UPDATE reports SET counts = '{"a":[1,0,0],"b":[-1]}' WHERE number = 2""")
+    deliver(outbox, server)
+    assert shown(server) == {"a": 2}
+
+    (tmp_path / "reports.sqlite").write_text("not a database" * 100)
+    outbox.add({"a": ONCE}, {})
+    outbox.save()
+    deliver(Outbox(tmp_path), server)
+    assert shown(server) == {"a": 3}
+
+
+def test_what_version_0_3_left_is_counted_once_also_from_copies(tmp_path, server):
+    (folder := tmp_path / "feedback").mkdir()
+    sealed = {"edge": "an-old-sender", "batch": 4, "counts": {"a": [1, 0, 0]}}
+    large = {"b": [MAX_BATCH_COUNT + 1, 0, 0], "bad": [-1, 0, 0]}
+    (folder / "0.json").write_text(json.dumps({"batches": [sealed], "counts": large}))
+    for name in ("1", "2", "3"):
+        (folder / f"{name}.json").write_text('{"batches": [], "counts": {"c": [1, 0, 0]}}')
+    (folder / "4.json").write_text("{")
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    with FileLock(folder / "3.lock"):  # an old edge that is still running
+        deliver(Outbox(folder), server)
+    assert [file.name for file in folder.glob("*.json")] == ["3.json"]
+    deliver(Outbox(copy), server)
+    assert shown(server) == {"a": 1, "b": MAX_BATCH_COUNT + 1, "c": 3}

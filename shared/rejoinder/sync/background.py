@@ -36,8 +36,6 @@ class Background:
     def require_running(self) -> None:
         if self._is_stopped or not self._thread:
             raise UnavailableError("this edge is closed")
-        if not self._thread.is_alive():
-            raise UnavailableError("an edge does not outlive a fork: open one in each process")
 
     def submit(
         self, work: Callable[[*Arguments], Coroutine[Any, Any, T]], *arguments: *Arguments

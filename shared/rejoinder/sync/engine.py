@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Generator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, TypeVar, TypeVarTuple
 
 from pydantic_core import to_json
@@ -16,6 +16,7 @@ from rejoinder.retrieval.plugins import Route
 from rejoinder.retrieval.rank import rank
 from rejoinder.sync.cluster_cache import Gathered
 from rejoinder.sync.source import Source
+from rejoinder.sync.workers import Workers
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -37,8 +38,8 @@ class Engine:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        # Apart from the threads that load clusters, so that no load queues behind a long call.
-        self._workers = ThreadPoolExecutor(4, "rejoinder-call")
+        self._is_closed = False
+        self._workers = Workers()
 
     def respond(self, body: RespondRequest) -> Answer:
         call = self._respond(body)
@@ -65,11 +66,17 @@ class Engine:
         self.source.record(body).result()
 
     async def feedback_async(self, body: FeedbackRequest) -> None:
-        await asyncio.wrap_future(self.source.record(body))
+        # An app need not wait for the answer, so this is kept even if its caller has gone.
+        await asyncio.shield(asyncio.wrap_future(self.source.record(body)))
+
+    def after_fork(self) -> "Engine":
+        """One for a child process, where this one's threads are gone."""
+        return self if self._is_closed else Engine(self.source.after_fork())
 
     def close(self) -> None:
+        self._is_closed = True
         self.source.close()
-        self._workers.shutdown()
+        self._workers.close()
 
     def _respond(self, body: RespondRequest) -> _Call:
         source, got, needed = self.source, Gathered(), list[int]()
@@ -101,7 +108,7 @@ class Engine:
 
     async def _aside(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         self.source.index()  # a closed edge says so, and not that its threads have gone
-        return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)
+        return await self._workers.run(work, *arguments)
 
 
 def _is_long(body: RespondRequest) -> bool:

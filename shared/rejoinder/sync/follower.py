@@ -26,13 +26,19 @@ log = logging.getLogger(__name__)
 
 class Follower:
     def __init__(
-        self, settings: Settings, upstream: Upstream, clusters: ClusterCache, copy: OfflineCopy
+        self,
+        settings: Settings,
+        upstream: Upstream,
+        clusters: ClusterCache,
+        copy: OfflineCopy,
+        before_leaving_build: Callable[[Index], None],
     ) -> None:
         self.index: Index | None = None
         self._settings = settings
         self._upstream = upstream
         self._clusters = clusters
         self._copy = copy
+        self._before_leaving_build = before_leaving_build
         self._problem: str | None = "the first release is still being downloaded"
         self._offered: Manifest | None = None  # the server's, whether or not it is usable
         self._layers: dict[Blob, Overlay] = {}
@@ -167,6 +173,8 @@ class Follower:
         if self.index and self.index.manifest.build_id() == manifest.build_id():
             index = self.index.edited(manifest, overlay)
         else:
+            if self.index:
+                self._before_leaving_build(self.index)
             index = load_index(manifest, self._blob, self._settings.exhaustive)
             # A download is worth it where there is a working release to lose.
             if self.index and manifest.clusters():

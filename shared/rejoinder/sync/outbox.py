@@ -1,118 +1,140 @@
-"""Counts that the server has yet to acknowledge, mirrored on disk so that a restart loses none."""
+"""Reports that the server has yet to count.
+
+A report is named before it is acknowledged, by a random sender and a rising number, and the server
+remembers each sender's highest number. So anyone may send any report, any number of times: another
+worker, the next start, or a device that was given a copy of the folder.
+"""
 
 import logging
-import operator
 import os
 import secrets
 import threading
-from contextlib import suppress
-from itertools import chain, count
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
+from rejoinder.errors import UnavailableError
 from rejoinder.release.usage import Counts, Usage
-from rejoinder.sync.disk_cache import delete_file, disk_problem, write_file
-from rejoinder.sync_api import UsageBatch, first_batch
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from rejoinder.sync.older_outbox import take_over
+from rejoinder.sync.report_queue import Report, ReportQueue
+from rejoinder.sync_api import MAX_BATCH_COUNT, MAX_BATCH_REPLIES, SoundCounts, UsageBatch
 
 log = logging.getLogger(__name__)
 
-MAX_REPLIES = 20_000
-
-
-class _Unsent(BaseModel):
-    # These may have arrived already, so they are resent exactly as they are.
-    batches: list[UsageBatch] = []
-    counts: Counts = {}
+MAX_BYTES = 64_000_000
+_REPORTS_AT_ONCE = 2000
+_COUNTS: TypeAdapter[Counts] = TypeAdapter(SoundCounts)
 
 
 class Outbox:
-    """Safe to use from several threads. Processes that share a folder each lock a file in it."""
+    """Safe to use from several threads. What the disk refuses waits in RAM, until a `save`."""
 
     def __init__(self, folder: Path) -> None:
+        self.problem: str | None = None
         self._folder = folder
-        self._unsent = _Unsent()
-        # New at each start, since a cache folder may be copied to many devices.
-        self._sender, self._numbers = secrets.token_hex(16), count(1)
+        self._disk, self._ram = ReportQueue(folder / "reports.sqlite"), ReportQueue()
+        # A sender's reports must go in order, so no sender has some in each queue.
+        self._senders: dict[tuple[ReportQueue, int], tuple[str, Iterator[int]]] = {}
+        self._undeleted: dict[str, int] = {}  # counted up to here, which the disk failed to note
         self._lock = threading.Lock()
-        self._claim: tuple[Path, BaseFileLock] | None = None
-        self._problem: str | None = None
 
-    def resume(self) -> bool:
-        """Takes over what an earlier process left, and says whether there is anything to send."""
+    def add(self, counts: Counts, doubtful: Counts) -> None:
+        """`doubtful` ids may be made up, and so they never take more than half of the room."""
         with self._lock:
-            if os.access(self._folder, os.F_OK):
-                self._save()
-            return self._unsent != _Unsent()
+            with self._noting_failure():
+                return self._put(self._disk, counts, doubtful)
+            self._put(self._ram, counts, doubtful)
+        return None
 
-    def add(self, counts: Counts) -> None:
-        with self._lock:
-            self._merge(counts)
-            self._save()
+    def save(self) -> None:
+        """Bring the disk up to date. Only this clears `problem`."""
+        with self._lock, self._noting_failure():
+            take_over(self._folder, self._disk)
+            for sender in self._ram.senders():
+                self._disk.put(self._ram.after(sender, -1))
+                self._senders.pop((self._ram, os.getpid()), None)
+            self._ram.close()
+            for sender, number in self._undeleted.items():
+                self._disk.drop_through(sender, number)
+            self._undeleted.clear()
+            self.problem = None
 
-    def next_batch(self) -> UsageBatch | None:
+    def senders(self) -> list[str]:
         with self._lock:
-            unsent = self._unsent
-            if not unsent.batches and (taken := first_batch(unsent.counts)):
-                for key, usage in taken.items():
-                    rest = Usage(*map(operator.sub, unsent.counts.pop(key), usage))
-                    unsent.counts |= {key: rest} if any(rest) else {}
-                number = next(self._numbers)
-                unsent.batches.append(UsageBatch(edge=self._sender, batch=number, counts=taken))
-                self._save()
-            elif self._problem:
-                self._save()
-            return unsent.batches[0] if unsent.batches else None
+            senders = self._ram.senders()
+            with self._noting_failure():
+                senders += self._disk.senders()
+            return senders
 
-    def acknowledge(self, batch: UsageBatch) -> None:
+    def next_batch(self, sender: str) -> UsageBatch | None:
         with self._lock:
-            self._unsent.batches.remove(batch)
-            self._save()
+            wanted = sender, self._undeleted.get(sender, -1), _REPORTS_AT_ONCE
+            reports = self._ram.after(*wanted)
+            with self._noting_failure():
+                reports = reports or self._disk.after(*wanted)
+        return _batch_of(reports) if reports else None
+
+    def acknowledge(self, sender: str, number: int) -> None:
+        """The server has counted this sender's reports up to `number`."""
+        with self._lock:
+            self._ram.drop_through(sender, number)
+            self._undeleted[sender] = number
+            with self._noting_failure():
+                self._disk.drop_through(sender, number)
+                del self._undeleted[sender]
 
     def close(self) -> None:
-        if self._claim:
-            self._claim[1].release()
+        self.save()
+        self._ram.close()
 
-    def _merge(self, counts: Counts) -> None:
-        held = self._unsent.counts
-        for key, usage in counts.items():
-            if key in held or len(held) < MAX_REPLIES:
-                held[key] = usage.plus(held.get(key, Usage()))
+    def _put(self, queue: ReportQueue, counts: Counts, doubtful: Counts) -> None:
+        taken = queue.nbytes()
+        if taken >= MAX_BYTES:
+            raise UnavailableError(
+                "this edge has no room for more feedback until it reaches its server"
+            )
+        if counts := counts | (doubtful if taken < MAX_BYTES / 2 else {}):
+            # By process, so that workers which were forked from one do not share a name.
+            sender, numbers = self._senders.setdefault(
+                (queue, os.getpid()), (secrets.token_hex(16), count(1))
+            )
+            queue.put([Report(sender, next(numbers), to_json(counts))])
 
-    def _save(self) -> None:
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
         try:
-            self._claim = self._claim or self._claim_a_file()
-            if self._unsent == _Unsent():
-                self._claim[0].unlink(missing_ok=True)
-            else:
-                write_file(self._claim[0], self._unsent.model_dump_json().encode())
-            self._problem = None
+            yield
         except OSError as error:
-            self._problem = disk_problem(error, self._problem)
-            if self._claim:  # what it holds is about to be sent, and a restart would send it again
-                delete_file(self._claim[0])
+            problem = f"feedback cannot be saved on disk: {error.strerror or error}"
+            if problem != self.problem:
+                log.warning("%s", problem)
+            self.problem = problem
 
-    def _claim_a_file(self) -> "tuple[Path, BaseFileLock]":
-        from filelock import FileLock, Timeout  # only an app that sends feedback needs it
 
-        self._folder.mkdir(parents=True, exist_ok=True)
-        # First those that hold counts, so that none is stranded when fewer processes start.
-        left = sorted(self._folder.glob("*.json"))
-        for file in chain(left, (self._folder / f"{number}.json" for number in count())):
-            lock = FileLock(file.with_suffix(".lock"), blocking=False, thread_local=False)
-            with suppress(Timeout):
-                lock.acquire()
-                break
-        try:
-            found = _Unsent.model_validate_json(file.read_bytes())
-            self._unsent.batches += found.batches
-            self._merge(found.counts)
-        except FileNotFoundError:
-            pass
-        except (OSError, ValidationError):
-            log.warning("ignoring %s, which cannot be read", file)
-        return file, lock
+def _batch_of(reports: list[Report]) -> UsageBatch:
+    """The sum of as many of the first reports as fit."""
+    summed: Counts = {}
+    total, first, last = 0, reports[0], reports[0]
+    for report in reports:
+        counts = _counts_of(report)
+        total += sum(map(sum, counts.values()))
+        if total > MAX_BATCH_COUNT or len(summed) + len(counts) > MAX_BATCH_REPLIES:
+            break
+        summed |= {key: usage.plus(summed.get(key, Usage())) for key, usage in counts.items()}
+        last = report
+    # Unchecked, so that the server turns down a damaged sender's name and the queue moves on.
+    return UsageBatch.model_construct(
+        edge=first.sender, first=first.number, batch=last.number, counts=summed
+    )
+
+
+def _counts_of(report: Report) -> Counts:
+    try:
+        return _COUNTS.validate_json(report.counts)
+    except ValidationError:
+        log.warning("leaving out a damaged report of feedback")
+        return {}

@@ -19,6 +19,7 @@ from rejoinder.sync.cluster_cache import ClusterCache, Gathered
 from rejoinder.sync.disk_cache import DiskCache
 from rejoinder.sync.feedback import Feedback
 from rejoinder.sync.follower import Follower
+from rejoinder.sync.known_ids import KnownIds
 from rejoinder.sync.offline_copy import OfflineCopy
 from rejoinder.sync.outbox import Outbox
 from rejoinder.sync.ram_cache import RamCache
@@ -28,20 +29,24 @@ from rejoinder.sync.upstream import Upstream
 
 class ServerSource:
     def __init__(self, server: str, settings: Settings) -> None:
+        self._server, self._settings = server, settings
         self._deadline = settings.deadline_seconds
         self._upstream = upstream = Upstream(server, settings.read_token, self._deadline)
         folder = settings.folder_for(server)
         self.ram = RamCache(settings.cache_mb * 1e6)
         disk = DiskCache(folder / "clusters", settings.disk_mb * 1e6)
         self.clusters = ClusterCache(upstream, self.ram, disk)
-        self.follower = Follower(settings, upstream, self.clusters, OfflineCopy(folder))
+        self._ids = KnownIds()
+        self.follower = Follower(
+            settings, upstream, self.clusters, OfflineCopy(folder), self._ids.note_replaced
+        )
         self._outbox = Outbox(folder / "feedback")
-        self._feedback = Feedback(upstream, self._outbox)
+        self._feedback = Feedback(upstream, self._outbox, self._ids)
         self._background = Background()
 
     @property
     def problem(self) -> str | None:
-        return self.follower.problem
+        return "; ".join(filter(None, [self.follower.problem, self._outbox.problem])) or None
 
     def start(self) -> None:
         self._background.start(self.follower.run, self._feedback.run)
@@ -61,13 +66,16 @@ class ServerSource:
 
     def note_offered(self, suggestions: Sequence[Suggestion]) -> None:
         for each in suggestions:
-            self._feedback.note_offered(each.reply.id)
+            self._ids.note_offered(each.reply.id)
 
     def record(self, report: FeedbackRequest) -> Future[None]:
         return self._background.submit(self._feedback.record, self.index(), report)
 
     def clear_cache(self) -> Future[None]:
         return self._background.submit(self.clusters.keep_only, list[Blob]())
+
+    def after_fork(self) -> "ServerSource":
+        return ServerSource(self._server, self._settings)
 
     def close(self) -> None:
         if self._background.stop(

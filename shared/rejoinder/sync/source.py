@@ -45,6 +45,9 @@ class Source(Protocol):
 
     def clear_cache(self) -> Future[None]: ...
 
+    def after_fork(self) -> "Source":
+        """One like it that works in a child process, once it has been opened there."""
+
     def close(self) -> None: ...
 
 
@@ -54,15 +57,17 @@ class FolderSource:
     problem = None
 
     def __init__(self, release: Path, settings: Settings) -> None:
-        self.ram = RamCache(settings.cache_mb * 1e6)
+        self._cache_bytes = settings.cache_mb * 1e6
+        self.ram = RamCache(self._cache_bytes)
         self._folder = ReleaseFolder(release.expanduser().absolute())
         self._exhaustive = settings.exhaustive
         self._index: Index | None = None
 
     def open(self) -> None:
-        index = load_index(self._folder.manifest(), self._folder.read, self._exhaustive)
-        try_out(index)
-        self._index = index
+        if self._index is None:
+            index = load_index(self._folder.manifest(), self._folder.read, self._exhaustive)
+            try_out(index)
+            self._index = index
 
     def index(self) -> Index:
         if self._index is None:
@@ -82,6 +87,10 @@ class FolderSource:
     def clear_cache(self) -> Future[None]:
         self.ram.keep_only([])
         return _done(None)
+
+    def after_fork(self) -> Source:
+        self.ram = RamCache(self._cache_bytes)  # another thread may have held its lock
+        return self  # so that workers share the memory of the models
 
     def close(self) -> None:
         self._index = None

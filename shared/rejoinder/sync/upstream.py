@@ -2,19 +2,24 @@
 
 import asyncio
 import io
+import logging
 from base64 import b64encode
 from collections.abc import Container
+from contextlib import suppress
 from http import HTTPStatus
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 import httpcore  # httpx's transport: httpx itself would add 9 MB to every edge
+from pydantic import ValidationError
 
 from rejoinder.api import MAX_BODY_BYTES
 from rejoinder.client import http_options
 from rejoinder.errors import InputError, ReleaseError, UnavailableError
 from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
-from rejoinder.sync_api import UsageBatch
+from rejoinder.sync_api import Overlap, UsageBatch
+
+log = logging.getLogger(__name__)
 
 # A call's deadline may be far shorter. The download then goes on, for the calls after it.
 PATIENCE_SECONDS = 5.0
@@ -56,16 +61,24 @@ class Upstream:
             raise ReleaseError(f"blob {blob.sha256} arrived damaged")
         return body
 
-    async def count(self, batch: UsageBatch) -> int:
-        """The status that the server gave it."""
-        status, _ = await self._send(
+    async def count(self, batch: UsageBatch) -> int | None:
+        """Up to which number its sender's reports are done with. None if they must wait."""
+        status, body = await self._send(
             "POST",
             "/usage",
-            (204, 404, 422, 429),
+            (204, 404, 409, 422, 429),
             headers={"Content-Type": "application/json"},
             content=batch.model_dump_json().encode(),
         )
-        return status
+        if status == HTTPStatus.CONFLICT:
+            with suppress(ValidationError):
+                if (counted := Overlap.model_validate_json(body).counted) >= batch.start():
+                    return min(counted, batch.batch)
+        if status != HTTPStatus.NO_CONTENT:
+            log.warning("the server answered %d to feedback", status)
+        # After a 422 the server has counted the sound rows, and would never take the others.
+        is_done = status in (HTTPStatus.NO_CONTENT, HTTPStatus.UNPROCESSABLE_ENTITY)
+        return batch.batch if is_done else None
 
     async def close(self) -> None:
         await self._pool.aclose()
@@ -97,7 +110,7 @@ class Upstream:
                         if answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
                         else f"the server answered {answer.status}"
                     )
-                if answer.status >= HTTPStatus.BAD_REQUEST:
+                if answer.status == HTTPStatus.NOT_FOUND:
                     return answer.status, b""
                 async for chunk in answer.aiter_stream():
                     body.write(chunk)

@@ -1,8 +1,9 @@
 """A short way from the socket to the endpoints that must be quick."""
 
+import asyncio
 from collections.abc import Collection
 from functools import partial
-from typing import Any, get_type_hints
+from typing import Any, Self, get_type_hints
 
 from fastapi import FastAPI, HTTPException
 from fastapi.routing import APIRoute
@@ -35,22 +36,51 @@ class Shortcut:
         if not (found := self._routes.get((scope.get("method", ""), scope.get("path", "")))):
             return await self._app(scope, receive, send)
         route, read = found
+        data = (await receive())["body"]
         try:
-            body = await read_body(read, (await receive())["body"])
+            with _UntilHangUp(receive) as caller:
+                answer = to_json(await route.endpoint(await read_body(read, data)))
         except ValidationError as error:
             problems = [{**item, "loc": ("body", *item["loc"])} for item in error.errors()]
             return await explain_invalid(problems)(scope, receive, send)
         except HTTPException as error:
             return await refusal(error.status_code, error.detail)(scope, receive, send)
-        try:
-            answer = to_json(await route.endpoint(body))
         except RejoinderError as error:
             return await explain(error)(scope, receive, send)
+        if caller.has_gone:
+            return None
         headers = [(b"content-length", b"%d" % len(answer)), (b"content-type", b"application/json")]
         status = route.status_code or 200
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": answer})
         return None
+
+
+class _UntilHangUp:
+    """Ends its block if the caller hangs up. A block that never waits costs it no task."""
+
+    def __init__(self, receive: Receive) -> None:
+        self.has_gone = False
+        self._receive = receive
+
+    def __enter__(self) -> Self:
+        block = asyncio.current_task()
+        assert block
+        self._watch: asyncio.Handle | asyncio.Task[None]
+        self._watch = block.get_loop().call_soon(self._start, block)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self._watch.cancel()
+        return self.has_gone and kind is asyncio.CancelledError
+
+    def _start(self, block: asyncio.Task[Any]) -> None:
+        async def watch() -> None:
+            while (await self._receive())["type"] != "http.disconnect":
+                pass
+            self.has_gone = block.cancel()
+
+        self._watch = asyncio.create_task(watch())
 
 
 def _read(model: type[BaseModel], body: bytes) -> Any:

@@ -1,0 +1,94 @@
+"""Numbered reports in an SQLite database, which any number of processes may share."""
+
+import logging
+import os
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+log = logging.getLogger(__name__)
+
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+CREATE TABLE IF NOT EXISTS reports (
+    sender TEXT, number INTEGER, counts BLOB, PRIMARY KEY (sender, number)
+) WITHOUT ROWID;
+"""
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+# A child that inherits an open database also inherits SQLite's memory of its locks, and can
+# never use it. So one is open only under this lock, which a fork waits for.
+_open = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_open.acquire, after_in_parent=_open.release, after_in_child=_open.release
+    )
+
+
+class Report(NamedTuple):
+    sender: str
+    number: int
+    counts: bytes  # as JSON
+
+
+class ReportQueue:
+    """In a file, or else in RAM. Each method raises OSError if the disk fails."""
+
+    def __init__(self, file: Path | None = None) -> None:
+        self._file = file
+        self._in_ram: sqlite3.Connection | None = None
+
+    def nbytes(self) -> int:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return sum(nbytes for (nbytes,) in self._run(size))
+
+    def put(self, reports: Iterable[Report]) -> None:
+        with self._opened() as db:
+            db.executemany("INSERT OR IGNORE INTO reports VALUES (?, ?, ?)", reports)
+
+    def senders(self) -> list[str]:
+        return [sender for (sender,) in self._run("SELECT DISTINCT sender FROM reports")]
+
+    def after(self, sender: str, number: int, limit: int = -1) -> list[Report]:
+        query = "SELECT * FROM reports WHERE sender = ? AND number > ? ORDER BY number LIMIT ?"
+        return [*map(Report._make, self._run(query, sender, number, limit))]
+
+    def drop_through(self, sender: str, number: int) -> None:
+        self._run("DELETE FROM reports WHERE sender = ? AND number <= ?", sender, number)
+
+    def close(self) -> None:
+        if self._in_ram:
+            self._in_ram.close()
+            self._in_ram = None
+
+    def _run(self, statement: str, *values: object) -> list[sqlite3.Row]:
+        if not (os.access(self._file, os.F_OK) if self._file else self._in_ram):
+            return []
+        with self._opened() as db:
+            return db.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with _open, self._connected() as db, db:
+                if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    db.executescript(_SCHEMA)
+                yield db
+        except sqlite3.Error as error:
+            if self._file and getattr(error, "sqlite_errorcode", 0) in _DAMAGED:
+                log.warning("setting %s aside: %s", self._file, error)
+                self._file.replace(self._file.with_suffix(".damaged"))
+            raise OSError(str(error)) from error
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        if self._file:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._file, isolation_level="IMMEDIATE")) as db:
+                yield db
+        else:
+            self._in_ram = self._in_ram or sqlite3.connect(":memory:", check_same_thread=False)
+            yield self._in_ram
