@@ -1,5 +1,6 @@
 """Tokens, limits and the metrics page."""
 
+import json
 import selectors
 import socket
 from contextlib import ExitStack, contextmanager, suppress
@@ -157,6 +158,45 @@ def test_what_comes_before_a_body_is_bounded(edge, server):
                 b"GET /healthz HTTP/1.1\r\n\r\n" * 100_000,
             ):
                 assert answer_to(service, flood).count(b" 200 ") < 1000
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_request_to_upgrade_is_answered_in_http_1(edge, chunked):
+    body = json.dumps({"messages": chat("Where is my parcel?" + " " * 20_000)}).encode()
+    head = (  # as Java's HttpClient writes it
+        "POST /respond HTTP/1.1\r\nConnection: Upgrade, HTTP2-Settings\r\nHost: edge\r\n"
+        f"HTTP2-Settings: AAEAAEAAAAIAAAAA\r\nUpgrade: h2c\r\nAuthorization: Bearer {API_KEY}\r\n"
+    ).encode()
+    if chunked:
+        request = head + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (
+            len(body),
+            body,
+        )
+    else:
+        request = head + b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+    last = b"GET /healthz HTTP/1.1\r\nConnection: Upgrade, close\r\nUpgrade: websocket\r\n\r\n"
+    answers = answer_to(edge, request * 2 + last)
+    assert (answers.count(b"HTTP/1.1 200"), answers.count(b'"replies":[{')) == (3, 2)
+
+
+def test_work_is_dropped_when_its_caller_hangs_up(edge):
+    def answered():
+        return edge.metric("rejoinder_edge_respond_seconds_count")
+
+    _, body, _ = hostile.for_the_edge()["many tool results"]
+    head = (
+        f"POST /respond HTTP/1.1\r\nAuthorization: Bearer {API_KEY}\r\nContent-Length: {len(body)}"
+    )
+    before, spent = answered(), edge.metric("process_cpu_seconds_total")
+    with ExitStack() as sockets:
+        for _ in range(12):
+            sockets.enter_context(connect(edge)).sendall(f"{head}\r\n\r\n".encode() + body)
+        eventually(lambda: edge.metric("process_cpu_seconds_total") > spent + 0.1)
+        assert edge.http.get("/healthz").is_success
+    for _ in range(12):  # by when the others would have ended too
+        edge.http.post("/respond", content=body).raise_for_status()
+    assert answered() - before < 12 + 6
+    assert "Traceback" not in edge.log()
 
 
 @contextmanager

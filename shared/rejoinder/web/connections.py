@@ -6,11 +6,13 @@ import sys
 from collections import OrderedDict
 from contextlib import suppress
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from rejoinder.web.guard import refusal
+from rejoinder.web.joined_writes import JoinedWrites
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +58,29 @@ class Connections:
             silent.transport.abort()
 
 
+class _Parser(httptools.HttpRequestParser):
+    """It stops before the body of a request that asks for another protocol."""
+
+    unread = b""
+
+    def __init__(self, connection: "_Connection") -> None:
+        super().__init__(connection)
+        self.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
+
+    def feed_data(self, data: Any) -> None:
+        try:
+            super().feed_data(data)
+        except httptools.HttpParserUpgrade as stop:
+            self.unread = data[stop.args[0] :]
+
+
 class _Connection(HttpToolsProtocol):
+    parser: _Parser
+
     def __init__(self, everyone: Connections, **options: Any) -> None:
         super().__init__(**options)
+        self.parser = _Parser(self)
+        self._plain_head = b""  # of a request that asked for an upgrade, without that header
         self._everyone = everyone
         self._head_bytes = 0  # or a chunked body's trailers, which the parser also keeps
         self._head_timer: asyncio.TimerHandle | None = None
@@ -68,7 +90,7 @@ class _Connection(HttpToolsProtocol):
         return not cycle or cycle.response_complete or cycle.more_body or self.flow.write_paused
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        super().connection_made(cast(asyncio.Transport, JoinedWrites(transport)))
         self._expect_head()
         self._everyone.admit(self)
 
@@ -84,6 +106,10 @@ class _Connection(HttpToolsProtocol):
             piece = data[start : start + _SLICE_BYTES]
             self._head_bytes += len(piece)
             super().data_received(piece)
+            while self._plain_head:
+                piece, self._plain_head = self._plain_head + self.parser.unread, b""
+                self.parser = _Parser(self)
+                super().data_received(piece)
             if self._head_bytes > MAX_HEAD_BYTES:
                 self._refuse(431, f"the headers are over the limit of {MAX_HEAD_BYTES} bytes")
             elif len(self.pipeline) > MAX_PIPELINED:
@@ -95,7 +121,14 @@ class _Connection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._progressed()
-        super().on_headers_complete()
+        if self.parser.should_upgrade() and b"upgrade" in dict(self.headers):
+            # Java's client asks for HTTP/2 like this. To decline, the request is read again.
+            version = self.parser.get_http_version().encode()
+            lines = [b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, version)]
+            lines += [b": ".join(header) for header in self.headers if header[0] != b"upgrade"]
+            self._plain_head = b"\r\n".join([*lines, b"", b""])
+        else:
+            super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._progressed()
@@ -103,7 +136,8 @@ class _Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._progressed()
-        super().on_message_complete()
+        if not self._plain_head:
+            super().on_message_complete()
 
     def _progressed(self) -> None:
         self._head_bytes = 0
