@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
+import psutil
 import pytest
 
 from harness import ADMIN_TOKEN, ROOT, bearer, eventually, free_port
@@ -20,6 +21,7 @@ READ_TOKEN = "read-secret"
 READER, ADMIN = bearer(READ_TOKEN), bearer(ADMIN_TOKEN)
 MAIN = """
 daemon off;
+error_log log info;
 pid nginx.pid;
 events {}
 http {
@@ -50,6 +52,7 @@ def nginx(server, example_release):
         site = (ROOT / "deploy/nginx.conf").read_text()
         for shipped, here in {
             "/var/cache/nginx-rejoinder": "cache",
+            "/var/log/nginx/": "",
             "127.0.0.1:8100": f"127.0.0.1:{server.port}",
             "127.0.0.1:8180": address,
         }.items():
@@ -59,7 +62,7 @@ def nginx(server, example_release):
         (folder / "nginx.conf").write_text(MAIN)
         url = f"http://{address}"
         with (
-            subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as run,
+            subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "log"]) as run,
             httpx.Client(base_url=url, trust_env=False, timeout=30) as http,
         ):
             try:
@@ -137,3 +140,27 @@ def test_edits_come_down_and_feedback_goes_up_between_polls(stack, nginx, server
 def test_the_largest_blob_passes(nginx, server):
     path = upload(nginx, "blobs", bytes(MAX_BLOB_BYTES))
     assert len(server.admin.get(path).content) == MAX_BLOB_BYTES
+
+
+def test_token_checks_reuse_a_connection(nginx, server):
+    def ports():
+        """Closed connections stay listed for a minute."""
+        ends = ((each.laddr, each.raddr) for each in psutil.net_connections("tcp") if each.raddr)
+        return {a.port + b.port for a, b in ends if server.port in (a.port, b.port)}
+
+    path, before = upload(nginx, "blobs", b"much wanted"), ports()
+    for headers, status in [(READER, 200), (bearer("wrong"), 401)] * 10:
+        assert nginx.http.get(path, headers=headers).status_code == status
+    assert len(ports() - before) <= 1
+
+
+def test_a_failure_is_logged_without_what_was_asked_or_who_asked(nginx, server):
+    path = upload(nginx, "blobs", b"a telling cluster")
+    server.kill()
+    assert nginx.http.get("/replies?q=xylophone", headers=ADMIN).status_code == 502
+    assert nginx.http.get(path, headers=READER).status_code == 500
+    server.restart()
+    failures = (nginx.cache.parent / "rejoinder-failures.log").read_text()
+    assert [line.split()[1] for line in failures.splitlines()] == ["502", "500"]
+    logged = failures + (nginx.cache.parent / "log").read_text()
+    assert not [word for word in ("xylophone", path[-64:], "client:") if word in logged]
