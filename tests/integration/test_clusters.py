@@ -1,6 +1,8 @@
 """Fetching and caching clusters: what it costs, and that it never changes an answer."""
 
 import json
+import operator
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -160,3 +162,33 @@ def test_loadtest_plots_and_fails_beyond_its_thresholds(edge, script, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
     assert "latency p99" in rejoinder(*run, "--max-fetches", 0).stdout  # the cache stayed warm
     assert "--cold" in rejoinder(*run, "--cold", "--concurrency", 2, check=False).stderr
+
+
+def test_loadtest_spreads_over_a_fleet_cold_and_warm(stack, edge, server, script):
+    fleet = edge, stack.edge(server)
+    before = [each.metric("rejoinder_edge_respond_seconds_count") for each in fleet]
+    options = [f"--edge={each.url}" for each in fleet] + ["--server", server.url]
+    reports = json.loads(
+        rejoinder("loadtest", script, *options, "--cold", "--warm", "--json").stdout
+    )
+    after = [each.metric("rejoinder_edge_respond_seconds_count") for each in fleet]
+    assert sum(after) - sum(before) == 2 * len(CALLS)
+    assert min(map(operator.sub, after, before)) > len(CALLS) / 2
+    for report in reports.values():
+        assert (report["server_fetches"], report["server_bytes"]) == (
+            report["fetches"],
+            report["bytes"],
+        )
+        assert report["server_requests"] >= report["fetches"]
+        assert report["waited_ms_per_conversation"] > 0
+    assert reports["cold"]["waits_per_conversation"] > reports["warm"]["waits_per_conversation"]
+
+
+def test_the_cache_demo_shows_fewer_fetches_with_a_larger_cache(big_release, tmp_path):
+    page = tmp_path / "page.html"
+    rejoinder("cache-demo", "--release", big_release, "--conversations", 30, "--page", page)
+    rows = [re.findall("<td>(.*?)</td>", line) for line in page.read_text().splitlines()]
+    smallest, *_, largest, everything = filter(None, rows)
+    assert float(smallest[1]) > float(largest[1]) > 0
+    assert float(largest[4]) <= float(everything[4])
+    assert "<svg" in page.read_text() and "conversations are generated" in page.read_text()

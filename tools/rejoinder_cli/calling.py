@@ -12,8 +12,18 @@ from rejoinder import Client
 from rejoinder.client import DEFAULT_EDGE
 from rejoinder.errors import InputError, RejoinderError, needing
 from rejoinder_build.readers import read_corpus
-from rejoinder_cli.common import Edge, Json, console, say, show_figures, show_json
-from rejoinder_cli.replay import replay, scripts_of, summarise
+from rejoinder_cli.common import (
+    Edge,
+    Json,
+    console,
+    plain,
+    say,
+    show_figures,
+    show_json,
+    show_table,
+)
+from rejoinder_cli.replay import Run, Script, replay, scripts_of, summarise
+from rejoinder_cli.server_load import load_between, totals_of
 
 app = typer.Typer()
 
@@ -25,11 +35,20 @@ def _threshold(meaning: str) -> Any:
 @app.command()
 def loadtest(
     file: Annotated[Path, Argument(help="Conversations to replay, turn by turn.")],
-    edge: Edge = DEFAULT_EDGE,
+    edge: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="The edge. Repeat it for a fleet.", show_default=DEFAULT_EDGE),
+    ] = None,
+    server: Annotated[
+        str | None, Option(metavar="URL", help="Also report the load on this server.")
+    ] = None,
     cold: Annotated[
         bool, Option("--cold", help="Clear the edge's cache before each conversation.")
     ] = False,
-    concurrency: Annotated[int, Option(min=1, help="Conversations at a time.")] = 1,
+    warm: Annotated[
+        bool, Option("--warm", help="Keep the cache, as by default. With --cold, report both.")
+    ] = False,
+    concurrency: Annotated[int, Option(min=1, help="Conversations at a time, on each edge.")] = 1,
     limit: Annotated[int | None, Option(min=1, help="Replay only this many.")] = None,
     json: Json = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw a PNG or SVG.")] = None,
@@ -38,7 +57,7 @@ def loadtest(
     max_p95_ms: Annotated[float | None, _threshold("95th percentile of latency.")] = None,
     max_errors: Annotated[int, _threshold("Failed calls.")] = 0,
 ) -> None:
-    """Count an edge's fetches, bytes and latency over real conversations."""
+    """Count edges' fetches, bytes and waiting over real conversations."""
     if cold and concurrency > 1:
         raise InputError("--cold clears a cache that all calls share, so it needs --concurrency 1")
     if plot:
@@ -49,11 +68,20 @@ def loadtest(
     if not scripts:
         raise InputError(f"{file} has no user message with a reply after it")
 
-    run = asyncio.run(replay(scripts, edge, concurrency, cold))
-    figures = summarise(run)
-    (show_json if json else show_figures)(figures)
+    edges = edge or [DEFAULT_EDGE]
+    modes = ["cold", "warm"] if cold and warm else ["cold" if cold else "warm"]
+    runs = [_measure(scripts, edges, server, concurrency, mode == "cold") for mode in modes]
+    reports = {mode: figures for mode, (_, figures) in zip(modes, runs, strict=True)}
+    run, first = runs[0]
+    if len(modes) == 1:
+        (show_json if json else show_figures)(first)
+    elif json:
+        show_json(reports)
+    else:
+        rows = ([key.replace("_", " "), *(r.get(key) for r in reports.values())] for key in first)
+        show_table(["", *modes], rows)
     if plot:
-        draw(run, figures["fetches_histogram"], plot)
+        draw(run, first["fetches_histogram"], plot)
     limits = {
         "fetches_mean": max_fetches,
         "bytes_per_conversation": max_bytes,
@@ -62,11 +90,32 @@ def loadtest(
     }
     broken = [
         f"{name} is {figures[name]:g}, over {most:g}"
+        for figures in reports.values()
         for name, most in limits.items()
         if most is not None and figures[name] > most
     ]
     if broken:
         raise RejoinderError("; ".join(broken))
+
+
+def _measure(
+    scripts: list[Script], edges: list[str], server: str | None, concurrency: int, cold: bool
+) -> tuple[Run, dict[str, Any]]:
+    before = _totals(server)
+    run = asyncio.run(replay(scripts, edges, concurrency, cold))
+    figures = {"edges": len(edges)} | summarise(run)
+    if before and (after := _totals(server)):
+        figures |= load_between(before, after, run.seconds)
+    return run, figures
+
+
+def _totals(server: str | None) -> dict[str, float] | None:
+    """REJOINDER_SERVER may be set for other commands, to a proxy that hides the metrics."""
+    try:
+        return totals_of(server) if server else None
+    except RejoinderError as error:
+        print(f"warning: the server's load is left out: {plain(error)}", file=sys.stderr)
+        return None
 
 
 @app.command()

@@ -27,9 +27,9 @@ app = _commands_of(serving)
 
 
 def _every_command() -> typer.Typer:
-    from rejoinder_cli import building, calling, demo, managing, measuring, reading
+    from rejoinder_cli import building, cache_demo, calling, demo, managing, measuring, reading
 
-    return _commands_of(demo, reading, building, measuring, serving, managing, calling)
+    return _commands_of(demo, cache_demo, reading, building, measuring, serving, managing, calling)
 
 
 def _read_options_from_variables(command: Any) -> None:

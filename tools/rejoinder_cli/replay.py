@@ -1,10 +1,10 @@
-"""Replays conversations against an edge, and sums up what they cost."""
+"""Replays conversations against edges, and sums up what they cost."""
 
 import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -37,8 +37,11 @@ def scripts_of(corpus: Corpus) -> list[Script]:
     return [script for script in scripts if script]
 
 
-async def replay(scripts: Sequence[Script], url: str, concurrency: int, cold: bool) -> Run:
-    waiting, done = iter(scripts), []
+async def replay(
+    scripts: Sequence[Script], edges: Sequence[str], concurrency: int, cold: bool
+) -> Run:
+    """The conversations are dealt to the edges in turn, and each has `concurrency` at a time."""
+    done = []
 
     async def call(edge: AsyncClient, messages: list[dict[str, str]]) -> Call:
         started = time.perf_counter()
@@ -48,25 +51,30 @@ async def replay(scripts: Sequence[Script], url: str, concurrency: int, cold: bo
             answer = error
         return Call(time.perf_counter() - started, answer)
 
-    async def user(edge: AsyncClient) -> None:
+    async def user(edge: AsyncClient, waiting: Iterator[Script]) -> None:
         async with edge:
             for script in waiting:
                 if cold:
                     await edge.clear_cache()
                 done.append([await call(edge, messages) for messages in script])
 
-    # A client each: httpx's pool slows down with the number of its connections.
-    clients = [AsyncClient(url) for _ in range(min(concurrency, len(scripts)))]
+    users = []
+    for place, url in enumerate(edges):
+        share = scripts[place :: len(edges)]
+        waiting = iter(share)
+        # A client each: httpx's pool slows down with the number of its connections.
+        users += [(AsyncClient(url), waiting) for _ in range(min(concurrency, len(share)))]
     started = time.perf_counter()
-    await asyncio.gather(*map(user, clients))
+    await asyncio.gather(*(user(*each) for each in users))
     return Run(done, time.perf_counter() - started)
 
 
+def answers_in(calls: Sequence[Call]) -> list[RespondResponse]:
+    return [call.answer for call in calls if isinstance(call.answer, RespondResponse)]
+
+
 def summarise(run: Run) -> dict[str, Any]:
-    answered = [
-        [call.answer for call in calls if isinstance(call.answer, RespondResponse)]
-        for calls in run.conversations
-    ]
+    answered = [*map(answers_in, run.conversations)]
     answers = [answer for conversation in answered for answer in conversation]
     calls = [call for conversation in run.conversations for call in conversation]
     errors = [str(call.answer) for call in calls if isinstance(call.answer, RejoinderError)]
@@ -74,6 +82,7 @@ def summarise(run: Run) -> dict[str, Any]:
     fetched = sum(answer.stats.bytes_fetched for answer in answers)
     needed = sum(len(answer.stats.clusters) for answer in answers)
     milliseconds = [1000 * call.seconds for call in calls]
+    waits = [1000 * call.seconds for call in calls for a in answers_in([call]) if a.stats.waited]
     return {
         "conversations": len(run.conversations),
         "calls": len(calls),
@@ -81,7 +90,9 @@ def summarise(run: Run) -> dict[str, Any]:
         "fetches_mean": fmean(fetches),
         "fetches_p95": _percentile(fetches, 95),
         "fetches_histogram": dict(sorted(Counter(fetches).items())),
-        "waited_share": sum(answer.stats.waited for answer in answers) / len(calls),
+        "waited_share": len(waits) / len(calls),
+        "waits_per_conversation": len(waits) / len(answered),
+        "waited_ms_per_conversation": sum(waits) / len(answered),
         "bytes": fetched,
         "bytes_per_conversation": round(fetched / len(answered)),
         "cache_hit_rate": sum(a.stats.cache_hits for a in answers) / needed if needed else None,
