@@ -4,10 +4,18 @@ PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt
 EXTRAS ?= edge,server,build
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint programs up versions lowest newest
+.PHONY: demo cache-demo test test-stack lint programs up versions lowest newest
 
 demo: .venv/product
 	$(BIN)/rejoinder demo
+
+cache-demo: .venv/product
+	mkdir -p work
+	$(BIN)/rejoinder cache-demo --page work/cache-demo.html
+
+# Needs a Docker engine. It leaves alone any stack that deploy/up.sh has started.
+test-stack: .venv/tools
+	$(BIN)/pytest --exitfirst --verbose tests/stack/under_docker.py
 
 test: lint programs
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile

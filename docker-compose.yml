@@ -28,17 +28,18 @@ x-builder: &builder
   environment:
     REJOINDER_SERVER: http://server:8100
     REJOINDER_ADMIN_TOKEN: ${REJOINDER_ADMIN_TOKEN:?run deploy/up.sh}
+    REJOINDER_API_KEY: ${REJOINDER_API_KEY:?run deploy/up.sh}  # for load tests
   depends_on:
     server: {condition: service_healthy}
 
 services:
   redis:
     <<: *service
-    image: redis:7.2-alpine
-    command: [redis-server, /etc/redis/redis.conf]
-    volumes:
-      - ./deploy/redis.conf:/etc/redis/redis.conf:ro
-      - redis:/data
+    build:
+      context: deploy
+      dockerfile: Dockerfile.redis
+    command: redis-server /etc/rejoinder-redis.conf ${REDIS_MAXMEMORY:+--maxmemory ${REDIS_MAXMEMORY}}
+    volumes: ["redis:/data"]
     networks: [store]
     healthcheck:
       <<: *probe
@@ -66,7 +67,7 @@ services:
       <<: *probe
       test: [CMD, python3, -c, *get, "http://127.0.0.1:8100/readyz"]
 
-  edge:
+  edge: &edge
     <<: [*service, *confined]
     build:
       context: .
@@ -90,6 +91,13 @@ services:
       <<: *probe
       # Not /readyz, which fails until the first publish: `up` would never finish on an empty store.
       test: [CMD, python3, -c, *get, "http://127.0.0.1:8000/healthz"]
+
+  # More edges, each with a cache and a port of its own: deploy/up.sh --edges 5
+  fleet:
+    <<: *edge
+    scale: 0
+    ports: ["127.0.0.1::8000"]
+    volumes: [/cache]
 
   # The command line, for your own files: docker compose run builder --help
   builder:

@@ -1,12 +1,29 @@
 #!/bin/sh
-# Brings up Redis, the server and the edge. --demo also publishes the example to an empty store.
+# Brings up Redis, the server and the edge.
+#   --demo        also publishes the example to an empty store
+#   --edges N     starts that many edges, each with a cache of its own
+#   --cache-demo  instead runs `rejoinder cache-demo` in a container, and leaves its page in work/
 set -eu
 cd "$(dirname "$0")/.."
 
-case "$*" in
-"" | --demo) ;;
-*) echo "usage: deploy/up.sh [--demo]" >&2 && exit 2 ;;
-esac
+usage() {
+    echo "usage: deploy/up.sh [--demo] [--edges N] | --cache-demo" >&2
+    exit 2
+}
+
+demo='' edges=1
+if [ "$*" = --cache-demo ]; then
+    demo=cache && shift
+fi
+while [ $# -gt 0 ]; do
+    case "$1" in
+    --demo) demo=example ;;
+    --edges) edges=${2-} && [ $# -gt 1 ] && shift || usage ;;
+    *) usage ;;
+    esac
+    shift
+done
+case "$edges" in "" | 0* | *[!0-9]*) usage ;; esac
 
 # Only what is missing is added: a new token would lock out every edge that has the old one.
 umask 077
@@ -24,9 +41,18 @@ if ! docker compose version >/dev/null 2>&1; then
     echo "error: this needs Docker with its compose plugin. \`make demo\` needs neither." >&2
     exit 1
 fi
-docker compose up --build --detach --wait
 
-if [ "$*" = --demo ]; then
+if [ "$demo" = cache ]; then
+    mkdir -p work
+    docker compose build builder
+    docker compose run --rm --no-deps --user "$(id -u):$(id -g)" -v "$PWD/work:/data" builder cache-demo
+    echo "On this machine, that is work/cache-demo.html."
+    exit
+fi
+
+docker compose up --build --detach --wait --scale "fleet=$((edges - 1))"
+
+if [ "$demo" = example ]; then
     # `run` shows the build's progress, and fails if the build does.
     docker compose --profile demo build demo
     docker compose --profile demo run --rm demo
@@ -34,3 +60,8 @@ else
     echo "The edge answers once a release is published: see docs/deployment.md."
 fi
 echo "The playground is at http://$(docker compose port edge 8000)/ and REJOINDER_API_KEY is in .env."
+number=1
+while [ "$number" -lt "$edges" ]; do
+    echo "Another edge is at http://$(docker compose port --index "$number" fleet 8000)/"
+    number=$((number + 1))
+done

@@ -151,7 +151,16 @@ def test_up_completes_a_file_that_the_user_began(up, tmp_path):
     assert (tmp_path / ".env").stat().st_mode & 0o777 == 0o600
 
 
-def test_up_refuses_an_unknown_option(up):
-    done, calls = up("--dmeo")
+def test_up_starts_as_many_edges_as_are_asked_for(up):
+    done, calls = up("--edges", "3", "--demo")
+    assert "--scale fleet=2" in calls and "run --rm demo" in calls
+    assert done.stdout.count("Another edge") == 2
+
+
+@pytest.mark.parametrize(
+    "options", ["--dmeo", "--edges", "--edges 0", "--edges x", "--cache-demo x"]
+)
+def test_up_refuses_a_bad_option(up, options):
+    done, calls = up(*options.split())
     assert (done.returncode, calls) == (2, "")
     assert "usage" in done.stderr
