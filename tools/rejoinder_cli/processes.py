@@ -19,7 +19,7 @@ _START_SECONDS = 60
 @contextmanager
 def service(admin_token: str, wanted_port: int, *arguments: object) -> Iterator[str]:
     """Gives its URL once it is ready. It takes any free port if the wanted one is 0 or in use."""
-    port = _free_port(wanted_port)
+    port = free_port(wanted_port)
     url = f"http://127.0.0.1:{port}"
     env = {name: value for name, value in os.environ.items() if not name.startswith("REJOINDER_")}
     command = [sys.executable, "-m", "rejoinder_cli", *map(str, arguments), "--port", str(port)]
@@ -48,9 +48,9 @@ def _is_ready(url: str) -> bool:
         return False
 
 
-def _free_port(wanted: int) -> int:
+def free_port(wanted: int) -> int:
     try:
         with socket.create_server(("127.0.0.1", wanted)) as probe:
             return int(probe.getsockname()[1])
     except OSError:
-        return _free_port(0)
+        return free_port(0)
