@@ -27,9 +27,19 @@ app = _commands_of(serving)
 
 
 def _every_command() -> typer.Typer:
-    from rejoinder_cli import building, calling, demo, embedding, managing, measuring, reading
+    from rejoinder_cli import (
+        building,
+        cache_demo,
+        calling,
+        demo,
+        embedding,
+        managing,
+        measuring,
+        reading,
+    )
 
-    return _commands_of(demo, reading, building, measuring, serving, managing, calling, embedding)
+    groups = demo, cache_demo, reading, building, measuring, serving, managing, calling, embedding
+    return _commands_of(*groups)
 
 
 def _read_options_from_variables(command: Any) -> None:

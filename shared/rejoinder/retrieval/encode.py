@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from rejoinder.checkpoints import with_checkpoints
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Conversations, Index
@@ -55,4 +56,7 @@ def _render(known: InputFilter, grounds: Grounds, turns: Turns, start: int) -> l
     texts = [read_turn(known, t.text) if t.role == "user" else t.text for t in turns[start:]]
     if not grounds.has_results:
         return texts
-    return [grounds.transcript.as_read(place, text) for place, text in enumerate(texts, start)]
+    return [
+        grounds.transcript.as_read(place, text)
+        for place, text in enumerate(with_checkpoints(texts), start)
+    ]

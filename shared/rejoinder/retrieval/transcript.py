@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from rejoinder.checkpoints import with_checkpoints
 from rejoinder.release.rules import Age, Schema
 from rejoinder.retrieval.look_ups import InView, LookUps
 from rejoinder.text.cleaning import clean
@@ -38,7 +39,7 @@ class Transcript:
         self._results: dict[int, Result] = {}
         self._typed: dict[int, list[Typed]] = {}
         self._heard: dict[int, Words] = {}
-        for turn in turns:
+        for turn in with_checkpoints(turns):
             self.add(turn)
 
     @property
