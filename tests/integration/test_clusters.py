@@ -82,7 +82,7 @@ def test_routing_mostly_agrees_with_exhaustive_search(edge, stack, server, big_r
         assert ours < theirs / 2
     many = calls(recombined(300, seed=1))  # a hundred would vary by 0.04 from build to build
     pairs = zip(replies(edge, many), replies(exhaustive, many), strict=True)
-    assert sum(ours[0] == theirs[0] for ours, theirs in pairs) >= 0.85 * len(many)
+    assert sum(ours[0]["id"] == theirs[0]["id"] for ours, theirs in pairs) >= 0.85 * len(many)
 
 
 def test_a_long_conversation_needs_no_more_clusters_than_a_short_one(edge):

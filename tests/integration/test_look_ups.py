@@ -82,7 +82,7 @@ def test_no_match_comes_with_its_reason(edge, message, reason):
 
 @pytest.mark.parametrize(
     "variables",
-    [{"a": {"b": 1}}, {"a": "x" * 2001}, dict.fromkeys(range(201), ""), []],
+    [{"a": {"b": "x" * 2001}}, {"a": "x" * 2001}, dict.fromkeys(range(201), ""), []],
     ids=range(4),
 )
 def test_malformed_variables_are_refused_by_name(edge, variables):

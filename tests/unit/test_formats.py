@@ -100,7 +100,9 @@ def test_search_skips_respellings_and_paraphrases(estimate, with_groups, removed
     groups = duplicate_groups(vectors, BETWEEN_REPLIES.cosine) if with_groups else None
     cluster = Cluster.of([Reply(text, text, {}) for text in texts], vectors, groups)
     search = Scan([Cluster.from_blob(cluster.to_blob())], [Query(np.array([1, 0]))], estimate)
-    found = search.matches(lambda r: None if r.id == removed else r, BETWEEN_REPLIES)
+    found = search.matches(
+        lambda r: None if r.id == removed else r, BETWEEN_REPLIES, bars_group=lambda _: False
+    )
     assert [match.reply.text for match in found] == expected
 
 

@@ -189,6 +189,7 @@ def test_labels_after_a_dialogue(labels):
     assert turns(read("a.txt", f"Hi __eou__ Hello __eou__{labels}\n")) == [GREETING]
 
 
-def test_a_load_test_replays_tool_results():
-    result = {"role": "tool", "content": "found"}
+@pytest.mark.parametrize("call", [{}, {"name": "find", "arguments": '{"id":1}', "is_error": True}])
+def test_a_load_test_replays_tool_results(call):
+    result = {"role": "tool", "content": "found", **call}
     assert scripts_of(read("a.jsonl", log(HI, result, HELLO))) == [[[HI, result]]]

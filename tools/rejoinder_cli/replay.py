@@ -9,10 +9,10 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from rejoinder import AsyncClient, RejoinderError, RespondResponse
-from rejoinder_build.corpus import Corpus
+from rejoinder_build.corpus import Corpus, Turn
 
 # The `messages` of each call of one conversation.
-Script = list[list[dict[str, str]]]
+Script = list[list[dict[str, Any]]]
 
 
 class Call(NamedTuple):
@@ -29,12 +29,17 @@ def scripts_of(corpus: Corpus) -> list[Script]:
     """A call for each reply to the user or to a tool. An FAQ's question is one call."""
     scripts: list[Script] = []
     for conversation in corpus.conversations:
-        messages = [{"role": turn.role, "content": turn.text} for turn in conversation.turns]
+        messages = [*map(_message, conversation.turns)]
         scripts.append([messages[:place] for place in conversation.call_positions()])
     questions = [example for answer in corpus.answers for example in answer.examples]
     questions += [question for question, _ in corpus.unanswered]
     scripts += [[[{"role": "user", "content": question}]] for question in questions]
     return [script for script in scripts if script]
+
+
+def _message(turn: Turn) -> dict[str, Any]:
+    call = {"name": turn.tool, "arguments": turn.arguments, "is_error": turn.failed}
+    return {"role": turn.role, "content": turn.text} | {k: v for k, v in call.items() if v}
 
 
 async def replay(
@@ -43,7 +48,7 @@ async def replay(
     """The conversations are dealt to the edges in turn, and each has `concurrency` at a time."""
     done = []
 
-    async def call(edge: AsyncClient, messages: list[dict[str, str]]) -> Call:
+    async def call(edge: AsyncClient, messages: list[dict[str, Any]]) -> Call:
         started = time.perf_counter()
         try:
             answer: RespondResponse | RejoinderError = await edge.respond(messages)

@@ -21,7 +21,6 @@ EVERYDAY_REFUSALS = [
 ]
 
 _NEIGHBOURS = 3
-_CONTRAST = 0.7
 
 
 def silence_rows(silenced: Tensor, harmless: Tensor) -> Tensor:
@@ -31,6 +30,7 @@ def silence_rows(silenced: Tensor, harmless: Tensor) -> Tensor:
     """
     cosines, nearest = (silenced @ harmless.T).topk(_NEIGHBOURS)
     shared = F.normalize((cosines.clamp(min=0)[..., None] ** 2 * harmless[nearest]).sum(1), dim=-1)
-    rows = silenced - _CONTRAST * torch.linalg.vecdot(silenced, shared)[:, None] * shared
+    # Squared, so that it is those worded almost like a harmless message that lose the most.
+    rows = silenced - torch.linalg.vecdot(silenced, shared).clamp(min=0)[:, None] ** 2 * shared
     scaled: Tensor = rows / torch.linalg.vecdot(rows, silenced)[:, None]
     return scaled

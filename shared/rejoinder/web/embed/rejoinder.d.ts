@@ -1,5 +1,10 @@
 export type Value = string | number | boolean;
 
+/** `{ order: { id: 7 } }` fills `{order.id}`. */
+export interface Variables {
+  [name: string]: Value | null | Variables;
+}
+
 /** A message in the OpenAI or Anthropic shape. A tool's result may be any JSON. */
 export interface Message {
   role: string;
@@ -13,7 +18,7 @@ export interface RespondRequest {
   /** Null takes the release's own threshold, and 0 turns it off. */
   min_confidence?: number | null;
   /** Values for placeholders. */
-  variables?: Record<string, Value | null>;
+  variables?: Variables;
   /** Only replies that start with this are offered. */
   draft?: string;
   /** A reply passes if its metadata has one of a key's values, or lacks the key. */
