@@ -112,6 +112,12 @@ def test_a_suggestion_or_a_silence_is_explained(page, server):
     first = page.locator(".details").first
     expect(suggestions(page).first).to_contain_text("order 48213")
     expect(first).to_contain_text(re.compile(r"conversations\.jsonl, line \d+"))
+    expect(first).to_contain_text(re.compile(r"It reports the result \(.*order: 48213"))
+
+    press(page, "New conversation")
+    send(page, "Where is order 48213?")
+    send(page, json.dumps({**json.loads(SHIPPED), "status": "impounded"}), "Look-up result")
+    expect(page.get_by_text("was ruled out by").first).to_contain_text("status: impounded")
 
     press(page, "New conversation")
     send(page, "could i buy a friend a gift voucher")

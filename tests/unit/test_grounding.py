@@ -39,6 +39,13 @@ def desk():
             log(asked, parcel(number, van, day), f"A: {NEWS.format(number, van, day)}"),
             log(asked, {"error": "no such parcel"}, f"A: I cannot find parcel {number}."),
             log(
+                "Track it",
+                "A: Which parcel number?",
+                f"The number is {number}",
+                {"error": "no such parcel"},
+                f"A: I cannot find parcel {number}.",
+            ),
+            log(
                 f"Any boxes, size {n}?",
                 {
                     "boxes": [{"name": f"{van} box", "left": 21 + n, "cents": 150 + n}],
@@ -151,6 +158,8 @@ def test_nothing_claims_success_after_a_failure_that_the_logs_never_had(desk, af
         (["Where is parcel 48213?"], "48213"),
         ([*FIRST, "And parcel 48213?"], "48213"),
         (["Where is my parcel? My zip is 90210"], None),
+        (["Track it", "A: Which parcel number?", "My zip is 90210"], None),
+        (["Track it", "A: Which parcel number?", "It is 48213"], "48213"),
         ([*FIRST, "And my other one?"], None),
         (["Where is parcel 48213?", "Sorry, 48214"], None),
     ],

@@ -8,6 +8,9 @@ from rejoinder.text.spans import Phrases, Span, Token, names_and_numbers, tokens
 from rejoinder.text.stance import is_negated
 
 TIME, DATE, AMOUNT, KNOWN = "time", "date", "amount", "known"
+# After one of these, it is the word before it that says what a value is: "my zip is 90210".
+LINKING_VERBS = frozenset(words_of("is s was be are ist es est è"))
+_PRONOUNS = frozenset(words_of("it that this here there will would should das c"))
 SPELT_NUMBERS = {
     word: str(number)
     for number, word in enumerate(
@@ -108,7 +111,9 @@ def typed_in(
         settings -= {""}
         if shape in (TIME, DATE, AMOUNT) or ("9" in shape and "A" in shape):  # cue enough
             settings.add("")
-        if asked and ("Aa" not in shape or stop - first == len(tokens)):
+        is_named = len(before) == 2 and before[1] in LINKING_VERBS and before[0] not in _PRONOUNS
+        is_answer = not is_named or before[0] in words_of(question[-100:])
+        if asked and is_answer and ("Aa" not in shape or stop - first == len(tokens)):
             settings.add(f"? {asked}")
         clause = re.split(r"[,.;!?]", text[max(start - 20, 0) : start])[-1]
         cues = () if is_negated(clause.lower()) else (f"{shape}|{each}" for each in settings)

@@ -15,6 +15,7 @@ from rejoinder.text.spans import Span, Words, words_of
 from rejoinder.text.typed_values import (
     AMOUNT,
     DATE,
+    LINKING_VERBS,
     SPELT_NUMBERS,
     TIME,
     Typed,
@@ -198,6 +199,7 @@ def _cues(slots: Sequence[_Suspect], texts: Sequence[Text]) -> dict[str, frozens
     cues = defaultdict(set)
     for (role, cue), customers in right.items():
         is_precise = len(customers) >= _CUE_PRECISION * fired[role, cue]
-        if is_precise and cue in public and len(set(customers)) >= _CUE_CUSTOMERS:
+        is_telling = cue in public and cue.partition("|")[2] not in LINKING_VERBS
+        if is_precise and is_telling and len(set(customers)) >= _CUE_CUSTOMERS:
             cues[role].add(cue)
     return {role: frozenset(own) for role, own in cues.items()}
