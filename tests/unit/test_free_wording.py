@@ -181,3 +181,17 @@ def test_a_build_says_what_is_covered_and_what_would_raise_it():
 def test_a_very_long_turn_and_a_very_long_result_are_taken_in_stride():
     long = log("Hi", {"hits": [place(n) for n in range(5000)]}, "A: " + "It is 5 so. " * 2600)
     assert list(kept([long, *sent("Hello there.", 5)])) == ["Hello there."]
+
+
+@pytest.mark.parametrize("answer", ["It is unfurnished.", "Sadly it does not come furnished."])
+def test_a_flag_that_is_seldom_asked_about_and_mostly_the_same_is_still_never_misstated(answer):
+    def flat(n, furnished=False):
+        return {"flat": f"Court {chr(65 + n % 26)}ton", "furnished": furnished}
+
+    def shown(n, furnished=False):
+        return f"A flat, {n}", flat(n, furnished), f"A: How about {flat(n)['flat']}?"
+
+    logs = [log(*shown(n), "With furniture?", f"A: {answer}") for n in range(6)]
+    desk = offers([*logs, *(log(*shown(n, n % 8 == 0)) for n in range(40))])
+    assert answer in desk(*shown(3), "With furniture?")
+    assert answer not in desk(*shown(3, furnished=True), "With furniture?")

@@ -10,6 +10,7 @@ from rejoinder.release.rules import Age, Expected, Rules, Schema, Source
 from rejoinder.retrieval.look_ups import InView
 from rejoinder.retrieval.transcript import Transcript, style_of
 from rejoinder.text.addressing import without_name
+from rejoinder.text.agreement import in_agreement
 from rejoinder.text.failures import ANY_FAILURE, claims_success
 from rejoinder.text.messages import Turns
 from rejoinder.text.placeholders import fill_in, names_in
@@ -20,7 +21,6 @@ from rejoinder.text.typed_values import shape_of
 from rejoinder.text.value_formats import Style, is_sign_of, written
 
 _SIGNED = re.compile(r"([$£¤¥₠-₿]) ?\{|\} ?([$£¤¥₠-₿])(?!\{)")
-_ARTICLE = re.compile(r"\b([Aa])(n?)(?= \{([\w.]+)\})")
 
 
 class Grounded(NamedTuple):
@@ -113,7 +113,7 @@ class Grounds:
                 if style.currency and not is_sign_of(before or after, style):
                     return RuledOut(f"its amount is not in {style.currency}", record)
         if rules.is_learnt and rules.language == "en":
-            text = _ARTICLE.sub(lambda found: _article(found, values.get(found[3])), text)
+            text = in_agreement(text, values, self._schema.ordinary_words)
         filled, missing = fill_in(text, values.get)
         if len(filled) > MAX_CHARACTERS or (missing and rules.is_learnt):
             return RuledOut("it would be too long" if not missing else "it lacks a value")
@@ -153,17 +153,6 @@ def _by_fields_alone(rules: Rules, in_view: Sequence[InView]) -> dict[int, Recor
     keys = [s.key for s in sources if s.kind == "field" and s.record == spare] if in_view else []
     found = (view.record for view in in_view if not view.record.fields.keys().isdisjoint(keys))
     return {spare: record} if keys and (record := next(found, None)) else {}
-
-
-def _article(found: re.Match[str], value: str | None) -> str:
-    """ "A" or "an". Where spelling does not tell, as with "Uber" or "8", it stays."""
-    start = (value or "").lower()
-    is_unclear = (
-        not start[:1].isalpha()
-        or start.startswith(("u", "h", "eu", "one"))
-        or (value or "")[:2].isupper()
-    )
-    return found[0] if is_unclear else found[1] + "n" * (start[0] in "aeio")
 
 
 def _is_about(expected: Expected, record: Record) -> bool:

@@ -120,8 +120,14 @@ class RecordConditions:
             is_unlikely = len(uses) >= MIN_CUSTOMERS and ties.unanswered ** len(uses) <= _CHANCE
             is_news = is_unlikely or is_claim
             ties = ties._replace(has_record=ties.has_record or is_news)
-        is_told = is_news or ties.is_tied() or any(_is_flag_named(each, frame) for each in own)
-        reports_latest = bool(taken[0] or (ties.has_record and is_told))
+        named = Counter(flag for each in own for flag in _flags_named(each, frame))
+        flags = {
+            key: (value,)
+            for (key, value), count in named.items()
+            if count >= (1 - _MEANT) * len(uses) and key in self.public
+        }
+        is_told = is_news or ties.is_tied() or named
+        reports_latest = bool(taken[0] or flags or (ties.has_record and is_told))
         if not (reports_latest or taken[1]):
             return ()
         ages = Age.UNANSWERED if is_news else Age.LATEST, Age.EARLIER
@@ -135,6 +141,8 @@ class RecordConditions:
             tools = {record.tool for record in records} | {s for k, s in shared if k == _TOOL}
             stated = stated_keys(taken[number])
             fields = tuple(self._conditions(records, stated, ties.states[number], shared))
+            if not number:  # a flag that it names is stated, however few uses there are to show it
+                fields = (*(each for each in fields if each[0] not in flags), *flags.items())
             if is_claim and is_news and not number:
                 fields += tuple(self._as_asked(records))
             known = tuple(sorted(tool for tool in tools if tool and tool in self.public))
@@ -291,10 +299,13 @@ def _without_mistakes(counts: Counter[T], chances: Callable[[T], int]) -> set[T]
     }
 
 
-def _is_flag_named(record: Record, frame: Words) -> bool:
-    """As `pets_allowed` is by "No pets, but it is furnished"."""
-    flags = (k for k, value in record.fields.items() if value in states.FLAGS and k[-1] != AS_ASKED)
-    return any(len(word) > 3 and word in frame for key in flags for word in spoken(key).split())
+def _flags_named(record: Record, frame: Words) -> Iterator[tuple[str, str]]:
+    """As `pets_allowed` and `furnished` are by "No pets, and it is unfurnished"."""
+    said = " ".join(frame)
+    for key, value in record.fields.items():
+        is_flag = value in states.FLAGS and key[-1] != AS_ASKED
+        if is_flag and any(len(word) > 3 and word in said for word in spoken(key).split()):
+            yield key, value
 
 
 def is_repeated(uses: Sequence[Use]) -> bool:

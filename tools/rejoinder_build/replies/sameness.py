@@ -12,7 +12,7 @@ from rejoinder.text.spans import Phrases, Words, words_of
 from rejoinder.text.states import FLAGS
 from rejoinder.text.value_formats import Style, spellings
 
-_ALIKE = 0.6  # the cosine of two replies, once their values are named and not stated
+_ALIKE = 0.4  # the cosine of two replies, once their values are named and not stated
 _SHORTEST_VALUE = 3  # characters. A shorter number is counted, but not traced to a field
 _TOLD_RECORDS = 20
 _TELLING = frozenset(["asks", "negated", "done"])
