@@ -11,12 +11,13 @@ import sys
 import time
 from pathlib import Path
 
-from rejoinder.text.acts import ACTS, acts_of
 from rejoinder.text.courtesy import after_salutation, is_aside, is_courtesy
-from rejoinder.text.normalising import normalise, sentences
 from rejoinder.text.objections import objection_in
-from rejoinder.text.splitting import is_question
 from rejoinder.text.stance import is_negated, points_back
+
+from rejoinder.text.acts import ACTS, acts_of
+from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.splitting import is_question
 
 # As a call uses them, on the text as it was typed. The other acts have no rule.
 RULES = {

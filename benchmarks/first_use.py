@@ -40,7 +40,7 @@ class Peers:
         self.exact = LocalRelease(release, exhaustive=True)
         manifest, store = self.exact.index.manifest, self.exact.index.conversations.core
         encoder, read = manifest.conversations.encoder, ReleaseFolder(release).read
-        self._shared = [manifest.gate, encoder.model, encoder.tokenizer]
+        self._shared = [manifest.messages, encoder.model, encoder.tokenizer]
         vectors = with_priors(store)
         self._centres = faiss.Kmeans(vectors.shape[1], LISTS, niter=10, spherical=True)
         self._centres.train(vectors)

@@ -27,7 +27,7 @@ from rejoinder_build.papers.dialogues import Dialogues
 from rejoinder_build.papers.methods import Methods
 from rejoinder_build.papers.similarity import Similarity
 from rejoinder_build.papers.strategy import PaperStrategy
-from rejoinder_build.papers.teacher import Lesson, Lessons, Teacher
+from rejoinder_build.papers.teacher import ScoredGroup, SoftTargets, Teacher
 from rejoinder_build.readers import read_corpus, read_groups
 
 TEACHER_GROUPS = 600  # it takes as long over these as an encoder does over all 3,851
@@ -121,26 +121,28 @@ def table_1(study, kind):
     )
 
 
-def lessons_of(study):
+def soft_targets_of(study):
     """Returns them, and the groups that the teacher was measured on."""
     sample = random.Random(0).sample(study.groups, TEACHER_GROUPS)
 
     def teach():
         teacher = Teacher(study.base, study.dataset.training).study()
         scores = teacher.scores([(group.context, c) for group in sample for c in group.candidates])
-        return [*map(tuple, teacher.lessons())], scores.view(len(sample), -1).tolist()
+        return [*map(tuple, teacher.soft_targets())], scores.view(len(sample), -1).tolist()
 
     rows, scores = study.saved("teacher", teach)
     marks = ranking_metrics(zip(scores, (group.labels for group in sample), strict=True))
     study.bench.report("teacher, on the sample", r10_at_1=marks["r10_at_1"])
-    return Lessons([Lesson(*row) for row in rows], Methods.teacher_weight), sample
+    return SoftTargets([ScoredGroup(*row) for row in rows], Methods.teacher_weight), sample
 
 
 def distillation(study, student, methods):
-    lessons, sample = lessons_of(study)
+    soft_targets, sample = soft_targets_of(study)
     recall = partial(study.recall, kind=study.strategy(methods).encoder_kind)
     for name, teacher in ((student, False), (f"taught-{student}", True)):
-        model = study.encoder(name, replace(methods, teacher=teacher), lessons=lambda: lessons)
+        model = study.encoder(
+            name, replace(methods, teacher=teacher), soft_targets=lambda: soft_targets
+        )
         on_sample = recall(model, sample)["r10_at_1"]
         study.bench.report(f"distillation: {name}", **recall(model), sample=on_sample)
 

@@ -62,10 +62,11 @@ def explain(trials: Trials, index: Index, replies: Replies, request: Request) ->
     offered = {each.reply.id for each in outcome.suggestions}
     wider = request._replace(top_k=len(offered) + _RUNNERS_UP, min_confidence=0)
     others = [s for s in trials.respond(index, wider).suggestions if s.reply.id not in offered]
-    message = read(index, [turn for turn in request.turns if turn[0] != "tool"])
+    message = read(index, request.turns)
+    asked = [each.text for each in (message.whole, *message.parts)]
 
     def explained(suggestion: Suggestion) -> Explained:
-        reply, asked = replies.require(suggestion.reply.id), [message.text, *message.parts]
+        reply = replies.require(suggestion.reply.id)
         return Explained(
             text=suggestion.reply.text,
             confidence=suggestion.confidence,
@@ -98,7 +99,7 @@ def _nearest_example(index: Index, reply: StoredReply, asked: list[str]) -> str 
     queries = [*map(embed, asked)]
 
     def fit(example: str) -> float:
-        vector = embed(read_turn(index.input_filter, example))
+        vector = embed(read_turn(index.messages.spelling, example))
         return max(float(vector @ query) for query in queries)
 
     return max([*reply.examples, *reply.source_examples][:_MOST_EXAMPLES], key=fit, default=None)

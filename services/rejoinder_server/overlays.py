@@ -9,13 +9,14 @@ from cachetools import LRUCache, cached
 
 from rejoinder.loading import Models, ReadBlob
 from rejoinder.release.cluster import Cluster, Reply
-from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import Manifest
+from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import NO_RULES
-from rejoinder.retrieval.additions import addition_rows
 from rejoinder.text.normalising import normalise, words
+from rejoinder.text.spelling import trigrams_of
 from rejoinder.vectors import Floats, stack
+from rejoinder_server.additions import addition_rows
 from rejoinder_server.catalogues import Catalogue
 from rejoinder_server.edits import Edit, snapshot
 
@@ -28,7 +29,7 @@ class OverlayMaker:
     def __init__(self, manifest: Manifest, catalogue: Catalogue, read: ReadBlob) -> None:
         self._catalogue = catalogue
         self._models = Models(manifest, read)
-        self._input_filter = cache(lambda: InputFilter.from_blob(read(manifest.gate)))
+        self._spelling = cache(lambda: MessageModel.from_blob(read(manifest.messages)).spelling)
         self._answers = cache(lambda: Cluster.from_blob(read(manifest.answers.rows)))
         # A merge embeds the latest edits again.
         remembered = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len), lock=threading.Lock())
@@ -53,7 +54,7 @@ class OverlayMaker:
                 replies.append((row, self._models.conversation.reply(reply.text)))
             for text in (reply.text, *reply.examples):
                 # Only the new ones, which keeps the examples from being pieced together.
-                trigrams |= trigrams_of(words(normalise(text))) - self._input_filter().trigrams
+                trigrams |= trigrams_of(words(normalise(text))) - self._spelling().trigrams
         in_build = [edit for edit, entry in live if entry]
         return Overlay(
             answers=_cluster(answers),
@@ -68,7 +69,7 @@ class OverlayMaker:
         ).to_blob()
 
     def _embed(self, examples: tuple[str, ...]) -> list[Floats]:
-        return addition_rows(examples, self._models.question, self._input_filter(), self._answers())
+        return addition_rows(examples, self._models.question, self._spelling(), self._answers())
 
 
 def _cluster(rows: list[tuple[Reply, Floats]]) -> Cluster:

@@ -58,7 +58,7 @@ Variables = Annotated[
     BeforeValidator(_flat, dict[Name, JsonValue]),
     at_most(MAX_VARIABLES),
 ]
-Reason = Literal["poor_match", "silenced", "illegible"]
+Reason = Literal["poor_match", "silenced", "illegible", "automatic"]
 
 
 class Part(BaseModel):

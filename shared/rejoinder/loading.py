@@ -16,14 +16,16 @@ from rejoinder.papers.reranker import HybridReranker
 from rejoinder.papers.router import RouterNetwork, WideningRouter
 from rejoinder.release.blobs import Blob, Network, NetworkKind
 from rejoinder.release.cluster import Cluster
-from rejoinder.release.format_1 import encoder_kind
 from rejoinder.release.format_2 import read_schema
-from rejoinder.release.input_filter import InputFilter
 from rejoinder.release.manifest import ConversationIndex, Manifest
+from rejoinder.release.message_model import MessageModel
+from rejoinder.release.older_manifests import encoder_kind, paraphrases_of, scorer_of
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.packing import unpack
+from rejoinder.release.rules import Schema
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Reranker, Router
+from rejoinder.retrieval.scan import Likeness
 from rejoinder.retrieval.tracker import Tracker
 from rejoinder.text.tokens import Tokens
 
@@ -91,17 +93,19 @@ def load_index(manifest: Manifest, read: ReadBlob, exhaustive: bool = False) -> 
         return read(blob)
 
     models, stored = Models(manifest, read_next), manifest.conversations
-    conversations = _conversations(stored, models, read, exhaustive) if stored else None
+    conversations = _conversations(manifest, stored, models, read, exhaustive) if stored else None
     if answers := Cluster.from_blob(read(manifest.answers.rows)):
         _ = models.question
-    input_filter = InputFilter.from_blob(read_next(manifest.gate))
+    messages, scorer = MessageModel.from_blob(read_next(manifest.messages)), scorer_of(manifest)
     overlay = Overlay.from_shards(map(read, manifest.overlay))
     return_freed_memory()
-    return Index(manifest, input_filter, answers, overlay, lambda: models.question, conversations)
+    return Index(
+        manifest, scorer, messages, answers, overlay, lambda: models.question, conversations
+    )
 
 
 def _conversations(
-    stored: ConversationIndex, models: Models, read: ReadBlob, exhaustive: bool
+    manifest: Manifest, stored: ConversationIndex, models: Models, read: ReadBlob, exhaustive: bool
 ) -> Conversations:
     core, identifier = Cluster.from_blob(read(stored.core)), None
     router: Router = IdentifierRouter()
@@ -117,5 +121,9 @@ def _conversations(
     encoder = models.conversation
     assert encoder
     tracker = Tracker(encoder, identifier, stored.fetch_margin)
-    schema = read_schema(read(stored.tool_schema)) if stored.tool_schema else None
-    return Conversations(stored, encoder, tracker, core, router, reranker, bool(identifier), schema)
+    # Format 1 has no schema, and its encoder never saw a tool result.
+    schema = read_schema(read(blob)) if (blob := stored.tool_schema) else Schema(False)
+    paraphrases = Likeness(*paraphrases_of(manifest, stored))
+    return Conversations(
+        stored, encoder, tracker, core, router, reranker, bool(identifier), schema, paraphrases
+    )

@@ -24,7 +24,7 @@ from rejoinder_build.corpus import Corpus
 from rejoinder_build.papers.methods import Methods
 from rejoinder_build.papers.strategy import PaperStrategy
 from rejoinder_build.papers.taught_default import TaughtTrainer
-from rejoinder_build.papers.teacher import Lesson, Lessons, Teacher
+from rejoinder_build.papers.teacher import ScoredGroup, SoftTargets, Teacher
 from rejoinder_build.readers import read_corpus
 from rejoinder_build.strategy import BuildStrategy
 
@@ -172,10 +172,10 @@ def test_the_teacher_marks_the_right_reply_above_other_topics(config):
     dataset = config.dataset()
     teacher = Teacher(BuildStrategy(dataset).base, dataset.training[:9])
     before = teacher.head.weight.clone()
-    lessons = teacher.study().lessons()
+    soft_targets = teacher.study().soft_targets()
     assert not torch.equal(teacher.head.weight, before)
-    assert len(lessons) == 9 * 3
-    for context, (right, *wrong), (mark, *marks) in lessons:
+    assert len(soft_targets) == 9 * 3
+    for context, (right, *wrong), (mark, *marks) in soft_targets:
         assert topic_of(right) == topic_of(context[0])
         assert right not in wrong
         assert all(
@@ -187,8 +187,8 @@ def test_the_default_encoder_follows_its_teacher_even_against_the_corpus(config)
     dataset = config.dataset()
     base, (weather, food) = BuildStrategy(dataset).base, dataset.training[:2]
     said, offered = weather.turns[0].text, [weather.turns[1].text, food.turns[1].text]
-    lessons = Lessons([Lesson([said], offered, [-3.0, 3.0])], weight=0.9)
-    model = TaughtTrainer(base, base, dataset.training[:3], lessons).train()
+    soft_targets = SoftTargets([ScoredGroup([said], offered, [-3.0, 3.0])], weight=0.9)
+    model = TaughtTrainer(base, base, dataset.training[:3], soft_targets).train()
     encoder = open_encoder("compiled", model, Tokens(base.tokenizer))
     context = encoder.read([said])[0].context
     assert context @ encoder.reply(offered[1]) > context @ encoder.reply(offered[0])

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejoinder.text.cleaning import clean, html_to_text
+from rejoinder.text.cleaning import clean
+from rejoinder.text.markup import html_to_text
 from rejoinder.text.normalising import normalise
 
 WRAPPINGS = [

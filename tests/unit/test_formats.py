@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, label_ranking_average_precision_score
 
-from rejoinder.release.calibration import Calibration
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, Source
+from rejoinder.release.scorer import Calibration
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
 from rejoinder.text.normalising import closing_question, normalise, reply_id
 from rejoinder.text.spans import letters_of, tokens_of, words_of

@@ -21,7 +21,7 @@ from rejoinder_build.papers.kmeans import NearestCentre
 from rejoinder_build.papers.reranking import best_blend
 from rejoinder_build.papers.retrieval import Retrieval, pieces_of
 from rejoinder_build.papers.spectral import ClusterIdentifier
-from rejoinder_build.papers.teacher import Lesson, Lessons
+from rejoinder_build.papers.teacher import ScoredGroup, SoftTargets
 from rejoinder_build.papers.word_vectors import WordVectors
 from rejoinder_build.training.lexicon import TABLE_STEP
 from rejoinder_build.training.ragged import Ragged
@@ -102,12 +102,14 @@ def test_pieces_hold_every_context_once(lengths):
 def test_the_loss_with_a_teacher_is_equation_4(weight):
     network, dialogues = Encoder("paper", table(), 10), dialogues_of([[1], [2]], [[3], [4]])
     soft, rows = torch.tensor([2.0, -1, -2, -3, 0]), torch.tensor([1, 2, 3, 0, 2])
-    lessons = Lessons([Lesson(["1"], ["2", "3", "4", "1", "3"], soft.tolist())], weight)
+    soft_targets = SoftTargets(
+        [ScoredGroup(["1"], ["2", "3", "4", "1", "3"], soft.tolist())], weight
+    )
     context = network.contexts(Contexts.whole(Ragged.of([[MARKER, 1]])))[0, 0]
     scores = network.replies(dialogues.sentences.take(rows)) @ context
     bce = -torch.cat([scores[:1], -scores[1:]]).sigmoid().log().mean()
     expected = (1 - weight) * bce + weight * (scores - soft).abs().mean()
-    loss = Retrieval(network, dialogues, lessons).loss(torch.tensor([0]))
+    loss = Retrieval(network, dialogues, soft_targets).loss(torch.tensor([0]))
     torch.testing.assert_close(loss, expected)
 
 

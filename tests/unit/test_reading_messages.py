@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 import pytest
-
-from rejoinder.local import LocalRelease
-from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.additions import addition_rows
 from rejoinder.retrieval.faq import match_faq
+from rejoinder.text.stance import rejects
+
+from rejoinder.local import LocalRelease
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.retrieval.read import read
 from rejoinder.text.details import details_of
 from rejoinder.text.messages import Turn
 from rejoinder.text.normalising import normalise
-from rejoinder.text.stance import rejects
 from rejoinder.vectors import stack
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.indexing.conditions import find_conditions

@@ -6,21 +6,21 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rejoinder.release.input_filter import InputFilter, trigrams_of
+from rejoinder.release.thresholds import CURRENT, RANKING
+from rejoinder.retrieval.faq import FaqMatches
 
 from logs import turns
 from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.release.blobs import Blob, Network
-from rejoinder.release.calibration import Calibration, Softmax
 from rejoinder.release.cluster import Cluster, Reply
-from rejoinder.release.input_filter import InputFilter, trigrams_of
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import Expected, Rules, Schema
-from rejoinder.release.thresholds import CURRENT, RANKING
+from rejoinder.release.scorer import Calibration, Softmax
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.decide import Decider
 from rejoinder.retrieval.encode import encode
-from rejoinder.retrieval.faq import FaqMatches
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Conversations, Index

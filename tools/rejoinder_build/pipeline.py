@@ -16,17 +16,17 @@ from rejoinder.models.graphs import weights_of
 from rejoinder.release.blobs import NetworkKind
 from rejoinder.release.catalogue import write_shards
 from rejoinder.release.folder import ReleaseFolder, new_release
-from rejoinder.release.format_1 import encoder_kind
-from rejoinder.release.manifest import FORMAT_VERSION, ConversationIndex, Manifest
+from rejoinder.release.manifest import FORMAT_VERSION, Manifest
+from rejoinder.release.older_manifests import encoder_kind, scorer_of
 from rejoinder.release.packing import pack
-from rejoinder.release.thresholds import CURRENT, FOR_TEMPLATES, RANKING
+from rejoinder.release.scorer import Features, Scorer
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer, Conversation, Corpus
-from rejoinder_build.indexing.calibration import THRESHOLD, hold_out
+from rejoinder_build.indexing.calibration import THRESHOLD, Choice, hold_out
 from rejoinder_build.indexing.faq_index import build_faq_index
-from rejoinder_build.indexing.input_filter import build_input_filter
+from rejoinder_build.indexing.message_model import build_message_model
 from rejoinder_build.indexing.reply_store import ReplyStore
-from rejoinder_build.indexing.softmax import CONVERSATION_PRIOR, SOFTMAX_PRIOR, calibrate_release
+from rejoinder_build.indexing.scorer import LEAST_CHOICES, fit_scorer, held_out_calls
 from rejoinder_build.replies.dialogues import as_read, without_look_ups
 from rejoinder_build.replies.groups import Embed
 from rejoinder_build.replies.logs import Logs
@@ -93,24 +93,21 @@ def build(config: BuildConfig, out: Path) -> Built:
             raise _nothing_to_offer(rows, sheet)
         if rows:
             write_review(rows, folder.held_back)
-        manifest = _assemble(folder, config, prepared, strategy)
+        manifest, questions = _assemble(folder, config, prepared, strategy)
         folder.seal(manifest)
-        if manifest.conversations:
-            manifest = manifest.model_copy(
-                update={
-                    "conversations": _calibrated(folder, config, prepared, manifest.conversations)
-                }
-            )
-            folder.seal(manifest)
+        scorer = _fitted(folder, config, prepared, manifest, questions)
+        folder.seal(manifest := manifest.model_copy(update={"scorer": scorer}))
     return Built(manifest, replies)
 
 
 def prepare(config: BuildConfig, embed: Embed | None = None) -> Prepared:
     """`embed` tells which sentences mean the same. By default the base model does."""
     logs = Logs(config.corpus, config.keep_all)
-    texts, language = logs.public_texts(), logs.language
+    texts, languages = logs.public_texts(), logs.languages
     base = cache(
-        lambda: BaseModel(config.base_model or choose_base_model(texts, language), texts, language)
+        lambda: BaseModel(
+            config.base_model or choose_base_model(texts, languages), texts, languages
+        )
     )
     replies = select_replies(
         config.corpus.answers,
@@ -134,7 +131,7 @@ def prepare(config: BuildConfig, embed: Embed | None = None) -> Prepared:
     dataset = Dataset(
         base,
         texts,
-        language,
+        languages,
         training,
         [as_read(conversation, replies.schema, {}) for conversation in held_out],
         config.seed,
@@ -146,21 +143,24 @@ def prepare(config: BuildConfig, embed: Embed | None = None) -> Prepared:
 
 def _assemble(
     folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, strategy: BuildStrategy
-) -> Manifest:
+) -> tuple[Manifest, list[Choice]]:
+    """With a typical scorer. Also returns what the held-out questions had to choose from."""
     logs, replies, dataset, _ = prepared
     encoders = _reuse(ReleaseFolder(config.model)) if config.model else _train(strategy)
 
-    thresholds = CURRENT if config.keep_all else FOR_TEMPLATES
+    # Learnt replies have had their rewordings merged, and those left differ in small things.
+    paraphrases = (0.92, 0.7) if config.keep_all else (0.97, 0.85)
     answers, conversations = config.corpus.answers, None
     if encoders.conversation and replies.rows:
         store = ReplyStore(
             folder,
             folder.put_network(*encoders.conversation),
             replies.rows,
-            thresholds.paraphrase_cosine,
+            paraphrases[0],
         )
+        schema = folder.put("blobs", replies.schema.to_blob())
         conversations = strategy.build_index(store).model_copy(
-            update={"tool_schema": folder.put("blobs", replies.schema.to_blob())}
+            update={"tool_schema": schema, "paraphrases": paraphrases}
         )
         answers = _asked_for(answers, replies)
     elif replies.logged():
@@ -171,12 +171,13 @@ def _assemble(
         )
 
     before = (c.turns[i - 1] for c in dataset.training for i in c.call_positions())
-    faq_index, silenced = build_faq_index(
+    faq_index, silenced, held_out = build_faq_index(
         folder,
         encoders.question,
         encoders.question_tokenizer,
         answers,
-        [example for answer in config.valid.answers for example in answer.examples],
+        logs.language_model,
+        config.valid.answers,
         config.silence,
         list(dict.fromkeys(turn.text for turn in before if turn.role == "user"))
         or [entry.text for entry in replies.logged()],
@@ -185,22 +186,30 @@ def _assemble(
         *(example for answer in answers for example in answer.examples),
         *logs.public_messages([*replies.taught]),
     ]
-    input_filter = build_input_filter(
-        logs.texts, logs.language, logs.is_public, answered, silenced, answers, config.silence
+    messages = build_message_model(logs, answered, silenced, answers, config.silence)
+    scorer = Scorer.typical(
+        faq_index.scale.score(THRESHOLD), faq_index.threshold, bool(conversations)
     )
+    questions: list[Choice] = [
+        [
+            (Features(1, cosine - scorer.answer_floor, best[0][0] - cosine), ok)
+            for cosine, ok in best
+        ]
+        for best in held_out
+    ]
     offered = [*replies.approved, *replies.logged()]
-    return Manifest(
+    manifest = Manifest(
         format_version=FORMAT_VERSION,
         base_model=encoders.base_model,
         replies=len(offered),
         threshold=THRESHOLD,
-        thresholds=thresholds,
-        ranking=RANKING,
-        gate=folder.put("blobs", input_filter.to_blob()),
+        scorer=scorer,
+        messages=folder.put("blobs", messages.to_blob()),
         answers=faq_index,
         conversations=conversations,
         catalogue=[folder.put("private", shard).sha256 for shard in write_shards(offered)],
     )
+    return manifest, questions
 
 
 def _asked_for(answers: Sequence[Answer], replies: Replies) -> list[Answer]:
@@ -210,9 +219,16 @@ def _asked_for(answers: Sequence[Answer], replies: Replies) -> list[Answer]:
     return [answer for answer in answers if answer.examples or not (is_long or answer.text in used)]
 
 
-def _calibrated(
-    folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, index: ConversationIndex
-) -> ConversationIndex:
+def _fitted(
+    folder: ReleaseFolder,
+    config: BuildConfig,
+    prepared: Prepared,
+    manifest: Manifest,
+    questions: Sequence[Choice],
+) -> Scorer:
+    prior, index = scorer_of(manifest), manifest.conversations
+    if index is None:
+        return fit_scorer(prior, questions, [])
     conversations, held_out = prepared.logs.conversations, prepared.held_out
     unseen = set(map(id, held_out))
     unfair = {
@@ -223,14 +239,11 @@ def _calibrated(
     }
     if not held_out and index.encoder.kind != "compiled":  # the typical figures are the default's
         held_out = conversations[:: 1 + len(conversations) // 200]
-    reused = ReleaseFolder(config.model).manifest().conversations if config.model else None
-    typical = (
-        (reused.softmax, reused.scale)
-        if reused and reused.softmax
-        else (SOFTMAX_PRIOR, CONVERSATION_PRIOR)
-    )
-    softmax, scale = calibrate_release(folder.path, held_out, unfair) or typical
-    return index.model_copy(update={"softmax": softmax, "scale": scale})
+    if len(calls := [*held_out_calls(folder.path, held_out, unfair)]) >= LEAST_CHOICES:
+        return fit_scorer(prior, questions, calls)
+    # Questions alone would not say how an answer compares with a logged reply.
+    reused = scorer_of(ReleaseFolder(config.model).manifest()) if config.model else prior
+    return reused.model_copy(update={"answer_floor": prior.answer_floor})
 
 
 def _meanings(config: BuildConfig, base: Callable[[], BaseModel], texts: Sequence[str]) -> Floats:

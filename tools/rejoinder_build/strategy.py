@@ -13,12 +13,13 @@ from rejoinder_build.replies.selection import Row
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.conversation_encoder import ConversationTrainer
 from rejoinder_build.training.lexicon import Lexicon
+from rejoinder_build.vocabulary import Codes
 
 
 class Dataset(NamedTuple):
     base: Callable[[], BaseModel]  # loaded on its first use
     texts: Sequence[str]
-    language: str
+    languages: Codes
     training: Sequence[Dialogue]
     held_out: Sequence[Dialogue]
     seed: int
@@ -56,4 +57,4 @@ class BuildStrategy:
 
     def build_index(self, store: ReplyStore) -> ConversationIndex:
         dataset = self.dataset
-        return build_conversation_index(store, dataset.training, dataset.language, dataset.seed)
+        return build_conversation_index(store, dataset.training, dataset.languages, dataset.seed)

@@ -1,55 +1,36 @@
-"""Which language a corpus is in, and that language's commonest words."""
+"""What is known of a language beforehand: its commonest words, and its names."""
 
 import pkgutil
 import re
-from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import wordfreq
 from babel import Locale, localedata
 from faker.providers import person
-from wordfreq.tokens import simple_tokenize
 
-from rejoinder.text.normalising import normalise, words
-
+Codes = tuple[str, ...]  # of a corpus's languages, the commonest first
 UNKNOWN_LANGUAGE = "und"
 
-_SAMPLED_TEXTS = 500
 _GRAMMAR_WORDS = 300
 _NO_COUNTRIES = ("EU", "EZ", "QO", "UN", "XA", "XB", "ZZ")
-_SCRIPTS = {"ja": "[\u3040-\u30ff]", "ko": "[\uac00-\ud7af]", "zh": "[\u3400-\u9fff]"}
+_DIGIT = re.compile(r"\d")
 
 
-def detect_language(texts: Sequence[str]) -> str:
-    """The ISO 639 code of the main language: "und" if it is unknown, "en" if there are no words."""
-    text = " ".join(normalise(text[:500]) for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1])
-    sample = [word for word in simple_tokenize(text) if word[0].isalpha()]
-    if not sample:
-        return "en"
-    for language, script in _SCRIPTS.items():
-        if len(re.findall(script, text)) > 0.3 * len(words(text)):
-            return language
-
-    def coverage(language: str) -> float:
-        telling = _telling_words(language)
-        return sum(word in telling for word in sample) / len(sample)
-
-    if coverage("en") > 0.5:  # Spares the usual case from reading forty word lists.
-        return "en"
-    best = max(["en", *sorted(wordfreq.available_languages("small"))], key=coverage)
-    return best if coverage(best) > 0.25 else UNKNOWN_LANGUAGE
+def frequent_words(languages: Codes, count: int) -> list[str]:
+    """Up to `count` case-folded words of each, most frequent first. An unknown one has none."""
+    ranked = zip_longest(*(_frequent_words(code, count) for code in languages))
+    return [*filter(None, dict.fromkeys(chain.from_iterable(ranked)))]
 
 
-def frequent_words(language: str, count: int) -> list[str]:
-    """Up to `count` case-folded words, most frequent first; empty for an unknown language."""
+def _frequent_words(language: str, count: int) -> list[str]:
     found: list[str] = []
     for size in ("small", "best"):
         path = wordfreq.available_languages(size).get(language)
         if path and len(found) < count:
             ranked = chain.from_iterable(wordfreq.read_cBpack(path))
-            found = list(islice((word for word in ranked if not re.search(r"\d", word)), count))
+            found = list(islice((word for word in ranked if not _DIGIT.search(word)), count))
     return found
 
 
@@ -72,9 +53,4 @@ def given_names() -> frozenset[str]:
         provider = import_module(f"{person.__name__}.{module.name}").Provider
         if not isinstance(provider.first_names, property):
             names.update(name.casefold() for name in provider.first_names if len(name) > 2)
-    return frozenset(names.difference(frequent_words("en", _GRAMMAR_WORDS)))  # "May", "Will"
-
-
-@cache
-def _telling_words(language: str) -> frozenset[str]:
-    return frozenset(frequent_words(language, 1000))
+    return frozenset(names.difference(frequent_words(("en",), _GRAMMAR_WORDS)))  # "May", "Will"

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 T = TypeVar("T")
 
@@ -30,7 +30,9 @@ def sha256_of(data: bytes) -> str:
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True
+    )
 
 
 class Blob(Frozen):
@@ -48,6 +50,11 @@ class Blob(Frozen):
 def added(default: T) -> Any:
     """A field that format 1 lacks. It is written only when set, since older edges refuse it."""
     return Field(default, exclude_if=lambda value: value is default)
+
+
+def stored_as(stored_name: str, name: str) -> Any:
+    """A field whose stored name has to stay, since a release's id is a hash of its manifest."""
+    return Field(validation_alias=AliasChoices(stored_name, name), serialization_alias=stored_name)
 
 
 # "compiled" is a default encoder's weights, for the kernels; "gru" is the same as an ONNX graph.

@@ -1,10 +1,11 @@
 """What a message must say, or must not, for an approved answer to apply to it."""
 
+from functools import cached_property
+
 from pydantic import Field
 
 from rejoinder.release.blobs import Frozen
-from rejoinder.text.details import Details
-from rejoinder.text.stance import Stance
+from rejoinder.text.details import Details, Stance
 
 
 class Conditions(Frozen):
@@ -18,6 +19,8 @@ class Conditions(Frozen):
     stances: list[Stance] = Field(default=[])
     # Its questions are thanks or greetings, which no complaint is.
     is_for_courtesy: bool = False
+    # Those of its questions, in a release that has several.
+    languages: list[str] = Field(default=[])
 
     def has_details(self) -> bool:
         return bool(self.required or self.excluded or self.values)
@@ -41,3 +44,7 @@ class AnswerConditions(Frozen):
     by_id: dict[str, Conditions] = Field(default={})
     # The language's names of places, where some answer is about one.
     places: list[str] = Field(default=[])
+
+    @cached_property
+    def place_names(self) -> frozenset[str]:
+        return frozenset(self.places)

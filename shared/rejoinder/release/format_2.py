@@ -34,7 +34,7 @@ def read_schema(blob: bytes) -> Schema:
         return SCHEMA.validate_python(stored)
     status_keys, ordinary_words, bindings = stored
     return Schema(
-        frozenset(map(_path, status_keys)),
+        status_keys=frozenset(map(_path, status_keys)),
         ordinary_words=frozenset(ordinary_words),
         rules={key: [_converted("", own)] for key, own in bindings.items()},
     )

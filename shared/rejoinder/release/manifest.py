@@ -1,14 +1,13 @@
 """A release's manifest: the small JSON document that names its blobs by SHA-256."""
 
 import json
-from typing import Final, Literal, Self
+from typing import Any, Final, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from rejoinder.errors import ReleaseError
-from rejoinder.release.blobs import Blob, Frozen, Key, Network, Sha256, added, sha256_of
-from rejoinder.release.calibration import Calibration, Softmax
-from rejoinder.release.thresholds import FORMAT_1, RANKING_1, Ranking, Thresholds
+from rejoinder.release.blobs import Blob, Frozen, Key, Network, Sha256, added, sha256_of, stored_as
+from rejoinder.release.scorer import Calibration, Scorer
 
 FORMAT_VERSION: Final = 3
 
@@ -18,11 +17,11 @@ class FaqIndex(Frozen):
 
     encoder: Network
     rows: Blob
-    scale: Calibration
-    # The FAQ threshold: from this cosine up, an approved answer comes before logged replies.
-    takeover: float
+    scale: Calibration  # of cosines
+    # The FAQ threshold: from this cosine up, a message is more like a question than like the logs.
+    threshold: float = stored_as("takeover", "threshold")
     # Added to the cosines of live additions, which the encoder was not trained to favour.
-    newcomer_bonus: float
+    addition_bias: float = stored_as("newcomer_bonus", "addition_bias")
 
 
 class Routing(Frozen):
@@ -45,16 +44,17 @@ class ConversationIndex(Frozen):
 
     encoder: Network
     core: Blob
-    scale: Calibration
+    scale: Calibration | None = added(None)  # only in older formats
     clusters: list[Blob] = Field(default=[])
     identifier: Blob | None = None
     # How much likelier to hold the best reply a new cluster must be, to be worth a fetch.
     fetch_margin: float = 0.0
     routing: Routing | None = None
     reranking: Reranking | None = None
-    # Format 1 lacks these. It ignores tool results, and its `scale` is of plain cosines.
     tool_schema: Blob | None = added(None)
-    softmax: Softmax | None = added(None)
+    softmax: dict[str, float] | None = added(None)  # only in format 2
+    # Replies with this cosine, or that share this much of their words, are paraphrases.
+    paraphrases: tuple[float, float] = added((0.92, 0.7))
 
     @model_validator(mode="after")
     def _clusters_can_be_found(self) -> Self:
@@ -68,9 +68,10 @@ class Manifest(Frozen):
     base_model: str
     replies: int = Field(ge=0)
     threshold: float = Field(ge=0, le=1)
-    thresholds: Thresholds = added(FORMAT_1)
-    ranking: Ranking = added(RANKING_1)
-    gate: Blob  # the input filter
+    thresholds: dict[str, Any] | None = added(None)  # these two are only in format 2
+    ranking: dict[str, Any] | None = added(None)
+    scorer: Scorer | None = added(None)
+    messages: Blob = stored_as("gate", "messages")
     answers: FaqIndex
     conversations: ConversationIndex | None
     # Shards of the admin-only catalogue. They are private documents, never served as blobs.
@@ -111,7 +112,7 @@ class Manifest(Frozen):
         return self.conversations.clusters if self.conversations else []
 
     def blobs(self) -> list[Blob]:
-        blobs, networks = [self.gate, self.answers.rows, *self.overlay], [self.answers.encoder]
+        blobs, networks = [self.messages, self.answers.rows, *self.overlay], [self.answers.encoder]
         if side := self.conversations:
             blobs += filter(None, [side.core, side.identifier, side.tool_schema, *side.clusters])
             networks += [side.encoder, *(p.network for p in (side.routing, side.reranking) if p)]

@@ -48,6 +48,11 @@ class Overlay:
         """The replies whose text or metadata may differ from what their rows say."""
         return frozenset(self.wordings).union(self.metadata)
 
+    @cached_property
+    def added(self) -> frozenset[str]:
+        """The replies that have been given examples."""
+        return frozenset(self._owners[0])
+
     def removals_after(self, seen: Mapping[str, int]) -> dict[str, int]:
         """The removals that an edge holds once it sees this overlay, each with its time.
 

@@ -10,7 +10,7 @@ import zstandard
 from pydantic import JsonValue, TypeAdapter
 from pydantic_core import to_json
 
-from rejoinder.text.objections import Objection
+from rejoinder.text.acts import Objection
 from rejoinder.text.records import Record
 from rejoinder.text.spans import Phrases, words_of
 from rejoinder.text.states import is_in
@@ -82,6 +82,7 @@ RULES = TypeAdapter(Rules)
 class Schema:
     """What the logs taught about reading any conversation."""
 
+    reads_results: bool = True  # the encoder was trained with tool results among the turns
     # Fields whose values decide between replies. The encoder reads those values.
     status_keys: frozenset[str] = frozenset()
     # The tools and the other fields that it knows by name. None stands for every outer field.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from rejoinder.api import Reason, RespondRequest
 from rejoinder.release.cluster import Reply
+from rejoinder.release.scorer import Features
 from rejoinder.retrieval.ground import Grounded, RuledOut
 from rejoinder.retrieval.plugins import Context
 from rejoinder.text.messages import Turns
@@ -28,6 +29,15 @@ class Request(NamedTuple):
         return cls(body.turns(), body.top_k, body.min_confidence, *options)
 
 
+class Candidate(NamedTuple):
+    reply: Reply  # filled in
+    score: float
+    features: Features
+    grounded: Grounded = Grounded("")
+    is_barred: bool = False  # it was removed, or the message rules it out
+    stands_in: bool = False  # for a barred one that fits the same words better
+
+
 class Suggestion(NamedTuple):
     reply: Reply  # filled in
     score: float
@@ -42,6 +52,7 @@ class Outcome(NamedTuple):
     reason: Reason | None = None  # why there are none
     scored: int = 0
     context: Context | None = None
+    candidates: Sequence[Candidate] = ()
     ruled_out: Sequence[tuple[Reply, RuledOut]] = ()  # of the replies that came up, best first
 
     def as_json(self) -> dict[str, Any]:

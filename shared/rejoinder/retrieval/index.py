@@ -7,11 +7,13 @@ from typing import Self
 
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder
 from rejoinder.release.cluster import Cluster
-from rejoinder.release.input_filter import InputFilter
 from rejoinder.release.manifest import ConversationIndex, Manifest
+from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import Schema
+from rejoinder.release.scorer import Scorer
 from rejoinder.retrieval.plugins import Reranker, Router
+from rejoinder.retrieval.scan import Likeness
 from rejoinder.retrieval.tracker import Tracker
 from rejoinder.vectors import Int8s
 
@@ -28,13 +30,15 @@ class Conversations:
     reranker: Reranker
     # A store that is all core is scored in full, and so is one that is searched exhaustively.
     estimates: bool
-    schema: Schema | None
+    schema: Schema
+    paraphrases: Likeness
 
 
 @dataclass(frozen=True)
 class Index:
     manifest: Manifest
-    input_filter: InputFilter
+    scorer: Scorer
+    messages: MessageModel
     answers: Cluster
     overlay: Overlay
     # Loads it on the first use: most conversation stores never need it, and it takes memory.
@@ -58,13 +62,18 @@ class Index:
 
     @cached_property
     def schema(self) -> Schema:
-        return (self.conversations and self.conversations.schema) or Schema()
+        return self.conversations.schema if self.conversations else Schema()
 
     @cached_property
     def has_faq(self) -> bool:
         """Whether anything is matched against the user's message alone."""
-        rows = len(self.answers) + len(self.overlay.answers) + len(self.input_filter.silenced)
+        rows = len(self.answers) + len(self.overlay.answers) + len(self.messages.silenced.rows)
         return bool(rows) or self.conversations is None
+
+    @cached_property
+    def silence_memo(self) -> dict[int, bool]:
+        """Spares reading a conversation's earlier messages again on each call."""
+        return {}
 
     @cached_property
     def answer_vectors(self) -> dict[str, list[Int8s]]:

@@ -2,40 +2,41 @@
 
 from rejoinder.release.cluster import Cluster
 from rejoinder.retrieval.call import Outcome, Request
-from rejoinder.retrieval.decide import Decider
-from rejoinder.retrieval.encode import encode
-from rejoinder.retrieval.faq import match_faq
+from rejoinder.retrieval.decide import RIVALS, decide
+from rejoinder.retrieval.encode import Questions, encode
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.plugins import Fetching, Route
 from rejoinder.retrieval.read import read
-from rejoinder.retrieval.search import search
+from rejoinder.retrieval.search import is_settled, reranked, search_answers, search_logs
+from rejoinder.retrieval.silence import is_silenced
+from rejoinder.retrieval.vetoes import Vetoes
 
 
 def respond(index: Index, request: Request) -> Fetching[Outcome]:
-    store, turns = index.conversations, request.turns
+    message = read(index, request.turns)
+    if message.problem and request.min_confidence != 0:
+        return Outcome(reason=message.problem)
+    questions = Questions(index)
+    if is_silenced(index, request.turns, questions):
+        return Outcome(reason="silenced", scored=questions.scored)
 
-    message = read(index, [turn for turn in turns if turn[0] != "tool"])
-    if store and store.schema and turns[-1][0] == "tool":  # a look-up has made sense of it
-        message = message._replace(is_legible=True)
-    if not message.is_legible and request.min_confidence != 0:
-        return Outcome(reason="illegible")
+    fill, vetoes = Filler(index, request, message), Vetoes(index, message)
+    store, context, scored = index.conversations, None, 0
+    depth = store.reranker.depth if store else 0
+    count = max(request.top_k, depth, RIVALS)
+    candidates = search_answers(index, message, questions, fill, vetoes, count)
+    if store and not is_settled(index, request, message, candidates):
+        context = encode(index, store, message, fill.grounds)
+        logged, scored = yield from search_logs(index, store, context, fill, vetoes, count)
+        candidates += logged
 
-    fill = Filler(index, request, message)
-    faq = match_faq(index, message, fill.admits)
-    if faq.is_silenced or faq.is_withdrawn:
-        return Outcome(reason="silenced" if faq.is_silenced else "poor_match", scored=faq.scored)
-
-    decider, context, found = Decider(index, request, message, fill), None, []
-    if store and not decider.is_settled(faq):
-        context = encode(index, store, turns, message, fill.grounds)
-        found = yield from search(index, store, context, fill)
-
-    suggestions = decider.decide(faq, context, found)
-    scored = faq.scored + sum(each.scored for each in found)
-    return Outcome(
-        suggestions, None if suggestions else "poor_match", scored, context, fill.ruled_out
-    )
+    found = decide(index, request, message, candidates)
+    if store and context and depth:
+        found = reranked(store, found, context)
+    reason = None if found else message.problem or "poor_match"
+    scored += questions.scored
+    return Outcome(found[: request.top_k], reason, scored, context, candidates, fill.ruled_out)
 
 
 def advance(call: Fetching[Outcome], clusters: list[Cluster] | None = None) -> Route | Outcome:

@@ -14,20 +14,20 @@ from rejoinder.vectors import Query, stack
 
 
 def rank(index: Index, turns: Turns, candidates: Sequence[str]) -> list[float]:
-    message = read(index, [turn for turn in turns if turn[0] != "tool"])
+    message = read(index, turns)
     if store := index.conversations:
-        context = encode(index, store, turns, message, Grounds(index.schema, turns, {}))
+        context = encode(index, store, message, Grounds(index.schema, message.turns, {}))
         vectors = stack([*map(store.encoder.reply, with_checkpoints(candidates))])
         own = context.queries[0].cosines(vectors)
         own = store.reranker.rescore(own, context.texts, candidates)
     else:
         encoder = index.question_encoder()
         vectors = stack([*map(encoder, with_checkpoints(candidates))])
-        own = Query(encoder(message.text)).cosines(vectors)
+        own = Query(encoder(message.whole.text)).cosines(vectors)
     scores: list[float] = own.tolist()
     # An approved answer is known by its questions, which says far more than its text does.
     for place, candidate in enumerate(candidates):
         if rows := index.answer_vectors.get(candidate):
-            asked = Query(index.question_encoder()(message.text))
+            asked = Query(index.question_encoder()(message.whole.text))
             scores[place] = float(asked.cosines(np.stack(rows)).max())
     return scores

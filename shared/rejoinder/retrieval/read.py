@@ -1,125 +1,185 @@
-"""Stage 1: what the user's message says, and whether it can be read at all."""
+"""Stage 1: what the user's message says and does, and in which language."""
 
 from collections.abc import Sequence
-from itertools import chain
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
 
 from rejoinder.errors import InputError
-from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.index import Index
+from rejoinder.text.acts import Act, acts_of, does
 from rejoinder.text.cleaning import clean
-from rejoinder.text.courtesy import after_salutation, is_aside, is_courtesy
 from rejoinder.text.messages import Turns
-from rejoinder.text.normalising import closing_question, normalise, words
-from rejoinder.text.splitting import clauses_of, is_question, sentences_of
-from rejoinder.text.stance import points_back
+from rejoinder.text.normalising import normalise, words
+from rejoinder.text.spelling import Spelling
+from rejoinder.text.splitting import clauses_of, sentences_of
 
-_MOST_PARTS = 6
-_END_CHARACTERS = 600  # of each end of a long text, which is more than an encoder reads
-_END_SENTENCES = 20  # at each end of a long text, where its questions and pleasantries are
-_LONGEST_FOLLOW_UP = 12  # words
+Problem = Literal["illegible", "automatic"]
+
+# Each bounds the work on a long text. Its questions and pleasantries are at its ends.
+_MOST_MESSAGES, _MOST_PARTS, _END_SENTENCES = 8, 6, 20
+_END_CHARACTERS = 600  # which is more than an encoder reads
+
+
+class Text:
+    """A normalised message, sentence or clause."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def acts(self) -> frozenset[Act]:
+        return acts_of(self.text)
 
 
 class Message(NamedTuple):
-    """The user's messages since the assistant's last turn. Its texts are normalised."""
+    """The user's messages since the assistant last answered."""
 
-    text: str  # all of them together, cleaned and corrected, and without pleasantries
-    is_legible: bool
-    is_answered: bool  # the corpus has this very message, with a reply
-    # A few sentences and clauses that may each be answered alone. A simple message has none.
-    parts: tuple[str, ...] = ()
-    sentences: tuple[str, ...] = ()  # every one
-    # Where there are several messages: the last, and those before it.
-    latest: str = ""
-    unanswered: str = ""
-    follows: str = ""  # for the FAQ: the user's earlier question, where this one may lean on it
+    turns: Turns  # the conversation, less the desk's automatic lines before this message
+    whole: Text  # all of them together, cleaned and corrected, and without pleasantries
+    problem: Problem | None = None
+    is_answered: bool = False  # the corpus has this very message, with a reply
+    language: str = ""  # where the release has several
     replies_to: str = ""  # the assistant's last turn, as it was sent
+    # A few sentences and clauses that may each be answered alone. A simple message has none.
+    parts: Sequence[Text] = ()
+    requests: Sequence[Text] = ()  # those that may each want a logged reply of their own
+    # Where there are several messages: the last, and those before it.
+    latest: Text | None = None
+    unanswered: str = ""
+    follows: str = ""  # the user's earlier question, where this one leans on it
 
-    def readings(self, is_long: bool) -> list[str]:
-        """The message, and after it a long one's closing question."""
-        closing = closing_question(self.text) if is_long else self.text
-        return [self.text] if closing == self.text else [self.text, closing]
+
+class _Said(NamedTuple):
+    """One of those messages."""
+
+    sentences: list[Text]
+    problem: Problem | None
+    is_answered: bool
 
 
-def read_turn(known: InputFilter, text: str) -> str:
+def read(index: Index, turns: Turns) -> Message:
+    replies_to = next((turn.text for turn in reversed(turns) if turn.role == "assistant"), "")
+    turns = _without_automatic_lines(index, turns) if replies_to else turns
+    if not (spoken := [turn for turn in turns if turn.role != "tool"]):
+        raise InputError("messages has no user or assistant message")
+    start, known = message_start(spoken), index.messages
+    said = [_read_one(index, turn.text) for turn in spoken[start:][-_MOST_MESSAGES:]]
+    said = [each for each in said if not each.problem] or said[-1:]
+    messages, is_answered = _substance(said), len(said) == 1 and said[0].is_answered
+    sentences = [sentence for message in messages for sentence in message]
+    whole = _together(sentences)
+    if len(said) > 1 or len(sentences) < len(said[0].sentences):
+        is_answered = " ".join(words(whole.text)) in known.answered
+
+    parts = _parts(sentences)
+    latest = _together(messages[-1]) if messages[1:] else None
+    requests = [part for part in parts if len(sentences) == 1 or "asks" in part.acts]
+    users = (turn.text for turn in reversed(spoken) if turn.role == "user")
+    is_follow_up = index.has_faq and start and "follows_up" in whole.acts
+    return Message(
+        turns,
+        whole,
+        None if turns[-1].role == "tool" else said[0].problem,  # a look-up has made sense of it
+        is_answered,
+        known.languages.identify(map(clean, users))[0] if known.languages.codes else "",
+        replies_to,
+        parts,
+        [latest] if latest else requests[: _MOST_PARTS // 2] if requests[1:] else (),
+        latest,
+        _together(sentences[: -len(messages[-1])]).text if latest else "",
+        _earlier_question(known.spelling, spoken[:start]) if is_follow_up else "",
+    )
+
+
+def read_turn(spelling: Spelling, text: str) -> str:
     """One turn of the user's: cleaned, normalised and corrected, as far as an encoder reads it."""
-    normalised, speller = normalise(clean(text)), known.speller
-    if speller.costs:
-        normalised = _shortened(normalised)
-    return normalised if speller.knows(words(normalised)) else speller.correct(normalised)
+    normalised = _shortened(normalise(clean(text)))
+    return normalised if spelling.knows(words(normalised)) else spelling.correct(normalised)
 
 
 def message_start(turns: Turns) -> int:
     """The place of the last turn, or of the first of the user's turns that run up to it."""
     start = len(turns) - 1
-    while start and turns[start][0] == turns[start - 1][0] == "user":
+    while start and turns[start].role == turns[start - 1].role == "user":
         start -= 1
     return start
 
 
-def read(index: Index, turns: Turns) -> Message:
-    if not turns:
-        raise InputError("messages has no user or assistant message")
-    known, (role, last, *_) = index.input_filter, turns[-1]
-    if role != "user" or index.manifest.thresholds.parts is None:
-        text = normalise(clean(last) if role == "user" else last)
-        said = words(text)
-        is_answered = known.is_answered(said)
-        return Message(text, is_answered or _is_legible(index, said), is_answered)
-
-    start = message_start(turns)
-    messages = _substance(known, [clean(turn.text) for turn in turns[start:]])
-    typed = _together(messages)
-    said = words(typed)
-    is_answered = known.is_answered(said)
-    is_legible = is_answered or _is_legible(index, said)
-    text = typed
-    if not is_answered and (len(typed) > _END_CHARACTERS or not known.speller.knows(said)):
-        messages = _corrected(known, messages)
-        text = _together(messages)
-        corrected = words(text)
-        is_answered = known.is_answered(corrected)
-        is_legible = is_legible or is_answered or _is_legible(index, _trusted(said, corrected))
-
-    asked = sentences = tuple(dict.fromkeys(chain(*messages)))
-    if len(sentences) > 1 and not is_answered:
-        asides = set(filter(is_aside, _ends(sentences)))
-        if 0 < len(asides) < len(sentences):
-            asked = tuple(each for each in sentences if each not in asides)
-            messages = [kept for m in messages if (kept := [s for s in m if s not in asides])]
-            text = _together(messages)
-    latest = _together(messages[-1:]) if len(messages) > 1 else ""
-    earlier = turns[:start]
-    may_follow_up = index.has_faq and earlier and len(said) <= _LONGEST_FOLLOW_UP
-    return Message(
-        text,
-        is_legible,
-        is_answered,
-        _parts(asked),
-        sentences,
-        latest,
-        _together(messages[:-1]) if latest else "",
-        _earlier_question(known, earlier) if may_follow_up and _leans_on_earlier(text) else "",
-        earlier[-1][1] if earlier else "",
-    )
+def _without_automatic_lines(index: Index, turns: Turns) -> Turns:
+    """ "We are closed" does not answer a question, unless it is one of the approved answers."""
+    place = max(place for place, turn in enumerate(turns) if turn.role == "assistant")
+    while place and turns[place].role == "assistant" and _is_automatic(turns[place].text):
+        if turns[place].text in index.answer_vectors:
+            break
+        turns, place = [*turns[:place], *turns[place + 1 :]], place - 1
+    return turns
 
 
-def _substance(known: InputFilter, texts: list[str]) -> list[list[str]]:
+@lru_cache(maxsize=256)
+def _is_automatic(reply: str) -> bool:
+    return does("automatic", reply)
+
+
+def _read_one(index: Index, text: str) -> _Said:
+    known, spelling = index.messages, index.messages.spelling
+    lines = [_shortened(normalise(each)) for each in _ends(sentences_of(clean(text)))]
+    lines = [*filter(None, dict.fromkeys(lines))] or [""]
+    typed = trusted = words(" ".join(lines))
+    is_answered = " ".join(typed) in known.answered
+    if not (is_answered or spelling.knows(typed)):
+        lines = spelling.correct("\n".join(lines)).split("\n")
+        corrected = words(" ".join(lines))
+        is_answered = " ".join(corrected) in known.answered
+        # A short run of random letters is often one edit from a word, and a long one hardly ever.
+        trusted = [new if old[4:] else old for old, new in zip(typed, corrected, strict=False)]
+    sentences = [*map(Text, lines)]
+    if is_answered:
+        return _Said(sentences, None, True)
+    if _is_from_a_machine(sentences):
+        return _Said(sentences, "automatic", False)
+    is_legible = spelling.is_legible(trusted, index.overlay.trigrams)
+    return _Said(sentences, None if is_legible else "illegible", False)
+
+
+def _is_from_a_machine(sentences: Sequence[Text]) -> bool:
+    acts = [sentence.acts for sentence in sentences]
+    if not any("automatic" in each for each in acts) or any("asks" in each for each in acts):
+        return False
+    return "automatic" in _together(sentences).acts  # a customer may only be quoting one
+
+
+def _substance(said: Sequence[_Said]) -> list[list[Text]]:
     """The sentences of each message, less pleasantries, unless there is nothing else."""
-    typed = [*map(sentences_of, texts)]
-    if len(typed) == 1 and len(typed[0]) < 2:
-        return [[normalise(texts[0])]]
-    is_one_short = len(texts) == 1 and len(texts[0]) <= _END_CHARACTERS
-    if is_one_short and known.is_answered(words(normalise(texts[0]))):
-        return [list(filter(None, map(normalise, typed[0])))]
-    pleasantries = set(filter(_is_pleasantry, _ends([each for m in typed for each in m])))
-    said = ((each for each in dict.fromkeys(m) if each not in pleasantries) for m in typed)
-    messages = [kept for message in said if (kept := list(filter(None, map(normalise, message))))]
-    return messages or [[normalise(texts[-1])]]
+    if len(said) == 1 and (said[0].is_answered or len(said[0].sentences) == 1):
+        return [said[0].sentences]
+    messages = (
+        [each for each in message.sentences if "courtesy" not in each.acts and words(each.text)]
+        for message in said
+    )
+    return [*filter(None, messages)] or [said[-1].sentences]
 
 
-def _together(messages: list[list[str]]) -> str:
-    return _shortened(" ".join(map(" ".join, messages)))
+def _parts(sentences: Sequence[Text]) -> list[Text]:
+    """Questions come first. Of a long text's other sentences, those at its ends say most."""
+    if len(sentences) == 1:
+        return [*map(Text, clauses_of(sentences[0].text)[-_MOST_PARTS:])]
+    questions = [sentence for sentence in sentences if "asks" in sentence.acts][-_MOST_PARTS:]
+    half = _MOST_PARTS // 2
+    chosen = [*dict.fromkeys([*questions, *sentences[:half], *sentences[-half:]])][:_MOST_PARTS]
+    return [*chosen, *(Text(c) for each in chosen for c in clauses_of(each.text))][:_MOST_PARTS]
+
+
+def _earlier_question(spelling: Spelling, earlier: Turns) -> str:
+    """The latest that names its own subject, so that one follow-up can follow another."""
+    asked = [turn.text for turn in earlier if turn.role == "user"][-3:]
+    texts = [read_turn(spelling, text) for text in reversed(asked)]
+    return next((t for t in texts if "follows_up" not in acts_of(t)), texts[0] if texts else "")
+
+
+def _together(sentences: Sequence[Text]) -> Text:
+    if len(sentences) == 1:
+        return sentences[0]
+    return Text(_shortened(" ".join(sentence.text for sentence in sentences)))
 
 
 def _shortened(text: str) -> str:
@@ -130,48 +190,3 @@ def _shortened(text: str) -> str:
 
 def _ends(sentences: Sequence[str]) -> list[str]:
     return [*sentences[:_END_SENTENCES], *sentences[_END_SENTENCES:][-_END_SENTENCES:]]
-
-
-def _is_pleasantry(sentence: str) -> bool:
-    """Bare punctuation counts too: "???" after a question is a nudge."""
-    rest = after_salutation(sentence)
-    return is_courtesy(rest) or not any(map(str.isalnum, rest))
-
-
-def _corrected(known: InputFilter, messages: list[list[str]]) -> list[list[str]]:
-    """In one go, so that the speller's bound on its work holds for all of them together."""
-    joined = known.speller.correct("\r".join(map("\n".join, messages)))
-    return [message.split("\n") for message in joined.split("\r")]
-
-
-def _trusted(typed: list[str], corrected: list[str]) -> list[str]:
-    """A short run of random letters is often one edit from a word, and a long one hardly ever."""
-    return [new if len(old) > 4 else old for old, new in zip(typed, corrected, strict=False)]
-
-
-def _is_legible(index: Index, said: list[str]) -> bool:
-    share = index.manifest.thresholds.legible_share
-    return index.input_filter.is_legible(said, index.overlay.trigrams, share)
-
-
-def _parts(sentences: Sequence[str]) -> tuple[str, ...]:
-    """Questions come first. Of a long text's other sentences, those at its ends say most."""
-    if len(sentences) == 1:
-        return tuple(clauses_of(_shortened(sentences[0]))[-_MOST_PARTS:])
-    sentences = list(map(_shortened, _ends(sentences)))
-    questions = [sentence for sentence in sentences if is_question(sentence)][-_MOST_PARTS:]
-    half = _MOST_PARTS // 2
-    chosen = list(dict.fromkeys([*questions, *sentences[:half], *sentences[-half:]]))
-    chosen += [clause for sentence in chosen[:_MOST_PARTS] for clause in clauses_of(sentence)]
-    return tuple(dict.fromkeys(chosen))[:_MOST_PARTS]
-
-
-def _leans_on_earlier(text: str) -> bool:
-    return points_back(text) and is_question(text)
-
-
-def _earlier_question(known: InputFilter, earlier: Turns) -> str:
-    """The latest that names its own subject, so that one follow-up can follow another."""
-    asked = [turn.text for turn in earlier if turn.role == "user"][-3:]
-    texts = [read_turn(known, text) for text in reversed(asked)]
-    return next((text for text in texts if not _leans_on_earlier(text)), texts[0] if texts else "")

@@ -1,6 +1,6 @@
 """The best replies among some clusters, with no two of them alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from ctypes import addressof
 from functools import lru_cache, reduce
 from typing import NamedTuple
@@ -31,12 +31,14 @@ class Likeness(NamedTuple):
 BETWEEN_ANSWERS = Likeness(cosine=np.inf, shared_words=1.0)
 
 _SHORT_LINE = 1024
+_MOST_DROPPED = 1000  # it bounds a call's time
 _NO_SCORES = np.empty(0, np.float32)
 
 
 class Match(NamedTuple):
     reply: Reply
     cosine: float
+    is_barred: bool = False
 
 
 class Scan:
@@ -61,7 +63,6 @@ class Scan:
         else:
             parts = [_scores(cluster, queries) for cluster in filled]
             self.scores = parts[0] if len(parts) == 1 else np.concatenate([_NO_SCORES, *parts])
-        self.dropped: list[Match] = []  # by `edit`, so far
 
     def keep_only(self, rows: Callable[[Cluster], NDArray[np.bool_]]) -> None:
         if self._clusters:
@@ -70,39 +71,44 @@ class Scan:
     def top(self) -> float:
         return float(self.scores.max(initial=-1))
 
-    def matches(
-        self,
-        edit: Callable[[Reply], Reply | None],
-        likeness: Likeness,
-        patience: float = np.inf,
-        bars_group: Callable[[Reply], bool] = lambda _: True,
-    ) -> Iterator[Match]:
-        """Distinct replies, best first, found only as they are asked for. `edit` rewords or drops.
+    def cosine_of(self, id: str) -> float:
+        return self.best(1, lambda reply: reply if reply.id == id else None, patience=np.inf)[0][1]
 
-        This uses the search up: a row that has been dealt with has its score masked. It gives
-        up after dropping as many rows as `patience`. A dropped row's group is dropped with it if
-        `bars_group` says so: an answer's group is its own rows, and a reply's is its paraphrases.
+    def best(
+        self,
+        count: int,
+        edit: Callable[[Reply], Reply | None] = lambda reply: reply,
+        bars: Callable[[Reply], bool] = lambda _: False,
+        likeness: Likeness = BETWEEN_ANSWERS,
+        patience: float = _MOST_DROPPED,
+    ) -> list[Match]:
+        """So many distinct replies, and any barred ones before them. `edit` rewords or drops.
+
+        This uses the search up: a row that has been dealt with has its score masked, and its
+        group's too. Only where `edit` drops a logged reply may a paraphrase still be true.
         """
-        layouts, count, found, offered = self._layouts, len(self._clusters), Found(), b""
+        layouts, clusters, found, offered = self._layouts, len(self._clusters), Found(), b""
         # As numbers, which ctypes passes most quickly.
         scores, place = addressof(writable(self.scores)), addressof(found)
-        wordings: list[set[str]] = []
-        while count and quick.find_next(
-            layouts, count, self._query, scores, offered, len(wordings), likeness.cosine, place
+        matches, wordings = list[Match](), list[set[str]]()
+        while clusters and quick.find_next(
+            layouts, clusters, self._query, scores, offered, len(wordings), likeness.cosine, place
         ):
             line = self._clusters[found.cluster].line(found.row)
             stored, wording = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
-            if reply := edit(stored):
+            if (reply := edit(stored)) is None or bars(reply):
+                matches += [Match(reply, found.cosine, True)] if reply else []
+                patience -= 1
+            else:
                 new = set((wording if reply is stored else _wording(reply)).split(" "))
                 if not _repeats(new, wordings, likeness.shared_words):
-                    yield Match(reply, found.cosine)
+                    matches.append(Match(reply, found.cosine))
                     offered += bytes(found)
                     wordings.append(new)
-            else:
-                self.dropped.append(Match(stored, found.cosine))
-                if len(self.dropped) >= patience:
-                    return
-            quick.mask(layouts, place, reply is not None or bars_group(stored), scores)
+            if len(wordings) >= count or not patience:
+                break
+            quick.mask(layouts, place, reply is not None or likeness is BETWEEN_ANSWERS, scores)
+        return matches
 
 
 def _scores(cluster: Cluster, queries: Sequence[Query]) -> Floats:

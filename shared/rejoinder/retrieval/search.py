@@ -1,36 +1,132 @@
-"""Stage 4: find the best replies to the conversation, in the core and a few clusters."""
+"""Stage 3: find the candidates, among the approved answers and in the core and a few clusters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
+import numpy as np
+
+from rejoinder.release.cluster import Reply
+from rejoinder.release.scorer import Features
+from rejoinder.retrieval.call import Candidate, Request, Suggestion
+from rejoinder.retrieval.encode import Questions
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.narrowing import possible_rows
 from rejoinder.retrieval.plugins import Context, Fetching
-from rejoinder.retrieval.scan import Likeness, Match, Scan
+from rejoinder.retrieval.read import Message, Text
+from rejoinder.retrieval.scan import Match, Scan
+from rejoinder.retrieval.vetoes import Vetoes
+from rejoinder.vectors import Query
 
-_MOST_DROPPED = 1000  # it bounds a call's time
+# All of these are cosines.
+_PART_DOUBT = 0.05  # a part says less than the whole, and has more chances
+_SETTLED = 0.25  # this far above the FAQ threshold, a search of the logs would only cost a fetch
+_EARLIER_WEIGHT = 0.75  # of the earlier question, in a follow-up
+_OWN_FIT = 0.15  # a follow-up's own words must fit this well, so that a new topic stays one
 
 
-class Found(NamedTuple):
-    matches: Iterator[Match]  # filled in, best first, and found only as they are asked for
-    dropped: Sequence[Match]  # those that came up so far, and could not be offered
-    scored: int
+def search_answers(
+    index: Index, message: Message, questions: Questions, fill: Filler, vetoes: Vetoes, count: int
+) -> list[Candidate]:
+    """For the whole message, and the best for each of its parts."""
+    if not index.has_faq:
+        return []
+    floor = index.scorer.answer_floor
+
+    def best(said: Text, query: Query, count: int) -> list[Match]:
+        bars = partial(vetoes.bars_answer, said)
+        return vetoes.with_stand_in(said, questions.scan(query).best(count, fill, bars))
+
+    def candidates(matches: list[Match], doubt: float = 0, **more: float) -> list[Candidate]:
+        return [
+            _candidate(match, matches[0], fill, Features(1, fit, lag, **more))
+            for match in matches
+            for fit, lag in [(match.cosine - doubt - floor, matches[0].cosine - match.cosine)]
+        ]
+
+    own = questions(message.whole.text)
+    whole = best(message.whole, own, count)
+    if message.follows:
+        both = own.vector + _EARLIER_WEIGHT * questions(message.follows).vector
+        leaning = best(message.whole, Query(both / np.linalg.norm(both)), count)
+        whole = _as_follow_up(leaning, questions.scan(own), floor) or whole
+    parts = [(part, best(part, questions(part.text), 1)) for part in message.parts]
+    found = candidates(whole)
+    asks = any("asks" in part.acts for part in message.parts)
+    for part, matches in parts:
+        # Beside a question, a statement is mostly its background.
+        doubt = _PART_DOUBT * (3 if asks and "asks" not in part.acts else 1)
+        found += candidates(matches, doubt, part=1 + 2 * message.is_answered)
+    if whole and (latest := message.latest) and not message.is_answered:
+        matches = best(latest, questions(latest.text), 1)
+        earlier = questions.scan(questions(message.unanswered)).top()
+        if matches and _stands_alone(matches[0].cosine, earlier, whole[0].cosine):
+            found += candidates(matches, _PART_DOUBT, new_question=1)
+    return vetoes.with_refusals(found, whole, parts)
 
 
-def search(
-    index: Index, store: Conversations, context: Context, fill: Filler
-) -> Fetching[list[Found]]:
-    """For the whole conversation, and then for each separate request in its last message."""
+def _as_follow_up(matches: list[Match], alone: Scan, floor: float) -> list[Match]:
+    if not matches or (fit := alone.cosine_of(matches[0].reply.id)) < _OWN_FIT:
+        return []
+    # A new subject should not lose by the company. The others fit only one of the two questions.
+    first = matches[0]._replace(cosine=max(fit, matches[0].cosine))
+    return [first, *(m._replace(cosine=min(m.cosine, floor - _PART_DOUBT)) for m in matches[1:])]
+
+
+def _stands_alone(latest: float, earlier: float, together: float) -> bool:
+    """Halves of one question fit better together than either does alone."""
+    return max(latest, earlier) >= together and latest >= together - 2 * _PART_DOUBT
+
+
+def is_settled(
+    index: Index, request: Request, message: Message, answers: Sequence[Candidate]
+) -> bool:
+    """Whether the logs can be left out. None of them should stand in for a removed answer."""
+    if not answers or request.turns[-1].role == "tool" or message.requests:
+        return False
+    lead = answers[0].score - index.manifest.answers.threshold
+    if answers[0].reply.id in index.overlay.removed:
+        return lead >= 0
+    return lead >= _SETTLED and not (answers[0].is_barred or request.draft or request.exclude)
+
+
+def search_logs(
+    index: Index, store: Conversations, context: Context, fill: Filler, vetoes: Vetoes, count: int
+) -> Fetching[tuple[list[Candidate], int]]:
+    """For the whole conversation, and the best for each request. Also counts the rows scored."""
     clusters = [store.core, index.overlay.replies, *(yield from store.router.route(context))]
-    levels, found = index.manifest.thresholds, []
-    paraphrases = Likeness(levels.paraphrase_cosine, levels.paraphrase_words)
-    for queries in (context.queries, *([query] for query in context.parts)):
+    found, scored = [], 0
+    for number, queries in enumerate([context.queries, *([query] for query in context.parts)]):
         scan = Scan(clusters, queries, store.estimates)
         if fill.draft or fill.is_filtered:
             passes, edited = fill.passes if fill.is_filtered else None, index.overlay.changed
             scan.keep_only(partial(possible_rows, draft=fill.draft, passes=passes, edited=edited))
-        matches = scan.matches(fill, paraphrases, _MOST_DROPPED, fill.bars_its_wordings)
-        found.append(Found(matches, scan.dropped, len(scan.scores)))
-    return found
+        logged = partial(_logged, fill, vetoes)
+        matches = scan.best(1 if number else count, logged, vetoes.bars_logged, store.paraphrases)
+        scored += len(scan.scores)
+        for match in matches:
+            fit, lag = match.cosine - index.scorer.logged_floor, matches[0].cosine - match.cosine
+            features = Features(0, 0, 0, 1, fit, lag, part=bool(number))
+            found.append(_candidate(match, matches[0], fill, features))
+    return found, scored
+
+
+def _logged(fill: Filler, vetoes: Vetoes, reply: Reply) -> Reply | None:
+    return None if reply.rules.is_follow_up and vetoes.is_opening else fill(reply)
+
+
+def _candidate(match: Match, first: Match, fill: Filler, features: Features) -> Candidate:
+    reply, score, is_barred = match
+    return Candidate(reply, score, features, fill.grounded[reply.text], is_barred, first.is_barred)
+
+
+def reranked(store: Conversations, found: list[Suggestion], context: Context) -> list[Suggestion]:
+    """Logged replies change places among themselves."""
+    places = [n for n, each in enumerate(found[: store.reranker.depth]) if not each.by_question]
+    if not places:
+        return found
+    best = [found[place] for place in places]
+    scores = np.array([each.score for each in best], np.float32)
+    scores = store.reranker.rescore(scores, context.texts, [each.reply.text for each in best])
+    moved = dict(zip(places, (best[n] for n in (-scores).argsort(stable=True)), strict=True))
+    return [moved.get(place, each) for place, each in enumerate(found)]

@@ -1,38 +1,61 @@
-"""Whether any sentence of the message is about a silenced topic."""
+"""Whether the user has brought up a silenced topic, anywhere in the conversation."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, islice
 
+from rejoinder.checkpoints import with_checkpoints
+from rejoinder.retrieval.encode import Questions
 from rejoinder.retrieval.index import Index
-from rejoinder.retrieval.read import Message
-from rejoinder.text.normalising import words
-from rejoinder.text.splitting import clauses_of
-from rejoinder.vectors import Query
+from rejoinder.text.cleaning import body_of
+from rejoinder.text.messages import Turns
+from rejoinder.text.normalising import normalise, words
+from rejoinder.text.splitting import clauses_of, sentences_of
+
+# Cosines. A text this near a silenced one silences the call, unless an answer is nearer still.
+_NEAR = 0.45
+_NEAR_IF_ANSWERED = 0.6  # one that the corpus itself answers is probably harmless
+_COPY = 0.95  # whatever answer is nearer
 
 _MOST_READ = 96  # sentences and clauses, which bounds the encoder's work
+_REMEMBERED = 4096
 # As much as the encoder reads whole: about 25 words, or 40 characters of a text without spaces.
 _STRETCH = re.compile(r"(?:\S{1,40}+(?: |$)){1,25}|\S{1,40}")
 
 
-def is_silenced(
-    index: Index, message: Message, embed: Callable[[str], Query], best: Callable[[str], float]
-) -> bool:
-    """`best` gives the cosine of a text's best approved answer, which can clear it."""
-    known, levels = index.input_filter, index.manifest.thresholds
-    if not len(known.silenced) or levels.parts is None:
+def is_silenced(index: Index, turns: Turns, questions: Questions) -> bool:
+    if not len(index.messages.silenced.rows):
         return False
+    memo = index.silence_memo
+    for role, run in with_checkpoints(groupby(turns, lambda turn: turn.role)):
+        if role == "user":
+            texts = tuple(turn.text for turn in run)
+            key = hash((texts, *map(len, texts)))  # so that the memo holds no text
+            if (found := memo.get(key)) is None:
+                if len(memo) >= _REMEMBERED:
+                    memo.clear()
+                found = memo[key] = _has_silenced_topic(index, texts, questions)
+            if found:
+                return True
+    return False
 
-    def is_near(text: str, level: float) -> bool:
-        near = float(embed(text).cosines(known.silenced).max())
-        return near >= level and near >= min(best(text), levels.always_silent_from)
 
-    level = levels.answered_silent_from if message.is_answered else levels.silent_from
-    if is_near(message.text, level):
-        return True
-    level = max(level, levels.parts.silent_from)
-    pieces = islice(_pieces(message.sentences, known.warning_words), _MOST_READ)
-    return any(is_near(piece, level) for piece in pieces if piece != message.text)
+def _has_silenced_topic(index: Index, texts: Sequence[str], questions: Questions) -> bool:
+    """Pleasantries are read too, and a slip both as it was typed and as it is corrected."""
+    known, (rows, warning_words) = index.messages, index.messages.silenced
+    sentences = [normalise(each) for text in texts for each in sentences_of(body_of(text))]
+    whole = " ".join(sentences)
+    said = words(whole)
+    level = _NEAR_IF_ANSWERED if " ".join(said) in known.answered else _NEAR
+    if not known.spelling.knows(said):
+        sentences += known.spelling.correct("\n".join(sentences)).split("\n")
+
+    def is_near(text: str) -> bool:
+        near = float(questions(text).cosines(rows).max())
+        return near >= level and near >= min(questions.scan(questions(text)).top(), _COPY)
+
+    pieces = islice(_pieces(sentences, warning_words), _MOST_READ)
+    return is_near(whole) or any(is_near(piece) for piece in pieces if piece != whole)
 
 
 def _pieces(sentences: Sequence[str], warning_words: Mapping[str, int]) -> Iterator[str]:

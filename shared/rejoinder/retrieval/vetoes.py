@@ -1,84 +1,133 @@
-"""The approved answers that a message rules out, however close their questions are to it."""
+"""The replies that would be wrong to send after what was just said, however well they fit."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from rejoinder.release.cluster import Reply
-from rejoinder.release.conditions import NONE
-from rejoinder.release.input_filter import InputFilter
-from rejoinder.retrieval.read import Message
-from rejoinder.text.details import Details, details_of
+from rejoinder.release.conditions import NONE, Conditions
+from rejoinder.retrieval.call import Candidate
+from rejoinder.retrieval.index import Index
+from rejoinder.retrieval.read import Message, Text
+from rejoinder.retrieval.scan import Match
+from rejoinder.text.acts import acts_of, does, objection_in
+from rejoinder.text.details import Details, details_of, stance_of
+from rejoinder.text.failures import claims_success
 from rejoinder.text.normalising import normalise, words
-from rejoinder.text.splitting import is_question
-from rejoinder.text.stance import (
-    asks_after_failure,
-    is_negated,
-    points_back,
-    rejects,
-    reports_failure,
-    stance_of,
-)
+from rejoinder.text.spans import letters_of, words_of
+from rejoinder.text.spelling import RARE
 
 _REPEATED_SHARE = 0.8  # of an answer's words: an agent may add a greeting, or fill in a name
 _LONGEST_REPLY = 4000
+_STEM = 5  # letters
 
 
 class Vetoes:
-    """Most messages and most answers raise no doubt, so nothing is worked out before it is due."""
+    """Most messages and most replies raise no doubt, so nothing is worked out before it is due."""
 
-    def __init__(self, known: InputFilter, message: Message) -> None:
-        self._known, self._message = known, message
-        self._details: dict[str, Details] = {}
-        self.is_negated = is_negated(message.text)
+    def __init__(self, index: Index, message: Message) -> None:
+        self._index, self._message = index, message
+        self._details: dict[Text, Details] = {}
+        self.is_opening = not message.replies_to
 
-    def rule_out(self, reply: Reply, reading: str) -> bool:
-        """`reading` is the message, or the part of it that is being matched."""
-        conditions = self._known.conditions.get(reply.id, NONE)
-        if conditions.has_details() and not conditions.fit(self._details_of(reading)):
+    def bars_logged(self, reply: Reply) -> bool:
+        message, rules = self._message, reply.rules
+        if reply.id in self._index.overlay.removed or (not rules.repeats and self._repeats(reply)):
             return True
-        if self._message.is_answered:
+        if message.turns[-1].role != "user" or not (objection := objection_in(message.whole.acts)):
             return False
-        if conditions.is_for_courtesy and self.is_negated and "negates" not in conditions.stances:
+        return objection in rules.never_after or self._does_what_is_refused(reply.text)
+
+    def bars_answer(self, said: Text, reply: Reply) -> bool:
+        """`said` is the message, or the part of it that is being matched."""
+        if reply.id in self._index.overlay.removed:
             return True
-        return bool(self._message.replies_to) and self._has_failed(reply)
-
-    def names(self, reply: Reply, reading: str) -> bool:
-        """Of an answer that is not ruled out: whether the reading has its very details."""
-        conditions = self._known.conditions.get(reply.id, NONE)
-        kinds = self._details_of(reading).kinds
-        return bool(conditions.required or conditions.excluded or conditions.values.keys() & kinds)
-
-    def is_rejected(self, reply: Reply, reading: str) -> bool:
-        """Whether a reading turns down the answer that fits it best."""
-        if not self.is_negated or self._message.is_answered or not rejects(reading):
+        conditions, message = self._conditions(reply), self._message
+        if conditions.has_details() and not conditions.fit(self._details_of(said)):
+            return True
+        if message.is_answered:
             return False
-        conditions = self._known.conditions.get(reply.id, NONE)
-        return not is_question(reading) and not conditions.suit(stance_of(reading))
-
-    def _details_of(self, reading: str) -> Details:
-        if reading not in self._details:
-            message, places = self._message, self._known.places
-            details = details_of(reading, places)
-            if reading != message.text:  # "I have a K200. How do I reset it?"
-                details = details.after(self._details_of(message.text))
-            elif message.follows:
-                details = details.after(details_of(message.follows, places))
-            self._details[reading] = details
-        return self._details[reading]
-
-    def _has_failed(self, reply: Reply) -> bool:
+        if conditions.is_for_courtesy and "negates" not in conditions.stances:
+            return "negated" in message.whole.acts
         if not self._failed_advice:
             return False
         own = set(words(normalise(reply.text)))
         return len(own & self._failed_advice) >= _REPEATED_SHARE * len(own) > 0
 
+    def with_stand_in(self, said: Text, matches: list[Match]) -> list[Match]:
+        """Barred answers make way for one that was added since, or that has the very details."""
+        if not (matches and matches[0].is_barred) or matches[-1].is_barred:
+            return matches
+        rest = [match for match in matches if not match.is_barred]
+        own = self._conditions(rest[0].reply)
+        is_named = own.required or own.excluded or own.values.keys() & self._details_of(said).kinds
+        return rest if is_named or rest[0].reply.id in self._index.overlay.added else matches
+
+    def with_refusals(
+        self, found: list[Candidate], whole: list[Match], parts: Sequence[tuple[Text, list[Match]]]
+    ) -> list[Candidate]:
+        """Bars the answers that one part turns down, and no other part asks for more clearly."""
+        message, refused = self._message, set()
+        if message.is_answered or "refuses" not in message.whole.acts:
+            return found
+        refusing = [pair for pair in parts if "refuses" in pair[0].acts] or [(message.whole, whole)]
+        wanted = [own[0] for said, own in parts if own and "refuses" not in said.acts]
+        for said, (reply, cosine, _) in ((said, own[0]) for said, own in refusing if own):
+            is_wanted = any(each.reply.id == reply.id and each.cosine > cosine for each in wanted)
+            is_asked = "asks" in said.acts or self._conditions(reply).suit(stance_of(said.text))
+            if not (is_wanted or is_asked):
+                refused.add(reply.id)
+        is_first = bool(whole) and whole[0].reply.id in refused
+        return [
+            each._replace(
+                is_barred=each.is_barred or each.reply.id in refused,
+                stands_in=each.stands_in or (is_first and not each.features.part),
+            )
+            for each in found
+        ]
+
+    def _conditions(self, reply: Reply) -> Conditions:
+        return self._index.messages.conditions.by_id.get(reply.id, NONE)
+
+    def _details_of(self, said: Text) -> Details:
+        if said not in self._details:
+            message, places = self._message, self._index.messages.conditions.place_names
+            details = details_of(said.text, places)
+            if said is not message.whole:  # "I have a K200. How do I reset it?"
+                details = details.after(self._details_of(message.whole))
+            elif message.follows:
+                details = details.after(details_of(message.follows, places))
+            self._details[said] = details
+        return self._details[said]
+
+    def _repeats(self, reply: Reply) -> bool:
+        if self.is_opening or letters_of(reply.text) != self._said_letters:
+            return False
+        return words_of(reply.text) == words_of(self._message.replies_to)
+
+    def _does_what_is_refused(self, reply: str) -> bool:
+        if not any(stem in normalise(reply) for stem in self._refused_stems):
+            return False
+        return (self.is_opening or claims_success(reply)) and not does("negated", reply)
+
+    @cached_property
+    def _said_letters(self) -> object:
+        return letters_of(self._message.replies_to)
+
+    @cached_property
+    def _refused_stems(self) -> list[str]:
+        """The "refun" of "I don't want a refund": of each part that refuses, the rarest word."""
+        message, costs = self._message, self._index.messages.spelling.costs
+        rarest = (
+            max(words(said.text), key=lambda word: (costs.get(word, RARE), len(word)), default="")
+            for said in message.parts or [message.whole]
+            if "refuses" in said.acts
+        )
+        return [word[:_STEM] for word in rarest if len(word) > 3 and not acts_of(word)]
+
     @cached_property
     def _failed_advice(self) -> set[str]:
         """The words of the assistant's last turn, if the message says that it was no use."""
-        text = self._message.text
-        if is_question(text):
-            has_failed = asks_after_failure(text)
-        else:
-            has_failed = points_back(text) or reports_failure(text)
-        if not has_failed:
-            return set()
-        return set(words(normalise(self._message.replies_to[:_LONGEST_REPLY])))
+        acts = frozenset() if self.is_opening else self._message.whole.acts
+        if "failed" in acts or ("negated" in acts and "asks" not in acts):
+            return set(words(normalise(self._message.replies_to[:_LONGEST_REPLY])))
+        return set()

@@ -7,6 +7,7 @@ number is an integer that a float holds exactly, so all machines agree.
 """
 
 import re
+from collections.abc import Set
 from functools import cache, lru_cache
 from itertools import compress
 from pathlib import Path
@@ -16,7 +17,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.text.normalising import UNSPACED
+from rejoinder.text.normalising import UNSPACED, normalise
 
 Act = Literal[
     "asks",  # with or without a question mark
@@ -29,6 +30,8 @@ Act = Literal[
     "negated",
     "done",  # an agent states or promises that an action or a look-up succeeded
 ]
+# "No, thanks" and "I don't want that" decline. "That didn't help" complains.
+Objection = Literal["declines", "complains"]
 ACTS: tuple[Act, ...] = get_args(Act)
 WEIGHTS = Path(__file__).with_name("acts.npz")
 WINDOW = 5  # tokens that a filter sees
@@ -55,6 +58,15 @@ def acts_of(text: str) -> frozenset[Act]:
     found = np.maximum(np.maximum.reduce(responses), weights["filter_floors"])
     hidden = np.maximum(weights["hidden"].dot(found), weights["hidden_floors"])
     return frozenset(compress(ACTS, (weights["output"].dot(hidden) > weights["bars"]).tolist()))
+
+
+def does(act: Act, text: str) -> bool:
+    """Of a text as it was written."""
+    return act in acts_of(normalise(text))
+
+
+def objection_in(acts: Set[Act]) -> Objection | None:
+    return "complains" if "failed" in acts else "declines" if "refuses" in acts else None
 
 
 def tokens_of(text: str) -> list[str]:

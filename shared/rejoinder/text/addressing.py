@@ -2,7 +2,7 @@
 
 import re
 
-from rejoinder.text.courtesy import is_courtesy
+from rejoinder.text.acts import does
 
 _BARE_GREETING = re.compile(
     r"(?i)(?:hi|hello|hey|thanks|thank you|ok|okay|hallo|hola|bonjour|ciao)"
@@ -25,6 +25,6 @@ def without_name(text: str, name: str) -> str | None:
         return before.rstrip() + after
     # "Dear Mr" cannot stand alone, so all of the salutation goes.
     rest = after[pause.end() :].lstrip()
-    if rest and (is_courtesy(opening.split()[0]) if opening else pause[0] in ",，、"):
+    if rest and (does("courtesy", opening.split()[0]) if opening else pause[0] in ",，、"):
         return before.removesuffix(opening) + rest[0].upper() + rest[1:]
     return None

@@ -6,12 +6,10 @@ Each part is known by its place and its shape. What might be a sentence of the b
 import re
 from itertools import pairwise
 
-from rejoinder.text.courtesy import after_salutation, is_courtesy
+from rejoinder.text.acts import does
 from rejoinder.text.markup import html_to_text
 from rejoinder.text.normalising import sentences
 from rejoinder.text.quoting import own_lines
-
-__all__ = ["clean", "html_to_text", "without_footers"]
 
 _LAST_LINES = 40  # a signature and its small print start within these
 _LONGEST_LABEL = 100
@@ -36,19 +34,35 @@ _SMALL_PRINT = re.compile(
 _OWN_WORDS = re.compile(r"\b(?:i|im|me|my|myself|p\.?s)\b|[?\uff1f]$|我", re.I)
 _CLAUSE = re.compile(r"\b(?:you|your|it|is|are|was|has|will|not|we|they|he|she)\b", re.I)
 _CONTACT = re.compile(r"\w@\w|www\.|https?:|\d[\d ().-]{6}\d")
+_OPENING = re.compile(r"[\w.'/&-]+(?: [\w.'/&-]+){0,5}? ?(?:[,!:]+|\.?$)")
 _NAME = re.compile(r"[-–—~ ]*+[^\W\d_]++(?:[ .,'’-]{1,2}[^\W\d_]++){0,4}\.?")
 
 
 def clean(text: str) -> str:
     """One line of plain text comes back as it was. Only a text without words comes back empty."""
+    body = body_of(text)
+    return "\n".join(_without_pleasantries(body.split("\n"))) if "\n" in body else body
+
+
+def body_of(text: str) -> str:
+    """As `clean`, but with its pleasantries."""
     if text.isprintable() and "<" not in text and "&" not in text:
         return text
     text = html_to_text(text).strip()
     lines = [line.strip() for line in text.splitlines()]
     if len(lines) < 2:
         return text
-    lines = _without_signature(without_footers(own_lines(lines)))
-    return "\n".join(_without_pleasantries(lines)) or text
+    return "\n".join(filter(None, _without_signature(without_footers(own_lines(lines))))) or text
+
+
+def is_courtesy(text: str) -> bool:
+    return len(text) <= _LONGEST_LABEL and does("courtesy", text)
+
+
+def after_salutation(line: str) -> str:
+    """The line without an opening such as "Dear Ms Okafor,"."""
+    opening = _OPENING.match(line[:_LONGEST_LABEL])
+    return line[opening.end() :].lstrip() if opening and is_courtesy(opening[0]) else line
 
 
 def without_footers(lines: list[str]) -> list[str]:
@@ -123,14 +137,12 @@ def _is_sentence(line: str) -> bool:
     if _CONTACT.search(line) and len(line) <= _LONGEST_LABEL:
         return bool(_OWN_WORDS.search(line))
     plain = [word for word in line.split() if word.islower()]
-    return _is_personal(line) or "。" in line or len(plain) > max(1, len(line.split()) / 2)
+    is_ended = "。" in line or (line.endswith((".", "!")) and line.split()[-1] in plain)
+    return is_ended or _is_personal(line) or len(plain) > max(1, len(line.split()) / 2)
 
 
 def _without_pleasantries(lines: list[str]) -> list[str]:
     """Those at either end. A message that has nothing else keeps them."""
-    lines = [line for line in lines if line]
-    if not lines:
-        return []
     lines = [line for line in (after_salutation(lines[0]), *lines[1:]) if line] or lines
     body = lines.copy()
     for end in (0, -1):

@@ -3,11 +3,22 @@
 import re
 from collections.abc import Set
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from rejoinder.text.acts import acts_of
 from rejoinder.text.normalising import word_set, words
-from rejoinder.text.stance import switch_of
 
+Stance = Literal["negates", "rejects", "stops", "rejects stopping"]
+
+_SWITCH = r"(?:turn|switch|toggle)\w*(?: \S+){0,4}? "
+_ON = re.compile(
+    rf"\b(?:(?:re-?)?(?:enabl|activat|subscrib)(?:e|ing)|opt(?:ing)?[ -]in|{_SWITCH}on)\b|开启|打开"
+)
+_OFF = re.compile(
+    rf"\b(?:(?:disabl|deactivat|unsubscrib)(?:e|ing)|stop(?:ping)?|cancel(?:l?ing)?"
+    rf"|opt(?:ing)?[ -]out|{_SWITCH}off)\b|关闭|取消"
+)
+_RIDDANCE = re.compile(r"\b(?:delete|remove|close|return|refund|send (?:\S+ )?back)\b")
 # "K-200" and "e 41" are codes, while "a 5" and "it's 5" are not.
 _PARTED_CODE = re.compile(r"(?<![\w'])(?:([a-z]{1,3})-|([b-hj-z]) )(?=\d)")
 _DETERMINERS = word_set("a an the my our your his her their")
@@ -41,6 +52,13 @@ def details_of(normalised: str, places: Set[str]) -> Details:
             kinds.setdefault("code", set()).add(word)
     if named := terms & places:
         kinds["place"] = set(named)
-    if switch := switch_of(normalised):
-        kinds["switch"] = {switch}
+    if (is_off := _OFF.search(normalised)) or _ON.search(normalised):
+        kinds["switch"] = {"off" if is_off else "on"}  # "Turn off sound on my phone" is "off"
     return Details(terms, kinds)
+
+
+def stance_of(normalised: str) -> Stance | None:
+    acts, stops = acts_of(normalised), _OFF.search(normalised) or _RIDDANCE.search(normalised)
+    if "refuses" in acts:
+        return "rejects stopping" if stops else "rejects"
+    return "stops" if stops else "negates" if "negated" in acts else None

@@ -10,7 +10,6 @@ _INVISIBLE = re.compile(
     "\ufe00-\ufe0f\ufeff\ufffd\ud800-\udfff]"
 )
 _PLAIN_QUOTES = dict(zip("‘’“”", "''\"\"", strict=True))
-_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。!?])")
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|(?<=[!?])(?=[\u3040-\u9fff])"
 )
@@ -66,7 +65,7 @@ def word_set(listed: str) -> frozenset[str]:
 
 def closing_question(normalised: str) -> str:
     """The last sentence that asks something, or else the last sentence."""
-    said = [part.strip() for part in _SENTENCE_END.split(normalised) if words(part)]
+    said = [part.strip() for part in sentences(normalised) if words(part)]
     questions = [sentence for sentence in said if sentence.endswith("?")]
     return (questions or said or [normalised])[-1]
 

@@ -1,8 +1,10 @@
-"""Corrects typing slips: a word that is not known becomes the likeliest one within one edit."""
+"""How a release's languages are spelt: which messages are legible, and which words are slips."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+
+from rejoinder.text.fingerprints import Fingerprints
 
 # A word's cost is its surprisal in bits. One at this cost is left alone, but never corrected to.
 RARE = 255
@@ -14,27 +16,64 @@ _STRAY_LETTER = 5  # bits: a wrong letter is one of many, while a lost or double
 # Parts of addresses, paths and codes are not words.
 _WORD = re.compile(r"(?<![\w@/.'-])[^\W\d_]++(?![\w@/]|[.-]\w)")
 _HELD_KEY = re.compile(r"(.)\1{2,}")
+# No word has one letter, or one short run of letters, five times over.
+_MASHED = re.compile(r"(.{1,3}?)\1{4}")
+_LONGEST_LEGIBLE = 64
+_LEGIBLE_SHARE = 0.4  # of a message's letters
 
 
-class Speller:
-    def __init__(self, costs: Mapping[str, int]) -> None:
+def trigrams_in(word: str) -> list[str]:
+    """An emoji or a Chinese character is a word, and so one trigram."""
+    padded = f" {word} "
+    return [padded[i : i + 3] for i in range(len(word))]
+
+
+def trigrams_of(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(each for word in words if not word.isdecimal() for each in trigrams_in(word))
+
+
+class Spelling:
+    def __init__(
+        self, trigrams: frozenset[str], costs: Mapping[str, int], rare_words: Fingerprints
+    ) -> None:
+        self.trigrams = trigrams  # of real words
+        self.rare_words = rare_words  # real ones, which would otherwise be taken for slips
         self.costs = costs
         letters = Counter("".join(word for word in costs if len(word) >= _SHORTEST))
         self._alphabet = sorted(letters, key=lambda letter: (-letters[letter], letter))[:_ALPHABET]
 
+    def is_legible(self, words: Sequence[str], added: Set[str]) -> bool:
+        """Spelling, not a dictionary, decides, so that typing slips and new names pass.
+
+        Live edits bring `added` trigrams.
+        """
+        needed = _LEGIBLE_SHARE * sum(map(len, words))
+        for word in words:
+            if word.isdecimal() or self._is_spelt(word, added):
+                needed -= len(word)
+                if needed <= 0:
+                    return True
+        return False
+
+    def _is_spelt(self, word: str, added: Set[str]) -> bool:
+        if self.costs.get(word, RARE) < RARE:
+            return True
+        if len(word) > _LONGEST_LEGIBLE or _MASHED.search(word):
+            return False
+        return all(each in self.trigrams or each in added for each in trigrams_in(word))
+
     def knows(self, words: Iterable[str]) -> bool:
-        return not self.costs or all(map(self.costs.__contains__, words))
+        return all(map(self.costs.__contains__, words))
 
     def correct(self, normalised: str) -> str:
-        if not self.costs:
-            return normalised
+        """A word that is not known becomes the likeliest one within one edit."""
         tried: dict[str, str] = {}
 
         def corrected(match: re.Match[str]) -> str:
             word = match[0]
             is_doubtful = word not in self.costs and _SHORTEST <= len(word) <= _LONGEST
             if is_doubtful and word not in tried and len(tried) < _MOST_CORRECTIONS:
-                tried[word] = self._likeliest(word)
+                tried[word] = word if word in self.rare_words else self._likeliest(word)
             return tried.get(word, word)
 
         return _WORD.sub(corrected, normalised)

@@ -14,11 +14,6 @@ _JOINT = re.compile(
 # Without punctuation, a new clause shows by its subject.
 _NEW_SUBJECT = re.compile(r" (?=i(?:'m|'ll| am| will| want| have) )")
 _SHORTEST_CLAUSE = 8  # characters, with a space among them
-_ASKS = re.compile(
-    r"(?:(?:and|but|so|ok|okay|also),? )?(?:how|what|when|where|which|who|why"
-    r"|(?:is|are|was|do|does|did|can|could|will|would|should|may)(?:n't|'t)? "
-    r"(?:i|we|you|it|they|that|this|these|those|there|the|my|your))\b"
-)
 
 
 def sentences_of(text: str) -> list[str]:
@@ -38,7 +33,3 @@ def clauses_of(sentence: str, without_joints: bool = False) -> list[str]:
 
 def _is_unspaced(piece: str) -> bool:
     return len(piece) > 2 and piece[0] > "\u0e00"
-
-
-def is_question(normalised: str) -> bool:
-    return normalised.endswith("?") or bool(_ASKS.match(normalised))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from rejoinder.text.acts import does
 from rejoinder.text.spans import Phrases, Span, Token, names_and_numbers, tokens_of, words_of
-from rejoinder.text.stance import is_negated
 
 TIME, DATE, AMOUNT, KNOWN = "time", "date", "amount", "known"
 # After one of these, it is the word before it that says what a value is: "my zip is 90210".
@@ -116,7 +116,7 @@ def typed_in(
         if asked and is_answer and ("Aa" not in shape or stop - first == len(tokens)):
             settings.add(f"? {asked}")
         clause = re.split(r"[,.;!?]", text[max(start - 20, 0) : start])[-1]
-        cues = () if is_negated(clause.lower()) else (f"{shape}|{each}" for each in settings)
+        cues = () if does("negated", clause) else (f"{shape}|{each}" for each in settings)
         value = text[start:end]
         yield Typed(SPELT_NUMBERS.get(value.lower(), value), shape, frozenset(cues))
 

@@ -24,7 +24,7 @@ from rejoinder_build.spreadsheet import as_cells
 
 # A cosine. A group will share one answer, so a split topic is better than two topics in one.
 _ALIKE = 0.6
-_OUTCOMES = "suggested", "silenced", "illegible", "gaps"
+_OUTCOMES = "suggested", "silenced", "illegible", "automatic", "gaps"
 _COLUMNS = "approve", "question", "answer", "group", "times asked", "warning", "file", "line"
 _QUESTIONS_A_GROUP = 5
 
@@ -75,7 +75,7 @@ def find_gaps(release: LocalRelease, corpus: Corpus, min_confidence: float | Non
     for case in track(cases, "Answering"):
         reason = release.respond(case.request._replace(min_confidence=min_confidence)).reason
         if reason == "poor_match":
-            unanswered[read(release.index, _asked(case.request.turns)).text].append(case)
+            unanswered[read(release.index, _asked(case.request.turns)).whole.text].append(case)
         counts["gaps" if reason == "poor_match" else reason or "suggested"] += 1
     return Gaps({"messages": len(cases), **counts}, _grouped(release, unanswered))
 

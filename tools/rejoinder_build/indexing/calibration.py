@@ -6,20 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rejoinder.release.calibration import Calibration
+from rejoinder.release.scorer import STEPS, Calibration, Features
 from rejoinder_build.corpus import Conversation
 
 # A little under one in ten: held-out data comes from the corpus, and real traffic fits less well.
 THRESHOLD = 0.06
 
-_STEPS = np.linspace(0, 1, 101)
 _MAX_HELD_OUT = 250
 # Where little or nothing can be held out, these typical curves stand in for the missing messages.
 _PRIOR_MESSAGES = 20
 FAQ_THRESHOLD_PRIOR = 0.6
-QUESTION_PRIOR = Calibration(
-    quantiles=np.interp(_STEPS, [0, THRESHOLD, 0.5, 1], [0.2, 0.4, 0.68, 1.0]).tolist()
-)
+QUESTION_PRIOR = Calibration.through({0: 0.2, THRESHOLD: 0.4, 0.5: 0.68, 1: 1.0})
+
+# The best candidates of a held-out call, each with whether it was right.
+Choice = Sequence[tuple[Features, bool]]
 
 
 def stable_order(text: str) -> int:
@@ -39,12 +39,12 @@ def hold_out(
     return [c for c, key in pairs if key not in chosen], [c for c, key in pairs if key in chosen]
 
 
-def calibrate(best_cosines: ArrayLike, prior: Calibration) -> Calibration:
-    cosines = np.asarray(best_cosines)
-    if not len(cosines):
+def calibrate(best_scores: ArrayLike, prior: Calibration) -> Calibration:
+    scores = np.asarray(best_scores)
+    if not len(scores):
         return prior
-    trust = len(cosines) / (len(cosines) + _PRIOR_MESSAGES)
-    blend = trust * np.quantile(cosines, _STEPS) + (1 - trust) * np.array(prior.quantiles)
+    trust = len(scores) / (len(scores) + _PRIOR_MESSAGES)
+    blend = trust * np.quantile(scores, STEPS) + (1 - trust) * np.array(prior.quantiles)
     return Calibration(quantiles=np.maximum.accumulate(blend).round(5).tolist())
 
 

@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rejoinder.release.conditions import NONE, AnswerConditions, Conditions
-from rejoinder.text.courtesy import is_courtesy
-from rejoinder.text.details import Details, details_of, terms_of
+from rejoinder.text.cleaning import is_courtesy
+from rejoinder.text.details import Details, details_of, stance_of, terms_of
+from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise, sentences
-from rejoinder.text.stance import stance_of
 from rejoinder_build.corpus import Answer
+from rejoinder_build.languages import languages_of_answer
 from rejoinder_build.replies.selection import entry_of
 
 _THANKS = re.compile(r"\b(?:thanks?|thx|cheers)\b|谢")
@@ -29,7 +30,9 @@ class Example(NamedTuple):
         return tuple(sorted(word for word in self.words if word not in self.names))
 
 
-def find_conditions(answers: Sequence[Answer], places: Set[str]) -> AnswerConditions:
+def find_conditions(
+    answers: Sequence[Answer], places: Set[str], languages: Languages
+) -> AnswerConditions:
     examples = {
         entry_of(answer).id: [_example(text, places) for text in answer.examples]
         for answer in answers
@@ -45,7 +48,8 @@ def find_conditions(answers: Sequence[Answer], places: Set[str]) -> AnswerCondit
             near = alike[max(0, place - _MOST_COMPARED) : place + _MOST_COMPARED]
             siblings[key] += [(example, other) for other_key, other in near if other_key != key]
 
-    found = {key: _conditions(own, siblings[key]) for key, own in examples.items()}
+    asked_in = {entry_of(answer).id: languages_of_answer(answer, languages) for answer in answers}
+    found = {key: _conditions(own, siblings[key], asked_in[key]) for key, own in examples.items()}
     has_places = any("place" in conditions.values for conditions in found.values())
     return AnswerConditions(
         by_id={key: conditions for key, conditions in found.items() if conditions != NONE},
@@ -70,7 +74,9 @@ def _capitalised(text: str) -> Iterator[str]:
             )
 
 
-def _conditions(own: list[Example], siblings: list[tuple[Example, Example]]) -> Conditions:
+def _conditions(
+    own: list[Example], siblings: list[tuple[Example, Example]], languages: list[str]
+) -> Conditions:
     always = frozenset.intersection(*(example.details.terms for example in own))
     ever = frozenset().union(*(example.details.terms for example in own))
     required: set[str] = set()
@@ -88,6 +94,7 @@ def _conditions(own: list[Example], siblings: list[tuple[Example, Example]]) -> 
         values=_values(own),
         stances=sorted({stance for each in own if (stance := stance_of(each.text))}),
         is_for_courtesy=polite > len(own) / 2,
+        languages=languages,
     )
 
 

@@ -13,9 +13,9 @@ from rejoinder_build.corpus import Conversation
 from rejoinder_build.indexing.clustering import CORE_ONLY, cluster
 from rejoinder_build.indexing.demand import Demand
 from rejoinder_build.indexing.reply_store import ReplyStore
-from rejoinder_build.indexing.softmax import CONVERSATION_PRIOR
 from rejoinder_build.indexing.traffic import Calls, Script, scripts_of, up_to, variations
 from rejoinder_build.progress import track
+from rejoinder_build.vocabulary import Codes
 
 # Caps the cost of a fetch and of a call, however large the store is. It is for replies drawn at
 # random: a cluster's own are more alike, and so pack a little smaller.
@@ -28,16 +28,16 @@ _LOGGED_SHARE = 0.4  # of those calls, at most
 
 
 def build_conversation_index(
-    store: ReplyStore, training: Sequence[Conversation], language: str, seed: int
+    store: ReplyStore, training: Sequence[Conversation], languages: Codes, seed: int
 ) -> ConversationIndex:
     count = len(store.rows)
-    index = partial(ConversationIndex, encoder=store.network, scale=CONVERSATION_PRIOR)
+    index = partial(ConversationIndex, encoder=store.network)
     if count <= CORE_ONLY:
         return index(core=store.put(torch.arange(count)))
 
     wanted = min(_CALLS_A_REPLY * count, _MAX_CALLS, _MAX_SCORES // count)
     logged = _logged(store, training, int(_LOGGED_SHARE * wanted))
-    varied = up_to(wanted - sum(map(len, logged)), variations(logged, language))
+    varied = up_to(wanted - sum(map(len, logged)), variations(logged, languages))
     calls = Calls.of(store.encoder, logged + varied)
 
     replies = torch.from_numpy(store.vectors).float().div_(UNIT)

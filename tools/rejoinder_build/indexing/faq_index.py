@@ -1,8 +1,9 @@
 """Builds the FAQ index: what is matched against the user's message alone."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from rejoinder.models.encoders import QuestionEncoder
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import FaqIndex
+from rejoinder.retrieval.decide import RIVALS
+from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
 from rejoinder.vectors import quantise, stack
@@ -25,12 +28,13 @@ from rejoinder_build.indexing.calibration import (
     measure_faq_threshold,
     stable_order,
 )
-from rejoinder_build.indexing.input_filter import Silenced
-from rejoinder_build.indexing.silence import EVERYDAY_REFUSALS, silence_rows
+from rejoinder_build.indexing.message_model import Silenced
+from rejoinder_build.indexing.silence import harmless, silence_rows
+from rejoinder_build.languages import languages_of_answer
 from rejoinder_build.replies.selection import entry_of
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.neighbours import nearest
-from rejoinder_build.training.question_encoder import OTHER, QuestionTrainer
+from rejoinder_build.training.question_encoder import OTHER, QuestionTrainer, Rivals
 
 _ROWS_EACH = 16
 _SAME_AUTHOR = 0.01  # held-out examples fit this much better than what other people write
@@ -64,40 +68,56 @@ class Questions:
         )
 
 
+class BuiltFaq(NamedTuple):
+    stored: FaqIndex
+    silenced: Silenced
+    # For each held-out question, the cosines of its best answers, each with whether it is right.
+    held_out: list[list[tuple[float, bool]]]
+
+
 def build_faq_index(
     folder: ReleaseFolder,
     source: BaseModel | bytes,
     tokenizer: bytes,
     answers: Sequence[Answer],
-    valid: Sequence[str],
+    languages: Languages,
+    valid: Sequence[Answer],
     silence: Sequence[str],
     others: Sequence[str],
-) -> tuple[FaqIndex, Silenced]:
-    """Returns the index and the silenced topics. `source` is a base model, or a trained encoder.
+) -> BuiltFaq:
+    """`source` is a base model, or a trained encoder.
 
     `others` are messages from conversations, which the answers should not take over.
     """
+    label_of = {answer.text: label for label, answer in enumerate(answers)}
+    asked = [(text, label_of.get(a.text, OTHER)) for a in valid for text in a.examples]
+    rivals = _rivals(answers, languages)
     tokens = Tokens(tokenizer)
-    questions = Questions.of(answers, may_hold_out=not valid)
+    questions = Questions.of(answers, may_hold_out=not asked)
     others = random.sample(others, min(len(others), _MAX_OTHERS * (3 if answers else 1)))
-    spare_others = others[: len(others) // 5] if valid or questions.held_out.any() else []
+    spare_others = others[: len(others) // 5] if asked or questions.held_out.any() else []
     trainer = None
     if not isinstance(source, bytes):
-        trainer = _trainer(source, questions, silence, others, len(spare_others))
+        trainer = _trainer(source, questions, silence, others, len(spare_others), rivals)
     model = trainer.train() if trainer else source
     assert isinstance(model, bytes)
 
     scale, faq_threshold, embed = QUESTION_PRIOR, FAQ_THRESHOLD_PRIOR, _embedder(model, tokens)
     vectors, shown = embed(questions.texts), ~questions.held_out
-    if answers and (valid or questions.held_out.any()):
-        rows, _ = _rows(vectors[shown], questions.labels[shown])
-        fits = nearest(embed(valid) if valid else vectors[~shown], rows, 1)[0][:, 0]
-        scale = calibrate(fits if valid else fits - _SAME_AUTHOR, QUESTION_PRIOR)
+    held_out = []
+    if answers and (asked or questions.held_out.any()):
+        tests, labels = vectors[~shown], questions.labels[~shown]
+        if asked:
+            tests, labels = embed([text for text, _ in asked]), torch.tensor([n for _, n in asked])
+        rows, row_labels = _rows(vectors[shown], questions.labels[shown])
+        held_out = [*_best_answers(tests, labels, rows, row_labels, rivals)]
+        fits = torch.tensor([best for (best, _), *_ in held_out])
+        scale = calibrate(fits if asked else fits - _SAME_AUTHOR, QUESTION_PRIOR)
         if spare_others:
             faq_threshold = measure_faq_threshold(
                 fits, nearest(embed(spare_others), rows, 1)[0][:, 0]
             )
-    bonus = max(0, scale.cosine(THRESHOLD) - QUESTION_PRIOR.cosine(THRESHOLD))
+    bonus = max(0, scale.score(THRESHOLD) - QUESTION_PRIOR.score(THRESHOLD))
     if trainer and (spare_others or questions.held_out.any()):
         model = trainer.train_on_held_out_too()
         embed = _embedder(model, tokens)
@@ -105,8 +125,8 @@ def build_faq_index(
 
     cluster = Cluster.of([], stack([]))
     if answers:
-        floor = max(faq_threshold if others else 0, scale.cosine(THRESHOLD))
-        rows, labels = _rows_for_all(vectors, questions.labels, floor)
+        floor = max(faq_threshold if others else 0, scale.score(THRESHOLD))
+        rows, labels = _rows_for_all(vectors, questions.labels, floor, rivals)
         is_macro = torch.tensor([not answer.examples for answer in answers])[labels]
         if others and is_macro.any():
             rows[is_macro] = _kept_from(rows[is_macro], embed(others), faq_threshold)
@@ -117,18 +137,44 @@ def build_faq_index(
         encoder=folder.put_network("compiled", model, tokenizer),
         rows=folder.put("blobs", cluster.to_blob()),
         scale=scale,
-        takeover=faq_threshold,
-        newcomer_bonus=bonus,
+        threshold=faq_threshold,
+        addition_bias=bonus,
     )
-    silenced = [*silence_rows(embed(silence), embed(EVERYDAY_REFUSALS)).numpy()] if silence else []
-    return index, Silenced(stack(silenced), QuestionEncoder(model, tokens))
+    silenced = [*silence_rows(embed(silence), embed(harmless(silence))).numpy()] if silence else []
+    return BuiltFaq(index, Silenced(stack(silenced), QuestionEncoder(model, tokens)), held_out)
+
+
+def _rivals(answers: Sequence[Answer], languages: Languages) -> Rivals:
+    codes = languages.codes or [""]
+    own = [languages_of_answer(answer, languages) or codes for answer in answers]
+    # The last row is for a label of `OTHER`.
+    table = torch.tensor([[code in each for code in codes] for each in (*own, codes)]).float()
+    return lambda labels, others: table[labels] @ table[others].T > 0
+
+
+def _best_answers(
+    questions: Tensor, labels: Tensor, rows: Tensor, row_labels: Tensor, rivals: Rivals
+) -> Iterator[list[tuple[float, bool]]]:
+    answers = torch.arange(int(row_labels.max()) + 1)
+    for some, own in zip(questions.split(256), labels.split(256), strict=True):
+        cosines = torch.full((len(some), len(answers)), -1.0)
+        cosines.scatter_reduce_(1, row_labels.expand(len(some), -1), some @ rows.T, "amax")
+        best = cosines.masked_fill(~rivals(own, answers), -1).topk(min(RIVALS, len(answers)))
+        for scores, right in zip(best.values, best.indices == own[:, None], strict=True):
+            yield [*zip(scores.tolist(), right.tolist(), strict=True)]
 
 
 def _trainer(
-    base: BaseModel, questions: Questions, silence: Sequence[str], others: Sequence[str], spare: int
+    base: BaseModel,
+    questions: Questions,
+    silence: Sequence[str],
+    others: Sequence[str],
+    spare: int,
+    rivals: Rivals,
 ) -> QuestionTrainer:
     rows = torch.randperm(len(questions.texts))[:_MAX_TRAINED_TEXTS]
-    labels = questions.labels[rows].unique(return_inverse=True)[1].tolist()
+    answers, numbers = questions.labels[rows].unique(return_inverse=True)
+    labels, answer_of = numbers.tolist(), F.pad(answers, (0, len(silence) + 1), value=OTHER)
     # Silenced topics are many and unlike, so each example is a class of its own.
     first_free = max(labels, default=-1) + 1
     return QuestionTrainer(
@@ -140,6 +186,7 @@ def _trainer(
             *[False] * len(silence),
             *(row < spare for row in range(len(others))),
         ],
+        lambda some, each: rivals(answer_of[some], answer_of[each]),
     )
 
 
@@ -164,13 +211,15 @@ def _rows(vectors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat(rows), torch.repeat_interleave(sizes)
 
 
-def _rows_for_all(vectors: Tensor, labels: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+def _rows_for_all(
+    vectors: Tensor, labels: Tensor, floor: float, rivals: Rivals
+) -> tuple[Tensor, Tensor]:
     """`_rows`, plus a row for each example that they would answer wrongly or not at all."""
     rows, row_labels = _rows(vectors, labels)
-    cosines, best = nearest(vectors, rows, 2)
-    winners = row_labels[best]
+    found = [*_best_answers(vectors, labels, rows, row_labels, rivals)]
+    cosines, is_own = torch.tensor(found).unbind(2)
     # Rounding to int8 can swap a close pair, so a narrow win counts as a loss.
-    contested = (winners != labels[:, None]) & (cosines > cosines[:, :1] - 0.01)
+    contested = (is_own == 0) & (cosines > cosines[:, :1] - 0.01)
     failing = contested.any(1) | (cosines[:, 0] < floor + 0.01)
     # Such a row is only as long as it takes to win its own example, so that it draws few others.
     lengths = (cosines[failing, :1].clamp(min=floor) + 0.025).clamp(max=1)

@@ -19,7 +19,7 @@ _DISCOUNT, _CALLS_AHEAD = 0.4, 4
 
 
 class IdentifierTrainer:
-    """Each lesson goes on from the one before, since clusters change little between them."""
+    """Each fit goes on from the one before, since clusters change little between them."""
 
     def __init__(self, calls: Calls, clusters: int) -> None:
         self._calls = calls

@@ -11,7 +11,7 @@ from rejoinder.models.encoders import Step
 from rejoinder.release.blobs import Blob, Network
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.release.format_1 import encoder_kind
+from rejoinder.release.older_manifests import encoder_kind
 from rejoinder.retrieval.scan import duplicate_groups
 from rejoinder.text.tokens import Tokens
 from rejoinder.vectors import quantise

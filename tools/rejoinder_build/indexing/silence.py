@@ -1,12 +1,14 @@
 """The rows against which a message is checked for silenced topics."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 # Model-written. They are worded like threats and despair, and every desk hears them daily. Logged
 # messages cannot serve instead: the logs are where the silenced topics themselves turn up.
-EVERYDAY_REFUSALS = [
+_EVERYDAY_REFUSALS = [
     "No, thank you",
     "Don't worry about it",
     "I'd rather not",
@@ -20,16 +22,23 @@ EVERYDAY_REFUSALS = [
     "Never mind, leave it",
 ]
 
+_EVERYDAY_ENDINGS = "is great", "works well", "arrived today"
 _NEIGHBOURS = 3
 
 
-def silence_rows(silenced: Tensor, harmless: Tensor) -> Tensor:
+def harmless(silenced: Sequence[str]) -> list[str]:
+    """With some that have an example's subject: "The heater caught fire" is not about heaters."""
+    subjects = dict.fromkeys(" ".join(text.split()[:2]) for text in silenced if text.split()[3:])
+    return _EVERYDAY_REFUSALS + [f"{own} {end}" for own in subjects for end in _EVERYDAY_ENDINGS]
+
+
+def silence_rows(silenced: Tensor, everyday: Tensor) -> Tensor:
     """Each example, less much of what it shares with the harmless messages nearest to it.
 
     "I don't want to live any more" is then known by "live". The example itself still scores 1.
     """
-    cosines, nearest = (silenced @ harmless.T).topk(_NEIGHBOURS)
-    shared = F.normalize((cosines.clamp(min=0)[..., None] ** 2 * harmless[nearest]).sum(1), dim=-1)
+    cosines, nearest = (silenced @ everyday.T).topk(_NEIGHBOURS)
+    shared = F.normalize((cosines.clamp(min=0)[..., None] ** 2 * everyday[nearest]).sum(1), dim=-1)
     # Squared, so that it is those worded almost like a harmless message that lose the most.
     rows = silenced - torch.linalg.vecdot(silenced, shared).clamp(min=0)[:, None] ** 2 * shared
     scaled: Tensor = rows / torch.linalg.vecdot(rows, silenced)[:, None]

@@ -18,7 +18,7 @@ from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.text.normalising import WORD, normalise, words
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.progress import track
-from rejoinder_build.vocabulary import frequent_words
+from rejoinder_build.vocabulary import Codes, frequent_words
 
 _SPLICED = 0.25  # the share of variations that go on as another conversation does
 _MOST_SWAPPED = 0.6  # of a variation's topical words
@@ -84,10 +84,10 @@ def up_to(calls: int, scripts: Iterable[Script]) -> list[Script]:
     return taken
 
 
-def variations(scripts: Sequence[Script], language: str) -> Iterator[Script]:
+def variations(scripts: Sequence[Script], languages: Codes) -> Iterator[Script]:
     """Endless. Within one of them, a word is always swapped for the same other."""
     counts = Counter(word for script in scripts for word in _words_in(script))
-    everyday = frequent_words(language, _EVERYDAY_WORDS) or [w for w, _ in counts.most_common()]
+    everyday = frequent_words(languages, _EVERYDAY_WORDS) or [w for w, _ in counts.most_common()]
     kept = {w for w, count in counts.items() if count > _STOCK_SHARE * len(scripts)}
     kept.update(everyday[:_GRAMMAR_WORDS])
     others = everyday[_GRAMMAR_WORDS:] or [""]

@@ -11,7 +11,7 @@ from rejoinder.papers.router import CONTEXT_TOKENS
 from rejoinder_build.papers.dialogues import Dialogue, Dialogues
 from rejoinder_build.papers.encoders import Contexts, Encoder, logits
 from rejoinder_build.papers.epochs import Task
-from rejoinder_build.papers.teacher import NEGATIVES, Lessons
+from rejoinder_build.papers.teacher import NEGATIVES, SoftTargets
 from rejoinder_build.training.loop import DEVICE
 from rejoinder_build.training.ragged import Ragged
 
@@ -41,10 +41,12 @@ def pieces_of(dialogues: Dialogues, dialogue: Dialogue) -> list[Piece]:
 class Retrieval(Task):
     batch = 16
 
-    def __init__(self, network: Encoder, dialogues: Dialogues, lessons: Lessons | None = None):
-        self._network, self._dialogues, self._lessons = network, dialogues, lessons
+    def __init__(
+        self, network: Encoder, dialogues: Dialogues, soft_targets: SoftTargets | None = None
+    ):
+        self._network, self._dialogues, self._soft_targets = network, dialogues, soft_targets
         self._pieces = [piece for each in dialogues.all for piece in pieces_of(dialogues, each)]
-        self._taught = lessons.by_call(dialogues.rows) if lessons else {}
+        self._taught = soft_targets.by_call(dialogues.rows) if soft_targets else {}
         self.examples = len(self._pieces)
 
     def loss(self, rows: Tensor) -> Tensor:
@@ -54,10 +56,10 @@ class Retrieval(Task):
         candidates = self._dialogues.with_rivals(right, NEGATIVES, pool=right)
         soft, weights = torch.zeros(candidates.shape), torch.zeros(len(calls), 1)
         for row, call in enumerate(calls):
-            if self._lessons and call in self._taught:
+            if self._soft_targets and call in self._taught:
                 (candidates[row], soft[row]), weights[row] = (
                     self._taught[call],
-                    self._lessons.weight,
+                    self._soft_targets.weight,
                 )
         scores = self._scores(contexts, candidates)
         labels = torch.zeros_like(scores).index_fill(1, torch.tensor(0, device=DEVICE), 1)

@@ -7,7 +7,6 @@ from rejoinder.papers.router import MARKER, RouterNetwork
 from rejoinder.release.manifest import ConversationIndex, Routing
 from rejoinder.text.tokens import Tokens
 from rejoinder_build.indexing.reply_store import ReplyStore
-from rejoinder_build.indexing.softmax import CONVERSATION_PRIOR
 from rejoinder_build.papers.dialogues import sentences_of
 from rejoinder_build.papers.partition import Partition
 from rejoinder_build.strategy import Dataset
@@ -34,7 +33,6 @@ def build_routed_index(
     return ConversationIndex(
         encoder=store.network,
         core=store.put(torch.arange(0)),
-        scale=CONVERSATION_PRIOR,
         clusters=[store.put((homes == n).nonzero()[:, 0]) for n in range(len(filled))],
         routing=Routing(
             network=store.folder.put_network("router", model, lexicon.tokenizer),

@@ -16,7 +16,7 @@ from rejoinder_build.papers.routed_index import build_routed_index
 from rejoinder_build.papers.similarity import Similarity
 from rejoinder_build.papers.spectral import spectral
 from rejoinder_build.papers.taught_default import TaughtTrainer
-from rejoinder_build.papers.teacher import Lessons, Teacher
+from rejoinder_build.papers.teacher import SoftTargets, Teacher
 from rejoinder_build.papers.training import EncoderTrainer
 from rejoinder_build.papers.word_vectors import WordVectors
 from rejoinder_build.strategy import BuildStrategy, Dataset
@@ -44,17 +44,17 @@ class PaperStrategy(BuildStrategy):
             self.lexicon: Lexicon = WordVectors(methods.word_vectors, *dataset[1:3])
 
     def train_encoder(self) -> bytes:
-        lessons = self.lessons() if self.methods.teacher else None
+        soft_targets = self.soft_targets() if self.methods.teacher else None
         if self._own_encoder:
             goals: list[Goal] = ["retrieval", "similarity"]
             self.trainer.train(
-                goals[: 2 if self.methods.multitask else 1], self.methods.epochs, lessons
+                goals[: 2 if self.methods.multitask else 1], self.methods.epochs, soft_targets
             )
             return self.trainer.export()
         sources = self.base, self.lexicon, self.dataset.dialogues()
         trainer = (
-            TaughtTrainer(*sources, lessons)
-            if lessons
+            TaughtTrainer(*sources, soft_targets)
+            if soft_targets
             else ConversationTrainer(*sources, self.dataset.templates)
         )
         return trainer.train(self.dataset.held_out, self.methods.epochs)
@@ -80,9 +80,9 @@ class PaperStrategy(BuildStrategy):
         )
         return index.model_copy(update={"reranking": reranking})
 
-    def lessons(self) -> Lessons:
+    def soft_targets(self) -> SoftTargets:
         teacher = Teacher(self.base, self.dataset.training).study()
-        return Lessons(teacher.lessons(), self.methods.teacher_weight)
+        return SoftTargets(teacher.soft_targets(), self.methods.teacher_weight)
 
     @cached_property
     def trainer(self) -> EncoderTrainer:

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder_build.papers.teacher import Lessons
+from rejoinder_build.papers.teacher import SoftTargets
 from rejoinder_build.replies.dialogues import Dialogue
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.conversation_encoder import ConversationTrainer
@@ -15,7 +15,7 @@ from rejoinder_build.training.lexicon import Lexicon
 from rejoinder_build.training.loop import DEVICE
 from rejoinder_build.training.ragged import Ragged
 
-_LESSONS_A_STEP = 24
+_GROUPS_A_STEP = 24
 
 
 class TaughtTrainer(ConversationTrainer):
@@ -24,16 +24,16 @@ class TaughtTrainer(ConversationTrainer):
         base: BaseModel,
         lexicon: Lexicon,
         conversations: Sequence[Dialogue],
-        lessons: Lessons,
+        soft_targets: SoftTargets,
     ) -> None:
         super().__init__(base, lexicon, conversations)
-        self._weight = lessons.weight
-        self._lessons = list(
-            lessons.by_call({**self.data.texts, "": self.data.texts.get(".", 0)}).items()
+        self._weight = soft_targets.weight
+        self._soft_targets = list(
+            soft_targets.by_call({**self.data.texts, "": self.data.texts.get(".", 0)}).items()
         )
 
     def loss(self, batch: Tensor) -> Tensor:
-        calls, marks = zip(*random.choices(self._lessons, k=_LESSONS_A_STEP), strict=True)
+        calls, marks = zip(*random.choices(self._soft_targets, k=_GROUPS_A_STEP), strict=True)
         candidates, soft = map(torch.stack, zip(*marks, strict=True))
         said = Ragged.of([call[:-1] for call in calls])
         rows, ids = torch.cat([said.ids, candidates], dim=1).unique(return_inverse=True)

@@ -27,14 +27,14 @@ _MAX_STUDIED, _MAX_TAUGHT = (12_000, 10_000) if DEVICE.type == "cpu" else (500_0
 Pair = tuple[Sequence[str], str]
 
 
-class Lesson(NamedTuple):
+class ScoredGroup(NamedTuple):
     context: list[str]
     candidates: list[str]  # the right one first
     logits: list[float]
 
 
-class Lessons(NamedTuple):
-    all: Sequence[Lesson]
+class SoftTargets(NamedTuple):
+    all: Sequence[ScoredGroup]
     weight: float  # lambda, in equation 4
 
     def by_call(self, rows: Mapping[str, int]) -> dict[Dialogue, tuple[Tensor, Tensor]]:
@@ -76,12 +76,12 @@ class Teacher(nn.Module):
         train(trained, loss, shuffled, _RATE, "Training the teacher")
         return self
 
-    def lessons(self) -> list[Lesson]:
+    def soft_targets(self) -> list[ScoredGroup]:
         groups = self._groups(_MAX_TAUGHT, NEGATIVES)
         scores = self.scores([(context, c) for context, each in groups for c in each])
         # It studied at even odds, and its student meets four wrong replies to each right one.
         rows = (scores - math.log(NEGATIVES)).view(len(groups), -1).tolist()
-        return [Lesson(*group, row) for group, row in zip(groups, rows, strict=True)]
+        return [ScoredGroup(*group, row) for group, row in zip(groups, rows, strict=True)]
 
     @torch.no_grad()
     def scores(self, pairs: Sequence[Pair]) -> Tensor:

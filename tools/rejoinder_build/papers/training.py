@@ -11,7 +11,7 @@ from rejoinder_build.papers.epochs import Task, Weights, fit
 from rejoinder_build.papers.methods import Methods
 from rejoinder_build.papers.retrieval import Retrieval
 from rejoinder_build.papers.similarity import Similarity
-from rejoinder_build.papers.teacher import Lessons
+from rejoinder_build.papers.teacher import SoftTargets
 from rejoinder_build.strategy import Dataset
 from rejoinder_build.training.lexicon import Lexicon
 
@@ -28,13 +28,16 @@ class EncoderTrainer:
         return Similarity(self.network, self._training)
 
     def train(
-        self, goals: Sequence[Goal], epochs: int | None = None, lessons: Lessons | None = None
+        self,
+        goals: Sequence[Goal],
+        epochs: int | None = None,
+        soft_targets: SoftTargets | None = None,
     ) -> dict[str, Weights]:
         """Returns the best weights for each goal, and leaves the network with the first's."""
         tasks: list[Task] = []
         judges: dict[str, Callable[[], float]] = {}
         if "retrieval" in goals:
-            tasks.append(Retrieval(self.network, self._training, lessons))
+            tasks.append(Retrieval(self.network, self._training, soft_targets))
             judges["retrieval"] = Retrieval(self.network, self._held_out).recall
         if "similarity" in goals:
             tasks.append(self.similarity)

@@ -17,6 +17,7 @@ from rejoinder.text.normalising import normalise
 from rejoinder_build.corpus import Source
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.training.lexicon import Lexicon
+from rejoinder_build.vocabulary import Codes
 
 _MAX_WORDS = 30_000  # an edge holds the whole table
 _UNKNOWN = "[UNK]"
@@ -27,7 +28,7 @@ _WORTH_A_VECTOR = 5
 class WordVectors(Lexicon):
     """The corpus's words, commonest first, and then the file's, as far as there is room."""
 
-    def __init__(self, path: Path, texts: Iterable[str], language: str) -> None:
+    def __init__(self, path: Path, texts: Iterable[str], languages: Codes) -> None:
         counts = Counter(word for text in texts for word in _split(text))
         vectors: dict[str, Tensor] = {}
         for word, numbers, source in _rows(InputFile(path)):
@@ -45,7 +46,7 @@ class WordVectors(Lexicon):
         for row, word in enumerate(words):
             if word in vectors:
                 self._table[row] = vectors[word] - mean
-        super().__init__(_tokenizer(words).to_str().encode(), len(words), language)
+        super().__init__(_tokenizer(words).to_str().encode(), len(words), languages)
 
     def embeddings(self) -> Tensor:
         return self._table

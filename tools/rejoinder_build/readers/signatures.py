@@ -2,7 +2,7 @@
 
 import re
 
-from rejoinder.text.courtesy import is_courtesy
+from rejoinder.text.cleaning import is_courtesy
 
 _CAPITAL = r"[^\W\d_a-z]"
 _NAME = rf"{_CAPITAL}[\w'’.-]{{0,20}}+(?: {_CAPITAL}[\w'’.-]{{0,20}}+){{0,2}}"

@@ -5,7 +5,8 @@ A reply is offered to be sent as it is, so this cuts less than `clean` does from
 
 import re
 
-from rejoinder.text.cleaning import html_to_text, without_footers
+from rejoinder.text.cleaning import without_footers
+from rejoinder.text.markup import html_to_text
 from rejoinder.text.quoting import own_lines
 from rejoinder_build.corpus import Conversation, FileSummary
 from rejoinder_build.readers.notices import why_no_reply

@@ -10,12 +10,11 @@ from typing import NamedTuple, TypeVar, get_args
 from rejoinder.release.rules import Age, Expected, Source
 from rejoinder.retrieval.transcript import AS_ASKED, spoken
 from rejoinder.text import states
+from rejoinder.text.acts import Objection, acts_of, objection_in
 from rejoinder.text.failures import claims_success
 from rejoinder.text.normalising import normalise
-from rejoinder.text.objections import Objection, objection_in
 from rejoinder.text.records import EACH, Record
 from rejoinder.text.spans import Words
-from rejoinder.text.stance import is_negated
 from rejoinder.text.states import sort_of, wording_of
 from rejoinder.text.typed_values import shape_of
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_widely
@@ -266,7 +265,7 @@ def _asked_keys(uses: Sequence[Use]) -> Iterator[str]:
     for use in uses:
         if use.reported and use.reported[0].age == Age.UNANSWERED:
             text, fields = normalise(use.turn.text), use.reported[0].record.fields
-            is_success = claims_success(text) and not (is_negated(text) or "?" in text)
+            is_success = claims_success(text) and not ("negated" in acts_of(text) or "?" in text)
             for key in fields:
                 if key.endswith(AS_ASKED):
                     outcomes[key[:-1], fields[key]].append(is_success)
@@ -322,5 +321,5 @@ def objections_never_met(uses: Sequence[Use]) -> tuple[Objection, ...]:
     """A reply that can open a conversation meets all: "it doesn't fit" may be a new request."""
     if len(uses) < MIN_CUSTOMERS or any(use.last_reply is None for use in uses):
         return ()
-    met = {objection_in(normalise(use.last_message)) for use in uses}
+    met = {objection_in(acts_of(normalise(text))) for text in {use.last_message for use in uses}}
     return tuple(objection for objection in get_args(Objection) if objection not in met)

@@ -50,11 +50,9 @@ class Text(NamedTuple):
 Match = Span[dict[Source, str]]
 
 
-def field_slots(
-    texts: Sequence[Text], variables: Sequence[Mapping[str, str]], language: str
-) -> list[list[Slot]]:
+def field_slots(texts: Sequence[Text], variables: Sequence[Mapping[str, str]]) -> list[list[Slot]]:
     """Also notes in each use the records that it reports."""
-    found = [_matches(text, variables[text.use.conversation], language) for text in texts]
+    found = [_matches(text, variables[text.use.conversation], text.use.locale) for text in texts]
     evidence = _Evidence(texts, found)
     return [
         _slots(text, records, [(m, s) for m in matches if (s := evidence.source(text, m))])

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rejoinder.text.acts import acts_of
 from rejoinder.text.normalising import normalise
-from rejoinder.text.splitting import is_question
-from rejoinder.text.stance import is_negated
 from rejoinder.vectors import Floats
 from rejoinder_build.replies.occasions import Occasions
 from rejoinder_build.replies.wordings import Wording, as_spoken, is_address
@@ -31,6 +30,7 @@ class Kind(NamedTuple):
     values: frozenset[str]  # all typed ones count as one: a confirmation repeats some or others
     is_negated: bool
     asks: bool
+    locale: str  # a customer must not be offered the commoner wording of another language
 
     def has_more_than(self, other: "Kind") -> bool:
         """But not so many more that the other says something else."""
@@ -132,8 +132,10 @@ def kind_of(wording: Wording) -> Kind:
         if not isinstance(piece, str) and not is_address(pieces, place)
     )
     # A confirmation is the same with a question mark as without.
-    asks = is_question(text) and "typed" not in values
-    return Kind(values, is_negated(text), asks)
+    acts = acts_of(text)
+    return Kind(
+        values, "negated" in acts, "asks" in acts and "typed" not in values, wording.uses[0].locale
+    )
 
 
 def _by_kind(wordings: Sequence[Wording]) -> dict[Kind, list[Wording]]:

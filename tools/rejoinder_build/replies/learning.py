@@ -50,14 +50,14 @@ class Learnt:
         logged_as: Mapping[str, Sequence[str]],
         embed: Embed,
     ) -> None:
-        self._logs, uses, schema = logs, logs.uses, logs.schema
+        self._logs, uses = logs, logs.uses
         texts = [_text_of(use, logs) for use in uses]
-        slots = field_slots(texts, [c.variables for c in logs.conversations], schema.language)
+        slots = field_slots(texts, [c.variables for c in logs.conversations])
         self.cues = add_typed_slots(texts, slots, given_names())
         self.sources = {use: [s.source for s in own] for use, own in zip(uses, slots, strict=True)}
         quoted = {use: [*stated_keys(own)] for use, own in self.sources.items()}
         self.conditions = RecordConditions(uses, quoted)
-        self._mentions = Mentions(texts, logs.schema, logs.language)
+        self._mentions = Mentions(texts, logs.schema, logs.languages)
 
         self.turns = {use: whole_turn(use, own) for use, own in zip(uses, slots, strict=True)}
         self.sentences = {u: [*sentences_of(u, own)] for u, own in zip(uses, slots, strict=True)}
@@ -66,7 +66,7 @@ class Learnt:
             ((s.use.customer, self.metadata_of(s.use), frame_of(s.pieces)) for s in said),
             {key for conversation in logs.conversations for key in conversation.metadata},
         )
-        macros = Macros(approved, logged_as, logs.language, self._is_usable)
+        macros = Macros(approved, logged_as, logs.languages, self._is_usable)
         turns = macros.absorb(wordings_of(self.turns.values()))
         # Those that stay whole: macros, and whatever else many customers were sent word for word.
         self.whole = [w for w in turns if w.entry or (w.is_established and not self._unfit(w))]

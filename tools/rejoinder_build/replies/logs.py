@@ -4,21 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from rejoinder.release.rules import Schema
 from rejoinder.text.cleaning import clean
+from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.records import EACH, Fields, Result
 from rejoinder.text.spans import Phrases, tokens_of, words_of
 from rejoinder.text.states import FLAGS
 from rejoinder.text.value_formats import Style, spellings
 from rejoinder_build.corpus import Conversation, Corpus
+from rejoinder_build.languages import detect_languages, fit_languages
 from rejoinder_build.replies.privacy import contact_detail, customers_of, shared_widely
 from rejoinder_build.replies.uses import Use, uses_in
-from rejoinder_build.vocabulary import detect_language, frequent_words, given_names, locale_of
+from rejoinder_build.vocabulary import frequent_words, given_names, locale_of
 
 _ORDINARY_WORDS, _PLAIN_WORDS = 3000, 500
 _KNOWN_VALUE_WORDS = 3
+_LANGUAGE_SAMPLE = 5000  # conversations
 _QUOTED = 0.5  # of the times that agents say such a value, a look-up had returned it
 _SAMPLED_VALUES = 20  # of a field, to see which formats suit it
 _TRIVIAL = {"", "lower", "capitalised", "first", "last"}  # they tell no record from another
@@ -30,7 +34,20 @@ class Logs:
         self._approved = Corpus(answers=corpus.answers)
         spoken = (t.text for c in self.conversations for t in c.turns if t.role != "tool")
         self.texts = list(dict.fromkeys([*spoken, *self._approved.texts()]))
-        self.language = detect_language(self.texts)
+        self.languages = detect_languages(self.texts)
+
+    @cached_property
+    def language_model(self) -> Languages:
+        spoken = (_spoken(conversation) for conversation in self.conversations[:_LANGUAGE_SAMPLE])
+        asked = ([*answer.examples, answer.text] for answer in self._approved.answers)
+        return fit_languages(self.languages, chain(asked, spoken), self.is_public)
+
+    @cached_property
+    def locales(self) -> list[str]:
+        """For each conversation, the language in which its dates and numbers are written."""
+        if not self.language_model.codes:
+            return [locale_of(self.languages[0])] * len(self.conversations)
+        return [locale_of(self.language_model.identify(_spoken(c))[0]) for c in self.conversations]
 
     @cached_property
     def customers(self) -> list[int]:
@@ -38,12 +55,13 @@ class Logs:
 
     @cached_property
     def uses(self) -> list[Use]:
-        return [*uses_in(self.conversations, self.customers, self.schema, not self.keep_all)]
+        known = self.customers, self.locales, self.schema
+        return [*uses_in(self.conversations, *known, not self.keep_all)]
 
     @cached_property
     def schema(self) -> Schema:
         """For a first reading of the logs, which looks for every field in every format."""
-        schema = Schema(language=locale_of(self.language))
+        schema = Schema(language=locale_of(self.languages[0]))
         if self.keep_all or not self.conversations:
             return schema
         values: defaultdict[str, set[str]] = defaultdict(set)
@@ -125,7 +143,7 @@ class Logs:
                 capitals[word] += -1 if text[start].islower() else bool(is_within)
         plain = {word for word, lead in capitals.items() if lead < 0 and self.is_public(word)}
         undecided = {
-            *frequent_words(self.language, _ORDINARY_WORDS),
+            *frequent_words(self.languages, _ORDINARY_WORDS),
             *filter(self.is_public, capitals),
         }
         rest = (word for word in undecided if capitals[word] <= 0 and word.isalpha())
@@ -133,7 +151,7 @@ class Logs:
 
     def _known_values(self) -> frozenset[str]:
         """What look-ups return and customers ask for, such as "savings"."""
-        plain = set(frequent_words(self.language, _PLAIN_WORDS)) | given_names()
+        plain = set(frequent_words(self.languages, _PLAIN_WORDS)) | given_names()
         returned = shared_widely((n, map(words_of, own.values())) for n, own in self._fields)
         values = Phrases(
             {
@@ -169,6 +187,10 @@ class Logs:
         shared = shared_widely(zip(self.customers, map(words_in, self.conversations), strict=True))
         approved = {word for text in self._approved.texts() for word in words(normalise(text))}
         return {word for word in shared if not contact_detail(word)} | approved
+
+
+def _spoken(conversation: Conversation) -> list[str]:
+    return [turn.text for turn in conversation.turns if turn.role != "tool"]
 
 
 def _pieces(text: str) -> list[str]:

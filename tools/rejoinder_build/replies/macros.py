@@ -14,7 +14,7 @@ from rejoinder.text.placeholders import names_in
 from rejoinder.text.spans import Words, words_of
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
 from rejoinder_build.replies.wordings import SLOT, Wording, frame_of, pieces_of
-from rejoinder_build.vocabulary import frequent_words
+from rejoinder_build.vocabulary import Codes, frequent_words
 
 _LEAST_BINDING_USES = 2
 _CHANGED_SHARE = 0.25  # of a reply's words
@@ -57,7 +57,7 @@ class Macros:
         self,
         entries: Sequence[Entry],
         logged_as: Mapping[str, Sequence[str]],
-        language: str,
+        languages: Codes,
         is_usable: Callable[[Wording, Source], bool],
     ) -> None:
         """`logged_as` has, by id, the wordings that a row of the review sheet stood for."""
@@ -68,8 +68,8 @@ class Macros:
             for text in (entry.text, *logged_as.get(entry.id, ()))
         ]
         self._frames = [frame_of(pieces_of(text)) for _, text in self._targets]
-        self._grammar = frozenset(frequent_words(language, _GRAMMAR_WORDS))
-        self._plain = frozenset(frequent_words(language, _PLAIN_WORDS))
+        self._grammar = frozenset(frequent_words(languages, _GRAMMAR_WORDS))
+        self._plain = frozenset(frequent_words(languages, _PLAIN_WORDS))
 
     def absorb(self, wordings: Sequence[Wording]) -> list[Wording]:
         """First the answers that some of these are wordings of, and then the rest."""

@@ -12,7 +12,7 @@ from rejoinder.text.typed_values import values_in
 from rejoinder_build.replies.field_slots import Text
 from rejoinder_build.replies.uses import Use
 from rejoinder_build.replies.wordings import Wording
-from rejoinder_build.vocabulary import frequent_words, given_names
+from rejoinder_build.vocabulary import Codes, frequent_words, given_names
 
 _GRAMMAR_WORDS = 300
 _MOSTLY, _OFTEN = 0.8, 0.4  # of the times that agents say a word, it had come up
@@ -20,8 +20,8 @@ _LIKELIER = 2  # than where they did the same without it
 
 
 class Mentions:
-    def __init__(self, texts: Sequence[Text], schema: Schema, language: str) -> None:
-        self._schema, self._grammar = schema, frozenset(frequent_words(language, _GRAMMAR_WORDS))
+    def __init__(self, texts: Sequence[Text], schema: Schema, languages: Codes) -> None:
+        self._schema, self._grammar = schema, frozenset(frequent_words(languages, _GRAMMAR_WORDS))
         said = Counter(word for text in texts for word in set(text.words))
         heard = Counter(w for text in texts for w in text.use.heard.intersection(text.words))
         self._echoes = {

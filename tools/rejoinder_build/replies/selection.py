@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import mode
 from typing import Any, NamedTuple
 
 from rejoinder.release.catalogue import Entry
@@ -171,7 +172,7 @@ def _rows_of(meaning: Meaning, logs: Logs) -> Iterator[Row]:
         rules = replace(
             _moving_on(version, meaning.uses),
             sources=sources,
-            language=logs.schema.language if sources else NO_RULES.language,
+            language=mode(use.locale for use in version.uses) if sources else NO_RULES.language,
             is_learnt=entry.logged and bool(sources),
         )
         yield Row(entry, text, version.uses, _in_dialogue(rules, meaning.uses), does=meaning.does)

@@ -29,6 +29,7 @@ class Use:
     conversation: int
     position: int
     customer: int
+    locale: str
     turn: Turn
     last_message: str
     last_reply: str | None
@@ -45,7 +46,11 @@ class Use:
 
 
 def uses_in(
-    conversations: Sequence[Conversation], customers: Sequence[int], schema: Schema, in_full: bool
+    conversations: Sequence[Conversation],
+    customers: Sequence[int],
+    locales: Sequence[str],
+    schema: Schema,
+    in_full: bool,
 ) -> Iterator[Use]:
     """`in_full` also notes what was typed and heard, which only placeholders need."""
     for number, conversation in enumerate(conversations):
@@ -57,7 +62,7 @@ def uses_in(
                 after = conversation.turns[position + 1 : position + 2]
                 heard = transcript.heard() | given if in_full else set()
                 yield Use(
-                    *(number, position, customers[number], turn),
+                    *(number, position, customers[number], locales[number], turn),
                     last.get("user", ""),
                     last.get("assistant"),
                     "".join(each.text for each in after if each.role == "user"),

@@ -10,12 +10,11 @@ from typing import NamedTuple
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.rules import Source
 from rejoinder.retrieval.transcript import spoken
+from rejoinder.text.acts import does
 from rejoinder.text.addressing import without_name
-from rejoinder.text.normalising import normalise
 from rejoinder.text.placeholders import PLACEHOLDER
 from rejoinder.text.records import EACH
 from rejoinder.text.spans import Words, words_of
-from rejoinder.text.stance import is_negated
 from rejoinder_build.replies.field_slots import Slot
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
 from rejoinder_build.replies.sentences import sentence_starts
@@ -158,8 +157,8 @@ def sentences_of(use: Use, slots: Sequence[Slot]) -> Iterator[Said]:
             own.append(waiting.pop())
         sentence = text[start:stop].rstrip()
         is_opener = not (start or own) and stop < len(text) and not sentence.endswith(("?", "？"))
-        if not (is_opener and len(words_of(sentence)) <= _OPENER_WORDS) or is_negated(
-            normalise(sentence)
+        if not (is_opener and len(words_of(sentence)) <= _OPENER_WORDS) or does(
+            "negated", sentence
         ):
             gap = text[len(text[:start].rstrip()) : start] if start else " "
             yield _said(use, own, start, start + len(sentence))._replace(gap=gap)

@@ -21,7 +21,7 @@ from rejoinder_build.progress import console, track
 from rejoinder_build.training.lexicon import Lexicon, ridge
 from rejoinder_build.training.loop import DEVICE, HAS_BF16, low_precision
 from rejoinder_build.training.model_files import ENGLISH, MULTILINGUAL, find_model, read_usage
-from rejoinder_build.vocabulary import frequent_words
+from rejoinder_build.vocabulary import UNKNOWN_LANGUAGE, Codes, frequent_words
 
 __all__ = ["ENGLISH", "MULTILINGUAL", "BaseModel", "choose_base_model"]
 
@@ -30,11 +30,11 @@ _BATCH_TOKENS = 2048
 _LIKE_BERT = ("bert", "roberta", "xlm-roberta")  # models of `embeddings`, then an `encoder`
 
 
-def choose_base_model(texts: Sequence[str], language: str) -> str:
-    """The English model, unless the corpus, or a tenth of it, is in another language."""
+def choose_base_model(texts: Sequence[str], languages: Codes) -> str:
+    """The English model, unless the corpus has another language, or much of another script."""
     sample = texts[:: 1 + len(texts) // 5000]
     foreign = sum(map(_is_mostly_not_latin, sample))
-    if language in ("en", "und") and foreign <= len(sample) / 10:
+    if languages in (("en",), (UNKNOWN_LANGUAGE,)) and foreign <= len(sample) / 10:
         return ENGLISH
     console.print(f"The English base model covers this corpus badly, so it takes {MULTILINGUAL}.")
     return MULTILINGUAL
@@ -46,7 +46,7 @@ def _is_mostly_not_latin(text: str) -> bool:
 
 
 class BaseModel(Lexicon):
-    def __init__(self, name: str, texts: Sequence[str], language: str) -> None:
+    def __init__(self, name: str, texts: Sequence[str], languages: Codes) -> None:
         # A folder's path is the owner's business, and every device reads the manifest.
         self.name, self._folder = Path(name).name, find_model(name)
         self._usage = read_usage(name, self._folder)
@@ -63,10 +63,10 @@ class BaseModel(Lexicon):
         definition.update(added_tokens=[], post_processor=None, decoder=None)
         self._original_ids = torch.arange(tokenizer.get_vocab_size())
         if definition["model"]["type"] == "Unigram" and len(self._original_ids) > MAX_VOCABULARY:
-            self._trim(definition["model"], _tokens_worth_keeping(tokenizer, texts, language))
+            self._trim(definition["model"], _tokens_worth_keeping(tokenizer, texts, languages))
         self._alone: dict[int, Tensor] = {}
         served = json.dumps(definition, ensure_ascii=False).encode()
-        super().__init__(served, len(self._original_ids), language)
+        super().__init__(served, len(self._original_ids), languages)
 
     def own_ids(self, text: str) -> list[int]:
         """As the model itself numbers them, before any trimming."""
@@ -161,7 +161,9 @@ class BaseModel(Lexicon):
         self._original_ids = torch.tensor(kept)
 
 
-def _tokens_worth_keeping(tokenizer: Tokenizer, texts: Sequence[str], language: str) -> list[int]:
+def _tokens_worth_keeping(
+    tokenizer: Tokenizer, texts: Sequence[str], languages: Codes
+) -> list[int]:
     """Letters, so that any word can be spelt; then the corpus's tokens; then the language's."""
 
     def ids(of: Sequence[str]) -> Tensor:
@@ -172,7 +174,7 @@ def _tokens_worth_keeping(tokenizer: Tokenizer, texts: Sequence[str], language: 
     letters = sorted({*"".join(words(normalise(" ".join(sample)))), *map(chr, range(33, 127)), "▁"})
     counts = ids(sample).bincount()
     used = counts.argsort(descending=True, stable=True)[: int(counts.count_nonzero())]
-    common = ids(frequent_words(language, 30_000) + frequent_words("en", 3000))
+    common = ids(frequent_words(languages, 30_000) + frequent_words(("en",), 3000))
     spelling = [i for i in map(tokenizer.token_to_id, letters) if i is not None]
     return [*spelling, *used.tolist(), *common.tolist()]
 

@@ -18,7 +18,7 @@ from rejoinder_build.training.lexicon import Lexicon
 from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder, rarity
 from rejoinder_build.training.ragged import Ragged
-from rejoinder_build.training.tempering import tempered
+from rejoinder_build.training.shrinkage import with_heads_shrunk
 from rejoinder_build.training.token_table import fit_table
 
 
@@ -96,8 +96,8 @@ class ConversationTrainer:
         batches = shuffled_batches(torch.arange(count), size, steps)
         parameters = [*self.network.parameters(), *self._to_meaning.parameters()]
         train(parameters, self.loss, batches, rate, "Training on conversations", decay=decay)
-        if not self.data.strays:  # tempering would undo what off-topic messages taught the heads
-            self.network = tempered(self.network, self._lexicon, held_out)
+        if not self.data.strays:  # shrinking would undo what off-topic messages taught the heads
+            self.network = with_heads_shrunk(self.network, self._lexicon, held_out)
         return export_conversation(self.network.eval())
 
     def loss(self, batch: Tensor) -> Tensor:

@@ -8,17 +8,17 @@ from torch import Tensor
 
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
-from rejoinder_build.vocabulary import frequent_words
+from rejoinder_build.vocabulary import Codes, frequent_words
 
 TABLE_STEP = 1 / 16  # embeddings are multiples of this, so that they are served as int8 unchanged
 
 
 class Lexicon(ABC):
-    def __init__(self, tokenizer: bytes, vocabulary: int, language: str) -> None:
+    def __init__(self, tokenizer: bytes, vocabulary: int, languages: Codes) -> None:
         self.tokenizer = tokenizer
         self.vocabulary = vocabulary
         self._tokens = Tokens(tokenizer)
-        self._language = language
+        self._languages = languages
 
     @abstractmethod
     def embeddings(self) -> Tensor:
@@ -34,7 +34,7 @@ class Lexicon(ABC):
 
     def everyday_tokens(self) -> list[int]:
         """Those of the language's common words, commonest first."""
-        listed = frequent_words(self._language, 8000)
+        listed = frequent_words(self._languages, 8000)
         tokens = dict.fromkeys(token for word in listed for token in self.tokenize(word))
         return list(tokens or range(self.vocabulary))
 

@@ -1,7 +1,7 @@
 """Trains the question encoder: to imitate the base model, and to tell the owner's answers apart."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -35,6 +35,9 @@ _MAX_STRAYS = 2500
 _SHARPNESS = 15.0
 _OTHER_COSINE = 0.45  # conversation messages are pushed below this, and examples above it
 
+# From two lists of labels: which of their answers share a language, and so compete for a message.
+Rivals = Callable[[Tensor, Tensor], Tensor]
+
 
 class Sample(NamedTuple):
     tokens: list[int]
@@ -46,8 +49,14 @@ class QuestionTrainer:
     """`labels` number the answers from 0. `held_out` texts are left out of the first `train`."""
 
     def __init__(
-        self, base: BaseModel, texts: Sequence[str], labels: Sequence[int], held_out: Sequence[bool]
+        self,
+        base: BaseModel,
+        texts: Sequence[str],
+        labels: Sequence[int],
+        held_out: Sequence[bool],
+        rivals: Rivals,
     ) -> None:
+        self._rivals = rivals
         tokens = [base.tokenize(text) for text in texts]
         strays = off_topic(tokens, base.everyday_tokens(), min(_MAX_STRAYS, 50 * len(tokens)))
         samples = [*map(Sample, tokens, labels, held_out)]
@@ -107,6 +116,9 @@ class QuestionTrainer:
         meanings = self.network.meaning(*self.network.turn(self._texts.take(rows).to(DEVICE)))
         imitation = 1 - (meanings * self._meanings[rows].to(DEVICE)).sum(1).mean()
         cosines = meanings @ F.normalize(self._centres, dim=-1).T
+        # An answer's translations never compete with it, and so need not be told from it.
+        is_rival = self._rivals(self._labels[rows], torch.arange(len(self._centres)))
+        cosines = cosines.masked_fill(~is_rival.to(DEVICE), -1)
         logits = _SHARPNESS * F.pad(cosines, (1, 0), value=_OTHER_COSINE)
         labelling = F.cross_entropy(logits, self._labels[rows].to(DEVICE) - OTHER)
         return 6 * imitation + self._label_weight * labelling

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from rejoinder.text.courtesy import after_salutation
+from rejoinder.text.cleaning import after_salutation, is_courtesy
 from rejoinder.text.normalising import UNSPACED, normalise, word_set
 from rejoinder_build.corpus import Conversation
 
@@ -60,8 +60,7 @@ def sentences_in(reply: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def _may_greet(first_word: str) -> bool:
     """Replies start with few different words, so this spares most of them the whole test."""
-    opening = f"{first_word} morning,"
-    return after_salutation(opening) != opening or first_word.lower() == "sehr"
+    return is_courtesy(first_word) or is_courtesy(f"{first_word} morning,")
 
 
 @lru_cache(maxsize=2**16)

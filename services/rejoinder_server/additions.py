@@ -6,8 +6,8 @@ import numpy as np
 
 from rejoinder.models.encoders import QuestionEncoder
 from rejoinder.release.cluster import Cluster
-from rejoinder.release.input_filter import InputFilter
 from rejoinder.retrieval.read import read_turn
+from rejoinder.text.spelling import Spelling
 from rejoinder.vectors import UNIT, Floats, Query
 
 _CONTRAST = 0.3  # of what an example shares with its nearest built answer is taken out of its row
@@ -15,15 +15,13 @@ _REACH = 1.12  # the score of the example itself. Training favours built answers
 
 
 def addition_rows(
-    examples: Sequence[str], encoder: QuestionEncoder, known: InputFilter, built: Cluster
+    examples: Sequence[str], encoder: QuestionEncoder, spelling: Spelling, built: Cluster
 ) -> list[Floats]:
     """`built` has the rows of the release's own approved answers."""
-    vectors = [encoder(read_turn(known, example)) for example in examples]
+    vectors = [encoder(read_turn(spelling, example)) for example in examples]
     if len(vectors) > 1:
         centre = np.sum(vectors, axis=0)
         vectors.append(centre / np.linalg.norm(centre))
-    if not known.speller.costs:  # format 1, whose edits answer as they did
-        return vectors
     return [_set_apart(vector, built) for vector in vectors]
 
 

@@ -9,7 +9,7 @@ import torch
 from logs import log
 from rejoinder.models.compiled_encoder import VECTOR
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder
-from rejoinder_build.training.tempering import tempered
+from rejoinder_build.training.shrinkage import with_heads_shrunk
 
 NUMBERS = SimpleNamespace(tokenize=lambda text: [*map(int, text.split())])
 
@@ -26,5 +26,5 @@ def test_heads_that_only_add_noise_are_scaled_down_given_enough_evidence(dialogu
         return " ".join(map(str, [topic, *chance.sample(range(500), 3)]))
 
     held_out = [log(*(about(topic) for _ in range(3))) for topic in range(dialogues)]
-    head = tempered(network, NUMBERS, held_out).context_head.weight
+    head = with_heads_shrunk(network, NUMBERS, held_out).context_head.weight
     torch.testing.assert_close(head, expected * network.context_head.weight)

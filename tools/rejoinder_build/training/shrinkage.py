@@ -25,7 +25,7 @@ _MOST_DIALOGUES, _MOST_TURNS = 250, 24
 
 
 @torch.no_grad()
-def tempered(
+def with_heads_shrunk(
     network: ConversationNetwork, lexicon: Lexicon, held_out: Sequence[Conversation]
 ) -> ConversationNetwork:
     said = [each.turns[:_MOST_TURNS] for each in held_out[:_MOST_DIALOGUES] if each.turns[1:]]
