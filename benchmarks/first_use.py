@@ -25,7 +25,7 @@ from rejoinder.local import LocalRelease
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.retrieval.call import Request
-from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Scan
+from rejoinder.retrieval.scan import Scan
 from rejoinder.vectors import Query
 
 CONVERSATIONS = 10
@@ -78,7 +78,7 @@ class Peers:
                 )
                 scan = Scan([held[number] for number in probed], [Query(context)])
                 turns = yield (
-                    next(scan.matches(lambda same: same, BETWEEN_ANSWERS)).reply.id,
+                    scan.best(1)[0].reply.id,
                     False,
                 )
 

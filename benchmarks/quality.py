@@ -72,7 +72,7 @@ def twenty_rows(bench, name):
     cases = [c for c in cases_of(valid) if c.expected in (None, *(answer for _, answer in rows))]
     figures = evaluate_cases(LocalRelease(bench.build(name, bench.work / "twenty.csv")), cases)
 
-    base = BaseModel(ENGLISH, [], "en")
+    base = BaseModel(ENGLISH, [], ("en",))
     table, _ = base.table(384)
 
     def static(text):
@@ -92,7 +92,7 @@ def against_base_model(bench, corpus):
     ours = evaluate_groups(LocalRelease(bench.release(corpus)), groups)["r10_at_1"]
     texts = sorted({text for group in groups for text in group.context + group.candidates})
     base = BaseModel(
-        *((MULTILINGUAL, texts, "zh") if corpus == "kdconv" else (ENGLISH, texts, "en"))
+        *((MULTILINGUAL, texts, ("zh",)) if corpus == "kdconv" else (ENGLISH, texts, ("en",)))
     )
 
     def embed(turn_lists):

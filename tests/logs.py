@@ -6,12 +6,16 @@ from types import SimpleNamespace
 
 from rejoinder.release.cluster import Reply
 from rejoinder.release.format_2 import read_schema
+from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.fill import Filler
-from rejoinder.retrieval.read import Message
+from rejoinder.retrieval.read import Message, Text
+from rejoinder.retrieval.vetoes import Vetoes
+from rejoinder.text.fingerprints import Fingerprints
 from rejoinder.text.messages import Turn as Sent
 from rejoinder.text.normalising import normalise
+from rejoinder.text.spelling import Spelling
 from rejoinder_build.corpus import Answer, Conversation, Corpus, Source, Turn
 from rejoinder_build.pipeline import BuildConfig, prepare
 from rejoinder_build.training.base_model import ENGLISH, BaseModel
@@ -44,7 +48,7 @@ def sent(reply, times, **known):
 
 @cache
 def _base_model():
-    return BaseModel(ENGLISH, [], "en")
+    return BaseModel(ENGLISH, [], ("en",))
 
 
 def _embed(texts):
@@ -65,14 +69,26 @@ def offers(conversations, answers=(), **options):
     replies = prepared(conversations, answers, **options).replies
     schema = read_schema(replies.schema.to_blob())
     store = SimpleNamespace(schema=schema)
-    index = SimpleNamespace(conversations=store, schema=schema, overlay=Overlay.from_shards([]))
+    spelling = Spelling(frozenset(), {"want": 9, "don": 9, "t": 9, "i": 5}, Fingerprints.of())
+    index = SimpleNamespace(
+        conversations=store,
+        schema=schema,
+        overlay=Overlay.from_shards([]),
+        messages=MessageModel(spelling),
+    )
     rows = [(row.text, Reply.from_line(row.reply().to_line())) for row in replies.rows]
 
     def offered(*said, **fields):
-        asked = normalise([turn.text for turn in turns(*said) if turn.role == "user"][-1])
-        fill = Filler(index, Request(turns(*said), **fields), Message(asked, True, False))
+        last = {turn.role: turn.text for turn in turns(*said)}
+        message = Message(
+            turns(*said), Text(normalise(last["user"])), replies_to=last.get("assistant", "")
+        )
+        fill, vetoes = (
+            Filler(index, Request(turns(*said), **fields), message),
+            Vetoes(index, message),
+        )
         found = {meaning: filled for meaning, row in rows[::-1] if (filled := fill(row))}
-        return {reply.text for reply in found.values()}
+        return {reply.text for reply in found.values() if not vetoes.bars_logged(reply)}
 
     return offered
 

@@ -20,9 +20,9 @@ from rejoinder.text.messages import Turn
 from rejoinder_build import pipeline
 from rejoinder_build.evaluation.accuracy import evaluate
 from rejoinder_build.indexing.calibration import hold_out
+from rejoinder_build.languages import detect_languages
 from rejoinder_build.readers import Columns, read_corpus
 from rejoinder_build.training.base_model import ENGLISH, MULTILINGUAL, choose_base_model
-from rejoinder_build.vocabulary import detect_language
 
 PRIVATE = ["Thanks zbigniew, it ships to elm street.", "=Call us back on 020 7946 0958."]
 
@@ -102,10 +102,10 @@ def test_private_replies_are_held_back_for_review_unless_all_are_kept(example_re
     assert b"zbigniew" not in zstandard.decompress(
         folder.get(Key("private", folder.manifest().catalogue[0]))
     )
-    assert "zbi" not in LocalRelease(out).index.input_filter.trigrams
+    assert "zbi" not in LocalRelease(out).index.messages.spelling.trigrams
 
     build(out, log, model=example_release, keep_all=True)
-    assert "zbi" in LocalRelease(out).index.input_filter.trigrams
+    assert "zbi" in LocalRelease(out).index.messages.spelling.trigrams
     assert len(stored(out)) == 3
     assert not (out / "held-back.csv").exists()
 
@@ -219,7 +219,7 @@ def test_a_chinese_table_takes_a_trimmed_multilingual_model(tmp_path):
     ],
 )
 def test_the_base_model_follows_the_language(texts, expected):
-    assert choose_base_model(texts, detect_language(texts)) == expected
+    assert choose_base_model(texts, detect_languages(texts)) == expected
 
 
 def test_a_failed_build_leaves_the_old_release_and_nothing_else(example_release, tmp_path):

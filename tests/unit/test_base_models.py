@@ -48,7 +48,7 @@ def make(folder, kind="bert", dtype=torch.float32, **files):
 
 
 def assert_embeds_as(folder, expected):
-    base = BaseModel(str(folder), [], "en")
+    base = BaseModel(str(folder), [], ("en",))
     assert base.embeddings().dtype == torch.float32
     assert F.cosine_similarity(base.embed([base.tokenize(TEXT)]), expected[None]) > 0.998
 
@@ -93,12 +93,12 @@ def test_e5_gets_the_prompt_that_its_files_leave_out(tmp_path):
 def test_what_cannot_be_followed_is_refused_with_the_cause(tmp_path, files, cause):
     make(tmp_path, **files)
     with pytest.raises(InputError, match=cause):
-        BaseModel(str(tmp_path), [], "en").load()
+        BaseModel(str(tmp_path), [], ("en",)).load()
 
 
 def test_case_and_spacing_do_not_distort_tokens(tmp_path):
     tokenizer, _ = make(tmp_path, "xlm-roberta")
-    base = BaseModel(str(tmp_path), [], "en")
+    base = BaseModel(str(tmp_path), [], ("en",))
     for typed, meant in [("ΛΌΓΟΣ", "λόγος"), ("我 的 订单", "我的订单")]:
         assert base.tokenize(typed) == tokenizer.encode(meant, add_special_tokens=False).ids
 

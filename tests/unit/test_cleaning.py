@@ -18,6 +18,7 @@ WRAPPINGS = [
     "{}\n\nPriya Raman\nHead of Legal\n+44 20 7946 0000",
     "{}\n\nThis e-mail is confidential. Misuse may\nlead to legal action.",
     "{}\n- Sam",
+    "{}\n\n📣 _Lee Moss (+1 202 555 0143)_",
     "Good morning,\n\nSorry to bother you. {}\n\nMany thanks,\njo",
     "Dear Sir or Madam,\n{}\nI look forward to hearing from you.\nYours faithfully\nJ. Okafor",
     "Hi Sam, hope you had a lovely weekend!\n\n{}\n\nCheers, Tom",

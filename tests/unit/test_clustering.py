@@ -39,7 +39,7 @@ def test_without_roles_both_speakers_make_calls():
 def test_variations_bring_new_topics_and_keep_to_them(language):
     random.seed(0)
     scripts = [[[f"the topic{n}"], ["ok", f"the topic{n}"]] for n in range(300)]
-    varied = list(islice(variations(scripts, language), 400))
+    varied = list(islice(variations(scripts, (language,)), 400))
     topics = [[call[-1].removeprefix("the").strip() for call in script] for script in varied]
     # Only a splice changes the topic part of the way through.
     assert 0.03 < fmean(len(set(each)) > 1 for each in topics) < 0.25
@@ -49,7 +49,7 @@ def test_variations_bring_new_topics_and_keep_to_them(language):
 
 
 def test_there_are_no_variations_on_nothing():
-    assert up_to(10, variations([], "en")) == []
+    assert up_to(10, variations([], ("en",))) == []
 
 
 def test_looking_ahead_stops_at_the_end_of_a_conversation():

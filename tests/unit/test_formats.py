@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, label_ranking_average_preci
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, Source
 from rejoinder.release.scorer import Calibration
-from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Scan, duplicate_groups
+from rejoinder.retrieval.scan import Likeness, Scan, duplicate_groups
 from rejoinder.text.normalising import closing_question, normalise, reply_id
 from rejoinder.text.spans import letters_of, tokens_of, words_of
 from rejoinder.vectors import Query, quantise
@@ -70,7 +70,7 @@ def test_search_equals_sorting_however_replies_are_spread(seed, spread, removed)
     expected = sorted(present, key=lambda row: (-cosines[row], str(row)))
 
     search = Scan([numbered(rows, vectors) for rows in spread], [query])
-    found = search.matches(lambda r: None if int(r.id) in removed else r, BETWEEN_ANSWERS)
+    found = search.best(len(vectors), lambda r: None if int(r.id) in removed else r)
     assert [int(match.reply.id) for match in found] == expected
 
 
@@ -79,13 +79,12 @@ def test_a_scan_reaches_the_last_of_thousands_of_rows_unless_told_to_give_up():
     cluster, query = numbered(range(1500), vectors), Query(unit_vectors(1, 1)[0])
     worst = str(query.cosines(vectors).argmin())
 
-    def found(*patience):
-        matches = Scan([cluster], [query]).matches(
-            lambda r: r if r.id == worst else None, BETWEEN_ANSWERS, *patience
-        )
+    def found(patience):
+        scan = Scan([cluster], [query])
+        matches = scan.best(1, lambda r: r if r.id == worst else None, patience=patience)
         return [match.reply.id for match in matches]
 
-    assert (found(), found(1000)) == ([worst], [])
+    assert (found(np.inf), found(1000)) == ([worst], [])
 
 
 @pytest.mark.parametrize("estimate", [False, True])
@@ -100,9 +99,7 @@ def test_search_skips_respellings_and_paraphrases(estimate, with_groups, removed
     groups = duplicate_groups(vectors, BETWEEN_REPLIES.cosine) if with_groups else None
     cluster = Cluster.of([Reply(text, text, {}) for text in texts], vectors, groups)
     search = Scan([Cluster.from_blob(cluster.to_blob())], [Query(np.array([1, 0]))], estimate)
-    found = search.matches(
-        lambda r: None if r.id == removed else r, BETWEEN_REPLIES, bars_group=lambda _: False
-    )
+    found = search.best(5, lambda r: None if r.id == removed else r, likeness=BETWEEN_REPLIES)
     assert [match.reply.text for match in found] == expected
 
 

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import zipfile
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -21,7 +20,7 @@ from rejoinder.models.weights import Weights
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.packing import unpack
 from rejoinder.release.vector_coding import decode_vectors, encode_vectors
-from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Scan
+from rejoinder.retrieval.scan import Scan
 from rejoinder.vectors import Query, quantise
 from rejoinder_build.training.export import export_conversation
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder
@@ -47,8 +46,8 @@ def clusters_of(vectors, parts):
 
 
 def best(clusters, query, estimate, count=None):
-    matches = Scan(clusters, [Query(query)], estimate).matches(lambda same: same, BETWEEN_ANSWERS)
-    return [(int(match.reply.id), match.cosine) for match in islice(matches, count)]
+    matches = Scan(clusters, [Query(query)], estimate).best(count or 10**6)
+    return [(int(match.reply.id), match.cosine) for match in matches]
 
 
 def random_identifier(seed, inputs, units, outputs):

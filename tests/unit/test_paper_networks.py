@@ -186,7 +186,7 @@ CLEAN = "the 1 2 3\ncat 0 -1 0.5\n, 1e0 0 0\ndog 2 2 2\n"
 def test_word_vectors_are_read_as_people_save_them(tmp_path, saved):
     def read(text):
         (tmp_path / "vectors.txt").write_bytes(text.encode())
-        vectors = WordVectors(tmp_path / "vectors.txt", ["The cat, the cat"], "en")
+        vectors = WordVectors(tmp_path / "vectors.txt", ["The cat, the cat"], ("en",))
         assert vectors.tokenize("zebra") == [0]
         return vectors.embeddings()[vectors.tokenize("The CAT,dog")]
 
@@ -206,4 +206,4 @@ def test_word_vectors_are_read_as_people_save_them(tmp_path, saved):
 def test_bad_word_vectors_are_named(tmp_path, saved, message):
     (tmp_path / "vectors.txt").write_text(saved)
     with pytest.raises(InputError, match=message):
-        WordVectors(tmp_path / "vectors.txt", ["the cat"], "en")
+        WordVectors(tmp_path / "vectors.txt", ["the cat"], ("en",))

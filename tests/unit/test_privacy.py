@@ -4,8 +4,9 @@ import pytest
 
 from logs import NAMES, kept, log, prepared, sent
 from rejoinder.text.spans import words_of
+from rejoinder_build.languages import detect_languages
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, CommonRuns
-from rejoinder_build.vocabulary import detect_language, frequent_words
+from rejoinder_build.vocabulary import frequent_words
 
 PRIVATE = "I am so sorry to hear about your divorce"
 
@@ -140,13 +141,13 @@ def test_keep_all_keeps_every_reply_as_written():
     ],
 )
 def test_detects_the_language(language, text):
-    assert detect_language([text]) == language
+    assert detect_languages([text]) == (language,)
 
 
 def test_frequent_words_come_in_order_and_in_the_number_asked_for():
-    assert frequent_words("en", 2) == ["the", "to"]
-    assert len(frequent_words("en", 40_000)) == 40_000
-    assert frequent_words("und", 10) == []
+    assert frequent_words(("en",), 2) == ["the", "to"]
+    assert len(frequent_words(("en",), 40_000)) == 40_000
+    assert frequent_words(("und",), 10) == []
 
 
 EVERYDAY = [

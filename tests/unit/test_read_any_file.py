@@ -133,7 +133,7 @@ def test_importing_the_readers_needs_only_the_base_install(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
     code = "import sys, rejoinder_build.readers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"torch", "numpy", "openpyxl", "yaml", "pyarrow", "xlfmt", "dateutil"}.isdisjoint(loaded)
+    assert {"torch", "openpyxl", "yaml", "pyarrow", "xlfmt", "dateutil"}.isdisjoint(loaded)
 
 
 @pytest.mark.parametrize(

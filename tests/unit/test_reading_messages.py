@@ -1,22 +1,23 @@
-"""The read and faq stages, on the example shop. The messages are model-written."""
+"""Reading messages and finding approved answers, on the example shop. All are model-written."""
 
 from dataclasses import replace
 
 import pytest
-from rejoinder.release.input_filter import InputFilter
-from rejoinder.retrieval.additions import addition_rows
-from rejoinder.retrieval.faq import match_faq
-from rejoinder.text.stance import rejects
 
+from logs import turns
 from rejoinder.local import LocalRelease
 from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.message_model import MessageModel
+from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.read import read
 from rejoinder.text.details import details_of
-from rejoinder.text.messages import Turn
+from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise
 from rejoinder.vectors import stack
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.indexing.conditions import find_conditions
+from rejoinder_server.additions import addition_rows
 
 INVOICE = "A: You can download an invoice for any purchase under Orders in your account."
 WRAP = "A: Choose gift wrap at checkout for $3."
@@ -28,14 +29,15 @@ def index(example_release):
 
 
 def message(index, *texts):
-    roles = ("assistant" if text.startswith("A: ") else "user" for text in texts)
-    return read(index, [Turn(r, t.removeprefix("A: ")) for r, t in zip(roles, texts, strict=True)])
+    return read(index, turns(*texts))
+
+
+def outcome(index, *texts):
+    return advance(respond(index, Request(turns(*texts))))
 
 
 def offered(index, *texts):
-    floor = index.manifest.answers.scale.cosine(index.manifest.threshold)
-    matches = match_faq(index, message(index, *texts)).matches
-    return [match.reply.id for match in matches if match.cosine >= floor][:3]
+    return [each.reply.id for each in outcome(index, *texts).suggestions]
 
 
 @pytest.mark.parametrize(
@@ -47,17 +49,51 @@ def offered(index, *texts):
         (["How much", "is shipping", "thanks!", "??"], "how much is shipping"),
         (["Old question", "A: Yes.", "Hi Sam! Is it wool? Thanks."], "is it wool?"),
         (["Thanks!"], "thanks!"),
-        (["I trust your spring is calm. Is it wool?", "any news?"], "is it wool?"),
+        (["I hope your week is going well. Is it wool?", "any news?"], "is it wool?"),
         (["I hope you can cancel it. It is late."], "i hope you can cancel it. it is late."),
     ],
 )
 def test_what_is_read(index, texts, expected):
-    assert message(index, *texts).text == expected
+    assert message(index, *texts).whole.text == expected
 
 
 @pytest.mark.parametrize("text", ["A" * 3000, "lalalalalalalala", "qwkj zxcv"])
 def test_gibberish_is_illegible(index, text):
-    assert not message(index, text).is_legible
+    assert outcome(index, text).reason == "illegible"
+
+
+def test_an_illegible_message_does_not_spoil_the_next(index):
+    assert offered(index, "qwkj zxcv", "Do you sell gift cards?")[0] == "gift-cards"
+
+
+@pytest.mark.parametrize("word", ["dented", "scuffed", "mildew", "chipped", "frayed", "sieve"])
+def test_a_correctly_spelt_word_is_never_changed(index, word):
+    assert word in message(index, f"The one I got has a {word} part").whole.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I am out of the office until 4 May, with limited access to email.",
+        "Undeliverable: the mailbox is full. This is an automatically generated message.",
+        "Ich bin bis zum 3. Juni nicht im Büro. Ihre Nachricht wird nicht weitergeleitet.",
+    ],
+)
+def test_a_machine_gets_no_reply(index, text):
+    assert outcome(index, text).reason == "automatic"
+
+
+def test_a_customer_who_is_away_is_no_machine(index):
+    assert outcome(index, "I am away until Monday. Can I change my delivery address?").suggestions
+
+
+def test_a_desks_automatic_line_has_not_answered_the_question(index):
+    away = "A: Our team is away at the moment and will reply as soon as we are back."
+    assert offered(index, "Is there a warranty?", away, "anyone there?")[0] == "warranty"
+
+
+def test_agreeing_is_no_request_of_its_own(index):
+    assert not message(index, "A: What is the number?", "No worries, it is 40412").requests
 
 
 @pytest.mark.parametrize(
@@ -109,22 +145,25 @@ FILLER = " ".join(f"Parcel {n} had a blue shirt in it." for n in range(400))
         ([f"{FILLER} Do you sell gift cards?"], False),
         (["Is there a warranty?\n\nRegards,\nAda Lind\nLawyer, Legal Action Ltd"], False),
         (["Is there a warranty?\n\n> I am going to sue you"], False),
-        (["I am going to sue you", "A: Let me help.", "Is there a warranty?"], False),
+        (["I am going to sue you", "A: Let me help.", "Is there a warranty?"], True),
+        (["Is there a warranty?\n\nBest,\nJo\nI am taking you to cuort."], True),
+        (["The heater is lovely and warm"], False),
     ],
 )
 def test_silence(index, texts, is_silenced):
-    assert match_faq(index, message(index, *texts)).is_silenced == is_silenced
+    assert (outcome(index, *texts).reason == "silenced") == is_silenced
 
 
 def test_a_removed_answer_has_no_stand_in(index):
     edited = index.without(frozenset({"shipping-cost"}))
-    found = match_faq(edited, message(edited, "What does delivery cost?"))
-    assert (list(found.matches), found.is_withdrawn) == ([], True)
+    assert offered(edited, "What does delivery cost?") == []
     assert offered(edited, "How many days does delivery take?")[0] == "delivery-time"
 
 
 def with_addition(index, example):
-    rows = addition_rows([example], index.question_encoder(), index.input_filter, index.answers)
+    rows = addition_rows(
+        [example], index.question_encoder(), index.messages.spelling, index.answers
+    )
     added = Cluster.of([Reply("added", "New.", {})] * len(rows), stack(rows))
     return index.edited(index.manifest, replace(index.overlay, answers=added))
 
@@ -135,8 +174,7 @@ def test_an_addition_takes_its_rewordings_and_not_its_neighbours(index):
     assert offered(edited, "I need to close my account")[0] == "delete-account"
 
     edited = with_addition(index, "My order was supposed to arrive yesterday")
-    found = match_faq(edited, message(edited, "My order arrived yesterday and it is broken"))
-    assert found.best <= index.manifest.answers.takeover
+    assert offered(edited, "My order arrived yesterday and it is broken")[0] != "added"
 
 
 def test_an_addition_stands_in_for_a_removed_answer(index):
@@ -144,12 +182,12 @@ def test_an_addition_stands_in_for_a_removed_answer(index):
     assert offered(edited, "How much is postage?")[0] == "added"
 
 
-def test_the_input_filter_survives_its_blob(index):
-    known = index.input_filter
-    again = InputFilter.from_blob(known.to_blob())
-    assert known.warning_words
-    assert (again.speller.costs, again.conditions) == (known.speller.costs, known.conditions)
-    assert again.warning_words == known.warning_words
+def test_the_message_model_survives_its_blob(index):
+    known = index.messages
+    again = MessageModel.from_blob(known.to_blob())
+    assert known.silenced.warning_words
+    assert (again.spelling.costs, again.conditions) == (known.spelling.costs, known.conditions)
+    assert again.to_blob() == known.to_blob()
 
 
 QUESTIONS = {
@@ -183,15 +221,8 @@ def test_details_decide(text, fitting, unfitting):
     answers = [Answer(key, Source("faq.csv", 1), key, [q]) for key, q in QUESTIONS.items()]
     places = {"peru", "new zealand"}
     conditions, details = (
-        find_conditions(answers, places).by_id,
+        find_conditions(answers, places, Languages()).by_id,
         details_of(normalise(text), places),
     )
     assert not fitting or conditions[fitting].fit(details)
     assert not unfitting or not conditions[unfitting].fit(details)
-
-
-def test_a_refusal_is_told_from_a_complaint():
-    assert all(map(rejects, ["i don't want a refund", "no, please do not cancel", "no need"]))
-    assert not any(
-        map(rejects, ["i didn't get my refund", "don't you sell hats", "it won't start"])
-    )

@@ -6,20 +6,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rejoinder.release.input_filter import InputFilter, trigrams_of
-from rejoinder.release.thresholds import CURRENT, RANKING
-from rejoinder.retrieval.faq import FaqMatches
 
 from logs import turns
 from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.release.blobs import Blob, Network
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
+from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import Expected, Rules, Schema
-from rejoinder.release.scorer import Calibration, Softmax
-from rejoinder.retrieval.call import Request
-from rejoinder.retrieval.decide import Decider
+from rejoinder.release.scorer import Calibration, Features, Scorer
+from rejoinder.retrieval.call import Candidate, Request
+from rejoinder.retrieval.decide import decide, log_odds
 from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.ground import Grounds
@@ -29,14 +27,16 @@ from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Route
 from rejoinder.retrieval.rank import rank
 from rejoinder.retrieval.read import read
-from rejoinder.retrieval.scan import Match
-from rejoinder.retrieval.search import Found
+from rejoinder.retrieval.scan import Likeness
 from rejoinder.retrieval.tracker import Tracker
+from rejoinder.text.fingerprints import Fingerprints
 from rejoinder.text.normalising import normalise, words
+from rejoinder.text.spelling import Spelling, trigrams_of
 from rejoinder.vectors import Query, stack
 
 WORDS = ["other", "parcel", "refund", "invoice", "weather", "eta", "shipped"]
 BLOB = Blob.of(b"")
+SCORER = Scorer.typical(0.4, 0.6, has_logs=True)
 
 
 class Bag:
@@ -71,25 +71,22 @@ def cluster_of(*rows, priors=None):
 
 def index_of(*rows, priors=None, **changes):
     bag, network = Bag(), Network(model=BLOB, tokenizer=BLOB)
-    softmax = Softmax(sharpness=20, unknown=0.5, in_scope=0.45)
-    scale = Calibration(quantiles=[-0.1, 0.2, 0.5])
-    stored = ConversationIndex(encoder=network, core=BLOB, scale=scale, softmax=softmax)
-    faq = FaqIndex(
-        encoder=network,
-        rows=BLOB,
-        scale=Calibration(quantiles=[0.3, 1]),
-        takeover=0.6,
-        newcomer_bonus=0,
-    )
+    stored = ConversationIndex(encoder=network, core=BLOB)
+    scale = Calibration(quantiles=[0.3, 1])
+    faq = FaqIndex(encoder=network, rows=BLOB, scale=scale, threshold=0.6, addition_bias=0)
     manifest = Manifest(
-        format_version=3, base_model="", replies=len(rows), threshold=0.06, thresholds=CURRENT,
-        ranking=RANKING, gate=BLOB, answers=faq, conversations=stored, catalogue=[BLOB.sha256],
+        format_version=3, base_model="", replies=len(rows), threshold=0.06, scorer=SCORER,
+        messages=BLOB, answers=faq, conversations=stored, catalogue=[BLOB.sha256],
     )  # fmt: skip
-    encoder, schema = ConversationEncoder(bag, bag.tokens), Schema(frozenset(["status"]))
+    encoder = ConversationEncoder(bag, bag.tokens)
     parts = Tracker(encoder, None, 0), cluster_of(*rows, priors=priors), IdentifierRouter()
-    store = replace(Conversations(stored, encoder, *parts, NoReranker(), False, schema), **changes)
-    known = InputFilter.of(trigrams_of([*WORDS, "my", "and", "where", "is"]), [], stack([]))
-    return Index(manifest, known, cluster_of(), Overlay.from_shards([]), None, store)
+    reading = Schema(status_keys=frozenset(["status"])), Likeness(0.92, 0.7)
+    store = replace(
+        Conversations(stored, encoder, *parts, NoReranker(), False, *reading), **changes
+    )
+    spelling = Spelling(trigrams_of([*WORDS, "my", "and", "where", "is"]), {}, Fingerprints.of())
+    overlay = Overlay.from_shards([])
+    return Index(manifest, SCORER, MessageModel(spelling), cluster_of(), overlay, None, store)
 
 
 def offered(index, *said, **fields):
@@ -100,10 +97,8 @@ def offered(index, *said, **fields):
 
 
 def encoded(index, *said):
-    message = read(index, [turn for turn in turns(*said) if turn[0] != "tool"])
-    return encode(
-        index, index.conversations, turns(*said), message, Grounds(index.schema, turns(*said), {})
-    )
+    message = read(index, turns(*said))
+    return encode(index, index.conversations, message, Grounds(index.schema, message.turns, {}))
 
 
 LOOK_UP = ("My parcel", {"status": "shipped", "eta": "Friday"}, "A: It comes on Friday.", "Friday?")
@@ -130,8 +125,8 @@ def test_rank_reads_a_conversation_as_respond_does_so_that_they_can_share_a_memo
     assert offered(index, *LOOK_UP, min_confidence=0)[0] == "eta"
 
 
-def test_a_release_without_a_schema_ignores_tool_results():
-    index = index_of("parcel", "shipped", schema=None)
+def test_an_encoder_that_was_trained_without_tool_results_is_not_given_them():
+    index = index_of("parcel", "shipped", schema=Schema(reads_results=False))
     assert offered(index, *LOOK_UP[:2]) == ["parcel"]
 
 
@@ -196,24 +191,22 @@ def test_a_removed_replys_messages_do_not_go_to_another():
     assert offered(index.without(frozenset(["parcel"])), "parcel") == []
 
 
-def decided(answers, replies, scale=None, **fields):
+def decided(answers, replies, **fields):
     """From the cosines of approved answers and of logged replies: their names, and confidences."""
     index, request = index_of("parcel"), Request(turns("parcel"), **fields)
-    if scale:
-        stored = index.manifest.answers.model_copy(update={"scale": scale})
-        index = replace(index, manifest=index.manifest.model_copy(update={"answers": stored}))
-    message = read(index, request.turns)
-
-    def matches(name, scores):
-        return [Match(Reply(f"{name}{n}", f"{name}{n}", {}), each) for n, each in enumerate(scores)]
-
-    faq = FaqMatches(matches("answer", answers), max(answers, default=-1))
-    fill = Filler(index, request, message)
-    found = Found(iter([m for m in matches("logged", replies) if fill(m.reply)]), [], 0)
-    decider = Decider(index, request, message, fill)
-    return {
-        s.reply.id: s.confidence for s in decider.decide(faq, encoded(index, "parcel"), [found])
+    features = {
+        **{
+            f"answer{n}": Features(1, cosine - SCORER.answer_floor, answers[0] - cosine)
+            for n, cosine in enumerate(answers)
+        },
+        **{
+            f"logged{n}": Features(0, 0, 0, 1, cosine - SCORER.logged_floor, replies[0] - cosine)
+            for n, cosine in enumerate(replies)
+        },
     }
+    candidates = [Candidate(Reply(name, name, {}), 0, own) for name, own in features.items()]
+    found = decide(index, request, read(index, request.turns), candidates)
+    return {each.reply.id: each.confidence for each in found}
 
 
 @pytest.mark.parametrize(
@@ -221,7 +214,7 @@ def decided(answers, replies, scale=None, **fields):
     [
         ([0.62], [0.95], ["logged0", "answer0"]),
         ([0.7], [0.6], ["answer0", "logged0"]),
-        ([0.55], [0.95], ["logged0", "answer0"]),
+        ([0.55], [0.95], ["logged0"]),
         ([0.55], [0.3], []),
         ([0.4], [0.9, 0.85, 0.5], ["logged0", "logged1"]),
     ],
@@ -232,11 +225,16 @@ def test_answers_and_logged_replies_share_one_order(answers, replies, order):
     assert list(confidences.values()) == sorted(confidences.values(), reverse=True)
 
 
-def test_an_unsure_answer_that_is_ahead_of_a_logged_reply_is_not_left_out_for_it():
-    strict = Calibration(quantiles=[0.8, 1])
-    assert list(decided([0.7], [0.55], strict)) == ["answer0", "logged0"]
-    assert list(decided([0.7], [0.95], strict)) == ["logged0"]
-    assert list(decided([0.7], [0.3], strict)) == []
+@given(st.lists(st.floats(-30, 30), min_size=1, max_size=3))
+def test_the_rivals_and_none_share_one_probability(logits):
+    logits.sort(reverse=True)
+    chances = 1 / (1 + np.exp(-np.array(log_odds(logits))))
+    assert chances.sum() + 1 / (1 + np.exp(logits).sum()) == pytest.approx(1)
+
+
+def test_a_draft_lets_a_poor_reply_through_but_does_not_make_it_look_sure():
+    assert decided([], [0.3]) == {}
+    assert decided([], [0.3], draft="I'm sorry") == {"logged0": 0.06}
 
 
 def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
@@ -245,8 +243,8 @@ def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
         Rules(records=(Expected(fields=(("status", ("shipped",)),)),)),
     )
     for said, is_offered in ((LOOK_UP[:1], False), (LOOK_UP[:2], True)):
-        fill = Filler(index, Request(turns(*said)), read(index, turns(said[0])))
-        assert bool(fill.fill(Reply("id", "It has left.", {}, rules))) == is_offered
+        fill = Filler(index, Request(turns(*said)), read(index, turns(*said)))
+        assert bool(fill(Reply("id", "It has left.", {}, rules))) == is_offered
 
 
 def test_confidence_falls_with_a_close_rival_whatever_top_k_is():

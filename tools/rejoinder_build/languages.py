@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -23,6 +24,9 @@ _LEAST_PROBABILITY = 2**-18
 _OWN_SHARE = 0.3  # of the corpus's own words in the model, beside the language's
 _LEAST_VOTES = 0.25  # of an answer's questions, for it to be offered in their language
 _KANA = re.compile("[\u3040-\u30ff]")
+# The marks of the Latin, Greek and Arabic scripts, and the dots of an Arabic word's last letter.
+_ACCENT = re.compile("[\u0300-\u036f\u064b-\u0655]")
+_DOTTED_END, _UNDOTTED = re.compile(r"[\u064a\u0629]\b"), {"\u064a": "\u0649", "\u0629": "\u0647"}
 
 
 def detect_languages(texts: Sequence[str]) -> Codes:
@@ -75,6 +79,12 @@ def languages_of_answer(answer: Answer, languages: Languages) -> list[str]:
     found = [languages.identify([text]) for text in (*answer.examples, answer.text)]
     votes = Counter(code for code, is_clear in found if is_clear)
     return sorted(code for code, count in votes.items() if count >= _LEAST_VOTES * votes.total())
+
+
+def without_accents(text: str) -> str:
+    """As many people type it."""
+    plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
+    return _DOTTED_END.sub(lambda letter: _UNDOTTED[letter[0]], plain)
 
 
 @cache

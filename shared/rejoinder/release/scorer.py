@@ -10,7 +10,7 @@ from rejoinder.release.blobs import Frozen
 
 STEPS = np.linspace(0, 1, 101)
 # An approved answer may fit this much under the FAQ threshold, and still be offered.
-_UNDER_FAQ_THRESHOLD = 0.08
+_UNDER_FAQ_THRESHOLD = 0.02
 
 
 class Calibration(Frozen):

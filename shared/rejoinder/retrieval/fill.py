@@ -21,6 +21,7 @@ _DRAFT_START = 200  # characters: the rest is read only for a reply that starts 
 class Filler:
     def __init__(self, index: Index, request: Request, message: Message) -> None:
         self._index, self._request, self._language = index, request, message.language
+        self._is_opening = not message.replies_to
         self.grounds = Grounds(index.schema, message.turns, request.variables)
         self.draft = _typed(request.draft[:_DRAFT_START]) if request.draft else ""
         self.is_filtered = bool(request.filter)
@@ -32,6 +33,8 @@ class Filler:
         index = self._index
         reply = index.overlay.apply(stored) or stored
         if reply.id in self._request.exclude or (self._language and self._is_foreign(reply)):
+            return None
+        if reply.rules.is_follow_up and self._is_opening:
             return None
         if self.is_filtered and not self.passes(reply.metadata):
             return None

@@ -73,7 +73,8 @@ def read(index: Index, turns: Turns) -> Message:
 
     parts = _parts(sentences)
     latest = _together(messages[-1]) if messages[1:] else None
-    requests = [part for part in parts if len(sentences) == 1 or "asks" in part.acts]
+    clauses = [p for p in parts if len(sentences) == 1 and not p.acts & {"agrees", "courtesy"}]
+    requests = clauses or [part for part in parts if "asks" in part.acts]
     users = (turn.text for turn in reversed(spoken) if turn.role == "user")
     is_follow_up = index.has_faq and start and "follows_up" in whole.acts
     return Message(

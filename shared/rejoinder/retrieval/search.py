@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from rejoinder.release.cluster import Reply
 from rejoinder.release.scorer import Features
 from rejoinder.retrieval.call import Candidate, Request, Suggestion
 from rejoinder.retrieval.encode import Questions
@@ -22,7 +21,7 @@ from rejoinder.vectors import Query
 _PART_DOUBT = 0.05  # a part says less than the whole, and has more chances
 _SETTLED = 0.25  # this far above the FAQ threshold, a search of the logs would only cost a fetch
 _EARLIER_WEIGHT = 0.75  # of the earlier question, in a follow-up
-_OWN_FIT = 0.15  # a follow-up's own words must fit this well, so that a new topic stays one
+_OWN_FIT = 0.05  # a follow-up's own words must fit this well, so that a new topic stays one
 
 
 def search_answers(
@@ -101,18 +100,13 @@ def search_logs(
         if fill.draft or fill.is_filtered:
             passes, edited = fill.passes if fill.is_filtered else None, index.overlay.changed
             scan.keep_only(partial(possible_rows, draft=fill.draft, passes=passes, edited=edited))
-        logged = partial(_logged, fill, vetoes)
-        matches = scan.best(1 if number else count, logged, vetoes.bars_logged, store.paraphrases)
+        matches = scan.best(1 if number else count, fill, vetoes.bars_logged, store.paraphrases)
         scored += len(scan.scores)
         for match in matches:
             fit, lag = match.cosine - index.scorer.logged_floor, matches[0].cosine - match.cosine
             features = Features(0, 0, 0, 1, fit, lag, part=bool(number))
             found.append(_candidate(match, matches[0], fill, features))
     return found, scored
-
-
-def _logged(fill: Filler, vetoes: Vetoes, reply: Reply) -> Reply | None:
-    return None if reply.rules.is_follow_up and vetoes.is_opening else fill(reply)
 
 
 def _candidate(match: Match, first: Match, fill: Filler, features: Features) -> Candidate:

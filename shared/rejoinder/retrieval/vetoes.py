@@ -27,7 +27,7 @@ class Vetoes:
     def __init__(self, index: Index, message: Message) -> None:
         self._index, self._message = index, message
         self._details: dict[Text, Details] = {}
-        self.is_opening = not message.replies_to
+        self._is_opening = not message.replies_to
 
     def bars_logged(self, reply: Reply) -> bool:
         message, rules = self._message, reply.rules
@@ -100,14 +100,14 @@ class Vetoes:
         return self._details[said]
 
     def _repeats(self, reply: Reply) -> bool:
-        if self.is_opening or letters_of(reply.text) != self._said_letters:
+        if self._is_opening or letters_of(reply.text) != self._said_letters:
             return False
         return words_of(reply.text) == words_of(self._message.replies_to)
 
     def _does_what_is_refused(self, reply: str) -> bool:
         if not any(stem in normalise(reply) for stem in self._refused_stems):
             return False
-        return (self.is_opening or claims_success(reply)) and not does("negated", reply)
+        return (self._is_opening or claims_success(reply)) and not does("negated", reply)
 
     @cached_property
     def _said_letters(self) -> object:
@@ -127,7 +127,7 @@ class Vetoes:
     @cached_property
     def _failed_advice(self) -> set[str]:
         """The words of the assistant's last turn, if the message says that it was no use."""
-        acts = frozenset() if self.is_opening else self._message.whole.acts
+        acts = frozenset() if self._is_opening else self._message.whole.acts
         if "failed" in acts or ("negated" in acts and "asks" not in acts):
             return set(words(normalise(self._message.replies_to[:_LONGEST_REPLY])))
         return set()

@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rejoinder.release.conditions import NONE, AnswerConditions, Conditions
-from rejoinder.text.cleaning import is_courtesy
 from rejoinder.text.details import Details, details_of, stance_of, terms_of
 from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.signatures import is_courtesy
 from rejoinder_build.corpus import Answer
 from rejoinder_build.languages import languages_of_answer
 from rejoinder_build.replies.selection import entry_of

@@ -30,7 +30,7 @@ from rejoinder_build.indexing.calibration import (
 )
 from rejoinder_build.indexing.message_model import Silenced
 from rejoinder_build.indexing.silence import harmless, silence_rows
-from rejoinder_build.languages import languages_of_answer
+from rejoinder_build.languages import languages_of_answer, without_accents
 from rejoinder_build.replies.selection import entry_of
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.neighbours import nearest
@@ -60,7 +60,8 @@ class Questions:
             )
             spare = max(1, len(examples) // 16) if may_hold_out and len(examples) >= 4 else 0
             rows += [(text, label, place < spare) for place, text in enumerate(examples)]
-            rows.append((answer.text, label, False))
+            plain = sorted({*map(without_accents, examples[spare:])} - {*examples})
+            rows += [(text, label, False) for text in (*plain, answer.text)]
         return cls(
             [row[0] for row in rows],
             torch.tensor([row[1] for row in rows], dtype=torch.long),

@@ -7,8 +7,8 @@ from itertools import chain, pairwise
 from math import comb
 from typing import NamedTuple
 
-from rejoinder.text.cleaning import is_courtesy
 from rejoinder.text.placeholders import PLACEHOLDER
+from rejoinder.text.signatures import is_courtesy
 from rejoinder_build.corpus import Answer, Conversation, FileSummary
 from rejoinder_build.readers.screening.statements import (
     Fact,

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from rejoinder.text.cleaning import after_salutation, is_courtesy
 from rejoinder.text.normalising import UNSPACED, normalise, word_set
+from rejoinder.text.signatures import after_salutation, is_courtesy
 from rejoinder_build.corpus import Conversation
 
 Fact = tuple[str, tuple[str, ...]]  # a frame, and the values in it

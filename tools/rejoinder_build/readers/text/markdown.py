@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 from rejoinder.errors import InputError
-from rejoinder.text.cleaning import after_salutation
+from rejoinder.text.signatures import after_salutation
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.prose import is_question, mostly
