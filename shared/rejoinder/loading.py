@@ -16,6 +16,7 @@ from rejoinder.papers.reranker import HybridReranker
 from rejoinder.papers.router import RouterNetwork, WideningRouter
 from rejoinder.release.blobs import Blob, Network, NetworkKind
 from rejoinder.release.cluster import Cluster
+from rejoinder.release.corrections import read_corrections
 from rejoinder.release.format_2 import read_schema
 from rejoinder.release.manifest import ConversationIndex, Manifest
 from rejoinder.release.message_model import MessageModel
@@ -99,9 +100,9 @@ def load_index(manifest: Manifest, read: ReadBlob, exhaustive: bool = False) -> 
     messages, scorer = MessageModel.from_blob(read_next(manifest.messages)), scorer_of(manifest)
     overlay = Overlay.from_shards(map(read, manifest.overlay))
     return_freed_memory()
-    return Index(
-        manifest, scorer, messages, answers, overlay, lambda: models.question, conversations
-    )
+    corrections = read_corrections(read(manifest.corrections)) if manifest.corrections else ()
+    parts = manifest, scorer, messages, answers, overlay
+    return Index(*parts, lambda: models.question, conversations, corrections)
 
 
 def _conversations(

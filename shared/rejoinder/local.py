@@ -7,8 +7,7 @@ from rejoinder.loading import load_index
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.retrieval.call import Outcome, Request
-from rejoinder.retrieval.pipeline import advance, respond
-from rejoinder.retrieval.plugins import Route
+from rejoinder.retrieval.pipeline import answer
 
 
 class LocalRelease:
@@ -19,16 +18,17 @@ class LocalRelease:
         self.cluster = cache(lambda number: Cluster.from_blob(folder.read(blobs[number])))
 
     def respond(self, request: Request) -> Outcome:
-        return self.trace(request)[0]
+        return answer(self.index, request, self.cluster)
 
     def trace(self, request: Request) -> tuple[Outcome, list[int]]:
         """A call's outcome, and the clusters that it needed."""
-        call, needed = respond(self.index, request), list[int]()
-        step = advance(call)
-        while isinstance(step, Route):
-            needed += step.clusters
-            step = advance(call, [*map(self.cluster, step.clusters)])
-        return step, needed
+        needed: list[int] = []
+
+        def noted(number: int) -> Cluster:
+            needed.append(number)
+            return self.cluster(number)
+
+        return answer(self.index, request, noted), needed
 
     @cached_property
     def whole_store(self) -> Cluster:

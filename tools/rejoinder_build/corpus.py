@@ -1,13 +1,16 @@
 """What the owner supplied, whichever files it came from."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rejoinder.text import messages
 from rejoinder.text.messages import Role
+
+if TYPE_CHECKING:  # reading files needs none of a release's libraries
+    from rejoinder.release.rules import Rules
 
 _RECENT_TURNS = 30
 
@@ -96,6 +99,17 @@ class Answer:
 
 
 @dataclass(slots=True)
+class Corrected:
+    """A reply that was approved for one point of a conversation, and is no answer elsewhere."""
+
+    answer: Answer  # whose examples, if any, only help to find the conversation
+    turns: Sequence[messages.Turn] = ()
+    logged_at: Source | None = None  # where the turns are, if they are not given
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    rules: "Rules | None" = None  # of one that a server has made a template of already
+
+
+@dataclass(slots=True)
 class FileSummary:
     """How one file was read, for its owner to check."""
 
@@ -121,6 +135,7 @@ class Corpus:
     answers: list[Answer] = field(default_factory=list)
     # Questions whose answer cell is empty: in a validation file, those that should be refused.
     unanswered: list[tuple[str, Source]] = field(default_factory=list)
+    corrected: list[Corrected] = field(default_factory=list)
     files: list[FileSummary] = field(default_factory=list)
 
     def texts(self) -> Iterator[str]:

@@ -13,8 +13,9 @@ import torch
 from rejoinder.errors import InputError
 from rejoinder.loading import Models
 from rejoinder.models.graphs import weights_of
-from rejoinder.release.blobs import NetworkKind
+from rejoinder.release.blobs import NetworkKind, sha256_of
 from rejoinder.release.catalogue import write_shards
+from rejoinder.release.corrections import write_calls, write_corrections
 from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.manifest import FORMAT_VERSION, Manifest
 from rejoinder.release.older_manifests import encoder_kind, scorer_of
@@ -23,6 +24,7 @@ from rejoinder.release.scorer import Features, Scorer
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer, Conversation, Corpus
 from rejoinder_build.indexing.calibration import THRESHOLD, Choice, hold_out
+from rejoinder_build.indexing.corrections import build_corrections
 from rejoinder_build.indexing.faq_index import build_faq_index
 from rejoinder_build.indexing.message_model import build_message_model
 from rejoinder_build.indexing.reply_store import ReplyStore
@@ -31,6 +33,7 @@ from rejoinder_build.replies.dialogues import as_read, without_look_ups
 from rejoinder_build.replies.groups import Embed
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.review import marked_rows, review_rows, write_review
+from rejoinder_build.replies.sample import sample_of
 from rejoinder_build.replies.selection import Replies, Row, select_replies
 from rejoinder_build.strategy import BuildStrategy, Dataset
 from rejoinder_build.training.base_model import BaseModel, choose_base_model
@@ -97,6 +100,7 @@ def build(config: BuildConfig, out: Path) -> Built:
         folder.seal(manifest)
         scorer = _fitted(folder, config, prepared, manifest, questions)
         folder.seal(manifest := manifest.model_copy(update={"scorer": scorer}))
+        folder.seal(manifest := _completed(folder, config, prepared, manifest))
     return Built(manifest, replies)
 
 
@@ -144,7 +148,7 @@ def prepare(config: BuildConfig, embed: Embed | None = None) -> Prepared:
 def _assemble(
     folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, strategy: BuildStrategy
 ) -> tuple[Manifest, list[Choice]]:
-    """With a typical scorer. Also returns what the held-out questions had to choose from."""
+    """Enough to answer with. Also returns what the held-out questions had to choose from."""
     logs, replies, dataset, _ = prepared
     encoders = _reuse(ReleaseFolder(config.model)) if config.model else _train(strategy)
 
@@ -197,19 +201,35 @@ def _assemble(
         ]
         for best in held_out
     ]
-    offered = [*replies.approved, *replies.logged()]
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         base_model=encoders.base_model,
-        replies=len(offered),
+        replies=0,
         threshold=THRESHOLD,
         scorer=scorer,
         messages=folder.put("blobs", messages.to_blob()),
         answers=faq_index,
         conversations=conversations,
-        catalogue=[folder.put("private", shard).sha256 for shard in write_shards(offered)],
+        catalogue=[sha256_of(b"")],
     )
     return manifest, questions
+
+
+def _completed(
+    folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, manifest: Manifest
+) -> Manifest:
+    """With the parts that are made by putting calls to it, and those that only a server reads."""
+    offered = [*prepared.replies.approved, *prepared.replies.logged()]
+    sample = sample_of(prepared.logs.conversations, prepared.logs.variables)
+    parts: dict[str, object] = {}
+    if sample:
+        parts["sample"] = folder.put("private", write_calls(sample)).sha256
+    if config.corpus.corrected:
+        made, added = build_corrections(folder.path, config.corpus.corrected, sample, offered)
+        parts["corrections"] = folder.put("blobs", write_corrections(made))
+        offered += added
+    parts["catalogue"] = [folder.put("private", shard).sha256 for shard in write_shards(offered)]
+    return manifest.model_copy(update={**parts, "replies": len(offered)})
 
 
 def _asked_for(answers: Sequence[Answer], replies: Replies) -> list[Answer]:

@@ -76,6 +76,8 @@ class Manifest(Frozen):
     conversations: ConversationIndex | None
     # Shards of the admin-only catalogue. They are private documents, never served as blobs.
     catalogue: list[Sha256] = Field(min_length=1)
+    sample: Sha256 | None = added(None)  # private too: calls on which to try a change
+    corrections: Blob | None = added(None)
     # The server sets these two.
     overlay: list[Blob] = Field(default=[])
     published_at: float | None = None
@@ -113,6 +115,7 @@ class Manifest(Frozen):
 
     def blobs(self) -> list[Blob]:
         blobs, networks = [self.messages, self.answers.rows, *self.overlay], [self.answers.encoder]
+        blobs += filter(None, [self.corrections])
         if side := self.conversations:
             blobs += filter(None, [side.core, side.identifier, side.tool_schema, *side.clusters])
             networks += [side.encoder, *(p.network for p in (side.routing, side.reranking) if p)]
@@ -122,4 +125,6 @@ class Manifest(Frozen):
     def contents(self) -> list[Key]:
         """Everything that a store must hold for this release."""
         public = [Key("blobs", blob.sha256) for blob in self.blobs()]
-        return public + [Key("private", shard) for shard in self.catalogue]
+        return public + [
+            Key("private", shard) for shard in filter(None, [*self.catalogue, self.sample])
+        ]

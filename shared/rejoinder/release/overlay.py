@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
 from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.corrections import Correction, read_corrections, write_corrections
 from rejoinder.release.packing import as_lines, pack, unpack
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ class Overlay:
     restored_at: Mapping[str, int] = field(default_factory=dict)
     # The replies for which this layer replaces all that earlier layers say.
     covers: frozenset[str] = frozenset()
+    corrections: Sequence[Correction] = ()
 
     def apply(self, reply: Reply) -> Reply | None:
         if reply.id in self.removed:
@@ -85,6 +87,7 @@ class Overlay:
             _merged(layer.removed_at for layer in visible),
             _merged(layer.restored_at for layer in visible),
             frozenset(covered),
+            [each for layer in visible for each in layer.corrections],
         )
 
     def _without(self, ids: Set[str]) -> Self:
@@ -110,6 +113,7 @@ class Overlay:
             rest(self.removed_at),
             rest(self.restored_at),
             self.covers - ids,
+            [each for each in self.corrections if each.id not in ids],
         )
 
     @cached_property
@@ -123,12 +127,15 @@ class Overlay:
             *map(sorted, (self.removed, self.restored_at, self.trigrams)),
         ]
         layer = [self.metadata, self.removed_at, self.restored_at, sorted(self.covers)]
-        return pack(
-            answers=np.frombuffer(self.answers.to_blob(), np.uint8),
-            replies=np.frombuffer(self.replies.to_blob(), np.uint8),
-            changes=np.frombuffer(to_json(changes), np.uint8),
-            layer=np.frombuffer(to_json(layer), np.uint8),
-        )
+        parts = {
+            "answers": self.answers.to_blob(),
+            "replies": self.replies.to_blob(),
+            "changes": to_json(changes),
+            "layer": to_json(layer),
+        }
+        if self.corrections:
+            parts["corrections"] = write_corrections(self.corrections)
+        return pack(**{name: np.frombuffer(part, np.uint8) for name, part in parts.items()})
 
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
@@ -146,6 +153,7 @@ class Overlay:
             removed_at,
             restored_at,
             frozenset(covers),
+            read_corrections(parts["corrections"]) if "corrections" in parts else (),
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from rejoinder.api import Reason, RespondRequest
 from rejoinder.release.cluster import Reply
+from rejoinder.release.corrections import Call
 from rejoinder.release.scorer import Features
 from rejoinder.retrieval.ground import Grounded, RuledOut
 from rejoinder.retrieval.plugins import Context
@@ -28,6 +29,10 @@ class Request(NamedTuple):
         options = body.variables, body.draft, body.filter, frozenset(body.exclude)
         return cls(body.turns(), body.top_k, body.min_confidence, *options)
 
+    @classmethod
+    def at(cls, call: Call) -> Self:
+        return cls(call.turns, variables=call.variables)
+
 
 class Candidate(NamedTuple):
     reply: Reply  # filled in
@@ -45,6 +50,7 @@ class Suggestion(NamedTuple):
     grounded: Grounded = Grounded("")
     # Matched by the user's message against its example questions, or by the whole conversation.
     by_question: bool = False
+    is_corrected: bool = False
 
 
 class Outcome(NamedTuple):

@@ -1,12 +1,13 @@
 """A release as it is held in memory: all that the stages of a call look things up in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder
 from rejoinder.release.cluster import Cluster
+from rejoinder.release.corrections import Correction
 from rejoinder.release.manifest import ConversationIndex, Manifest
 from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
@@ -44,9 +45,10 @@ class Index:
     # Loads it on the first use: most conversation stores never need it, and it takes memory.
     question_encoder: Callable[[], QuestionEncoder]
     conversations: Conversations | None
+    built_corrections: Sequence[Correction] = ()
 
     def __post_init__(self) -> None:
-        if self.has_faq:  # now, so that no call waits for a download
+        if self.has_faq or self.corrections:  # now, so that no call waits for a download
             self.question_encoder()
 
     def edited(self, manifest: Manifest, overlay: Overlay) -> Self:
@@ -55,6 +57,18 @@ class Index:
 
     def without(self, removed: frozenset[str]) -> Self:
         return replace(self, overlay=replace(self.overlay, removed=self.overlay.removed | removed))
+
+    @cached_property
+    def as_built(self) -> Self:
+        """Without edits or corrections."""
+        return replace(self, overlay=Overlay.layered([]), built_corrections=())
+
+    @cached_property
+    def corrections(self) -> list[Correction]:
+        """The latest first."""
+        every = reversed([*self.built_corrections, *self.overlay.corrections])
+        offered = (each for each in every if each.id not in self.overlay.removed)
+        return sorted(offered, key=lambda each: -each.made_at)
 
     @cached_property
     def release(self) -> str:

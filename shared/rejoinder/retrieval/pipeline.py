@@ -1,13 +1,17 @@
 """A call, from a conversation to its replies. Every edge, `eval` and the benchmarks run this."""
 
+from collections.abc import Callable
+from functools import partial
+
 from rejoinder.release.cluster import Cluster
 from rejoinder.retrieval.call import Outcome, Request
+from rejoinder.retrieval.corrections import corrected
 from rejoinder.retrieval.decide import RIVALS, decide
 from rejoinder.retrieval.encode import Questions, encode
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.plugins import Fetching, Route
-from rejoinder.retrieval.read import read
+from rejoinder.retrieval.read import Message, read
 from rejoinder.retrieval.search import is_settled, reranked, search_answers, search_logs
 from rejoinder.retrieval.silence import is_silenced
 from rejoinder.retrieval.vetoes import Vetoes
@@ -15,11 +19,20 @@ from rejoinder.retrieval.vetoes import Vetoes
 
 def respond(index: Index, request: Request) -> Fetching[Outcome]:
     message = read(index, request.turns)
-    if message.problem and request.min_confidence != 0:
-        return Outcome(reason=message.problem)
+    outcome = yield from _suggest(index, request, message)
+    if not index.corrections or outcome.reason in ("silenced", "automatic"):
+        return outcome
+    plain = Request(request.turns, variables=request.variables)
+    as_built = partial(_suggest, index.as_built, plain, message)
+    return (yield from corrected(index, request, message, outcome, as_built))
+
+
+def _suggest(index: Index, request: Request, message: Message) -> Fetching[Outcome]:
     questions = Questions(index)
     if is_silenced(index, request.turns, questions):
         return Outcome(reason="silenced", scored=questions.scored)
+    if message.problem and request.min_confidence != 0:
+        return Outcome(reason=message.problem)
 
     fill, vetoes = Filler(index, request, message), Vetoes(index, message)
     store, context, scored = index.conversations, None, 0
@@ -46,3 +59,12 @@ def advance(call: Fetching[Outcome], clusters: list[Cluster] | None = None) -> R
     except StopIteration as end:
         outcome: Outcome = end.value
         return outcome
+
+
+def answer(index: Index, request: Request, cluster: Callable[[int], Cluster]) -> Outcome:
+    """A whole call, where `cluster` gives any cluster at once."""
+    call = respond(index, request)
+    step = advance(call)
+    while isinstance(step, Route):
+        step = advance(call, [*map(cluster, step.clusters)])
+    return step

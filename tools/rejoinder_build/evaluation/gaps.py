@@ -18,6 +18,7 @@ from rejoinder.text.spans import words_of
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.evaluation.accuracy import Case, cases_of, request_before
 from rejoinder_build.progress import track
+from rejoinder_build.readers.contexts import AFTER_A_LOOK_UP, IN_MID_CONVERSATION, write_context
 from rejoinder_build.replies.privacy import contact_detail
 from rejoinder_build.replies.review import SheetRow, group_by_meaning, write_review
 from rejoinder_build.spreadsheet import as_cells
@@ -26,6 +27,7 @@ from rejoinder_build.spreadsheet import as_cells
 _ALIKE = 0.6
 _OUTCOMES = "suggested", "silenced", "illegible", "automatic", "gaps"
 _COLUMNS = "approve", "question", "answer", "group", "times asked", "warning", "file", "line"
+_CONTEXT = "context"
 _QUESTIONS_A_GROUP = 5
 
 
@@ -87,7 +89,7 @@ def write_gaps(groups: Sequence[Gap], path: Path) -> None:
         for number, gap in enumerate(groups, 1)
         for wording in gap.wordings[:_QUESTIONS_A_GROUP]
     ]
-    write_review(rows, path, list(dict.fromkeys(chain(_COLUMNS, *rows))))
+    write_review(rows, path, list(dict.fromkeys(chain(_COLUMNS, [_CONTEXT], *rows))))
 
 
 def _row(group: int, wording: Wording, gap: Gap) -> SheetRow:
@@ -99,11 +101,12 @@ def _row(group: int, wording: Wording, gap: Gap) -> SheetRow:
     # With its metadata, one brand's answer can stay that brand's.
     row = {key: value for key, value in case.request.filter.items() if isinstance(value, str)}
     row |= zip(_COLUMNS, map(str, cells), strict=True)
+    if any(turn.role != "user" for turn in case.request.turns):
+        row[_CONTEXT] = write_context(case.request.turns, case.request.variables)
     return dict(zip(row, as_cells(*row.values()), strict=True))
 
 
 def _warnings(request: Request, question: str, answer: str) -> Iterator[str]:
-    """Once approved, the answer goes to anyone who asks this, whatever came before."""
     yield from dict.fromkeys(filter(None, map(contact_detail, (question, answer))))
     said = " ".join(words_of(f"{question} {answer}"))
     for name, value in request.variables.items():
@@ -111,9 +114,9 @@ def _warnings(request: Request, question: str, answer: str) -> Iterator[str]:
             yield f"this customer's {name}"
     roles = {turn.role for turn in request.turns}
     if "tool" in roles:
-        yield "after a look-up"
+        yield AFTER_A_LOOK_UP
     elif "assistant" in roles:
-        yield "in mid-conversation"
+        yield IN_MID_CONVERSATION
 
 
 def _calls(corpus: Corpus) -> Iterator[Case]:

@@ -8,9 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from rejoinder.errors import InputError, needing
-from rejoinder_build.corpus import Answer, Conversation, Corpus, FileSummary, Source
+from rejoinder_build.corpus import Answer, Conversation, Corpus, Corrected, FileSummary, Source
 from rejoinder_build.readers.answers import merge_answers
 from rejoinder_build.readers.columns import Columns, Names
+from rejoinder_build.readers.contexts import with_contexts
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.macros import LogicError, as_sendable
 from rejoinder_build.readers.screening import screen
@@ -35,7 +36,7 @@ from rejoinder_build.readers.text.tab_pairs import has_tabs, is_tab_pairs, read_
 from rejoinder_build.readers.text.whatsapp import is_whatsapp, read_whatsapp
 from rejoinder_build.readers.tidying import tidy_conversation
 
-_Item = Conversation | Answer
+_Item = Conversation | Answer | Corrected
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _YAML = (".yml", ".yaml")
@@ -80,11 +81,14 @@ def read_corpus(
         for item in items:
             if isinstance(item, Conversation):
                 corpus.conversations.append(item)
+            elif isinstance(item, Corrected):
+                corpus.corrected.append(item)
             elif item.text:
                 corpus.answers.append(item)
             else:
                 corpus.unanswered += [(question, item.source) for question in item.examples]
     screen(corpus)
+    corpus.corrected = [*with_contexts(corpus.corrected, corpus.conversations)]
     for summary, items in files:
         summarise(summary, items)
     rasa.link()
@@ -112,6 +116,9 @@ def _read_file(file: InputFile, names: Names, rasa: RasaProject) -> tuple[FileSu
         if isinstance(item, Conversation):
             tidy_conversation(item, summary)
             items += [item] if item.turns else []
+            continue
+        if isinstance(item, Corrected):
+            items.append(item)
             continue
         try:
             # A review sheet's replies are in this program's own words already.

@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from rejoinder_build.corpus import Answer, Conversation, FileSummary
+from rejoinder_build.corpus import Answer, Conversation, Corrected, FileSummary
 
 _SAMPLES = 3
 
 
-def summarise(summary: FileSummary, items: Sequence[Conversation | Answer]) -> None:
+def summarise(summary: FileSummary, every: Sequence[Conversation | Answer | Corrected]) -> None:
+    items = [item for item in every if not isinstance(item, Corrected)]
+    corrected = [item for item in every if isinstance(item, Corrected)]
+    for row in (row.answer for row in corrected if not row.turns):
+        summary.drop("rows whose conversation is in none of the files", row.source, row.text)
     conversations = [item for item in items if isinstance(item, Conversation)]
     answers = [item for item in items if isinstance(item, Answer)]
     counts = {
         "approved answers": len({answer.text for answer in answers if answer.text}),
         "questions": sum(len(answer.examples) for answer in answers if answer.text),
         "questions with no answer": sum(not answer.text for answer in answers),
+        "replies for one point of a conversation": sum(bool(row.turns) for row in corrected),
         "conversations": len(conversations),
         "customers": len({each.customer for each in conversations if each.customer}),
         "replies": sum(len(each.reply_positions()) for each in conversations),

@@ -15,7 +15,11 @@ from rejoinder_build.spreadsheet import as_cells
 
 SheetRow = dict[str, str]
 
-_COLUMNS = "approve", "reply", "turns", "customers", "reason", "other wordings", "file", "line"
+_SHOWN_CHARACTERS = 300
+_COLUMNS = (
+    *("approve", "reply", "turns", "customers", "reason", "other wordings", "file", "line"),
+    "sent after",
+)
 
 
 def group_by_meaning(vectors: Floats, alike: float) -> list[list[int]]:
@@ -46,6 +50,7 @@ def review_rows(held_back: Sequence[HeldBack], marked: Sequence[SheetRow]) -> li
             reason,
             "\n".join(map(_on_one_line, wordings)),
             *uses[0].turn.source,
+            _on_one_line(uses[0].last_message)[:_SHOWN_CHARACTERS],
         )
         rows.append(dict(zip(_COLUMNS, cells, strict=True)))
     return [*(row for row in rows if row["reply"] not in decided), *marked]

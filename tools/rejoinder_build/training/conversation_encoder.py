@@ -36,7 +36,7 @@ _BROAD_REGIME = _Regime(1.1e-2, epochs=22, dropout=0.15, word_dropout=0.1, weigh
 _NARROW_REGIME = _Regime(5e-3, epochs=25, dropout=0.1, word_dropout=0.05, weight_decay=0.05)
 # For large logs in which most replies are templates.
 _SCRIPTED_REGIME = _Regime(
-    8e-3, 5, dropout=0.1, word_dropout=0.05, weight_decay=0.1, strayed=0.1, openings=4
+    8e-3, 7, dropout=0.1, word_dropout=0.05, weight_decay=0.1, strayed=0.1, openings=4
 )
 _DISTILLATION = 4.0
 _BATCH_TURNS = 400

@@ -1,12 +1,13 @@
 """Approved answers in a table: an FAQ, a desk's macros, or a review sheet."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
-from rejoinder_build.corpus import Answer
+from rejoinder_build.corpus import Answer, Corrected, Source
 from rejoinder_build.readers.columns import Mark, name_key
+from rejoinder_build.readers.contexts import AFTER_A_LOOK_UP, IN_MID_CONVERSATION, read_context
 from rejoinder_build.readers.notes import NOTES, is_set, truth
 from rejoinder_build.readers.prose import is_question, mostly
 from rejoinder_build.readers.tabular.advice import is_macro_list, no_answer_column
@@ -53,7 +54,7 @@ _CODE = re.compile(r"[\W\dTZ]*|true|false|yes|no|(?a:\S*[_/@\d]\S*)", re.IGNOREC
 _ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n")
 
 
-def read_answer_table(table: Table) -> Iterator[Answer]:
+def read_answer_table(table: Table) -> Iterator[Answer | Corrected]:
     """One `Answer` a row. That of an unanswered question has no text."""
     (answer, question), id_ = _answer_and_question(table), table.take("id")
     approve, metadata = table.take("approve"), table.take_metadata()
@@ -71,17 +72,30 @@ def read_answer_table(table: Table) -> Iterator[Answer]:
         table.summary.kind = "QnA Maker knowledge base"
         rows = _qna_maker_rows(table, rows, question)
     keys = [name_key(name) for name in table.header.cells] if approve is not None else []
-    wordings = keys.index(_LOGGED_WORDINGS) if _LOGGED_WORDINGS in keys else None
     for row in rows:
+        cells = dict(zip(keys, row.cells, strict=False))
         if row.cell(answer) or row.cell(question):
-            yield Answer(
+            approved = Answer(
                 text=row.cell(answer),
                 source=row.source,
                 id=row.cell(id_) or None,
                 examples=[row.cell(question)] if row.cell(question) else [],
                 metadata={**row.filled(metadata)},
-                logged_as=row.cell(wordings).splitlines(),
+                logged_as=cells.get(_LOGGED_WORDINGS, "").splitlines(),
             )
+            yield approved if approved.logged_as else _in_context(approved, cells)
+
+
+def _in_context(answer: Answer, cells: Mapping[str, str]) -> Answer | Corrected:
+    if context := cells.get("context"):
+        turns, variables = read_context(context, answer.source)
+        return Corrected(answer, turns, variables=variables)
+    if not any(mark in cells.get("warning", "") for mark in (AFTER_A_LOOK_UP, IN_MID_CONVERSATION)):
+        return answer
+    line = cells.get("line", "").removesuffix(".0")
+    return Corrected(
+        answer, logged_at=Source(cells.get("file", ""), int(line) if line.isdecimal() else 0)
+    )
 
 
 def _answer_and_question(table: Table) -> tuple[int, int | None]:

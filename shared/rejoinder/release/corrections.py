@@ -1,0 +1,85 @@
+"""A correction: the owner's reply for one call, and for the calls that are like it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import zstandard
+from pydantic import JsonValue, TypeAdapter
+
+from rejoinder.release.cluster import Reply
+from rejoinder.release.rules import Rules
+from rejoinder.text.acts import Objection
+from rejoinder.text.messages import Role, Turn
+from rejoinder.vectors import Floats
+
+
+@dataclass(frozen=True)
+class Call:
+    """A conversation up to a point at which a reply is wanted. It never reaches a device."""
+
+    turns: tuple[Turn, ...]
+    variables: Mapping[str, JsonValue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A text lies in it if its question vector scores at least 1."""
+
+    weights: tuple[float, ...]
+
+    def has(self, vector: Floats) -> bool:
+        return float(self._array @ vector) >= 1
+
+    @cached_property
+    def _array(self) -> Floats:
+        return np.array(self.weights, np.float32)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which calls are like the corrected one. It has none of that conversation's words."""
+
+    role: Role  # of the last turn
+    # The id of what the build suggests first there, or "" for nothing.
+    replaces: str
+    objection: Objection | None = None
+    after: Direction | None = None  # the assistant's last turn
+    # The customer's message. Without this, it is every call where the build suggests `replaces`.
+    words: Direction | None = None
+
+
+@dataclass(frozen=True)
+class Correction:
+    """As a device has it."""
+
+    id: str
+    text: str
+    metadata: Mapping[str, JsonValue]
+    rules: Rules
+    scope: Scope
+    made_at: int = 0  # in milliseconds. Of two that apply, the later wins
+
+    @cached_property
+    def reply(self) -> Reply:
+        return Reply(self.id, self.text, self.metadata, self.rules)
+
+
+_CALLS, _CORRECTIONS = TypeAdapter(list[Call]), TypeAdapter(list[Correction])
+
+
+def write_calls(calls: Sequence[Call]) -> bytes:
+    return zstandard.compress(_CALLS.dump_json([*calls], exclude_defaults=True))
+
+
+def read_calls(blob: bytes) -> list[Call]:
+    return _CALLS.validate_json(zstandard.decompress(blob))
+
+
+def write_corrections(corrections: Sequence[Correction]) -> bytes:
+    return zstandard.compress(_CORRECTIONS.dump_json([*corrections], exclude_defaults=True))
+
+
+def read_corrections(blob: bytes) -> list[Correction]:
+    return _CORRECTIONS.validate_json(zstandard.decompress(blob))

@@ -1,0 +1,90 @@
+"""Puts the owner's reply first, where a call is like one that they corrected."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+from rejoinder.release.corrections import Scope
+from rejoinder.retrieval.call import Outcome, Request, Suggestion
+from rejoinder.retrieval.fill import Filler
+from rejoinder.retrieval.index import Index
+from rejoinder.retrieval.plugins import Fetching
+from rejoinder.retrieval.read import Message, message_start
+from rejoinder.text.acts import objection_in
+from rejoinder.text.cleaning import clean
+from rejoinder.text.spans import tokens_of
+from rejoinder.text.typed_values import values_in
+from rejoinder.vectors import Floats
+
+_CONFIDENCE = 0.9  # at least: the owner chose it
+_READ_CHARACTERS = 600
+_LONG_NUMBER = re.compile(r"\d{4,}")
+
+
+class Point:
+    """Where a conversation stands, whatever its order numbers and names may be."""
+
+    def __init__(self, index: Index, message: Message) -> None:
+        self._index, self.message = index, message
+        self.role = message.turns[-1].role
+        self.objection = objection_in(message.whole.acts) if self.role == "user" else None
+
+    def is_in(self, scope: Scope) -> bool:
+        """As far as it can be told without asking the build."""
+        if (self.role, self.objection) != (scope.role, scope.objection):
+            return False
+        if scope.after:
+            is_placed = bool(self.message.replies_to) and scope.after.has(self.after)
+        else:  # a question with a subject of its own is the same wherever it comes
+            is_own = self.message.whole.acts & {"asks", "follows_up"} == {"asks"}
+            is_placed = self.role == "tool" or is_own or not self.message.replies_to
+        return is_placed and (scope.words is None or scope.words.has(self.words))
+
+    @cached_property
+    def after(self) -> Floats:
+        return self._without_values(self.message.replies_to)
+
+    @cached_property
+    def words(self) -> Floats:
+        return self._index.question_encoder()(_LONG_NUMBER.sub("0", self.message.whole.text))
+
+    @cached_property
+    def outline(self) -> Floats:
+        turns = self.message.turns
+        said = turns[message_start(turns) :]
+        return self._without_values(" ".join(clean(turn.text) for turn in said))
+
+    def _without_values(self, text: str) -> Floats:
+        schema, text = self._index.schema, text[-_READ_CHARACTERS:]
+        tokens = tokens_of(text)
+        for first, stop, _ in values_in(text, tokens, schema.ordinary_words, schema.known)[::-1]:
+            text = f"{text[: tokens[first].start]}0{text[tokens[stop - 1].end :]}"
+        return self._index.question_encoder()(text)
+
+
+def first_id(outcome: Outcome) -> str:
+    return next((each.reply.id for each in outcome.suggestions), "")
+
+
+def corrected(
+    index: Index,
+    request: Request,
+    message: Message,
+    outcome: Outcome,
+    as_built: Callable[[], Fetching[Outcome]],
+) -> Fetching[Outcome]:
+    """`as_built` answers without the live edits and the draft, which do not move a point."""
+    point, fill, built_first = Point(index, message), Filler(index, request, message), None
+    for each in index.corrections:
+        if not (point.is_in(each.scope) and (reply := fill(each.reply))):
+            continue
+        if each.scope.words is None:
+            built_first = first_id((yield from as_built())) if built_first is None else built_first
+            if built_first != each.scope.replaces:
+                continue
+        rest = [s for s in outcome.suggestions if s.reply.id not in (each.id, each.scope.replaces)]
+        confidence = max([_CONFIDENCE, *(other.confidence for other in rest)])
+        own = Suggestion(reply, 1, confidence, fill.grounded[reply.text], is_corrected=True)
+        if confidence >= (request.min_confidence or 0):
+            return outcome._replace(suggestions=[own, *rest][: request.top_k], reason=None)
+    return outcome
