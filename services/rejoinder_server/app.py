@@ -21,7 +21,7 @@ from rejoinder_server.metrics import Metrics, Timing
 from rejoinder_server.pointer import Damaged
 from rejoinder_server.releases import Releases
 from rejoinder_server.routes.blobs import blob_routes
-from rejoinder_server.routes.console import console_routes
+from rejoinder_server.routes.changes import change_routes
 from rejoinder_server.routes.polling import polling_routes
 from rejoinder_server.routes.releases import release_routes
 from rejoinder_server.routes.replies import reply_routes
@@ -93,7 +93,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(usage_routes(releases, store))
     app.include_router(release_routes(releases))
     app.include_router(reply_routes(releases, store))
-    app.include_router(console_routes(releases))
+    app.include_router(change_routes(releases))
     add_page(app, "rejoinder_server", "console")
 
     @app.get("/readyz", tags=["operations"])

@@ -47,15 +47,10 @@ class Blobs:
     async def read(self, key: Key) -> bytes:
         return b"".join([part.data async for part in self.parts(key)])
 
-    def reader(self, namespace: Namespace = "blobs") -> Callable[[Blob | str], bytes]:
-        """For code that runs in a thread. It takes a blob, or a hash."""
+    def getter(self) -> Callable[[Key], bytes]:
+        """For code that runs in a thread."""
         loop = asyncio.get_running_loop()
-
-        def read(blob: Blob | str) -> bytes:
-            key = Key(namespace, blob if isinstance(blob, str) else blob.sha256)
-            return asyncio.run_coroutine_threadsafe(self.read(key), loop).result()
-
-        return read
+        return lambda key: asyncio.run_coroutine_threadsafe(self.read(key), loop).result()
 
     async def sound_size(self, key: Key) -> int | None:
         """The size of a value, or None if it is missing or damaged."""

@@ -14,6 +14,7 @@ from pydantic_core import from_json, to_json
 from zstandard import ZstdError
 
 from rejoinder.errors import InputError, ReleaseError, ServiceError
+from rejoinder.release.blobs import Key
 from rejoinder.release.catalogue import Entry, entry_of, read_shard
 from rejoinder.release.manifest import Manifest
 from rejoinder.text.normalising import normalise, reply_id
@@ -140,8 +141,8 @@ class Catalogues:
         return await asyncio.shield(task)
 
     async def _index(self, shards: Iterable[str]) -> Catalogue:
-        read = self._blobs.reader("private")
-        entries = (entry for shard in shards for entry in read_shard(read(shard)))
+        get = self._blobs.getter()
+        entries = (entry for shard in shards for entry in read_shard(get(Key("private", shard))))
         try:
             return await asyncio.to_thread(Catalogue, entries)
         except (ZstdError, ValueError, TypeError, AttributeError) as error:

@@ -19,7 +19,7 @@ from rejoinder_server.edits import Edit
 
 _EDITS = TypeAdapter(list[Edit])
 _FAN_IN = 4
-_VECTOR_BYTES = 256
+_VECTOR_BYTES, _CORRECTION_VECTORS = 256, 8
 
 
 class Layout(NamedTuple):
@@ -35,7 +35,9 @@ class Layout(NamedTuple):
 def weight_of(edit: Edit) -> int:
     """Roughly its bytes."""
     texts = [edit.id, edit.text or "", str(edit.metadata), str(edit.source), *edit.examples]
-    return sum(map(len, texts)) + _VECTOR_BYTES * (1 + len(edit.examples))
+    texts += (turn.text for each in edit.corrections for turn in each.call.turns)
+    vectors = 1 + len(edit.examples) + _CORRECTION_VECTORS * len(edit.corrections)
+    return sum(map(len, texts)) + _VECTOR_BYTES * vectors
 
 
 class Segment:

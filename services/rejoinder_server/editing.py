@@ -6,11 +6,20 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
-from rejoinder.admin_api import MAX_EXAMPLES, NewReply, ReplyChange, StoredReply
+from rejoinder.admin_api import (
+    MAX_CORRECTIONS,
+    MAX_EXAMPLES,
+    Changes,
+    NewReply,
+    ReplyChange,
+    StoredReply,
+)
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry
+from rejoinder.release.rules import Rules
+from rejoinder.text.messages import Call
 from rejoinder.text.normalising import reply_id
-from rejoinder_server.edits import Edit, snapshot
+from rejoinder_server.edits import CorrectedCall, Edit, snapshot
 from rejoinder_server.replies import Replies
 
 
@@ -20,12 +29,15 @@ class Draft(Replies):
     def __init__(self, replies: Replies, now: float | None = None) -> None:
         """Given the same `now`, the same changes make the same edits."""
         super().__init__(replies.catalogue, replies.log)
-        self._now = now or time.time()
+        self.now = now or time.time()
         self.changes: dict[str, Edit] = {}
         self._by_text: dict[str, list[str]] = defaultdict(list)
 
     def edit_of(self, id: str) -> Edit:
         return self.changes.get(id) or super().edit_of(id)
+
+    def apply(self, changes: Changes) -> list[StoredReply]:
+        return [*map(self.add, changes.add), *(self.change(c.id, c) for c in changes.change)]
 
     def add(self, new: NewReply) -> StoredReply:
         """A text that is there already, under whichever id, gains the examples and metadata."""
@@ -38,7 +50,8 @@ class Draft(Replies):
             raise ServiceError(409, f"reply {edit.id} would have over {MAX_EXAMPLES} examples")
         metadata = (reply.metadata if reply else {}) | new.metadata if new.metadata else None
         # Adding a reply restores it, also on an edge that remembers a removal which the store lost.
-        edit = edit.decided(removed=False, now=self._now)
+        edit = edit.decided(removed=False, now=self.now)
+        edit = replace(edit, is_bound=edit.is_bound and bool(new.examples))
         return self._keep(self._changed(edit, None, examples, metadata))
 
     def change(self, id: str, change: ReplyChange) -> StoredReply:
@@ -51,8 +64,33 @@ class Draft(Replies):
         if change.reset:
             edit = edit.blank()
         if change.removed is not None:
-            edit = edit.decided(change.removed, self._now)
+            edit = edit.decided(change.removed, self.now)
         return self._keep(self._changed(edit, change.text, change.examples, change.metadata))
+
+    def with_wording(self, text: str) -> str:
+        """The id of the reply with this text, which is added for a correction if there is none."""
+        reply = self._with_text(NewReply(text=text))
+        if reply and not (reply.orphaned or reply.removed):
+            return reply.id
+        edit = self.edit_of((added := self.add(NewReply(text=text))).id)
+        self.changes[added.id] = replace(edit, is_bound=edit.is_addition() and reply is None)
+        return added.id
+
+    def correct(self, id: str, call: Call, rules: Rules) -> StoredReply:
+        """It takes the place of any earlier correction of the same call."""
+        edits = [*(self.log.edits | self.changes).values()]
+        latest = max((each.made_at for edit in edits for each in edit.corrections), default=0)
+        for edit in edits:
+            rest = tuple(each for each in edit.corrections if each.call.turns != call.turns)
+            if len(rest) < len(edit.corrections):
+                edit = replace(edit, corrections=rest)
+                is_spent = edit.is_bound and edit.id != id and not (rest or edit.examples)
+                self._keep(edit.blank() if is_spent else edit)
+        edit = self._changed(self.edit_of(id), None, None, None)
+        if len(edit.corrections) >= MAX_CORRECTIONS:
+            raise ServiceError(409, f"reply {id} would have over {MAX_CORRECTIONS} corrections")
+        new = CorrectedCall(call, rules, max(int(1000 * self.now), latest + 1))
+        return self._keep(replace(edit, corrections=(*edit.corrections, new), retired=None))
 
     def _changed(
         self,

@@ -7,6 +7,15 @@ from pydantic import JsonValue
 
 from rejoinder.admin_api import StoredReply
 from rejoinder.release.catalogue import Entry
+from rejoinder.release.rules import Rules
+from rejoinder.text.messages import Call
+
+
+@dataclass(frozen=True, slots=True)
+class CorrectedCall:
+    call: Call
+    rules: Rules
+    made_at: int  # in milliseconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +32,15 @@ class Edit:
     # The built reply as the owner saw it when editing. None for a reply that was added live.
     source: Entry | None = None
     retired: "Retired | None" = None
+    corrections: tuple[CorrectedCall, ...] = ()
+    is_bound: bool = False  # it was written as a correction, so its wording alone answers nothing
 
     def has_content(self) -> bool:
-        return self.text is not None or self.metadata is not None or bool(self.examples)
+        return (
+            self.text is not None
+            or self.metadata is not None
+            or bool(self.examples or self.corrections)
+        )
 
     def is_addition(self) -> bool:
         return self.source is None and self.text is not None
@@ -36,7 +51,8 @@ class Edit:
         An example alone does not keep alive an answer that its source has corrected or dropped.
         """
         outlives_source = self.text is not None or bool(self.source and self.source.logged)
-        return self.is_addition() or (bool(self.examples) and (bool(entry) or outlives_source))
+        is_free = self.is_addition() and not self.is_bound
+        return is_free or (bool(self.examples) and (bool(entry) or outlives_source))
 
     def hides_change_in(self, entry: Entry) -> bool:
         if self.source is None:
@@ -77,7 +93,7 @@ class Edit:
         if self.metadata is not None:
             reply.metadata = self.metadata
         reply.examples, reply.removed = list(self.examples), self.removed
-        reply.edited = self.has_content()
+        reply.edited, reply.corrections = self.has_content(), len(self.corrections)
         return reply.versioned()
 
     @classmethod

@@ -37,6 +37,7 @@ class Explained(BaseModel):
     missing: list[str]
     reply: StoredReply
     by_question: bool = Field(description="Matched by the message, not the whole conversation.")
+    is_corrected: bool = Field(description="The owner chose it for a call like this one.")
     example: str | None = Field(description="Its example that is nearest to the message.")
     records: list[ExplainedRecord] = Field(description="The look-up's records that it reports.")
 
@@ -73,6 +74,7 @@ def explain(trials: Trials, index: Index, replies: Replies, request: Request) ->
             missing=list(suggestion.grounded.missing),
             reply=reply,
             by_question=suggestion.by_question,
+            is_corrected=suggestion.is_corrected,
             example=_nearest_example(index, reply, asked) if suggestion.by_question else None,
             records=[*map(ExplainedRecord.of, suggestion.grounded.records)],
         )

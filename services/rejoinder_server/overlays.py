@@ -1,39 +1,44 @@
 """Turns edits into the layers of the overlay that edges download, and back."""
 
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
 from cachetools import LRUCache, cached
 
-from rejoinder.loading import Models, ReadBlob
+from rejoinder.loading import Models
 from rejoinder.release.cluster import Cluster, Reply
-from rejoinder.release.manifest import Manifest
+from rejoinder.release.corrections import Correction, Scope
 from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import NO_RULES
+from rejoinder.text.messages import Call
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spelling import trigrams_of
 from rejoinder.vectors import Floats, stack
 from rejoinder_server.additions import addition_rows
+from rejoinder_server.builds import Build
 from rejoinder_server.catalogues import Catalogue
 from rejoinder_server.edits import Edit, snapshot
 
-_REMEMBERED_VECTORS = 4096
+_REMEMBERED_VECTORS, _REMEMBERED_SCOPES = 4096, 256
 
 
 class OverlayMaker:
     """Embeds with one build's encoders, which are loaded only if an edit needs them."""
 
-    def __init__(self, manifest: Manifest, catalogue: Catalogue, read: ReadBlob) -> None:
-        self._catalogue = catalogue
+    def __init__(self, build: Build) -> None:
+        self.build, self._catalogue = build, build.catalogue
+        manifest, read = build.manifest, build.read
         self._models = Models(manifest, read)
         self._spelling = cache(lambda: MessageModel.from_blob(read(manifest.messages)).spelling)
         self._answers = cache(lambda: Cluster.from_blob(read(manifest.answers.rows)))
         # A merge embeds the latest edits again.
         remembered = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len), lock=threading.Lock())
         self._vectors = remembered(self._embed)
+        remembered = cached(LRUCache(_REMEMBERED_SCOPES), repr, threading.Lock())
+        self._scope: Callable[[Call], Scope] = remembered(lambda call: build.scopes.of(call))
 
     def layer(self, edits: Collection[Edit]) -> bytes:
         entries = dict(self._catalogue.beside(edit.id for edit in edits))
@@ -66,6 +71,12 @@ class OverlayMaker:
             restored_at={e.id: e.decided_at for e, _ in live if e.decided_at},
             trigrams=frozenset(trigrams),
             covers=frozenset(e.id for e in edits),
+            corrections=[
+                Correction(r.id, r.text, r.metadata, c.rules, self._scope(c.call), c.made_at)
+                for edit, entry in live
+                for c in edit.corrections
+                if (r := edit.over(entry))
+            ],
         ).to_blob()
 
     def _embed(self, examples: tuple[str, ...]) -> list[Floats]:

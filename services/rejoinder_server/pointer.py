@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ValidationError
 
 from rejoinder.errors import ServiceError
-from rejoinder.release.blobs import Frozen, Key, Sha256
+from rejoinder.release.blobs import Frozen, Key, Sha256, added
 from rejoinder.release.manifest import Manifest
 from rejoinder_server.stores import Store
 
@@ -30,13 +30,15 @@ class Pointer(Frozen):
     previous: Manifest | None
     # The edit log's segments, one for each layer of the overlay. Format 1 has a single document.
     edits: Annotated[list[Sha256], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+    history: tuple[Sha256, ...] = added(())  # the latest changes, oldest first
 
     @cached_property
     def live(self) -> frozenset[Key]:
         return frozenset([*self.current.contents(), *(Key("private", s) for s in self.edits)])
 
     def contents(self) -> frozenset[Key]:
-        return self.live.union(self.previous.contents() if self.previous else [])
+        history = (Key("private", change) for change in self.history)
+        return self.live.union(history, self.previous.contents() if self.previous else [])
 
     @cached_property
     def etag(self) -> str:

@@ -5,23 +5,28 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from rejoinder.admin_api import Comparison, Differences, Published
 from rejoinder.errors import ReleaseError, ServiceError
 from rejoinder.release.blobs import Key
 from rejoinder.release.manifest import Manifest
+from rejoinder.retrieval.index import Index
 from rejoinder_server.blobs import Blobs
+from rejoinder_server.builds import Build
 from rejoinder_server.catalogues import Catalogues
 from rejoinder_server.comparing import compare
 from rejoinder_server.edit_log import Layout, Log
 from rejoinder_server.editing import Draft
+from rejoinder_server.history import KEPT_CHANGES, Change
 from rejoinder_server.overlays import OverlayMaker
 from rejoinder_server.pointer import Damaged, Pointer, PointerWatch
 from rejoinder_server.replies import Replies
 from rejoinder_server.retiring import carried_over
 from rejoinder_server.stored_logs import StoredLogs, laid_out
 from rejoinder_server.stores import Store
+from rejoinder_server.trials import Trials
 from rejoinder_server.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -37,6 +42,7 @@ class State(NamedTuple):
     current: Manifest
     previous: Manifest | None
     log: Log
+    history: tuple[str, ...] = ()
 
     def pointer(self) -> Pointer:
         """Once the log has been stored."""
@@ -44,7 +50,7 @@ class State(NamedTuple):
         overlay = [self.log.layers[segment] for segment in segments]
         current = self.current.model_copy(update={"overlay": overlay})
         hashes = [str(segment.sha256) for segment in segments]
-        return Pointer(current=current, previous=self.previous, edits=hashes)
+        return Pointer(current=current, previous=self.previous, edits=hashes, history=self.history)
 
 
 class Releases:
@@ -54,7 +60,8 @@ class Releases:
         self._store = store
         self._catalogues = Catalogues(self.blobs)
         self._logs = StoredLogs(self.blobs)
-        self._makers: dict[str, OverlayMaker] = {}  # by build
+        self._trials: dict[str, Trials] = {}  # by build
+        self._rehearsing = asyncio.Lock()
         self._changing = asyncio.Semaphore(_CHANGES_AT_ONCE)
         self._turns = Turns(store)
 
@@ -80,18 +87,42 @@ class Releases:
 
     async def edit(self, change: Callable[[Draft], T], urgent: bool = False) -> T:
         """Store what `change` does to the latest replies. A full store takes an `urgent` one."""
+        return await self._edit(lambda _, __, draft: change(draft), urgent)
+
+    async def edit_in_sight(self, change: Callable[[Trials, Index, Draft], T]) -> T:
+        """As `edit`, for a change that depends on what the live release answers."""
+        return await self._edit(partial(_in_sight, change))
+
+    async def rehearse(self, job: Callable[[Trials, Index, Draft], T]) -> T:
+        """As `edit_in_sight`, but nothing is stored."""
+        async with self._rehearsing:
+            pointer = await self.pointer()
+            trials, draft = (
+                await self._trials_of(pointer.current),
+                Draft(await self.replies(pointer)),
+            )
+            return await asyncio.to_thread(_in_sight, job, trials, pointer.current, draft)
+
+    async def _edit(
+        self, change: Callable[[Trials, Manifest, Draft], T], urgent: bool = False
+    ) -> T:
         now = time.time()
 
         async def apply(pointer: Pointer | None) -> tuple[State, T]:
             pointer = published(pointer)
             draft, layout = Draft(await self.replies(pointer), now), Layout.of(pointer.current)
+            trials, history = await self._trials_of(pointer.current), pointer.history
 
-            def edited() -> tuple[Log, T]:
-                result = change(draft)
-                return laid_out(draft.log, layout).appended(draft.changes, layout), result
+            def edited() -> tuple[Log, bytes, T]:
+                result = change(trials, pointer.current, draft)
+                edits = laid_out(draft.log, layout).appended(draft.changes, layout)
+                return edits, Change.of(draft).to_blob(), result
 
-            edits, result = await asyncio.to_thread(edited)
-            return State(pointer.current, pointer.previous, edits), result
+            edits, made, result = await asyncio.to_thread(edited)
+            if draft.changes:
+                stored = await self.blobs.write("private", made, urgent)
+                history = (*history, stored.sha256)[-KEPT_CHANGES:]
+            return State(pointer.current, pointer.previous, edits, history), result
 
         return (await self._commit(apply, urgent=urgent))[1]
 
@@ -162,15 +193,16 @@ class Releases:
                 return Log.of(edits.values(), layout)
 
             if leaving == build:
-                return State(
-                    pointer.current, pointer.previous, await asyncio.to_thread(kept)
-                ), report
+                edits = await asyncio.to_thread(kept)
+                return State(pointer.current, pointer.previous, edits, pointer.history), report
             # Edges may still be on the release that drops out here, so its age starts now.
             for key in set(pointer.previous.contents() if pointer.previous else []) - touched:
                 await self._store.touch(key)
                 touched.add(key)
             previous = pointer.current.model_copy(update={"overlay": []})
-            return State(manifest, previous, await asyncio.to_thread(rebased)), report
+            return State(
+                manifest, previous, await asyncio.to_thread(rebased), pointer.history
+            ), report
 
         pointer, report = await self._commit(advance, unreadable=unreadable)
         report.release = pointer.current.release_id()
@@ -216,18 +248,14 @@ class Releases:
                 raise ServiceError(503, "too many changes at once; this one was not made")
         log.info("release %s is live", new.current.release_id())
         self._logs.remember(state.log)
-        self._makers = {key: m for key, m in self._makers.items() if key == new.current.build_id()}
+        self._trials = {key: t for key, t in self._trials.items() if key == new.current.build_id()}
         with suppress(ServiceError):
             await self.watch.read()  # wakes the edges that wait here
         return new, result
 
     async def _stored(self, state: State, urgent: bool) -> State:
         """Store the segments and layers that are new."""
-        build, catalogue = state.current.build_id(), await self._catalogues.of(state.current)
-        if (maker := self._makers.get(build)) is None:
-            maker = OverlayMaker(state.current, catalogue, self.blobs.reader())
-            self._makers[build] = maker
-        layers = {}
+        maker, layers = (await self._trials_of(state.current)).maker, {}
         for segment in state.log.segments:
             if (layer := state.log.layers.get(segment)) is None or segment.sha256 is None:
                 data = await asyncio.to_thread(maker.layer, segment.edits.values())
@@ -237,12 +265,26 @@ class Releases:
             layers[segment] = layer
         return state._replace(log=Log(state.log.segments, layers))
 
+    async def _trials_of(self, manifest: Manifest) -> Trials:
+        key, catalogue = manifest.build_id(), await self._catalogues.of(manifest)
+        if key not in self._trials:
+            self._trials[key] = Trials(
+                OverlayMaker(Build(manifest, catalogue, self.blobs.getter()))
+            )
+        return self._trials[key]
+
     async def _require_whole(self, manifest: Manifest) -> None:
         sizes = {blob.sha256: blob.size for blob in manifest.blobs()}
         for key in manifest.contents():
             size = await self.blobs.claim(key)
             if size is None or size != sizes.get(key.sha256, size):
                 raise ReleaseError(f"the manifest names a missing blob: upload {key} first")
+
+
+def _in_sight(
+    job: Callable[[Trials, Index, Draft], T], trials: Trials, live: Manifest, draft: Draft
+) -> T:
+    return job(trials, trials.live(live), draft)
 
 
 def _list_conflicts(replies: Replies, report: Published) -> None:

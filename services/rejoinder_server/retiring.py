@@ -77,6 +77,7 @@ def _joined(own: Edit, inherited: Edit) -> Edit:
     return replace(
         own,
         examples=tuple(dict.fromkeys(own.examples + inherited.examples)),
+        corrections=own.corrections + inherited.corrections,
         metadata=inherited.metadata if own.metadata is None else own.metadata,
         source=own.source or inherited.source,
     )

@@ -82,7 +82,8 @@ class StoredLogs:
         return Log(segments, layers), notes
 
     async def _overlay(self, shards: list[Blob]) -> Overlay:
-        return await asyncio.to_thread(Overlay.from_shards, map(self._blobs.reader(), shards))
+        keys = (Key("blobs", shard.sha256) for shard in shards)
+        return await asyncio.to_thread(Overlay.from_shards, map(self._blobs.getter(), keys))
 
     async def _read(self, sha256: str, catalogue: Catalogue) -> Segment:
         data = await self._blobs.read(Key("private", sha256))

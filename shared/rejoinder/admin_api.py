@@ -1,19 +1,31 @@
 """The bodies of the server's admin API, with their limits."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    model_validator,
+)
 from pydantic_core import to_json
 
-from rejoinder.api import MAX_CHARACTERS, at_most
+from rejoinder.api import MAX_CHARACTERS, ConversationRequest, Variables, at_most
 from rejoinder.release.blobs import Sha256, sha256_of
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.usage import Usage
 from rejoinder.sync_api import SomeCounts
+from rejoinder.text.messages import Call, Role, Turn
 
 MAX_CHANGES = 1000
 MAX_EXAMPLES = 200
+MAX_CORRECTIONS = 200  # of one reply
+MAX_CORRECTED_BYTES = 100_000
+MAX_CHANGED_CALLS = 200
 MAX_PAGE = 50_000
 MAX_METADATA_BYTES = 4096
 MAX_METADATA_DEPTH = 8
@@ -66,7 +78,7 @@ class ReplyChange(BaseModel):
     metadata: Metadata | None = Field(default=None, description="Replaces all of it.")
     removed: bool | None = Field(default=None, description="False restores a removed reply.")
     reset: bool = Field(
-        default=False, description="First drop its live text, examples and metadata."
+        default=False, description="First drop its live text, examples, metadata and corrections."
     )
     version: str | None = Field(
         default=None, description="As you read it. If the reply has changed since, you get 409."
@@ -95,6 +107,35 @@ class Changes(BaseModel):
     )
 
 
+class NewCorrection(ConversationRequest):
+    """A conversation, and its right next reply: either a `text`, or the id of a `reply`."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={
+            "examples": [{"messages": [{"role": "user", "content": "Hi!"}], "text": "Hello!"}]
+        },
+    )
+
+    text: ReplyText | None = None
+    reply: str | None = None
+    variables: Variables = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        turns = self.turns()
+        if (self.text is None) == (self.reply is None):
+            raise ValueError("give either text or reply")
+        if not turns or turns[-1].role == "assistant":
+            raise ValueError("messages must end with the user or a tool, before the wrong reply")
+        if len(to_json([turns, self.variables])) > MAX_CORRECTED_BYTES:
+            raise ValueError(f"a correction keeps at most {MAX_CORRECTED_BYTES} bytes of messages")
+        return self
+
+    def call(self) -> Call:
+        return Call(tuple(self.turns()), dict(self.variables))
+
+
 class ReplyUsage(BaseModel):
     shown: int = 0
     sent: int = 0
@@ -114,8 +155,9 @@ class StoredReply(BaseModel):
     line: int | None = None
     source_text: str | None = Field(default=None, description="The text before it was reworded.")
     source_examples: list[str] = Field(default_factory=list, description="Those of the build.")
+    corrections: int = Field(default=0, description="How many calls were corrected to it.")
     removed: bool = False
-    edited: bool = Field(default=False, description="It has a live text, examples or metadata.")
+    edited: bool = Field(default=False, description="It has any live edit but a removal.")
     orphaned: bool = Field(default=False, description="It has gone from the source.")
     hides_source: bool = Field(default=False, description="The source changed under its edit.")
     version: str = Field(default="", description="Changes when the reply does.")
@@ -138,6 +180,54 @@ class Order(StrEnum):
 class ReplyPage(BaseModel):
     total: int
     replies: list[StoredReply]
+
+
+class Said(BaseModel):
+    role: Role
+    content: str
+
+    @classmethod
+    def of(cls, turn: Turn) -> Self:
+        return cls(role=turn.role, content=turn.text)
+
+
+class First(BaseModel):
+    id: str
+    text: str
+
+
+class ChangedCall(BaseModel):
+    messages: list[Said]
+    before: First | None = Field(description="Its first suggestion now.")
+    after: First | None
+
+    def is_reworded(self) -> bool:
+        return bool(self.before and self.after and self.before.id == self.after.id)
+
+
+class Effect(BaseModel):
+    replayed: int = Field(default=0, description="How many calls were tried.")
+    total: int = Field(default=0, description="How many of them would change.")
+    changed: list[ChangedCall] = Field(default=[], description=f"{MAX_CHANGED_CALLS} at most.")
+
+
+class Corrected(Effect):
+    reply: StoredReply
+
+
+class ReplyEvent(BaseModel):
+    id: str
+    did: list[str] = Field(description="Such as added, reworded, removed or corrected.")
+    before: str | None = Field(description="Its text, if it had one.")
+    after: str | None
+
+
+class PastChange(BaseModel):
+    id: str
+    at: float = Field(description="In seconds since 1970.")
+    total: int = Field(description="How many replies it changed.")
+    replies: list[ReplyEvent] = Field(description="The first few.")
+    state: Literal["standing", "undone", "overwritten"]
 
 
 class Published(BaseModel):

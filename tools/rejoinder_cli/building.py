@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from rejoinder.allocator import keep_freed_blocks
 from rejoinder.errors import needing
-from rejoinder_build.corpus import Corpus
+from rejoinder_build.corpus import Answer, Corpus, Corrected, Source
 from rejoinder_build.papers.methods import Clustering, Form, Kind, Methods
 from rejoinder_build.readers import Columns, read_corpus, read_messages
 from rejoinder_cli.common import say
@@ -72,7 +72,7 @@ def build(
     ] = None,
     usage: Annotated[
         Path | None,
-        Option(metavar="DIR", help="A pulled backup: favour the replies that agents sent from it."),
+        Option(metavar="DIR", help="A pulled backup: learn from its usage counts and corrections."),
     ] = None,
     model: Annotated[
         Path | None, Option(metavar="DIR", help="Reuse this release's encoders, without training.")
@@ -113,6 +113,7 @@ def build(
         from rejoinder.release.usage import read_usage
 
         sent = {key: used.sent for key, used in read_usage(usage).items()} if usage else {}
+        corpus.corrected += _corrections_in(usage) if usage else []
         show_summary(corpus)
         from rejoinder_build import pipeline
 
@@ -125,6 +126,30 @@ def build(
         config = replace(config, strategy=partial(PaperStrategy, methods))
     built = pipeline.build(config, out)
     report(built, corpus, out, time.monotonic() - started)
+
+
+def _corrections_in(backup: Path) -> list[Corrected]:
+    from rejoinder.release.folder import ReleaseFolder
+    from rejoinder_server.backups import logged_edits
+
+    edits = [edit for edit in logged_edits(ReleaseFolder(backup)).values() if not edit.removed]
+    made = sorted(((c, e) for e in edits for c in e.corrections), key=lambda pair: pair[0].made_at)
+    return [
+        Corrected(
+            Answer(
+                reply.text,
+                Source("a live correction", number),
+                reply.id,
+                [],
+                dict[str, Any](reply.metadata),
+            ),
+            each.call.turns,
+            variables=each.call.variables,
+            rules=each.rules,
+        )
+        for number, (each, edit) in enumerate(made, 1)
+        if (reply := edit.over(None))
+    ]
 
 
 def report(built: "Built", corpus: Corpus, out: Path, seconds: float) -> None:

@@ -17,6 +17,7 @@ from rejoinder.errors import InputError, RejoinderError, needing
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import Manifest
 from rejoinder_build.readers import Columns, read_corpus
+from rejoinder_cli.admin import admin_of
 from rejoinder_cli.common import Json, say, secret, show_figures, show_json, show_table
 from rejoinder_cli.reading import with_column_options
 
@@ -24,7 +25,6 @@ app = typer.Typer()
 
 _FOLDER_OR_URL = "a release folder, or a server's URL"
 _EXAMPLES_SHOWN = 3
-_WIDTH = 160
 _WIDTH = 160
 
 Limit = Annotated[int, Option(min=0, help="Show this many of each list. --json has them all.")]
@@ -110,14 +110,22 @@ def compare(
 ) -> None:
     """Run two releases on a file that neither was built from.
 
-    Exits with 1 if NEW is worse beyond noise, and with 2 if they could not be compared.
+    Exits with 1 if NEW is right less often or false more often, and with 2 if they could not be compared.
     """
     with _failing_with_2(), needing("build"):
         from rejoinder.local import LocalRelease
         from rejoinder_build.evaluation import comparison
+        from rejoinder_server.backups import as_published
 
         with _folder_of(old) as before, _folder_of(new) as after:
-            report = comparison.compare(LocalRelease(before), LocalRelease(after), file, columns)
+            first, second = LocalRelease(before), LocalRelease(after)
+            # Publishing a build keeps the live edits, so it is judged with them.
+            if first.index.manifest.overlay and not (second.index.manifest.overlay or "://" in new):
+                overlay = as_published(
+                    ReleaseFolder(after), ReleaseFolder(before), first.index.overlay
+                )
+                second.index = second.index.edited(second.index.manifest, overlay)
+            report = comparison.compare(first, second, file, columns)
         if json:
             show_json(report)
         else:
@@ -140,19 +148,27 @@ def _failing_with_2() -> Iterator[None]:
 
 @contextmanager
 def _folder_of(release: str) -> Iterator[Path]:
-    """A server's release is fetched as an edge fetches it, edits included. No text is sent."""
+    """A server's release comes with its edits: whole for an admin, or as a device has them."""
     if "://" not in release:
         yield Path(release)
         return
-    options = http_options(release, secret("READ_TOKEN") or secret("ADMIN_TOKEN"), timeout=60)
     with TemporaryDirectory() as scratch:
         folder = ReleaseFolder(Path(scratch))
-        with httpx.Client(**options) as http, reaching(http.base_url):
-            manifest = Manifest.parse(checked(http.get("/release")))
-            for blob in manifest.blobs():
-                folder.put("blobs", checked(http.get(f"/blobs/{blob.sha256}")))
-        folder.seal(manifest)
+        if secret("ADMIN_TOKEN"):
+            with admin_of(release) as admin:
+                admin.pull(folder.path)
+        else:
+            _fetch(release, folder)
         yield folder.path
+
+
+def _fetch(url: str, folder: ReleaseFolder) -> None:
+    options = http_options(url, secret("READ_TOKEN"), timeout=60)
+    with httpx.Client(**options) as http, reaching(http.base_url):
+        manifest = Manifest.parse(checked(http.get("/release")))
+        for blob in manifest.blobs():
+            folder.put("blobs", checked(http.get(f"/blobs/{blob.sha256}")))
+    folder.seal(manifest)
 
 
 def _require_new_sheet(sheet: Path) -> None:
@@ -190,6 +206,12 @@ def _show_comparison(report: Mapping[str, Any], limit: int) -> None:
         say(f"  {call['source']}")
         for name in ("message", "expected", "new"):
             say(f"    {name:<10}{_one_line(call[name] or '(no suggestion)')}")
+    untrue = report["false_calls"]
+    say(f"\nCalls that would now get something false: {len(untrue):,}", "bold")
+    for call in untrue[:limit]:
+        say(f"  {call['source']}")
+        for name in ("expected", "false"):
+            say(f"    {name:<10}{_one_line(call[name])}")
     say(f"\nVerdict on the new release, by `{report['decided_by']}`: {report['verdict']}", "bold")
 
 

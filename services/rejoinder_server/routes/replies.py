@@ -19,7 +19,6 @@ from rejoinder.admin_api import (
 )
 from rejoinder.web.bodies import JsonRoute
 from rejoinder_server.catalogues import Search
-from rejoinder_server.editing import Draft
 from rejoinder_server.releases import Releases
 from rejoinder_server.replies import page_by_usage, page_of
 from rejoinder_server.routes.common import LargeJsonRoute, streamed
@@ -74,13 +73,8 @@ def reply_routes(releases: Releases, store: Store) -> APIRouter:
 
     async def change_several(body: Changes) -> ReplyPage:
         """Add and change several replies at once."""
-
-        def change(draft: Draft) -> list[StoredReply]:
-            added = [*map(draft.add, body.add)]
-            return added + [draft.change(each.id, each) for each in body.change]
-
         urgent = not body.add and all(each.only_removes() for each in body.change)
-        replies = await with_usage(await releases.edit(change, urgent))
+        replies = await with_usage(await releases.edit(lambda draft: draft.apply(body), urgent))
         return ReplyPage(total=len(replies), replies=replies)
 
     router.add_api_route("", change_several, methods=["PATCH"], route_class_override=LargeJsonRoute)

@@ -6,11 +6,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from rejoinder.release.corrections import Call, Direction, Scope
+from rejoinder.release.corrections import Direction, Scope
 from rejoinder.retrieval.call import Outcome, Request
 from rejoinder.retrieval.corrections import Point, first_id
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read
+from rejoinder.text.messages import Call
 from rejoinder.vectors import Floats
 
 # All of these are cosines.

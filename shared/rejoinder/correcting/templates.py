@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from rejoinder.release.corrections import Call
 from rejoinder.release.rules import NO_RULES, Expected, Rules, Source
 from rejoinder.retrieval.call import Outcome
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.transcript import AS_ASKED, Transcript, style_of
 from rejoinder.text import states
 from rejoinder.text.addressing import without_name
+from rejoinder.text.messages import Call
 from rejoinder.text.placeholders import PLACEHOLDER, names_in
 from rejoinder.text.records import ARGUMENTS, EACH, Record, as_text
 from rejoinder.text.spans import Phrases, Words, tokens_of, words_of

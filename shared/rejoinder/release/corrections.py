@@ -1,7 +1,7 @@
 """A correction: the owner's reply for one call, and for the calls that are like it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,16 +11,8 @@ from pydantic import JsonValue, TypeAdapter
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import Rules
 from rejoinder.text.acts import Objection
-from rejoinder.text.messages import Role, Turn
+from rejoinder.text.messages import Call, Role
 from rejoinder.vectors import Floats
-
-
-@dataclass(frozen=True)
-class Call:
-    """A conversation up to a point at which a reply is wanted. It never reaches a device."""
-
-    turns: tuple[Turn, ...]
-    variables: Mapping[str, JsonValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

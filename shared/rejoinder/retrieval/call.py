@@ -6,11 +6,10 @@ from typing import Any, NamedTuple, Self
 
 from rejoinder.api import Reason, RespondRequest
 from rejoinder.release.cluster import Reply
-from rejoinder.release.corrections import Call
 from rejoinder.release.scorer import Features
 from rejoinder.retrieval.ground import Grounded, RuledOut
 from rejoinder.retrieval.plugins import Context
-from rejoinder.text.messages import Turns
+from rejoinder.text.messages import Call, Turns
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 

@@ -1,7 +1,7 @@
 """From any SDK's chat messages to turns, in the same way for requests and for logs."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from rejoinder.text.message_parts import (
@@ -35,6 +35,14 @@ class Turn(NamedTuple):
 
 
 Turns = Sequence[Turn]
+
+
+class Call(NamedTuple):
+    """A conversation up to a point at which a reply is wanted."""
+
+    turns: tuple[Turn, ...]
+    variables: Mapping[str, Any] = {}
+
 
 # None for those whose messages are no part of the conversation.
 ROLES: dict[str, Role | None] = {

@@ -9,11 +9,12 @@ import numpy as np
 
 from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
-from rejoinder_build.evaluation.accuracy import Case, candidate_scores, cases_of
+from rejoinder_build.evaluation.accuracy import Case, candidate_scores, cases_of, meant_by
 from rejoinder_build.evaluation.bootstrap import Paired, paired_bootstrap
 from rejoinder_build.evaluation.ranking_metrics import group_metrics
 from rejoinder_build.progress import track
 from rejoinder_build.readers import Columns, Group, is_ranking_file, read_corpus, read_groups
+from rejoinder_build.replies.sameness import Judge
 
 _VERDICTS = {-1: "worse", 0: "no clear difference", 1: "better"}
 
@@ -24,6 +25,7 @@ class Attempt(NamedTuple):
     scores: dict[str, float]  # by figure, for those that this call counts for
     first: str | None
     confidence: float = 0.0
+    false: str | None = None  # a suggestion that the expected reply contradicts
 
 
 class Trial(NamedTuple):
@@ -36,7 +38,7 @@ class Trial(NamedTuple):
 
 
 def compare(old: LocalRelease, new: LocalRelease, file: Path, columns: Columns) -> dict[str, Any]:
-    """One figure decides. Of several, one would often fall by chance, or in trade for another."""
+    """One figure decides, unless `new` says more that is false. Of many, one falls by chance."""
     if is_ranking_file(file):
         deciding, trials = "r10_at_1", _rank(old, new, read_groups(file))
     else:
@@ -48,12 +50,17 @@ def compare(old: LocalRelease, new: LocalRelease, file: Path, columns: Columns) 
     worse = [t for t in trials if t.new.scores[deciding] < t.old.scores[deciding]]
     # A confident wrong answer does the most harm.
     worse.sort(key=lambda trial: -trial.new.confidence)
+    direction = figures[deciding].direction
+    if "false" in figures and figures["false"].direction > 0:
+        deciding_figure, direction = "false", -1
+    else:
+        deciding_figure = deciding
     before, after = offered_texts(old), offered_texts(new)
     return {
         "old": old.index.release,
         "new": new.index.release,
-        "verdict": _VERDICTS[figures[deciding].direction],
-        "decided_by": deciding,
+        "verdict": _VERDICTS[direction],
+        "decided_by": deciding_figure,
         "calls": len(trials),
         "figures": {
             name: {side: getattr(figure, side)._asdict() for side in ("old", "new", "change")}
@@ -63,6 +70,9 @@ def compare(old: LocalRelease, new: LocalRelease, file: Path, columns: Columns) 
         "replies_lost": sorted(before - after),
         "better_calls": sum(t.new.scores[deciding] > t.old.scores[deciding] for t in trials),
         "worse_calls": [*map(_describe, worse)],
+        "false_calls": [
+            _describe(t) | {"false": t.new.false} for t in trials if t.new.false and not t.old.false
+        ],
     }
 
 
@@ -73,10 +83,12 @@ def offered_texts(release: LocalRelease) -> set[str]:
     if release.index.conversations:
         clusters.append(release.whole_store)
     stored = chain.from_iterable(cluster.replies() for cluster in clusters)
-    return {record.text for record in map(overlay.apply, stored) if record}
+    corrected = (each.reply for each in release.index.corrections)
+    return {reply.text for reply in map(overlay.apply, chain(stored, corrected)) if reply}
 
 
 def _answer(old: LocalRelease, new: LocalRelease, cases: Sequence[Case]) -> list[Trial]:
+    judge = Judge(old.index)  # one for both, so that neither marks its own work more kindly
     return [
         Trial(
             # A table's question is a conversation of its own.
@@ -84,25 +96,32 @@ def _answer(old: LocalRelease, new: LocalRelease, cases: Sequence[Case]) -> list
             case.request.turns[-1][1],
             case.expected,
             str(case.source),
-            _respond(old, case),
-            _respond(new, case),
+            _respond(old, judge, case),
+            _respond(new, judge, case),
         )
         for number, case in enumerate(track(cases, "Answering"), 1)
     ]
 
 
-def _respond(release: LocalRelease, case: Case) -> Attempt:
-    offered = release.respond(case.request).suggestions
+def _respond(release: LocalRelease, judge: Judge, case: Case) -> Attempt:
+    offered, false = release.respond(case.request).suggestions, None
     scores: dict[str, float]
     if case.expected is None:
         scores = {"right": not offered, "refused": not offered}
     else:
-        place = case.place_in(offered)
-        scores = {"right": place == 1, "first": place == 1, "top3": place is not None}
-        scores["coverage"] = bool(offered)
+        place, values = case.place_in(offered), judge.values_in(case.request.turns)
+        sent, texts = judge.read(case.expected, values), (each.reply.text for each in offered)
+        false = next((t for t in texts if judge.contradicts(judge.read(t, values), sent)), None)
+        scores = {
+            "right": meant_by(judge, case, offered).place == 1,
+            "false": false is not None,
+            "first": place == 1,
+            "top3": place is not None,
+            "coverage": bool(offered),
+        }
     if not offered:
         return Attempt(scores, None)
-    return Attempt(scores, offered[0].reply.text, offered[0].confidence)
+    return Attempt(scores, offered[0].reply.text, offered[0].confidence, false)
 
 
 def _rank(old: LocalRelease, new: LocalRelease, groups: Sequence[Group]) -> list[Trial]:

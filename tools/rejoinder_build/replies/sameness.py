@@ -14,6 +14,7 @@ from rejoinder.text.value_formats import Style, spellings
 
 _ALIKE = 0.4  # the cosine of two replies, once their values are named and not stated
 _SHORTEST_VALUE = 3  # characters. A shorter number is counted, but not traced to a field
+_SAME_SENTENCE = 0.7  # the share of two replies' words that both have
 _TOLD_RECORDS = 20
 _TELLING = frozenset(["asks", "negated", "done"])
 
@@ -64,6 +65,18 @@ class Judge:
             return True
         cosine = float(self._embed(offered.outline) @ self._embed(sent.outline))
         return offered.acts == sent.acts and cosine >= _ALIKE
+
+    def contradicts(self, offered: Reading, sent: Reading) -> bool:
+        """It reports a success that the agent denied, or says what they said with other facts."""
+        is_denied = "negated" in sent.acts and sent.acts.isdisjoint(("done", "asks"))
+        if is_denied and offered.acts & {"done", "negated"} == {"done"}:
+            return True
+        has_others = offered.numbers - sent.numbers and sent.numbers - offered.numbers
+        is_reversed = "negated" in offered.acts ^ sent.acts and "asks" not in offered.acts
+        if not (has_others or is_reversed or offered.looked_up - sent.looked_up):
+            return False
+        own, other = (set(each.outline.split()) - each.numbers for each in (offered, sent))
+        return len(own & other) >= _SAME_SENTENCE * len(own | other)
 
 
 @lru_cache(maxsize=2**14)

@@ -8,9 +8,8 @@ from functools import cache
 from itertools import chain, groupby
 from typing import Any
 
-from rejoinder.release.corrections import Call
 from rejoinder.text.cleaning import clean
-from rejoinder.text.messages import Turn
+from rejoinder.text.messages import Call, Turn
 from rejoinder.text.normalising import sentences
 from rejoinder.text.spans import Words, tokens_of, words_of
 from rejoinder_build.corpus import Conversation

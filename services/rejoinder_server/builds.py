@@ -1,0 +1,69 @@
+"""A build, answering on the server as an edge would, so that changes can be made and tried."""
+
+import random
+import threading
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from cachetools import LRUCache, cached
+
+from rejoinder.correcting.scopes import Scopes
+from rejoinder.loading import load_index
+from rejoinder.release.blobs import Blob, Key
+from rejoinder.release.cluster import Cluster
+from rejoinder.release.corrections import read_calls
+from rejoinder.release.manifest import Manifest
+from rejoinder.retrieval.call import Outcome, Request
+from rejoinder.retrieval.index import Index
+from rejoinder.retrieval.pipeline import answer
+from rejoinder.text.messages import Call, Turn
+from rejoinder_server.catalogues import Catalogue
+
+_KEPT_CLUSTERS = 32
+_SAMPLED_QUESTIONS = 500
+
+
+class Build:
+    """Its parts load on first use, so a server that only passes blobs on holds no models."""
+
+    def __init__(self, manifest: Manifest, catalogue: Catalogue, get: Callable[[Key], bytes]):
+        self.manifest = manifest.model_copy(update={"overlay": []})
+        self.catalogue, self._get = catalogue, get
+        self._cluster = cached(LRUCache(_KEPT_CLUSTERS), lock=threading.Lock())(self._load_cluster)
+
+    def read(self, blob: Blob) -> bytes:
+        return self._get(Key("blobs", blob.sha256))
+
+    def respond(self, index: Index, request: Request) -> Outcome:
+        """`index` is this build under any edits."""
+        return answer(index, request, self._cluster)
+
+    @cached_property
+    def index(self) -> Index:
+        return load_index(self.manifest, self.read)
+
+    @cached_property
+    def sample(self) -> list[Call]:
+        """Redacted calls from its logs, and some of its approved answers' questions."""
+        questions = self._questions
+        some = random.Random(0).sample(questions, min(len(questions), _SAMPLED_QUESTIONS))
+        return [*self._logged_calls, *some]
+
+    @cached_property
+    def scopes(self) -> Scopes:
+        ask = partial(self.respond, self.index.as_built)
+        return Scopes(self.index, ask, lambda: [*self._logged_calls, *self._questions])
+
+    @cached_property
+    def _logged_calls(self) -> list[Call]:
+        sample = self.manifest.sample
+        return read_calls(self._get(Key("private", sample))) if sample else []
+
+    @cached_property
+    def _questions(self) -> list[Call]:
+        ids = dict.fromkeys(reply.id for reply in self.index.answers.replies())
+        entries = (entry for _, entry in self.catalogue.beside(ids) if entry)
+        return [Call((Turn("user", text),)) for entry in entries for text in entry.examples]
+
+    def _load_cluster(self, number: int) -> Cluster:
+        return Cluster.from_blob(self.read(self.manifest.clusters()[number]))

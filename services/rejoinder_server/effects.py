@@ -1,0 +1,51 @@
+"""What a change would do: the calls whose first suggestion differs with it and without it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from rejoinder.admin_api import MAX_CHANGED_CALLS, ChangedCall, Effect, First, Said
+from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.index import Index
+from rejoinder.text.messages import Call, Turn
+from rejoinder_server.editing import Draft
+from rejoinder_server.trials import Trials
+
+_RIVALS = 5  # the replies nearest to a new example, whose own examples are put at risk by it
+_MOST_AT_RISK = 500
+
+
+def effect_of(trials: Trials, live: Index, draft: Draft, own: Sequence[Call] = ()) -> Effect:
+    """The `own` calls are meant to change, and are left out."""
+    after = trials.with_edits(live, draft.changes)
+    at_risk = islice(_at_risk(trials, live, draft), _MOST_AT_RISK)
+    corrected = (each.call for edit in draft.log.edits.values() for each in edit.corrections)
+    every = chain(at_risk, islice(corrected, _MOST_AT_RISK), trials.build.sample)
+    calls = {call.turns: call for call in every if call not in own}.values()
+    changed = [
+        ChangedCall(messages=[*map(Said.of, call.turns)], before=old, after=new)
+        for call in calls
+        if (old := _first(trials, live, call)) != (new := _first(trials, after, call))
+    ]
+    # A rewording is what the owner typed, and another reply in a call's first place is the news.
+    changed.sort(key=lambda each: each.is_reworded())
+    return Effect(replayed=len(calls), total=len(changed), changed=changed[:MAX_CHANGED_CALLS])
+
+
+def _first(trials: Trials, index: Index, call: Call) -> First | None:
+    found = trials.respond(index, Request.at(call)).suggestions
+    return First(id=found[0].reply.id, text=found[0].reply.text) if found else None
+
+
+def _at_risk(trials: Trials, live: Index, draft: Draft) -> Iterator[Call]:
+    """A large FAQ's sample has few of its questions, so those near the change are added."""
+    asked = [
+        text
+        for edit in draft.changes.values()
+        for text in (*edit.examples, *(each.call.turns[-1].text for each in edit.corrections))
+    ][:_MOST_AT_RISK]
+    questions = [Call((Turn("user", text),)) for text in asked]
+    nearest = (trials.respond(live, Request(call.turns, _RIVALS, 0)) for call in questions)
+    rivals = (each.reply.id for outcome in nearest for each in outcome.suggestions)
+    for reply in draft.several(dict.fromkeys(chain(draft.changes, rivals))):
+        for text in (*reply.examples, *reply.source_examples):
+            yield Call((Turn("user", text),))
