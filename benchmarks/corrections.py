@@ -17,7 +17,8 @@ from statistics import fmean
 from rejoinder.admin_api import NewCorrection
 from rejoinder.errors import ServiceError
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.retrieval.corrections import first_id
+from rejoinder.retrieval.corrections import Point, first_id
+from rejoinder.retrieval.read import read
 from rejoinder.text.spans import tokens_of
 from rejoinder.text.typed_values import values_in
 from rejoinder_build.evaluation.accuracy import cases_of
@@ -61,6 +62,8 @@ def measure(release, file):
     cases = cases_of(read_corpus([file]))
     cases = chance.sample(cases, min(len(cases), MOST_CALLS))
     points = [point_of(case, live.schema) for case in cases]
+    # A call checks these first too. Doing it here once spares running every call fifty times.
+    places = [Point(live, read(live, case.request.turns)) for case in cases]
     kinds = {"opening": [], "mid-conversation": []}
     for number, case in enumerate(cases):
         kinds["opening" if len(case.request.turns) == 1 else "mid-conversation"].append(number)
@@ -69,12 +72,16 @@ def measure(release, file):
         for number in chance.sample(numbers, CORRECTIONS // 2):
             draft = Draft(Replies(build.catalogue, Log()))
             try:
-                reply = correct(trials, live, draft, as_body(cases[number].request))
+                reply = correct(trials, live, draft, as_body(cases[number].request)).reply
             except ServiceError:
                 rows.append((kind, False, [], []))
                 continue
             after = trials.with_edits(live, draft.changes)
-            follows = [first_id(build.respond(after, case.request)) == reply.id for case in cases]
+            scope = after.corrections[0].scope
+            follows = [
+                place.is_in(scope) and first_id(build.respond(after, case.request)) == reply.id
+                for place, case in zip(places, cases, strict=True)
+            ]
             pairs = [
                 pair for n, pair in enumerate(zip(points, follows, strict=True)) if n != number
             ]

@@ -7,7 +7,7 @@ from rejoinder.release.catalogue import read_shard
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.overlay import Overlay
 from rejoinder_server.builds import Build
-from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.catalogue import Catalogue
 from rejoinder_server.edit_log import Log, Segment
 from rejoinder_server.edits import Edit
 from rejoinder_server.overlays import OverlayMaker, edits_behind

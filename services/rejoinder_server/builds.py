@@ -11,13 +11,13 @@ from rejoinder.correcting.scopes import Scopes
 from rejoinder.loading import load_index
 from rejoinder.release.blobs import Blob, Key
 from rejoinder.release.cluster import Cluster
-from rejoinder.release.corrections import read_calls
+from rejoinder.release.corrections import Sample
 from rejoinder.release.manifest import Manifest
 from rejoinder.retrieval.call import Outcome, Request
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.pipeline import answer
 from rejoinder.text.messages import Call, Turn
-from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.catalogue import Catalogue
 
 _KEPT_CLUSTERS = 32
 _SAMPLED_QUESTIONS = 500
@@ -43,21 +43,21 @@ class Build:
         return load_index(self.manifest, self.read)
 
     @cached_property
-    def sample(self) -> list[Call]:
+    def calls(self) -> list[Call]:
         """Redacted calls from its logs, and some of its approved answers' questions."""
         questions = self._questions
         some = random.Random(0).sample(questions, min(len(questions), _SAMPLED_QUESTIONS))
-        return [*self._logged_calls, *some]
+        return [*self._sample.calls, *some]
 
     @cached_property
     def scopes(self) -> Scopes:
         ask = partial(self.respond, self.index.as_built)
-        return Scopes(self.index, ask, lambda: [*self._logged_calls, *self._questions])
+        return Scopes(self.index, ask, self._sample, self._questions)
 
     @cached_property
-    def _logged_calls(self) -> list[Call]:
-        sample = self.manifest.sample
-        return read_calls(self._get(Key("private", sample))) if sample else []
+    def _sample(self) -> Sample:
+        stored = self.manifest.sample
+        return Sample.from_blob(self._get(Key("private", stored))) if stored else Sample()
 
     @cached_property
     def _questions(self) -> list[Call]:

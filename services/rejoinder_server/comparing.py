@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rejoinder.admin_api import Comparison, Difference, Differences
 from rejoinder.release.catalogue import Entry
-from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.catalogue import Catalogue
 from rejoinder_server.edit_log import Log
 
 

@@ -1,6 +1,6 @@
 """`POST /corrections`, turned into an edit."""
 
-from rejoinder.admin_api import NewCorrection, StoredReply
+from rejoinder.admin_api import Corrected, NewCorrection, StoredReply
 from rejoinder.correcting.templates import Templater, rules_replaced
 from rejoinder.errors import ServiceError
 from rejoinder.release.rules import NO_RULES, Rules
@@ -11,6 +11,7 @@ from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read
 from rejoinder.text.messages import Call
 from rejoinder_server.editing import Draft
+from rejoinder_server.edits import CorrectedCall
 from rejoinder_server.trials import Trials
 
 _NEVER_ANSWERED = {
@@ -19,7 +20,7 @@ _NEVER_ANSWERED = {
 }
 
 
-def correct(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> StoredReply:
+def correct(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> Corrected:
     """It is refused unless that very call would then get the reply."""
     call = body.call()
     before = trials.respond(live, Request.at(call))
@@ -30,12 +31,16 @@ def correct(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> S
         if picked.removed:
             raise ServiceError(409, f"reply {picked.id} is removed; restore it first")
         rules = Templater(live, call, _known_rules(live, draft, picked.id)).picked(picked.text)
-        reply = draft.correct(picked.id, call, rules)
+        id = picked.id
     else:
         text, rules = Templater(live, call, rules_replaced(before)).written(body.text)
-        reply = draft.correct(draft.with_wording(text), call, rules)
-    _require_offered(trials, trials.with_edits(live, draft.changes), call, reply)
-    return reply
+        id = draft.with_wording(text)
+    reply = draft.correct(id, CorrectedCall(call, rules, by_words=body.by_words))
+    after = trials.with_edits(live, draft.changes)
+    _require_offered(trials, after, call, reply)
+    scope = after.corrections[0].scope
+    replaces = draft.get(scope.replaces) if scope.words is None else None
+    return Corrected(reply=reply, replaces=replaces)
 
 
 def _known_rules(live: Index, draft: Draft, id: str) -> Rules:

@@ -16,8 +16,6 @@ from rejoinder.admin_api import (
 )
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.rules import Rules
-from rejoinder.text.messages import Call
 from rejoinder.text.normalising import reply_id
 from rejoinder_server.edits import CorrectedCall, Edit, snapshot
 from rejoinder_server.replies import Replies
@@ -76,12 +74,12 @@ class Draft(Replies):
         self.changes[added.id] = replace(edit, is_bound=edit.is_addition() and reply is None)
         return added.id
 
-    def correct(self, id: str, call: Call, rules: Rules) -> StoredReply:
+    def correct(self, id: str, new: CorrectedCall) -> StoredReply:
         """It takes the place of any earlier correction of the same call."""
         edits = [*(self.log.edits | self.changes).values()]
         latest = max((each.made_at for edit in edits for each in edit.corrections), default=0)
         for edit in edits:
-            rest = tuple(each for each in edit.corrections if each.call.turns != call.turns)
+            rest = tuple(each for each in edit.corrections if each.call.turns != new.call.turns)
             if len(rest) < len(edit.corrections):
                 edit = replace(edit, corrections=rest)
                 is_spent = edit.is_bound and edit.id != id and not (rest or edit.examples)
@@ -89,7 +87,7 @@ class Draft(Replies):
         edit = self._changed(self.edit_of(id), None, None, None)
         if len(edit.corrections) >= MAX_CORRECTIONS:
             raise ServiceError(409, f"reply {id} would have over {MAX_CORRECTIONS} corrections")
-        new = CorrectedCall(call, rules, max(int(1000 * self.now), latest + 1))
+        new = replace(new, made_at=max(int(1000 * self.now), latest + 1))
         return self._keep(replace(edit, corrections=(*edit.corrections, new), retired=None))
 
     def _changed(

@@ -15,7 +15,8 @@ from rejoinder.text.messages import Call
 class CorrectedCall:
     call: Call
     rules: Rules
-    made_at: int  # in milliseconds
+    made_at: int = 0  # in milliseconds
+    by_words: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from rejoinder.admin_api import MAX_CHANGED_CALLS, ChangedCall, Effect, First, Said
+from rejoinder.admin_api import MAX_CHANGED_CALLS, ChangedCall, Effect, Said
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
 from rejoinder.text.messages import Call, Turn
@@ -19,21 +19,16 @@ def effect_of(trials: Trials, live: Index, draft: Draft, own: Sequence[Call] = (
     after = trials.with_edits(live, draft.changes)
     at_risk = islice(_at_risk(trials, live, draft), _MOST_AT_RISK)
     corrected = (each.call for edit in draft.log.edits.values() for each in edit.corrections)
-    every = chain(at_risk, islice(corrected, _MOST_AT_RISK), trials.build.sample)
+    every = chain(at_risk, islice(corrected, _MOST_AT_RISK), trials.build.calls)
     calls = {call.turns: call for call in every if call not in own}.values()
     changed = [
         ChangedCall(messages=[*map(Said.of, call.turns)], before=old, after=new)
         for call in calls
-        if (old := _first(trials, live, call)) != (new := _first(trials, after, call))
+        if (old := trials.first(live, call)) != (new := trials.first(after, call))
     ]
     # A rewording is what the owner typed, and another reply in a call's first place is the news.
     changed.sort(key=lambda each: each.is_reworded())
     return Effect(replayed=len(calls), total=len(changed), changed=changed[:MAX_CHANGED_CALLS])
-
-
-def _first(trials: Trials, index: Index, call: Call) -> First | None:
-    found = trials.respond(index, Request.at(call)).suggestions
-    return First(id=found[0].reply.id, text=found[0].reply.text) if found else None
 
 
 def _at_risk(trials: Trials, live: Index, draft: Draft) -> Iterator[Call]:

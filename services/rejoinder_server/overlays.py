@@ -8,6 +8,7 @@ from functools import cache
 from cachetools import LRUCache, cached
 
 from rejoinder.loading import Models
+from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.corrections import Correction, Scope
 from rejoinder.release.message_model import MessageModel
@@ -19,7 +20,7 @@ from rejoinder.text.spelling import trigrams_of
 from rejoinder.vectors import Floats, stack
 from rejoinder_server.additions import addition_rows
 from rejoinder_server.builds import Build
-from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.catalogue import Catalogue
 from rejoinder_server.edits import Edit, snapshot
 
 _REMEMBERED_VECTORS, _REMEMBERED_SCOPES = 4096, 256
@@ -37,8 +38,8 @@ class OverlayMaker:
         # A merge embeds the latest edits again.
         remembered = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len), lock=threading.Lock())
         self._vectors = remembered(self._embed)
-        remembered = cached(LRUCache(_REMEMBERED_SCOPES), repr, threading.Lock())
-        self._scope: Callable[[Call], Scope] = remembered(lambda call: build.scopes.of(call))
+        remembered = cached(LRUCache(_REMEMBERED_SCOPES), lambda *own: repr(own), threading.Lock())
+        self._scope: Callable[[Call, bool], Scope] = remembered(lambda *own: build.scopes.of(*own))
 
     def layer(self, edits: Collection[Edit]) -> bytes:
         entries = dict(self._catalogue.beside(edit.id for edit in edits))
@@ -71,13 +72,14 @@ class OverlayMaker:
             restored_at={e.id: e.decided_at for e, _ in live if e.decided_at},
             trigrams=frozenset(trigrams),
             covers=frozenset(e.id for e in edits),
-            corrections=[
-                Correction(r.id, r.text, r.metadata, c.rules, self._scope(c.call), c.made_at)
-                for edit, entry in live
-                for c in edit.corrections
-                if (r := edit.over(entry))
-            ],
+            corrections=[each for pair in live for each in self._corrections(*pair)],
         ).to_blob()
+
+    def _corrections(self, edit: Edit, entry: Entry | None) -> Iterator[Correction]:
+        for each in edit.corrections:
+            if reply := edit.over(entry):
+                parts = each.rules, self._scope(each.call, each.by_words), each.made_at
+                yield Correction(reply.id, reply.text, reply.metadata, *parts)
 
     def _embed(self, examples: tuple[str, ...]) -> list[Floats]:
         return addition_rows(examples, self._models.question, self._spelling(), self._answers())

@@ -8,7 +8,7 @@ from rejoinder.admin_api import Order, StoredReply
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.usage import Counts
-from rejoinder_server.catalogues import Catalogue, Search, Searchable
+from rejoinder_server.catalogue import Catalogue, Search, Searchable
 from rejoinder_server.edit_log import Log
 from rejoinder_server.edits import Edit
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rejoinder.release.catalogue import Entry
 from rejoinder.text.normalising import normalise, reply_id
-from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.catalogue import Catalogue
 from rejoinder_server.edits import Edit, Retired, snapshot
 
 

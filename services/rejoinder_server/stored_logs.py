@@ -12,7 +12,7 @@ from rejoinder.errors import ReleaseError
 from rejoinder.release.blobs import Blob, Key, Sha256
 from rejoinder.release.overlay import Overlay
 from rejoinder_server.blobs import Blobs
-from rejoinder_server.catalogues import Catalogue
+from rejoinder_server.catalogue import Catalogue
 from rejoinder_server.edit_log import Layout, Log, Segment
 from rejoinder_server.edits import Edit
 from rejoinder_server.overlays import edits_behind

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from rejoinder.admin_api import First
 from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
 from rejoinder.release.overlay import Overlay
+from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
+from rejoinder.text.messages import Call
 from rejoinder_server.edits import Edit
 from rejoinder_server.overlays import OverlayMaker
 
@@ -23,6 +26,10 @@ class Trials:
         layers = [known.get(blob) or Overlay.from_blob(read(blob)) for blob in manifest.overlay]
         self._layers = dict(zip(manifest.overlay, layers, strict=True))
         return self.build.index.edited(manifest, Overlay.layered(layers))
+
+    def first(self, index: Index, call: Call) -> First | None:
+        found = self.respond(index, Request.at(call)).suggestions
+        return First(id=found[0].reply.id, text=found[0].reply.text) if found else None
 
     def with_edits(self, index: Index, edits: Mapping[str, Edit]) -> Index:
         """As it would be if these were stored."""

@@ -120,6 +120,7 @@ class NewCorrection(ConversationRequest):
     text: ReplyText | None = None
     reply: str | None = None
     variables: Variables = Field(default_factory=dict)
+    by_words: bool = Field(default=False, description="Only for messages that say the same.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -213,6 +214,9 @@ class Effect(BaseModel):
 
 class Corrected(Effect):
     reply: StoredReply
+    replaces: StoredReply | None = Field(
+        description="The reply whose place it takes at this point, whatever the customer's words."
+    )
 
 
 class ReplyEvent(BaseModel):

@@ -107,6 +107,7 @@ class Corrected:
     logged_at: Source | None = None  # where the turns are, if they are not given
     variables: Mapping[str, Any] = field(default_factory=dict)
     rules: "Rules | None" = None  # of one that a server has made a template of already
+    by_words: bool = False
 
 
 @dataclass(slots=True)

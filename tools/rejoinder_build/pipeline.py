@@ -12,10 +12,11 @@ import torch
 
 from rejoinder.errors import InputError
 from rejoinder.loading import Models
+from rejoinder.local import LocalRelease
 from rejoinder.models.graphs import weights_of
 from rejoinder.release.blobs import NetworkKind, sha256_of
 from rejoinder.release.catalogue import write_shards
-from rejoinder.release.corrections import write_calls, write_corrections
+from rejoinder.release.corrections import Sample, write_corrections
 from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.manifest import FORMAT_VERSION, Manifest
 from rejoinder.release.older_manifests import encoder_kind, scorer_of
@@ -24,7 +25,7 @@ from rejoinder.release.scorer import Features, Scorer
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer, Conversation, Corpus
 from rejoinder_build.indexing.calibration import THRESHOLD, Choice, hold_out
-from rejoinder_build.indexing.corrections import build_corrections
+from rejoinder_build.indexing.corrections import build_corrections, usual_messages
 from rejoinder_build.indexing.faq_index import build_faq_index
 from rejoinder_build.indexing.message_model import build_message_model
 from rejoinder_build.indexing.reply_store import ReplyStore
@@ -220,12 +221,14 @@ def _completed(
 ) -> Manifest:
     """With the parts that are made by putting calls to it, and those that only a server reads."""
     offered = [*prepared.replies.approved, *prepared.replies.logged()]
-    sample = sample_of(prepared.logs.conversations, prepared.logs.variables)
+    release, logs = LocalRelease(folder.path), prepared.logs
+    usual = [*usual_messages(release.index, prepared.replies.rows)]
+    sample = Sample(sample_of(logs.conversations, logs.variables), usual)
     parts: dict[str, object] = {}
-    if sample:
-        parts["sample"] = folder.put("private", write_calls(sample)).sha256
+    if logs.conversations:
+        parts["sample"] = folder.put("private", sample.to_blob()).sha256
     if config.corpus.corrected:
-        made, added = build_corrections(folder.path, config.corpus.corrected, sample, offered)
+        made, added = build_corrections(release, config.corpus.corrected, sample, offered)
         parts["corrections"] = folder.put("blobs", write_corrections(made))
         offered += added
     parts["catalogue"] = [folder.put("private", shard).sha256 for shard in write_shards(offered)]

@@ -146,6 +146,7 @@ def _corrections_in(backup: Path) -> list[Corrected]:
             each.call.turns,
             variables=each.call.variables,
             rules=each.rules,
+            by_words=each.by_words,
         )
         for number, (each, edit) in enumerate(made, 1)
         if (reply := edit.over(None))

@@ -110,7 +110,8 @@ def compare(
 ) -> None:
     """Run two releases on a file that neither was built from.
 
-    Exits with 1 if NEW is right less often or false more often, and with 2 if they could not be compared.
+    Exits with 1 if NEW is right less often, or false more often, beyond noise. Exits with 2 if
+    they could not be compared.
     """
     with _failing_with_2(), needing("build"):
         from rejoinder.local import LocalRelease

@@ -47,9 +47,9 @@ def change_routes(releases: Releases) -> APIRouter:
         """Give this call, and calls like it, this reply. A dry run lists the others that change."""
 
         def tried(trials: Trials, live: Index, draft: Draft) -> Corrected:
-            reply = correct(trials, live, draft, body)
+            done = correct(trials, live, draft, body)
             effect = effect_of(trials, live, draft, [body.call()]) if dry_run else Effect()
-            return Corrected(reply=reply, **dict(effect))
+            return done.model_copy(update=dict(effect))
 
         return await (releases.rehearse if dry_run else releases.edit_in_sight)(tried)
 

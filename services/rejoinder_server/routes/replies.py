@@ -18,7 +18,7 @@ from rejoinder.admin_api import (
     StoredReply,
 )
 from rejoinder.web.bodies import JsonRoute
-from rejoinder_server.catalogues import Search
+from rejoinder_server.catalogue import Search
 from rejoinder_server.releases import Releases
 from rejoinder_server.replies import page_by_usage, page_of
 from rejoinder_server.routes.common import LargeJsonRoute, streamed

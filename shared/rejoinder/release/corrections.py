@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import zstandard
@@ -20,6 +21,10 @@ class Direction:
     """A text lies in it if its question vector scores at least 1."""
 
     weights: tuple[float, ...]
+
+    @classmethod
+    def of(cls, weights: Floats) -> Self:
+        return cls(tuple(weights.astype(float).round(3).tolist()))
 
     def has(self, vector: Floats) -> bool:
         return float(self._array @ vector) >= 1
@@ -58,15 +63,23 @@ class Correction:
         return Reply(self.id, self.text, self.metadata, self.rules)
 
 
-_CALLS, _CORRECTIONS = TypeAdapter(list[Call]), TypeAdapter(list[Correction])
+@dataclass(frozen=True)
+class Sample:
+    """What a server keeps of the logs, to try changes on. It never reaches a device."""
+
+    calls: Sequence[Call] = ()
+    # The ids of one reply's versions, and where the messages lie that it was usually sent after.
+    usual: Sequence[tuple[list[str], Direction]] = ()
+
+    def to_blob(self) -> bytes:
+        return zstandard.compress(_SAMPLE.dump_json(self, exclude_defaults=True))
+
+    @staticmethod
+    def from_blob(blob: bytes) -> "Sample":
+        return _SAMPLE.validate_json(zstandard.decompress(blob))
 
 
-def write_calls(calls: Sequence[Call]) -> bytes:
-    return zstandard.compress(_CALLS.dump_json([*calls], exclude_defaults=True))
-
-
-def read_calls(blob: bytes) -> list[Call]:
-    return _CALLS.validate_json(zstandard.decompress(blob))
+_SAMPLE, _CORRECTIONS = TypeAdapter(Sample), TypeAdapter(list[Correction])
 
 
 def write_corrections(corrections: Sequence[Correction]) -> bytes:

@@ -9,9 +9,8 @@ from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.plugins import Fetching
-from rejoinder.retrieval.read import Message, message_start
+from rejoinder.retrieval.read import Message
 from rejoinder.text.acts import objection_in
-from rejoinder.text.cleaning import clean
 from rejoinder.text.spans import tokens_of
 from rejoinder.text.typed_values import values_in
 from rejoinder.vectors import Floats
@@ -42,24 +41,24 @@ class Point:
 
     @cached_property
     def after(self) -> Floats:
-        return self._without_values(self.message.replies_to)
+        return without_values(self._index, self.message.replies_to)
 
     @cached_property
     def words(self) -> Floats:
-        return self._index.question_encoder()(_LONG_NUMBER.sub("0", self.message.whole.text))
+        return self._index.question_encoder()(self.wording)
 
-    @cached_property
-    def outline(self) -> Floats:
-        turns = self.message.turns
-        said = turns[message_start(turns) :]
-        return self._without_values(" ".join(clean(turn.text) for turn in said))
+    @property
+    def wording(self) -> str:
+        return _LONG_NUMBER.sub("0", self.message.whole.text)
 
-    def _without_values(self, text: str) -> Floats:
-        schema, text = self._index.schema, text[-_READ_CHARACTERS:]
-        tokens = tokens_of(text)
-        for first, stop, _ in values_in(text, tokens, schema.ordinary_words, schema.known)[::-1]:
-            text = f"{text[: tokens[first].start]}0{text[tokens[stop - 1].end :]}"
-        return self._index.question_encoder()(text)
+
+def without_values(index: Index, text: str) -> Floats:
+    """Its question vector, were all its names, numbers and dates the same."""
+    schema, text = index.schema, text[-_READ_CHARACTERS:]
+    tokens = tokens_of(text)
+    for first, stop, _ in values_in(text, tokens, schema.ordinary_words, schema.known)[::-1]:
+        text = f"{text[: tokens[first].start]}0{text[tokens[stop - 1].end :]}"
+    return index.question_encoder()(text)
 
 
 def first_id(outcome: Outcome) -> str:

@@ -1,28 +1,54 @@
-"""Builds corrections into a release: rows of a gaps sheet, and those that were made live."""
+"""Builds corrections into a release, and notes what a server needs to make more of them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from rejoinder.correcting.scopes import Scopes
+import numpy as np
+
+from rejoinder.correcting.scopes import Scopes, parts_of
 from rejoinder.correcting.templates import Templater, rules_replaced
 from rejoinder.local import LocalRelease
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.corrections import Correction
+from rejoinder.release.corrections import Correction, Direction, Sample
 from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.index import Index
 from rejoinder.text.messages import Call, Turn
 from rejoinder.text.normalising import reply_id
 from rejoinder_build.corpus import Corrected
-from rejoinder_build.replies.selection import entry_of
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS
+from rejoinder_build.replies.selection import Row, entry_of
+
+_MESSAGES_EACH = 40
+_UNUSUAL = 0.05  # of the messages before a reply
+_LEAST_COSINE, _SLACK = 0.3, 0.02
+
+
+def usual_messages(index: Index, rows: Sequence[Row]) -> Iterator[tuple[list[str], Direction]]:
+    """Each is the mean over several customers, and so has none of their wording."""
+    versions: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        versions[row.text].append(row)
+    for own in versions.values():
+        uses = (use for row in own for use in row.uses if use.last_message)
+        said = [*{use.customer: use.last_message for use in uses}.values()][-_MESSAGES_EACH:]
+        if len(said) >= MIN_CUSTOMERS:
+            messages = [parts_of(index, text) for text in said]
+            total = np.sum([parts[0] for parts in messages], axis=0)
+            # Each message's least usual part, beside the other messages.
+            rests = (total - parts[0] for parts in messages)
+            fits = [(p @ r).min() / np.linalg.norm(r) for p, r in zip(messages, rests, strict=True)]
+            least = max(float(np.quantile(fits, _UNUSUAL)), _LEAST_COSINE)
+            direction = Direction.of(total / np.linalg.norm(total) / (least - _SLACK))
+            yield sorted({row.entry.id for row in own}), direction
 
 
 def build_corrections(
-    folder: Path, rows: Sequence[Corrected], sample: Sequence[Call], offered: Sequence[Entry]
+    release: LocalRelease, rows: Sequence[Corrected], sample: Sample, offered: Sequence[Entry]
 ) -> tuple[list[Correction], list[Entry]]:
     """Also returns the replies that are not among those `offered` already."""
-    release = LocalRelease(folder)
     questions = [Call((Turn("user", text),)) for entry in offered for text in entry.examples]
-    scopes = Scopes(release.index, release.respond, lambda: [*sample, *questions])
+    scopes = Scopes(release.index, release.respond, sample, questions)
     by_id, by_text = {e.id: e for e in offered}, {reply_id(e.text): e for e in offered}
     corrections, added = [], []
     for row in rows:
@@ -34,5 +60,5 @@ def build_corrections(
         own = entry_of(replace(row.answer, text=text, examples=[]))
         if not (entry := by_id.get(own.id) or by_text.get(reply_id(text))):
             added.append(entry := by_id.setdefault(own.id, own))
-        corrections.append(Correction(*entry[:3], rules, scopes.of(call)))
+        corrections.append(Correction(*entry[:3], rules, scopes.of(call, row.by_words)))
     return corrections, added

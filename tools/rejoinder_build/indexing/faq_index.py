@@ -52,12 +52,13 @@ class Questions:
     held_out: Tensor
 
     @classmethod
-    def of(cls, answers: Sequence[Answer], may_hold_out: bool) -> "Questions":
+    def of(cls, answers: Sequence[Answer], may_hold_out: bool, is_translated: bool) -> "Questions":
         rows: list[tuple[str, int, bool]] = []
         for label, answer in enumerate(answers):
-            examples = sorted(
-                set(map(normalise, answer.examples)), key=lambda e: (stable_order(e), e)
-            )
+            examples = [*dict.fromkeys(map(normalise, answer.examples))][::-1]
+            # Translations come in the same order. One that was trained on would give another away.
+            if not is_translated:
+                examples.sort(key=lambda text: (stable_order(text), text))
             spare = max(1, len(examples) // 16) if may_hold_out and len(examples) >= 4 else 0
             rows += [(text, label, place < spare) for place, text in enumerate(examples)]
             plain = sorted({*map(without_accents, examples[spare:])} - {*examples})
@@ -94,7 +95,7 @@ def build_faq_index(
     asked = [(text, label_of.get(a.text, OTHER)) for a in valid for text in a.examples]
     rivals = _rivals(answers, languages)
     tokens = Tokens(tokenizer)
-    questions = Questions.of(answers, may_hold_out=not asked)
+    questions = Questions.of(answers, not asked, bool(languages.codes))
     others = random.sample(others, min(len(others), _MAX_OTHERS * (3 if answers else 1)))
     spare_others = others[: len(others) // 5] if asked or questions.held_out.any() else []
     trainer = None
