@@ -39,7 +39,7 @@ def correct(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> C
     after = trials.with_edits(live, draft.changes)
     _require_offered(trials, after, call, reply)
     scope = after.corrections[0].scope
-    replaces = draft.get(scope.replaces) if scope.words is None else None
+    replaces = None if scope.words else draft.get(scope.replaces)
     return Corrected(reply=reply, replaces=replaces)
 
 

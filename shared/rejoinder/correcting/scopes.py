@@ -1,10 +1,8 @@
 """Works out, from a sample of calls, which calls are like one that the owner has corrected."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-
-import numpy as np
 
 from rejoinder.release.corrections import Direction, Sample, Scope
 from rejoinder.retrieval.call import Outcome, Request
@@ -14,24 +12,16 @@ from rejoinder.retrieval.read import read
 from rejoinder.text.acts import acts_of
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call
-from rejoinder.text.normalising import normalise
+from rejoinder.text.normalising import normalise, words
 from rejoinder.text.splitting import clauses_of, sentences_of
-from rejoinder.vectors import Floats
 
 _SAME_TURN, _SAME_MESSAGE = 0.85, 0.95  # the cosines of two wordings
-_NEIGHBOURS, _RIDGE = 12, 0.5
-# The corrected message scores 1. Another must lead its neighbours by this share of that lead.
-_LEAD, _LEAST_SCORE = 0.1, 0.55
+_LEAST_LIKENESS, _LEAD = 0.6, 0.02  # a like message's cosine, and its lead over any known one
+_GRAMMAR_BITS = 8  # a word that is no more surprising than this is not a key word
+_KEY_WORDS, _LEAST_SHARE = 3, 0.1
+_PRESENT = 0.4  # a message with this much of what a word adds has that word, or one like it
 _READ_CHARACTERS, _MOST_WORDS = 600, 40
-_SAYS_NOTHING = "courtesy", "agrees"
-
-
-def parts_of(index: Index, message: str) -> Floats:
-    """A vector for the whole message, and one for each of its clauses that says something."""
-    said = clean(message)[:_READ_CHARACTERS]
-    clauses = (part for each in sentences_of(said) for part in clauses_of(each) or [each])
-    telling = [each for each in clauses if acts_of(normalise(each)).isdisjoint(_SAYS_NOTHING)]
-    return np.stack([without_values(index, text) for text in dict.fromkeys([said, *telling])])
+_SAYS_NOTHING = "courtesy", "agrees", "refuses"
 
 
 class Scopes:
@@ -54,15 +44,41 @@ class Scopes:
             return scope
         if point.message.replies_to:
             scope = replace(scope, after=Direction.of(point.after / _SAME_TURN))
-        usual = None if by_words else self._usual.get(scope.replaces)
-        if usual and all(map(usual.has, parts_of(self._built, call.turns[-1].text))):
+        is_logged = outcome.suggestions and not outcome.suggestions[0].by_question
+        if is_logged and not by_words and self._is_usual(call.turns[-1].text, scope.replaces):
             return scope
         # The customer said something new, so the correction is about those words: all of them.
-        others = [other.words for other in self._points if other.is_in(scope)]
-        said = point.wording.split()[:_MOST_WORDS]
-        lacking = (" ".join(said[:place] + said[place + 1 :]) for place in range(len(said)))
-        others += map(self._built.question_encoder(), filter(None, lacking))
-        return replace(scope, words=_set_apart(point.words, others))
+        scope = replace(scope, words=(*self._key_words(point),))
+        rivals = (float(other.words @ point.words) for other in self._points if other.is_in(scope))
+        nearest = max((cosine for cosine in rivals if cosine < _SAME_MESSAGE), default=0)
+        whole = Direction.of(point.words / max(nearest + _LEAD, _LEAST_LIKENESS))
+        return replace(scope, words=(whole, *scope.words))
+
+    def _is_usual(self, message: str, reply: str) -> bool:
+        """Whether each clause says only yes, no or thanks, or what others said before this reply."""
+        said, usual = sentences_of(clean(message)[:_READ_CHARACTERS]), self._usual.get(reply)
+        return all(
+            not acts_of(normalise(clause)).isdisjoint(_SAYS_NOTHING)
+            or (usual and usual.has(without_values(self._built, clause)))
+            for sentence in said
+            for clause in clauses_of(sentence) or [sentence]
+        )
+
+    def _key_words(self, point: Point) -> Iterator[Direction]:
+        """What each adds to the message, so that paying by gift card is not buying one.
+
+        A rare word has none, since the word could be worked out from it.
+        """
+        said, costs = words(point.wording)[:_MOST_WORDS], self._built.messages.spelling.costs
+        shares = []
+        for word in dict.fromkeys(said):
+            if costs.get(word, 0) > _GRAMMAR_BITS:
+                rest = self._built.question_encoder()(" ".join(w for w in said if w != word))
+                added = point.words - (point.words @ rest) * rest
+                shares.append((float(added @ point.words), added))
+        for share, added in sorted(shares, key=lambda pair: -pair[0])[:_KEY_WORDS]:
+            if share >= _LEAST_SHARE:
+                yield Direction.of(added / share / _PRESENT)
 
     def _point(self, call: Call) -> Point:
         return Point(self._built, read(self._built, call.turns))
@@ -70,14 +86,3 @@ class Scopes:
     @cached_property
     def _points(self) -> list[Point]:
         return [*map(self._point, self._calls)]
-
-
-def _set_apart(own: Floats, others: Sequence[Floats]) -> Direction:
-    """It leans on what the neighbours lack, so that paying by gift card is not buying one."""
-    rows = np.unique(np.reshape(others, (-1, len(own))), axis=0)
-    rows = rows[rows @ own < _SAME_MESSAGE]
-    near = rows[(rows @ own).argsort()[-_NEIGHBOURS:]]
-    shared = np.linalg.solve(near @ near.T + _RIDGE * np.eye(len(near)), near @ own) @ near
-    weights = (own - shared) / ((own - shared) @ own)
-    rival = (rows @ weights).max(initial=0)
-    return Direction.of(weights / max(rival + _LEAD * (1 - rival), _LEAST_SCORE))

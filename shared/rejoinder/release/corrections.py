@@ -43,8 +43,8 @@ class Scope:
     replaces: str
     objection: Objection | None = None
     after: Direction | None = None  # the assistant's last turn
-    # The customer's message. Without this, it is every call where the build suggests `replaces`.
-    words: Direction | None = None
+    # Of the customer's message. With none, it is every call where the build suggests `replaces`.
+    words: tuple[Direction, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Point:
         else:  # a question with a subject of its own is the same wherever it comes
             is_own = self.message.whole.acts & {"asks", "follows_up"} == {"asks"}
             is_placed = self.role == "tool" or is_own or not self.message.replies_to
-        return is_placed and (scope.words is None or scope.words.has(self.words))
+        return is_placed and all(each.has(self.words) for each in scope.words)
 
     @cached_property
     def after(self) -> Floats:
@@ -77,7 +77,7 @@ def corrected(
     for each in index.corrections:
         if not (point.is_in(each.scope) and (reply := fill(each.reply))):
             continue
-        if each.scope.words is None:
+        if not each.scope.words:
             built_first = first_id((yield from as_built())) if built_first is None else built_first
             if built_first != each.scope.replaces:
                 continue

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from rejoinder.correcting.scopes import Scopes, parts_of
+from rejoinder.correcting.scopes import Scopes
 from rejoinder.correcting.templates import Templater, rules_replaced
 from rejoinder.local import LocalRelease
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.corrections import Correction, Direction, Sample
 from rejoinder.retrieval.call import Request
+from rejoinder.retrieval.corrections import without_values
 from rejoinder.retrieval.index import Index
+from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call, Turn
 from rejoinder.text.normalising import reply_id
 from rejoinder_build.corpus import Corrected
@@ -20,8 +22,7 @@ from rejoinder_build.replies.privacy import MIN_CUSTOMERS
 from rejoinder_build.replies.selection import Row, entry_of
 
 _MESSAGES_EACH = 40
-_UNUSUAL = 0.05  # of the messages before a reply
-_LEAST_COSINE, _SLACK = 0.3, 0.02
+_USUAL = 0.28  # the cosine of a clause with the mean of the messages before a reply
 
 
 def usual_messages(index: Index, rows: Sequence[Row]) -> Iterator[tuple[list[str], Direction]]:
@@ -33,13 +34,8 @@ def usual_messages(index: Index, rows: Sequence[Row]) -> Iterator[tuple[list[str
         uses = (use for row in own for use in row.uses if use.last_message)
         said = [*{use.customer: use.last_message for use in uses}.values()][-_MESSAGES_EACH:]
         if len(said) >= MIN_CUSTOMERS:
-            messages = [parts_of(index, text) for text in said]
-            total = np.sum([parts[0] for parts in messages], axis=0)
-            # Each message's least usual part, beside the other messages.
-            rests = (total - parts[0] for parts in messages)
-            fits = [(p @ r).min() / np.linalg.norm(r) for p, r in zip(messages, rests, strict=True)]
-            least = max(float(np.quantile(fits, _UNUSUAL)), _LEAST_COSINE)
-            direction = Direction.of(total / np.linalg.norm(total) / (least - _SLACK))
+            total = np.sum([without_values(index, clean(text)) for text in said], axis=0)
+            direction = Direction.of(total / np.linalg.norm(total) / _USUAL)
             yield sorted({row.entry.id for row in own}), direction
 
 
