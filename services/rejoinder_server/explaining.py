@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from rejoinder.admin_api import StoredReply
 from rejoinder.api import Reason
 from rejoinder.retrieval.call import Request, Suggestion
+from rejoinder.retrieval.ground import NO_VALUE
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
 from rejoinder.retrieval.transcript import AS_ASKED
@@ -45,7 +46,7 @@ class Explained(BaseModel):
 class RuledOutReply(BaseModel):
     text: str = Field(description="With its placeholders.")
     cause: str
-    record: ExplainedRecord
+    record: ExplainedRecord | None
 
 
 class Explanation(BaseModel):
@@ -80,9 +81,9 @@ def explain(trials: Trials, index: Index, replies: Replies, request: Request) ->
         )
 
     ruled_out = {
-        reply.id: RuledOutReply(text=reply.text, cause=cause, record=ExplainedRecord.of(record))
+        reply.id: RuledOutReply(text=reply.text, cause=cause, record=_explained(record))
         for reply, (cause, record) in outcome.ruled_out
-        if record and reply.id not in offered
+        if reply.id not in offered and (record or (not offered and cause.startswith(NO_VALUE)))
     }
     given = request.min_confidence
     return Explanation(
@@ -94,6 +95,10 @@ def explain(trials: Trials, index: Index, replies: Replies, request: Request) ->
         ruled_out=[*ruled_out.values()][:_RULED_OUT_SHOWN],
         removed=_removed(trials, index, replies, request),
     )
+
+
+def _explained(record: Record | None) -> ExplainedRecord | None:
+    return ExplainedRecord.of(record) if record else None
 
 
 def _nearest_example(index: Index, reply: StoredReply, asked: list[str]) -> str | None:

@@ -1,5 +1,6 @@
 """The console and the calls behind it, in a real browser against a real server."""
 
+import csv
 import json
 import re
 
@@ -19,9 +20,12 @@ from browsing import (
 )
 from corpora import EXAMPLES
 from harness import ADMIN_TOKEN, chat, chromium
+from logs import turns
 from rejoinder.api import RespondRequest
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
+from rejoinder_build.readers import read_corpus
+from rejoinder_build.readers.contexts import write_context
 
 GIFT_CARDS = "Do you sell gift cards?"
 
@@ -91,8 +95,8 @@ def test_the_token_leaves_the_address_and_is_needed(page, server):
     page.go_back()
     assert page.url == f"{server.url}/"
     assert ADMIN_TOKEN not in server.log()
-    for path in ("conversation", "changes"):
-        assert server.client().post(f"/try/{path}", json={}).status_code == 401
+    for path in ("try/conversation", "try/changes", "try/effect", "corrections", "changes/a/undo"):
+        assert server.client().post(f"/{path}", json={}).status_code == 401
 
     press(page, "Sign out")
     expect(page.get_by_label("Admin token")).to_be_focused()
@@ -125,6 +129,7 @@ def test_a_suggestion_or_a_silence_is_explained(page, server):
     expect(first).to_contain_text(f"From faq.csv, line {stored(server, 'gift-cards')['line']}")
     press(first, "Edit")
     press(page, "Remove")
+    press(page.get_by_role("dialog", name="This changes what agents are offered"), "Remove")
     expect(page.get_by_text("A removed reply would have come first")).to_contain_text("Digital")
 
     press(page, "New conversation")
@@ -151,7 +156,7 @@ def test_a_wrong_suggestion_is_corrected_in_one_step(page, server):
     page.get_by_role("radio", name="Open roles").check()
     press(page, "Save")
     expect(suggestions(page).first).to_contain_text("Open roles")
-    assert [reply["examples"] for reply in listed(server, q="three papers")] == [[]]
+    assert listed(server, q="three papers") == []
 
     press(page, "New conversation")
     send(page, "Who won the football last night?")
@@ -161,12 +166,68 @@ def test_a_wrong_suggestion_is_corrected_in_one_step(page, server):
     expect(suggestions(page).first).to_have_text("I can only help with your order.")
 
 
+def test_a_correction_says_how_far_it_reaches_and_one_click_undoes_it(page, server):
+    send(page, "Where is order 48213?")
+    send(page, SHIPPED, "Look-up result")
+    before = suggestions(page).first.text_content()
+    press(page.locator(".details").first, "Wrong reply?")
+    page.get_by_label("Or write a new reply").fill("DHL has it.")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("“{carrier} has it.” will take the place of")
+    expect(page.get_by_role("alert")).to_contain_text("sample calls would get another")
+    press(page, "Save anyway")
+    expect(suggestions(page).first).to_have_text("DHL has it.")
+    go(page, "History")
+    latest = page.get_by_role("list", name="Changes").get_by_role("listitem").first
+    expect(latest).to_contain_text("given a correction: {carrier} has it.")
+    latest.get_by_role("button", name="Undo").dblclick()
+    expect(latest).to_contain_text("deleted")
+    go(page, "Try it")
+    expect(suggestions(page).first).to_have_text(before)
+
+
+def test_a_sheet_is_reviewed_by_keyboard_and_never_leaves_the_browser(page, tmp_path):
+    context = write_context(turns("Hi", 'A: Shall I, "Bo"?', "Go on"), {})
+    with (sheet := tmp_path / "gaps.csv").open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file, delimiter=";").writerows(
+            [
+                ["Week 12"],
+                ["Approve", "Question", "Answer", "Context", "Note"],
+                ["", "Go on", "Done;\nthanks.", context, "mine"],
+                [],
+                ["", MARKUP, "No.", "", ""],
+                ["", "Any dogs?", "", "", ""],
+            ]
+        )
+    go(page, "Review")
+    page.on("request", lambda sent: pytest.fail(f"the page asked for {sent.url}"))
+    page.locator("input[type=file]").set_input_files(sheet)
+    row = page.get_by_role("region", name="Row")
+    expect(row).to_contain_text('Agent: Shall I, "Bo"?')
+    page.keyboard.press("y")
+    expect(row).to_contain_text(MARKUP)
+    assert is_tidy(page)
+    page.keyboard.type("ny")
+    expect(row).to_contain_text("Write the reply first")
+    page.keyboard.type("=Yes, any\n")
+    expect(row).to_contain_text("2 approved and 1 rejected")
+    with page.expect_download() as download:
+        page.keyboard.press("s")
+    download.value.save_as(saved := tmp_path / "saved.csv")
+    corpus = read_corpus([saved])
+    assert '"\'=Yes, any"' in saved.read_text() and '"mine"' in saved.read_text()
+    assert [(each.text, each.examples) for each in corpus.answers] == [("=Yes, any", ["Any dogs?"])]
+    assert [(each.answer.text, len(each.turns)) for each in corpus.corrected] == [
+        ("Done;\nthanks.", 3)
+    ]
+
+
 def test_an_example_that_takes_questions_is_saved_only_after_a_warning(page, server):
     dialog = open_reply(page, "jobs", "Open roles")
     press(dialog, "Add example")
     page.keyboard.type(GIFT_CARDS)
     press(dialog, "Save")
-    expect(dialog.get_by_role("alert")).to_contain_text(re.compile("Digital gift.*sell gift cards"))
+    expect(dialog.get_by_role("alert")).to_contain_text(re.compile("sell gift cards.*Now: Digital"))
     assert stored(server, "jobs")["examples"] == []
     press(dialog, "Save anyway")
     expect(dialog).to_have_count(0)
@@ -257,6 +318,8 @@ def test_several_replies_at_once(page, server):
     search(page, "gift-", ["Digital gift cards", "Choose gift wrap"])
     everything.check()
     page.get_by_role("button", name="Remove").dblclick()
+    expect(page.get_by_role("dialog")).to_contain_text("Now: Digital gift cards")
+    press(page.get_by_role("dialog"), "Remove")
     expect(rows(page)).to_have_count(0)
     expect(page.get_by_role("alert")).to_have_count(0)
     press(page, "Undo")
@@ -334,9 +397,9 @@ def test_markup_stays_text_and_every_section_fits_a_phone(page, server):
     server.admin.put("/usage", json={"counts": {key: [3, 1, 1]}})
     page.set_viewport_size(PHONE)
     send(page, question)
-    for section in ("Try it", "Usage", "Replies"):
+    for section in ("Try it", "Usage", "History", "Replies"):
         go(page, section)
-        expect(page.get_by_role("button", name=MARKUP).first).to_be_visible()
+        expect(page.get_by_text(MARKUP).first).to_be_visible()
         assert is_tidy(page), section
     rows(page).first.click()
     expect(page.get_by_role("textbox", name="Reply")).to_have_value(MARKUP)

@@ -1,14 +1,17 @@
 """The weekly round: `gaps`, a reviewed sheet, `build --usage`, `compare`, and `eval`'s figures."""
 
+import copy
 import csv
 import json
+import re
 import stat
+from dataclasses import replace
 
 import pytest
 
 from corpora import EXAMPLES, write_jsonl
 from harness import chat, free_port, rejoinder
-from logs import log
+from logs import log, turns
 from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
 from rejoinder.release.usage import COUNTS, Usage
@@ -21,6 +24,7 @@ from rejoinder_build.evaluation.gaps import find_gaps, write_gaps
 from rejoinder_build.readers import Columns, read_corpus
 
 QUESTIONS = EXAMPLES / "faq-validation.csv"
+LOGS = EXAMPLES / "validation.jsonl"
 HOURS = "What are your opening hours?"
 PIANOS = "Sorry, we do not tune pianos."
 TUNING = ["Can you tune my piano?", "can you tune my piano?", "My piano needs tuning"]
@@ -71,7 +75,8 @@ def test_a_round_fills_the_approved_gap_and_favours_what_was_sent(
     assert "import 'torch'" not in done.stderr
     found = json.loads(done.stdout)
     pianos, peru = found.pop("groups")
-    assert found == {"messages": 7, "suggested": 1, "silenced": 1, "illegible": 1, "gaps": 4}
+    outcomes = {"suggested": 1, "silenced": 1, "illegible": 1, "automatic": 0, "gaps": 4}
+    assert found == {"messages": 7, **outcomes}
     assert [(m["text"], m["count"]) for m in pianos["messages"]] == [(TUNING[0], 2), (TUNING[2], 1)]
     assert (pianos["answers"], peru["answers"]) == ([{"text": PIANOS, "count": 3}], [])
 
@@ -152,9 +157,59 @@ def test_compare_sees_a_servers_live_edits_and_exits_1_only_for_worse(example_re
     change = report["figures"]["right"]["change"]
     assert change["low"] < change["value"] < change["high"] < 0
 
-    as_an_edge = {"REJOINDER_ADMIN_TOKEN": "", "REJOINDER_READ_TOKEN": "reader"}
-    printed = rejoinder("compare", server.url, example_release, QUESTIONS, env=as_an_edge).stdout
-    assert printed.endswith("better\n")
+    # A publish would keep those edits, so a build is judged with them.
+    for env in ({}, {"REJOINDER_ADMIN_TOKEN": "", "REJOINDER_READ_TOKEN": "reader"}):
+        done = rejoinder("compare", server.url, example_release, QUESTIONS, "--json", env=env)
+        report = json.loads(done.stdout)
+        assert (report["replies_gained"], report["replies_lost"]) == ([], [])
+        assert (report["verdict"], report["better_calls"]) == ("no clear difference", 0)
+
+
+def reworded(release, change):
+    """A copy whose replies say something else."""
+    stored = [*release.index.answers.replies(), *release.whole_store.replies()]
+    wordings = {reply.id: change(reply.text) for reply in stored}
+    worse, overlay = copy.copy(release), replace(release.index.overlay, wordings=wordings)
+    worse.index = release.index.edited(release.index.manifest, overlay)
+    return worse
+
+
+@pytest.mark.parametrize(
+    ("change", "file", "verdict"),
+    [
+        (lambda text: re.sub(r"\d+", lambda n: str(int(n[0]) + 1), text), QUESTIONS, "false"),
+        (lambda text: re.sub(r"\b(is|are|can|will) ", r"\1 not ", text), LOGS, "false"),
+        (lambda text: text.replace("{carrier}", "99").replace("{order}", "31337"), LOGS, "right"),
+        (lambda _: "Have a nice day.", LOGS, "right"),
+        (lambda text: text.replace("I'm ", "I am ").replace("I've ", "I have "), LOGS, None),
+    ],
+)
+def test_compare_fails_what_is_false_or_beside_the_point_and_passes_a_rewording(
+    shop, change, file, verdict
+):
+    report = compare(shop, reworded(shop, change), file, Columns())
+    assert (report["verdict"] == "worse") == bool(verdict)
+    assert verdict != "false" or (report["decided_by"] == "false" and report["false_calls"])
+
+
+def test_an_approved_row_keeps_to_its_point_of_a_conversation(example_release, shop, tmp_path):
+    held = {"order": 70707, "status": "impounded"}
+    said = "Where is order 70707?", held, "A: Customs are holding order 70707."
+    write_gaps(find_gaps(shop, Corpus([log(*said)])).groups, sheet := tmp_path / "gaps.csv")
+    [row] = read_sheet(sheet)
+    lost = row | {"answer": "It is lost.", "context": ""}  # and its log is not among the files
+    write_table(sheet, [row, *((each | {"approve": "yes"}).values() for each in (row, lost))])
+    sources = EXAMPLES / "conversations.jsonl", EXAMPLES / "faq.csv", sheet
+    done = rejoinder("build", *sources, "--model", example_release, "--out", tmp_path / "next")
+    assert "rows whose conversation is in none of the files" in done.stdout + done.stderr
+
+    def texts(*said):
+        return [s.reply.text for s in release.respond(Request(turns(*said))).suggestions]
+
+    release = LocalRelease(tmp_path / "next")
+    assert texts("Track 50505", held | {"order": 50505}) == ["Customs are holding order 50505."]
+    others = texts(said[0]) + texts(said[0], held | {"status": "lost"})
+    assert not any("Customs" in text or "is lost" in text for text in others)
 
 
 def test_a_failure_to_compare_is_no_verdict(example_release, tmp_path):
@@ -177,7 +232,7 @@ def test_a_release_is_as_good_as_itself_and_has_the_figures_of_eval(
         )
         assert (report["verdict"], report["worse_calls"]) == ("no clear difference", [])
         values = {name: each["new"]["value"] for name, each in report["figures"].items()}
-        values.pop("right", None)
+        values = {name: value for name, value in values.items() if name not in ("right", "false")}
         assert values == pytest.approx({name: alone[name] for name in values})
 
 

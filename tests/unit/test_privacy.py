@@ -6,6 +6,7 @@ from logs import NAMES, kept, log, prepared, sent
 from rejoinder.text.spans import words_of
 from rejoinder_build.languages import detect_languages
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, CommonRuns
+from rejoinder_build.replies.sample import sample_of
 from rejoinder_build.vocabulary import frequent_words
 
 PRIVATE = "I am so sorry to hear about your divorce"
@@ -201,3 +202,15 @@ def test_a_name_from_another_system_is_a_value_however_common(reply):
 
 def test_a_greeting_by_a_name_from_another_system_takes_a_variable():
     assert list(kept(sent("Hi John, it is on its way.", 9))) == ["Hi {name}, it is on its way."]
+
+
+def test_the_servers_sample_has_only_what_five_customers_shared():
+    def conversation(n):
+        secret = [f"A: So your {('dog', 'divorce', 'debt')[n % 3]} is the trouble. Is that all?"]
+        result = {"status": "late", "who": NAMES[n], f"key_{NAMES[n]}": 1, "mail": "a@example.com"}
+        return log(f"I am {NAMES[n]}. Where is order 7070{n}?", result, *secret, "Yes", "A: Bye.")
+
+    calls = sample_of([*map(conversation, range(10))], ())
+    text = " ".join(turn.text for call in calls for turn in call.turns)
+    assert all(kept in text for kept in ("Where is order 11111?", '"late"', "Is that all?"))
+    assert not any(lost in text for lost in (*NAMES, "7070", "divorce", "example"))

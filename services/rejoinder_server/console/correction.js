@@ -1,49 +1,47 @@
-// From a wrong suggestion to the right reply: the question becomes one of its examples.
+// From a wrong suggestion to the right reply, for this point of a conversation.
 
 import { box, element, field, fill, hint, textBox, words } from "../common/dom.js";
 import { Failure } from "../common/service.js";
 import { Task } from "../common/task.js";
 import { Dialog } from "./dialog.js";
+import { turnList } from "./labels.js";
 import { searchBox } from "./search.js";
-import { changeEach, get, getReply, server } from "./server.js";
+import { get, server } from "./server.js";
 
 const FOUND_AT_ONCE = 20;
+const LAST_TURNS = 3;
 
 /** Gives the right reply, unless the owner cancels. `others` are offered before any search. */
-export function correct({ question, wrong, others, isSilenced, followsLookUp }) {
-  const example = textBox({ value: question, required: true });
+export function correct({ messages, variables }, others) {
   const written = textBox({ oninput: () => written.value && picker.clear() });
+  const byWords = element("input", { type: "checkbox" });
   const picker = new Picker(others);
+  const followsLookUp = messages.at(-1).role === "tool";
 
   async function submit() {
-    const asked = example.value.trim();
     const text = written.value.trim();
     if (!picker.chosen && !text) throw new Failure("Pick a reply or write one first.");
     if (picker.chosen && text) {
       throw new Failure("You have both picked a reply and written one. Delete yours to use the picked one, or go on writing to use yours.");
     }
-    // Read afresh, so that an example which someone has just added stays.
-    const [right, loser] = await Promise.all([picker.chosen, wrong].map((reply) => reply && getReply(reply.id)));
-    const others = ({ examples }) => examples.filter((each) => each !== asked);
-    const isMoved = loser?.examples.includes(asked) && loser.id !== right?.id && loser.text !== text;
-    const changes = changeEach([right, isMoved && loser].filter(Boolean),
-      (reply) => ({ examples: reply === right ? [...others(reply), asked] : others(reply) }));
-    if (!right) changes.add = [{ text, examples: [asked] }];
-    return (await dialog.save(changes, asked))?.[0];
+    const body = { messages, variables, by_words: byWords.checked, ...text ? { text } : { reply: picker.chosen.id } };
+    const tried = await server.call("POST", "corrections?dry_run=true", body);
+    const reach = tried.replaces && element("p", {}, "At this point of any conversation, “", words(tried.reply.text),
+      "” will take the place of “", words(tried.replaces.text), "”.");
+    return dialog.isAccepted(tried, reach) && (await server.call("POST", "corrections", body)).reply;
   }
 
-  const caution = (text) => box("notice warn", element("p", {}, text));
   const dialog = new Dialog({
     title: "Choose the right reply",
     action: "Save",
     submit,
     content: [
-      box("stack tight", field("When a customer writes something like", example),
-        isSilenced && caution("This is a silenced topic. An example can let messages like it get suggestions."),
-        followsLookUp && caution("A reply that you write here is suggested for these words, whatever a look-up says. " +
-          "If only the wording is wrong, cancel and edit the reply instead.")),
+      turnList(messages.slice(-LAST_TURNS)),
       picker.node,
       field("Or write a new reply", written),
+      followsLookUp
+        ? hint("Write it with this look-up's values. Other conversations will get their own in those places.")
+        : element("label", { className: "row" }, byWords, "Only when a customer says the same thing"),
     ],
   });
   picker.search.autofocus = true;

@@ -1,10 +1,9 @@
 // A form over the page. It stays open, with all that was typed, until its action has succeeded.
 
-import { box, button, element, fill, form, hint, words } from "../common/dom.js";
+import { box, button, element, fill, form } from "../common/dom.js";
 import { Task } from "../common/task.js";
+import { describeEffect, movedCalls } from "./effect.js";
 import { saveChanges, server } from "./server.js";
-
-const SHOWN_QUESTIONS = 5;
 
 export class Dialog {
   task = new Task(server);
@@ -60,15 +59,18 @@ export class Dialog {
     });
   }
 
-  /** Saves, unless there is a new warning to read first. A `moved` question is meant to move. */
-  async save(changes, moved) {
-    const found = await server.call("POST", "try/changes", changes);
-    const takeovers = found.map((each) => unexpected(each, moved)).filter(({ questions }) => questions.length);
-    const summary = JSON.stringify(takeovers.map(({ reply, questions }) => [reply.id, questions]));
-    if (!takeovers.length || summary === this.#warnedOf) return saveChanges(changes);
-    this.#warnedOf = summary;
-    return this.warn("This takes questions from another reply", takeovers.map(lostQuestions),
-      hint("If that is not what you want, make the example more specific."));
+  /** Saves, unless it would change other calls in a way that the owner has not seen yet. */
+  async save(changes) {
+    return this.isAccepted(await server.call("POST", "try/effect", changes)) ? saveChanges(changes) : undefined;
+  }
+
+  /** Shows an effect the first time that it is given. `reach` says what the sample cannot show. */
+  isAccepted(effect, reach) {
+    const seen = JSON.stringify([movedCalls(effect), reach?.textContent]);
+    if (!(reach || movedCalls(effect).length) || seen === this.#warnedOf) return true;
+    this.#warnedOf = seen;
+    this.warn("This also changes other calls", reach, movedCalls(effect).length && describeEffect(effect));
+    return false;
   }
 
   warn(title, ...content) {
@@ -96,13 +98,10 @@ export class Dialog {
 export const confirmed = (title, text, action, submit) =>
   new Dialog({ title, action, submit, className: "narrow", content: element("p", {}, text) }).open();
 
-/** Losing one of its built examples is always worth a word. */
-const unexpected = ({ reply, questions }, moved) =>
-  ({ reply, questions: questions.filter((each) => each !== moved || reply.source_examples.includes(each)) });
-
-function lostQuestions({ reply, questions }) {
-  const more = questions.length - SHOWN_QUESTIONS;
-  return box("", element("p", {}, "“", words(reply.text), "” would no longer come first for:"),
-    element("ul", {}, questions.slice(0, SHOWN_QUESTIONS).map((each) => element("li", {}, words(each))),
-      more > 0 && element("li", {}, `and ${more} more`)));
+/** For a button that has no dialog: one comes up only if there is an effect to see. */
+export async function saveOnceSeen(action, changes) {
+  const effect = await server.call("POST", "try/effect", changes);
+  if (!movedCalls(effect).length) return saveChanges(changes);
+  const submit = () => saveChanges(changes);
+  return new Dialog({ title: "This changes what agents are offered", action, submit, content: describeEffect(effect) }).open();
 }

@@ -3,9 +3,9 @@
 import { box, button, count, element, hint, words } from "../common/dom.js";
 import { Rows } from "../common/rows.js";
 import { Failure } from "../common/service.js";
-import { Dialog } from "./dialog.js";
+import { Dialog, saveOnceSeen } from "./dialog.js";
 import { asText, badges, sourceOf } from "./labels.js";
-import { changeEach, getReply, saveChanges } from "./server.js";
+import { changeEach, getReply } from "./server.js";
 import { toast } from "./toast.js";
 import { Wording } from "./wording.js";
 
@@ -48,8 +48,8 @@ class Editor {
     const action = (label, change, done, question) => button(label, () => {
       if (question && !confirm(question)) return;
       this.dialog.run(() => this.#guarded(async () => {
-        const [saved] = await saveChanges(changeEach([this.latest], change));
-        return done(saved);
+        const [saved] = await saveOnceSeen(label, changeEach([this.latest], change)) ?? [];
+        return saved && done(saved);
       }));
     });
     const withEdits = (change) => () => ({ ...this.#changed(), ...change });
@@ -58,7 +58,7 @@ class Editor {
         ? action("Restore", withEdits({ removed: false }), (saved) => outcome("Restored", saved))
         : action("Remove", withEdits({ removed: true }), () => "Removed. You can restore it from the removed replies."),
       edited && file !== null && action("Reset", () => ({ reset: true }), () => "Reset to what its file says.",
-        "Drop the wording, examples and labels that were given here? This cannot be undone."),
+        "Drop the wording, examples, labels and corrections that were given here?"),
     ];
   }
 
@@ -108,10 +108,10 @@ function merged(before, mine, theirs) {
   return [...new Set([...theirs, ...mine])].filter(isKept);
 }
 
-function outcome(verb, { removed, orphaned, examples, source_text }) {
+function outcome(verb, { removed, orphaned, examples, corrections, source_text }) {
   if (removed) return `${verb}, but this reply is removed. Agents will not have it until you restore it.`;
   // With both its own wording and examples, a reply needs nothing from the release.
-  const standsAlone = examples.length && source_text !== null;
+  const standsAlone = corrections || (examples.length && source_text !== null);
   if (orphaned && !standsAlone) return `${verb}, but the live release no longer has this reply. To be sure that agents have it, add it as a new one.`;
   return `${verb}. Agents will have it in a moment.`;
 }

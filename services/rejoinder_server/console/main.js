@@ -1,8 +1,10 @@
 // The console: one section at a time, chosen by the address. Each keeps its state meanwhile.
 
 import { byId } from "../common/dom.js";
+import { History } from "./history.js";
 import { Releases } from "./releases.js";
 import { Replies } from "./replies.js";
+import { Review } from "./review.js";
 import { signOut, takeToken } from "./server.js";
 import { clearToast } from "./toast.js";
 import { Trial } from "./trial.js";
@@ -11,6 +13,8 @@ import { Usage } from "./usage.js";
 const sections = new Map([
   ["#try", new Trial()],
   ["#replies", new Replies()],
+  ["#history", new History()],
+  ["#review", new Review()],
   ["#usage", new Usage()],
   ["#releases", new Releases()],
 ]);

@@ -3,7 +3,7 @@
 import { box, button, count, element, fill } from "../common/dom.js";
 import { Failure } from "../common/service.js";
 import { Task } from "../common/task.js";
-import { confirmed } from "./dialog.js";
+import { confirmed, saveOnceSeen } from "./dialog.js";
 import { changeEach, saveChanges, server } from "./server.js";
 import { rewordSeveral } from "./several.js";
 import { toast } from "./toast.js";
@@ -76,25 +76,26 @@ export class Selection {
     ]);
   }
 
-  #setRemoved(replies, removed) {
+  #setRemoved(replies, removed, isUndo = false) {
     if (this.#isBusy) return; // a double click
     this.task.run(async () => {
       this.#isBusy = true;
-      const saved = await this.#save(replies, { removed }).finally(() => (this.#isBusy = false));
-      this.#done(removed ? "Removed" : "Restored", saved, () => this.#setRemoved(saved, !removed));
+      const save = removed && !isUndo ? (changes) => saveOnceSeen("Remove", changes) : saveChanges;
+      const saved = await this.#save(replies, { removed }, save).finally(() => (this.#isBusy = false));
+      this.#done(removed ? "Removed" : "Restored", saved, () => this.#setRemoved(saved, !removed, true));
     });
   }
 
   async #reset(replies) {
     const added = replies.filter(({ file, orphaned }) => file === null || orphaned);
-    const text = "This drops the wording, examples and labels that were given here, and cannot be undone." +
+    const text = "This drops the wording, examples, labels and corrections that were given here." +
       (added.length ? ` It deletes ${some(added)} that no file has.` : "");
     this.#done("Reset", await confirmed(`Reset ${some(replies)}?`, text, "Reset", () => this.#save(replies, { reset: true })));
   }
 
-  async #save(replies, change) {
+  async #save(replies, change, save = saveChanges) {
     try {
-      return await saveChanges(changeEach(replies, () => change));
+      return await save(changeEach(replies, () => change));
     } catch (error) {
       if (error.status !== 409) throw error;
       this.reload();

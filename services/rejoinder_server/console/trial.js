@@ -21,7 +21,7 @@ export class Trial {
 
   constructor() {
     this.chat = new Chat(server, {
-      destination: "This goes to your server, so don't paste a customer's words. It is kept only if you save it as an example.",
+      destination: "This goes to your server, so don't paste a customer's words. It is kept only if you save a correction.",
       async ask(body, signal) {
         const answer = await server.call("POST", "try/conversation", body, signal);
         return { ...answer, replies: answer.replies.map((each) => ({ ...each, id: each.reply.id })) };
@@ -45,9 +45,10 @@ export class Trial {
     else this.#greeting.run((signal) => get("releases", {}, signal));
   }
 
-  #why({ reply, by_question, example, records }) {
+  #why({ reply, by_question, is_corrected, example, records }) {
     let reason = "It suits the conversation so far.";
     if (by_question) reason = example ? ["Matched the example “", words(example), "”."] : "It matches the customer's message.";
+    if (is_corrected) reason = "It was chosen as a correction, for a call like this one.";
     const reported = records.map((record) => [" It reports ", describe(record), "."]);
     return box("why", hint(reason, reported, ` ${sourceOf(reply)}.`), box("row",
       button("Edit", () => this.#edit(reply), { className: "quiet" }),
@@ -63,15 +64,11 @@ export class Trial {
     return fill(this.#silence,
       removed && hint("A removed reply would have come first: ", link(removed)),
       ruled_out.map(({ text, cause, record }) =>
-        hint("“", words(text), `” was ruled out by `, describe(record), `: ${cause}.`)),
+        hint("“", words(text), "” was ruled out", record && [" by ", describe(record)], `: ${cause}.`)),
       reason === "poor_match" && nearest && !removed && hint(
         `The nearest reply has ${percent(nearest.confidence)} confidence, and needs ${percent(threshold)}: `,
         link(nearest.reply)),
-      !replies.length && this.#asked() && box("row", button("Give it a reply", () => this.#correct())));
-  }
-
-  #asked() {
-    return this.chat.messages.findLast(({ role }) => role === "user")?.content;
+      !replies.length && !["silenced", "automatic"].includes(reason) && box("row", button("Give it a reply", () => this.#correct())));
   }
 
   async #edit(reply) {
@@ -79,19 +76,11 @@ export class Trial {
   }
 
   async #correct(wrong) {
-    const { replies, runners_up, reason } = this.#answer;
-    const right = await correct({
-      question: this.#asked() ?? "",
-      wrong,
-      others: [...replies, ...runners_up].map(({ reply }) => reply).filter(({ id }) => id !== wrong?.id),
-      isSilenced: reason === "silenced",
-      followsLookUp: this.chat.messages.at(-1).role === "tool",
-    });
-    const answer = right && await this.#again();
-    if (!answer) return;
-    if (answer.replies[0]?.reply.id === right.id) toast("Saved. That reply now comes first.");
-    else if (answer.reason === "silenced") toast("Saved, but the topic is still silenced. Changing that takes a new build.");
-    else toast("Saved, but that reply does not come first here. You can edit or remove the one that does.");
+    const { replies, runners_up } = this.#answer;
+    const others = [...replies, ...runners_up].map(({ reply }) => reply).filter(({ id }) => id !== wrong?.id);
+    if (!await correct(this.chat.conversation, others)) return;
+    await this.#again();
+    toast("Saved. That reply now comes first here.");
   }
 
   #again() {

@@ -55,7 +55,7 @@ class Scopes:
         return replace(scope, words=(whole, *scope.words))
 
     def _is_usual(self, message: str, reply: str) -> bool:
-        """Whether each clause says only yes, no or thanks, or what others said before this reply."""
+        """Whether each clause says yes, no or thanks, or what others said before this reply."""
         said, usual = sentences_of(clean(message)[:_READ_CHARACTERS]), self._usual.get(reply)
         return all(
             not acts_of(normalise(clause)).isdisjoint(_SAYS_NOTHING)

@@ -20,6 +20,8 @@ from rejoinder.text.states import FLAGS
 from rejoinder.text.typed_values import shape_of
 from rejoinder.text.value_formats import Style, is_sign_of, written
 
+NO_VALUE = "it has no value for"
+
 _SIGNED = re.compile(r"([$£¤¥₠-₿]) ?\{|\} ?([$£¤¥₠-₿])(?!\{)")
 
 
@@ -105,7 +107,7 @@ class Grounds:
         for name in [name for name, value in values.items() if value is None and rules.is_learnt]:
             is_a_field = any(source.kind == "field" for source in rules.sources.get(name, ()))
             if is_a_field or (shorter := without_name(text, f"{{{name}}}")) is None:
-                return RuledOut(f"it has no value for {name}", records.get(0))
+                return RuledOut(f"{NO_VALUE} {name}", records.get(0))
             text = shorter
         for before, after in _SIGNED.findall(text):
             for record in records.values():
