@@ -20,6 +20,8 @@ from rejoinder.vectors import Query
 # All of these are cosines.
 _PART_DOUBT = 0.05  # a part says less than the whole, and has more chances
 _SETTLED = 0.25  # this far above the FAQ threshold, a search of the logs would only cost a fetch
+_LIVE_EXAMPLE = 1.05  # the score of a text that is all but one of an addition's examples
+_BEARS_ON = 0.2
 _EARLIER_WEIGHT = 0.75  # of the earlier question, in a follow-up
 _OWN_FIT = 0.05  # a follow-up's own words must fit this well, so that a new topic stays one
 
@@ -61,7 +63,22 @@ def search_answers(
         earlier = questions.scan(questions(message.unanswered)).top()
         if matches and _stands_alone(matches[0].cosine, earlier, whole[0].cosine):
             found += candidates(matches, _PART_DOUBT, new_question=1)
+    if message.parts and index.overlay.added:
+        found = [_doubted(index, message, questions, each) for each in found]
     return vetoes.with_refusals(found, whole, parts)
+
+
+def _doubted(
+    index: Index, message: Message, questions: Questions, candidate: Candidate
+) -> Candidate:
+    """A live addition has few examples, and one clause may share words with them by chance."""
+    if (id := candidate.reply.id) not in index.overlay.added:
+        return candidate
+    fits = [questions.scan(questions(part.text)).cosine_of(id) for part in message.parts]
+    if min(fits) >= _BEARS_ON or max(fits) >= _LIVE_EXAMPLE:
+        return candidate
+    fit = min(candidate.features.answer_fit, 0)
+    return candidate._replace(features=candidate.features._replace(answer_fit=fit))
 
 
 def _as_follow_up(matches: list[Match], alone: Scan, floor: float) -> list[Match]:
