@@ -1,4 +1,4 @@
-"""The learnt reading of a sentence against the English rules: `python -m benchmarks.acts [DATA]`.
+"""How well a sentence is read: `python -m benchmarks.acts [DATA]`.
 
 acts_held_out.tsv is model-written and model-labelled, by the model that wrote the seeds, so it
 flatters the network. DATA adds sentences that people wrote.
@@ -11,25 +11,9 @@ import sys
 import time
 from pathlib import Path
 
-from rejoinder.text.courtesy import after_salutation, is_aside, is_courtesy
-from rejoinder.text.objections import objection_in
-from rejoinder.text.stance import is_negated, points_back
-
 from rejoinder.text.acts import ACTS, acts_of
 from rejoinder.text.normalising import normalise, sentences
-from rejoinder.text.splitting import is_question
 
-# As a call uses them, on the text as it was typed. The other acts have no rule.
-RULES = {
-    "asks": lambda text: is_question(normalise(text)),
-    "refuses": lambda text: objection_in(normalise(text)) == "declines",
-    "failed": lambda text: objection_in(normalise(text)) == "complains",
-    "courtesy": lambda text: (
-        is_courtesy(after_salutation(text) or "hi") or is_aside(normalise(text))
-    ),
-    "follows_up": lambda text: is_question(normalise(text)) and points_back(normalise(text)),
-    "negated": lambda text: is_negated(normalise(text)),
-}
 # An act that is not here is scored on every speaker.
 SPEAKERS = {"done": "agent"} | dict.fromkeys(
     ["agrees", "refuses", "failed", "follows_up"], "customer"
@@ -59,24 +43,20 @@ def precision_and_recall(said, wanted):
 
 
 def compare(name, rows):
-    print(
-        f"\n{name}, {len(rows)} sentences: act, positives, precision / recall learnt, and by rule"
-    )
+    print(f"\n{name}, {len(rows)} sentences: act, positives, precision / recall")
     for act in ACTS:
         scored = [row for row in rows if SPEAKERS.get(act, row["speaker"]) == row["speaker"]]
         texts = [row["model_written_text"] for row in scored]
         wanted = [act in row["acts"].split() for row in scored]
         learnt = precision_and_recall([act in read(text) for text in texts], wanted)
-        rule = precision_and_recall(list(map(RULES[act], texts)), wanted) if act in RULES else "-"
-        print(f"  {act:<11}{sum(wanted):>4}   {learnt}   {rule}")
+        print(f"  {act:<11}{sum(wanted):>4}   {learnt}")
 
 
 def shares(name, texts, acts):
-    print(f"\n{name}, {len(texts)} texts: act, share that have it learnt, and by rule")
+    print(f"\n{name}, {len(texts)} texts: act, share that have it")
     readings = list(map(read, texts))
     for act in acts:
-        rule = f"{sum(map(RULES[act], texts)) / len(texts):.4f}" if act in RULES else "-"
-        print(f"  {act:<11}{sum(act in each for each in readings) / len(texts):.4f}   {rule}")
+        print(f"  {act:<11}{sum(act in each for each in readings) / len(texts):.4f}")
 
 
 def agents_turns(path):

@@ -134,8 +134,7 @@ class Peer:
     def suggest(self, request, embed):
         """The three best that may be offered here, filled in, each with a confidence."""
         weights = self.weights(embed(self.context(request.turns)))
-        spoken = [turn for turn in request.turns if turn[0] != "tool"]
-        fill, offered = Filler(self._index, request, read(self._index, spoken)), {}
+        fill, offered = Filler(self._index, request, read(self._index, request.turns)), {}
         left = weights.sum()
         for row in np.argsort(-weights):
             versions = (each.reply() for each in self._versions[self.rows[row].text])

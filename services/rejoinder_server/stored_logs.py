@@ -74,7 +74,7 @@ class StoredLogs:
                 segment = await asyncio.to_thread(Segment, edits)
                 notes.append(
                     f"Part of the edit log was damaged. {len(segment.edits):,} edits were "
-                    "recovered from the copy for edges, which lacks the text of examples."
+                    "recovered from the copy for edges, which lacks examples and corrections."
                     if sound == shards
                     else "Part of the edit log was lost, and so was its copy for edges."
                 )
