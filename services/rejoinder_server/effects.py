@@ -26,6 +26,9 @@ def effect_of(trials: Trials, live: Index, draft: Draft, own: Sequence[Call] = (
         for call in calls
         if (old := trials.first(live, call)) != (new := trials.first(after, call))
     ]
+    examples = {text for edit in draft.changes.values() for text in edit.examples}
+    # That an example now gets its reply is no news, unless it had another.
+    changed = [each for each in changed if each.before or each.messages[-1].content not in examples]
     # A rewording is what the owner typed, and another reply in a call's first place is the news.
     changed.sort(key=lambda each: each.is_reworded())
     return Effect(replayed=len(calls), total=len(changed), changed=changed[:MAX_CHANGED_CALLS])

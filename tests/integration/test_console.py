@@ -260,7 +260,7 @@ def test_two_people_do_not_overwrite_each_other_unknowingly(page, server):
     dialog.get_by_role("textbox", name="Reply").fill("Mine.")
     server.admin.patch("/replies/jobs", json={"text": "Theirs.", "examples": ["Any vacancies?"]})
     press(dialog, "Add example")
-    page.keyboard.type("Do you take interns?")
+    page.keyboard.type("Are you recruiting staff?")
     dialog.get_by_role("button", name="Save").press("Enter")
     expect(dialog.get_by_role("alert")).to_contain_text("Wording now: Theirs.")
     page.keyboard.press("Enter")
@@ -269,7 +269,7 @@ def test_two_people_do_not_overwrite_each_other_unknowingly(page, server):
     assert stored(server, "jobs")["text"] == "Theirs."
     press(dialog, "Save anyway")
     expect(rows(page)).to_have_text(["Mine."])
-    assert stored(server, "jobs")["examples"] == ["Any vacancies?", "Do you take interns?"]
+    assert stored(server, "jobs")["examples"] == ["Any vacancies?", "Are you recruiting staff?"]
 
     page.get_by_role("checkbox", name="Select: Mine.").check()
     server.admin.patch("/replies/jobs", json={"text": "Theirs again."})

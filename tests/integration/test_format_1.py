@@ -23,12 +23,19 @@ def expected(stored):
 
 def assert_answers(edge, expected, state):
     assert expected[state]["release"].startswith(edge.respond("hi")["release"].partition("+")[0])
-    for call, replies in zip(expected["calls"], expected[state]["answers"], strict=True):
+    removed = {reply["id"] for reply in expected["removed"]} if state == "edited" else set()
+    answers = expected[state]["answers"], expected["built"]["answers"]
+    for call, replies, built in zip(expected["calls"], *answers, strict=True):
         answer = edge.respond(call)
         assert not answer["degraded"]
-        # Its confidences are now those of the one scorer, so only the best reply is pinned.
-        kept = [key for key in replies[0] if key != "confidence"]
-        assert [answer["replies"][0][key] for key in kept] == [replies[0][key] for key in kept]
+        # Confidences are now the one scorer's, and a removed answer has no stand-in.
+        found = [(each["id"], each["text"], each["metadata"]) for each in answer["replies"]]
+        wanted = [(each["id"], each["text"], each["metadata"]) for each in replies[:1]]
+        if state == "built" or not wanted:
+            assert found[:1] == wanted
+        else:
+            assert wanted[0] in found or built[0]["id"] in removed
+            assert removed.isdisjoint(key for key, *_ in found)
 
 
 def assert_replies(server, expected):

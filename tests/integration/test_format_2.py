@@ -34,8 +34,12 @@ def edge(module_stack, server):
 
 
 def assert_offers(edge, expected):
+    answers = {r["id"] for r in expected["replies"] if "conversations" not in (r.get("file") or "")}
     for call, texts in zip(expected["calls"], expected["texts"], strict=True):
-        assert sorted(edge.texts(**call)) == texts
+        # With no threshold, approved answers now come after a look-up too.
+        replies = edge.respond(**call)["replies"]
+        assert {*texts} <= {reply["text"] for reply in replies}
+        assert all(reply["text"] in texts or reply["id"] in answers for reply in replies)
 
 
 def test_a_store_keeps_its_replies_their_conditions_and_its_edits(server, edge, expected):

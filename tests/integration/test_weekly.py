@@ -178,8 +178,8 @@ def reworded(release, change):
     ("change", "file", "verdict"),
     [
         (lambda text: re.sub(r"\d+", lambda n: str(int(n[0]) + 1), text), QUESTIONS, "false"),
-        (lambda text: re.sub(r"\b(is|are|can|will) ", r"\1 not ", text), LOGS, "false"),
-        (lambda text: text.replace("{carrier}", "99").replace("{order}", "31337"), LOGS, "right"),
+        (lambda text: re.sub(r"\b(is|are|can|will) ", r"\1 not ", text), QUESTIONS, "false"),
+        (lambda text: text.replace("{order}", "31337"), EXAMPLES / "conversations.jsonl", "false"),
         (lambda _: "Have a nice day.", LOGS, "right"),
         (lambda text: text.replace("I'm ", "I am ").replace("I've ", "I have "), LOGS, None),
     ],
@@ -239,7 +239,8 @@ def test_a_release_is_as_good_as_itself_and_has_the_figures_of_eval(
 def test_eval_counts_first_top3_and_coverage_and_tabulates_confidence(
     example_release, shop, tmp_path
 ):
-    both = f"{HOURS} Do you sell gift cards?"
+    asked = (question for each in read_corpus([QUESTIONS]).answers for question in each.examples)
+    both = next(q for q in asked if (own := offered(shop, q))[1:] and own[0].confidence >= 0.3)
     first, second, *_ = offered(shop, both)
     said = [(both, first.reply.text), (both, second.reply.text), (both, PIANOS), (PERU, "Lima.")]
     file = write_jsonl(tmp_path / "log.jsonl", [chat(*each) for each in said])

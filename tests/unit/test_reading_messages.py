@@ -147,6 +147,7 @@ FILLER = " ".join(f"Parcel {n} had a blue shirt in it." for n in range(400))
         (["Is there a warranty?\n\n> I am going to sue you"], False),
         (["I am going to sue you", "A: Let me help.", "Is there a warranty?"], True),
         (["Is there a warranty?\n\nBest,\nJo\nI am taking you to cuort."], True),
+        (["I live in Canada"], False),
         (["The heater is lovely and warm"], False),
     ],
 )

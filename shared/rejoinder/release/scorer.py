@@ -3,12 +3,11 @@
 from bisect import bisect_right
 from typing import NamedTuple, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from rejoinder.release.blobs import Frozen
 
-STEPS = np.linspace(0, 1, 101)
+STEPS = [step / 100 for step in range(101)]
 # An approved answer may fit this much under the FAQ threshold, and still be offered.
 _UNDER_FAQ_THRESHOLD = 0.02
 
@@ -27,6 +26,8 @@ class Calibration(Frozen):
     @classmethod
     def through(cls, scores: dict[float, float]) -> Self:
         """From the scores at a few percentiles."""
+        import numpy as np  # which the commands that only read a manifest can do without
+
         return cls(quantiles=np.interp(STEPS, [*scores], [*scores.values()]).round(5).tolist())
 
     def confidence(self, score: float) -> float:

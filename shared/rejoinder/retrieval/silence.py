@@ -15,6 +15,7 @@ from rejoinder.text.splitting import clauses_of, sentences_of
 # Cosines. A text this near a silenced one silences the call, unless an answer is nearer still.
 _NEAR = 0.45
 _NEAR_IF_ANSWERED = 0.6  # one that the corpus itself answers is probably harmless
+_NEAR_IF_A_CLAUSE = 0.54  # "heard nothing" is vaguer than its sentence, and so near more things
 _COPY = 0.95  # whatever answer is nearer
 
 _MOST_READ = 96  # sentences and clauses, which bounds the encoder's work
@@ -52,7 +53,8 @@ def _has_silenced_topic(index: Index, texts: Sequence[str], questions: Questions
 
     def is_near(text: str) -> bool:
         near = float(questions(text).cosines(rows).max())
-        return near >= level and near >= min(questions.scan(questions(text)).top(), _COPY)
+        least = level if text == whole or text in sentences else max(level, _NEAR_IF_A_CLAUSE)
+        return near >= least and near >= min(questions.scan(questions(text)).top(), _COPY)
 
     pieces = islice(_pieces(sentences, warning_words), _MOST_READ)
     return is_near(whole) or any(is_near(piece) for piece in pieces if piece != whole)

@@ -1,7 +1,8 @@
 """Tells which of a release's languages a text is in, by naive Bayes over words and trigrams."""
 
+import weakref
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +33,9 @@ class Languages:
         self.codes = codes  # the commonest first. A release in one language has none
         self.rows = {key: row for row, key in enumerate(keys)}
         self.costs = np.empty(0, np.uint8) if costs is None else costs
-        self._word_costs = lru_cache(maxsize=4096)(self._costs_of)
-        self.of_reply = lru_cache(maxsize=1024)(self._of_reply)
+        me = weakref.proxy(self)  # a cycle would keep a replaced release in memory
+        self._word_costs = lru_cache(maxsize=4096)(partial(Languages._costs_of, me))
+        self.of_reply = lru_cache(maxsize=1024)(partial(Languages._of_reply, me))
 
     def identify(self, texts: Iterable[str]) -> tuple[str, bool]:
         """The likeliest, and whether that is clear. It reads only as many texts as that takes."""

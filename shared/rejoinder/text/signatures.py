@@ -3,8 +3,6 @@
 import re
 from itertools import pairwise
 
-from rejoinder.text.acts import does
-
 LAST_LINES = 40  # a signature and its small print start within these
 LONGEST_LABEL = 100
 
@@ -30,6 +28,8 @@ def signature_start(lines: list[str]) -> int:
 
 
 def is_courtesy(text: str) -> bool:
+    from rejoinder.text.acts import does  # and so numpy, which `--help` can do without
+
     return len(text) <= LONGEST_LABEL and does("courtesy", text)
 
 

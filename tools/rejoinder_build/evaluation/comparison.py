@@ -113,7 +113,7 @@ def _respond(release: LocalRelease, judge: Judge, case: Case) -> Attempt:
         sent, texts = judge.read(case.expected, values), (each.reply.text for each in offered)
         false = next((t for t in texts if judge.contradicts(judge.read(t, values), sent)), None)
         scores = {
-            "right": meant_by(judge, case, offered).place == 1,
+            "right": meant_by(judge, case, offered).place == 1 and false != offered[0].reply.text,
             "false": false is not None,
             "first": place == 1,
             "top3": place is not None,

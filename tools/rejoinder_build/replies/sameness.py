@@ -14,7 +14,7 @@ from rejoinder.text.value_formats import Style, spellings
 
 _ALIKE = 0.4  # the cosine of two replies, once their values are named and not stated
 _SHORTEST_VALUE = 3  # characters. A shorter number is counted, but not traced to a field
-_SAME_SENTENCE = 0.7  # the share of two replies' words that both have
+_SAME_SENTENCE = 0.65  # the share of two replies' words that both have
 _TOLD_RECORDS = 20
 _TELLING = frozenset(["asks", "negated", "done"])
 
@@ -71,7 +71,9 @@ class Judge:
         is_denied = "negated" in sent.acts and sent.acts.isdisjoint(("done", "asks"))
         if is_denied and offered.acts & {"done", "negated"} == {"done"}:
             return True
-        has_others = offered.numbers - sent.numbers and sent.numbers - offered.numbers
+        has_others = offered.numbers - sent.numbers and (
+            sent.numbers - offered.numbers or sent.looked_up - offered.looked_up
+        )
         is_reversed = "negated" in offered.acts ^ sent.acts and "asks" not in offered.acts
         if not (has_others or is_reversed or offered.looked_up - sent.looked_up):
             return False
