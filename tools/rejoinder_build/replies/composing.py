@@ -33,6 +33,7 @@ class Version(NamedTuple):
     uses: list[Use]
     entry: Entry | None = None
     bound: dict[str, Source] | None = None
+    rank: int = 1  # as a wording's
 
 
 @dataclass(eq=False)
@@ -118,12 +119,12 @@ class Composer:
         for wording in meaning.whole:
             rules, metadata = learnt.rules(wording, usage), self._whole_metadata(wording)
             if rules is not None and metadata is not None:
-                entry, bound = wording.entry, wording.bound
-                whole.append(Version(wording.pieces, rules, metadata, wording.uses, entry, bound))
+                origin = wording.entry, wording.bound, wording.rank
+                whole.append(Version(wording.pieces, rules, metadata, wording.uses, *origin))
 
         composed: defaultdict[tuple[Wording, ...], list[Use]] = defaultdict(list)
         for use in uses:
-            is_served = use in kept_whole or any(self._serves(each, use) for each in whole)
+            is_served = use in kept_whole or any(self._serves(v, use) for v in whole if v.rank < 2)
             if not is_served and (wordings := self._worded(use)):
                 composed[wordings].append(use)
         has_enough = len({use.customer for use in uses}) >= _LEAST_CUSTOMERS
@@ -135,7 +136,7 @@ class Composer:
             if (is_approved or is_needed) and (version := self._composed(wordings, own, ties)):
                 versions.append(version)
         # A confirmation repeats as much as it safely can.
-        yield from sorted(versions, key=lambda each: (not each.entry, -len(_typed(each.pieces))))
+        yield from sorted(versions, key=lambda each: (each.rank, -len(_typed(each.pieces))))
 
     def _serves(self, version: Version, use: Use) -> bool:
         own = self._learnt.metadata_of(use)
@@ -170,12 +171,12 @@ class Composer:
     def _choices_in(self, group: int) -> list[Wording]:
         own = [w for w in self._learnt.groups[group] if not self._learnt.reasons[w]]
         # Of wordings that were sent once, one that is finished off is likelier to be well written.
-        own.sort(key=lambda w: (not w.entry, -w.customers, not w.is_tidy))
+        own.sort(key=lambda w: (w.rank, -w.customers, not w.is_tidy))
         by_typed = defaultdict(list)
         for wording in own:
             by_typed[frozenset(_typed(wording.pieces))].append(wording)
         tried = (wording for each in by_typed.values() for wording in each[:_TRIED_WORDINGS])
-        return sorted(tried, key=lambda w: (not w.entry, -len(_typed(w.pieces)), -w.customers))
+        return sorted(tried, key=lambda w: (w.rank, -len(_typed(w.pieces)), -w.customers))
 
     def _can_fill(self, wording: Wording, use: Use) -> bool:
         cues = (self._learnt.cues.get(each.key, frozenset()) for each in _typed(wording.pieces))
@@ -196,7 +197,8 @@ class Composer:
             first, *rest = rules.records
             rules = replace(rules, records=(replace(first, age=Age.UNANSWERED), *rest))
         if wordings[0].entry and not wordings[1:]:
-            return Version(tuple(pieces), rules, {}, uses, wordings[0].entry, wordings[0].bound)
+            [own] = wordings
+            return Version(tuple(pieces), rules, {}, uses, own.entry, own.bound, own.rank)
         metadata = shared_metadata(
             map(self._learnt.metadata_of, uses),
             lambda *scope: all(self._is_shared(wording, *scope) for wording in wordings),

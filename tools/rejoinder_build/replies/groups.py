@@ -86,7 +86,7 @@ class Grouper:
         leads = np.empty((len(wordings), len(self._vectors[wordings[0]])), np.float32)
         for wording in wordings:
             cosines = leads[: len(groups)] @ self._vectors[wording]
-            close = () if wording.entry else np.flatnonzero(cosines >= _ALIKE).tolist()
+            close = () if wording.is_macro else np.flatnonzero(cosines >= _ALIKE).tolist()
             alike = (groups[n] for n in sorted(close, key=lambda n: -cosines[n]))
             if group := next((each for each in alike if not self.differ(wording, each[0])), None):
                 group.append(wording)
@@ -103,7 +103,7 @@ class Grouper:
         merged: dict[int, Group] = {}
         for own in sorted(range(len(groups)), key=lambda n: -len(uses[n])):
             cosines = leads @ leads[own]
-            related = (n for n in merged if cosines[n] >= _RELATED and not groups[own][0].entry)
+            related = (n for n in merged if cosines[n] >= _RELATED and not groups[own][0].is_macro)
             same = [n for n in related if profiles[own].is_same_as(profiles[n])]
             merged.setdefault(max(same, key=cosines.__getitem__, default=own), []).extend(
                 groups[own]

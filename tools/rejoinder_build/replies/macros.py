@@ -61,7 +61,7 @@ class Macros:
         is_usable: Callable[[Wording, Source], bool],
     ) -> None:
         """`logged_as` has, by id, the wordings that a row of the review sheet stood for."""
-        self._is_usable = is_usable
+        self._is_usable, self._reviewed = is_usable, {key for key, own in logged_as.items() if own}
         self._targets = [
             (entry, text)
             for entry in entries
@@ -72,11 +72,13 @@ class Macros:
         self._plain = frozenset(frequent_words(languages, _PLAIN_WORDS))
 
     def absorb(self, wordings: Sequence[Wording]) -> list[Wording]:
-        """First the answers that some of these are wordings of, and then the rest."""
+        """The answers that some of these are wordings of, and the rest, by `rank`."""
         ways: defaultdict[str, list[tuple[dict[str, Source], Wording]]] = defaultdict(list)
         entries, others = {}, []
         close = _similar_frames([wording.frame for wording in wordings], self._frames)
         for wording, numbers in zip(wordings, close, strict=True):
+            if wording.is_established:  # it needs no approval, and is the commoner wording
+                numbers = [n for n in numbers if self._targets[n][0].id not in self._reviewed]
             if not (found := self._closest(wording, numbers)):
                 others.append(wording)
                 continue
@@ -88,7 +90,10 @@ class Macros:
             }
             entries[entry.id] = entry
             ways[entry.id].append((bound, wording))
-        return [*(w for key, own in ways.items() for w in _filled(entries[key], own)), *others]
+        found_answers = [w for key, own in ways.items() for w in _filled(entries[key], own)]
+        for wording in found_answers:
+            wording.is_reviewed = bool(wording.entry and wording.entry.id in self._reviewed)
+        return sorted([*found_answers, *others], key=lambda wording: wording.rank)
 
     def _closest(
         self, wording: Wording, numbers: Sequence[int]

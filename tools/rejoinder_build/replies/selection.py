@@ -69,7 +69,8 @@ class Replies:
     turns: Counter[tuple[bool, bool]] = field(default_factory=Counter)
 
     def logged(self) -> list[Entry]:
-        rows = {row.entry.id: row for row in reversed(self.rows) if row.entry.logged}
+        approved = {entry.id for entry in self.approved}
+        rows = {row.entry.id: row for row in reversed(self.rows) if row.entry.id not in approved}
         return [row.entry.with_rules(row.rules) for row in reversed(rows.values())]
 
 
@@ -139,9 +140,8 @@ def _as_learnt(
         alike.append(rows := [*_rows_of(meaning, logs)])
         replies.taught |= dict.fromkeys([*meaning.uses, *meaning.partial], rows[0])
         covered.update(meaning.uses)
-    # A sentence that was approved from the review sheet may only ever be part of a reply.
-    approved = (wording.entry for group in learnt.groups for wording in group if wording.entry)
-    replies.logged_answers = {entry.id for entry in approved if logged_as[entry.id]}
+    # A row of the review sheet belongs where the logs have it, and is no answer by itself.
+    replies.logged_answers = {key for key, wordings in logged_as.items() if wordings}
     replies.turns.update((bool(learnt.sources[use]), use in covered) for use in logs.uses)
 
     def held_back(group: Group, reason: Callable[..., str | None]) -> HeldBack:

@@ -44,6 +44,16 @@ class Wording:
     # An approved answer, with the source of each placeholder that the logs show.
     entry: Entry | None = None
     bound: dict[str, Source] = field(default_factory=dict)
+    is_reviewed: bool = False  # that answer is a row of the review sheet
+
+    @property
+    def is_macro(self) -> bool:
+        return bool(self.entry) and not self.is_reviewed
+
+    @property
+    def rank(self) -> int:
+        """A macro is the desk's own wording. A reviewed row only fills in where there is none."""
+        return 0 if self.is_macro else 2 if self.is_reviewed else 1
 
     @cached_property
     def pieces(self) -> Pieces:
