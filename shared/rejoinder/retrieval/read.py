@@ -118,7 +118,7 @@ def _without_automatic_lines(index: Index, turns: Turns) -> Turns:
 
 @lru_cache(maxsize=256)
 def _is_automatic(reply: str) -> bool:
-    return does("automatic", reply)
+    return not reply.endswith("?") and does("automatic", reply)
 
 
 def _read_one(index: Index, text: str) -> _Said:

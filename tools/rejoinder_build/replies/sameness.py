@@ -71,11 +71,10 @@ class Judge:
         is_denied = "negated" in sent.acts and sent.acts.isdisjoint(("done", "asks"))
         if is_denied and offered.acts & {"done", "negated"} == {"done"}:
             return True
-        has_others = offered.numbers - sent.numbers and (
-            sent.numbers - offered.numbers or sent.looked_up - offered.looked_up
-        )
+        stated, true = (each.numbers | each.looked_up for each in (offered, sent))
+        has_others = stated - true and true - stated
         is_reversed = "negated" in offered.acts ^ sent.acts and "asks" not in offered.acts
-        if not (has_others or is_reversed or offered.looked_up - sent.looked_up):
+        if not (has_others or is_reversed):
             return False
         own, other = (set(each.outline.split()) - each.numbers for each in (offered, sent))
         return len(own & other) >= _SAME_SENTENCE * len(own | other)
