@@ -3,7 +3,6 @@
 import { box, count, element, hint, words } from "../common/dom.js";
 import { turnList } from "./labels.js";
 
-const SHOWN_AT_FIRST = 5;
 const LAST_TURNS = 2;
 
 /** A rewording changes every call that gets its reply, as the owner expects. */
@@ -15,13 +14,10 @@ export function describeEffect(effect) {
   const line = ({ messages, before, after }) => element("li", {}, turnList(messages.slice(-LAST_TURNS)),
     element("p", {}, "Now: ", element("del", {}, first(before))),
     element("p", {}, "After: ", element("ins", {}, first(after))));
-  const list = (calls) => element("ul", { className: "calls" }, calls.map(line));
   const isCut = effect.total > effect.changed.length && moved.length === effect.changed.length;
   const total = isCut ? effect.total : moved.length;
-  const rest = moved.slice(SHOWN_AT_FIRST);
   return box("stack tight",
     hint(`${total.toLocaleString()} of ${count(effect.replayed, "sample call")} would get another first suggestion.`,
       isCut && ` These are the first ${moved.length}.`, " Private details are blanked."),
-    list(moved.slice(0, SHOWN_AT_FIRST)),
-    rest.length && element("details", {}, element("summary", {}, `${rest.length} more`), list(rest)));
+    element("ul", { className: "calls", tabIndex: 0 }, moved.map(line)));
 }

@@ -1,7 +1,7 @@
 // "Try it": a conversation with the live release, and why each suggestion came.
 
 import { Chat, variablesCard } from "../common/chat.js";
-import { box, button, element, fill, hint, percent, words } from "../common/dom.js";
+import { box, button, count, element, fill, hint, percent, words } from "../common/dom.js";
 import { Task } from "../common/task.js";
 import { correct } from "./correction.js";
 import { edit } from "./editor.js";
@@ -63,8 +63,10 @@ export class Trial {
     const link = (reply) => replyLink(reply, () => this.#edit(reply));
     return fill(this.#silence,
       removed && hint("A removed reply would have come first: ", link(removed)),
-      ruled_out.map(({ text, cause, record }) =>
-        hint("“", words(text), "” was ruled out", record && [" by ", describe(record)], `: ${cause}.`)),
+      ruled_out.length && element("details", { open: !replies.length },
+        element("summary", {}, `${count(ruled_out.length, "reply", "replies")} would not be true here`),
+        ruled_out.map(({ text, cause, record }) =>
+          hint("“", words(text), "” was ruled out", record && [" by ", describe(record)], `: ${cause}.`))),
       reason === "poor_match" && nearest && !removed && hint(
         `The nearest reply has ${percent(nearest.confidence)} confidence, and needs ${percent(threshold)}: `,
         link(nearest.reply)),

@@ -51,7 +51,9 @@ def choose(expected: Expected, in_view: Sequence[InView]) -> Record | RuledOut:
             record = result.record(place)
         if (key := expected.mismatch(record)) is None:
             return record
-        first = first or RuledOut(f"it was never sent with this {key.rstrip('?.*')}", record)
+        is_there = key in record.fields or key == record.tool
+        cause = "it was never sent with this" if is_there else "it was never sent without"
+        first = first or RuledOut(f"{cause} {key.rstrip('?.*')}", record)
     return first or RuledOut("it reports a look-up, and there is none to report")
 
 
