@@ -182,6 +182,7 @@ def test_a_correction_says_how_far_it_reaches_and_one_click_undoes_it(page, serv
     expect(latest).to_contain_text("given a correction: {carrier} has it.")
     latest.get_by_role("button", name="Undo").dblclick()
     expect(latest).to_contain_text("deleted")
+    expect(page.locator("#toast")).to_contain_text("Undone, for 1 reply")
     go(page, "Try it")
     expect(suggestions(page).first).to_have_text(before)
 

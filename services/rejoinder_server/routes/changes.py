@@ -101,11 +101,10 @@ def change_routes(releases: Releases) -> APIRouter:
             raise ServiceError(404, "there is no such change among the latest")
         change = await past(id)
 
-        def undone(draft: Draft) -> list[StoredReply]:
-            change.undo(draft)
-            return [*draft.several(draft.changes)]
+        def undone(draft: Draft) -> ReplyPage:
+            change.undo(draft)  # the total also counts additions, which are gone now
+            return ReplyPage(total=len(draft.changes), replies=[*draft.several(draft.changes)])
 
-        replies = await releases.edit(undone)
-        return ReplyPage(total=len(replies), replies=replies)
+        return await releases.edit(undone)
 
     return router
