@@ -128,6 +128,11 @@ def test_an_answer_that_is_not_offered(index, texts, unwanted):
     assert unwanted not in offered(index, *texts)
 
 
+def test_a_logged_reply_does_not_offer_what_one_clause_refuses(index):
+    found = outcome(index, "I don't want to cancel, just tell me where it is").suggestions
+    assert not any("cancel" in each.reply.text for each in found)
+
+
 FILLER = " ".join(f"Parcel {n} had a blue shirt in it." for n in range(400))
 
 

@@ -33,9 +33,10 @@ class Vetoes:
         message, rules = self._message, reply.rules
         if reply.id in self._index.overlay.removed or (not rules.repeats and self._repeats(reply)):
             return True
-        if message.turns[-1].role != "user" or not (objection := objection_in(message.whole.acts)):
+        if message.turns[-1].role != "user":
             return False
-        return objection in rules.never_after or self._does_what_is_refused(reply.text)
+        is_unmet = objection_in(message.whole.acts) in rules.never_after
+        return is_unmet or self._does_what_is_refused(reply.text)
 
     def bars_answer(self, said: Text, reply: Reply) -> bool:
         """`said` is the message, or the part of it that is being matched."""
@@ -117,12 +118,13 @@ class Vetoes:
     def _refused_stems(self) -> list[str]:
         """The "refun" of "I don't want a refund": of each part that refuses, the rarest word."""
         message, costs = self._message, self._index.messages.spelling.costs
-        rarest = (
-            max(words(said.text), key=lambda word: (costs.get(word, RARE), len(word)), default="")
+        refusing = (
+            [word for word in words(said.text) if len(word) > 3 and not acts_of(word)]
             for said in message.parts or [message.whole]
             if "refuses" in said.acts
         )
-        return [word[:_STEM] for word in rarest if len(word) > 3 and not acts_of(word)]
+        rarest = (max(own, key=lambda w: (costs.get(w, RARE), len(w))) for own in refusing if own)
+        return [word[:_STEM] for word in rarest]
 
     @cached_property
     def _failed_advice(self) -> set[str]:
