@@ -19,6 +19,7 @@ from rejoinder.text.spelling import RARE
 _REPEATED_SHARE = 0.8  # of an answer's words: an agent may add a greeting, or fill in a name
 _LONGEST_REPLY = 4000
 _STEM = 5  # letters
+_AS_RARE = 1  # bits
 
 
 class Vetoes:
@@ -116,15 +117,13 @@ class Vetoes:
 
     @cached_property
     def _refused_stems(self) -> list[str]:
-        """The "refun" of "I don't want a refund": of each part that refuses, the rarest word."""
+        """The "refun" of "I don't want a refund": of each part that refuses, the rarest words."""
         message, costs = self._message, self._index.messages.spelling.costs
-        refusing = (
-            [word for word in words(said.text) if len(word) > 3 and not acts_of(word)]
-            for said in message.parts or [message.whole]
-            if "refuses" in said.acts
-        )
-        rarest = (max(own, key=lambda w: (costs.get(w, RARE), len(w))) for own in refusing if own)
-        return [word[:_STEM] for word in rarest]
+        stems = []
+        for said in (each for each in message.parts or [message.whole] if "refuses" in each.acts):
+            own = {w: costs.get(w, RARE) for w in words(said.text) if w[3:] and not acts_of(w)}
+            stems += [w[:_STEM] for w in own if own[w] >= max(own.values()) - _AS_RARE]
+        return stems
 
     @cached_property
     def _failed_advice(self) -> set[str]:
