@@ -8,7 +8,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from corpora import EXAMPLES, recombined, write_jsonl
-from harness import Stack, rejoinder
+from harness import Stack, chromium, rejoinder
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -48,6 +48,12 @@ def big_release(releases, example_release):
         return corpus, "--keep-all", "--model", example_release
 
     return built(releases / "big", arguments)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

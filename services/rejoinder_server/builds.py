@@ -16,7 +16,7 @@ from rejoinder.release.manifest import Manifest
 from rejoinder.retrieval.call import Outcome, Request
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.pipeline import answer
-from rejoinder.text.messages import Call, Turn
+from rejoinder.text.messages import Call
 from rejoinder_server.catalogue import Catalogue
 
 _KEPT_CLUSTERS = 32
@@ -63,7 +63,7 @@ class Build:
     def _questions(self) -> list[Call]:
         ids = dict.fromkeys(reply.id for reply in self.index.answers.replies())
         entries = (entry for _, entry in self.catalogue.beside(ids) if entry)
-        return [Call((Turn("user", text),)) for entry in entries for text in entry.examples]
+        return [Call.asking(text) for entry in entries for text in entry.examples]
 
     def _load_cluster(self, number: int) -> Cluster:
         return Cluster.from_blob(self.read(self.manifest.clusters()[number]))

@@ -41,9 +41,7 @@ def _at_risk(trials: Trials, live: Index, draft: Draft) -> Iterator[Call]:
         for edit in draft.changes.values()
         for text in (*edit.examples, *(each.call.turns[-1].text for each in edit.corrections))
     ][:_MOST_AT_RISK]
-    questions = [Call((Turn("user", text),)) for text in asked]
-    nearest = (trials.respond(live, Request(call.turns, _RIVALS, 0)) for call in questions)
+    nearest = (trials.respond(live, Request([Turn("user", text)], _RIVALS, 0)) for text in asked)
     rivals = (each.reply.id for outcome in nearest for each in outcome.suggestions)
     for reply in draft.several(dict.fromkeys(chain(draft.changes, rivals))):
-        for text in (*reply.examples, *reply.source_examples):
-            yield Call((Turn("user", text),))
+        yield from map(Call.asking, (*reply.examples, *reply.source_examples))

@@ -19,7 +19,7 @@ from browsing import (
     suggestions,
 )
 from corpora import EXAMPLES
-from harness import ADMIN_TOKEN, chat, chromium
+from harness import ADMIN_TOKEN, chat
 from logs import turns
 from rejoinder.api import RespondRequest
 from rejoinder.local import LocalRelease
@@ -30,12 +30,6 @@ from rejoinder_build.readers.contexts import write_context
 GIFT_CARDS = "Do you sell gift cards?"
 
 expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from browsing import MARKUP, press, strict_page, suggestions
 from embedding import run_beside, site, snippets, typescript, wait_for_key
-from harness import ROOT, chat, chromium, environment, eventually
+from harness import ROOT, chat, environment, eventually
 from rejoinder_cli.demo_inbox import serve_inbox
 
 API_KEY = "api-secret"
@@ -26,12 +26,6 @@ TELESCOPES = "Do you sell telescopes?"
 PANEL = "rejoinder-suggestions"
 
 expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

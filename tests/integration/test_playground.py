@@ -17,18 +17,12 @@ from browsing import (
     suggestions,
     turns,
 )
-from harness import chat, chromium
+from harness import chat
 from rejoinder.api import MAX_CHARACTERS
 
 LATE = "My parcel still hasn't arrived"
 
 expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

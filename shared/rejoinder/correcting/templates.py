@@ -11,7 +11,7 @@ from rejoinder.text import states
 from rejoinder.text.addressing import without_name
 from rejoinder.text.messages import Call
 from rejoinder.text.placeholders import PLACEHOLDER, names_in
-from rejoinder.text.records import ARGUMENTS, EACH, Record, as_text
+from rejoinder.text.records import ARGUMENTS, EACH, Record, as_text, placeholder_name
 from rejoinder.text.spans import Phrases, Words, tokens_of, words_of
 from rejoinder.text.spelling import RARE
 from rejoinder.text.value_formats import Style, spellings
@@ -57,7 +57,7 @@ class Templater:
         return self._rules(text, {name: self._source_named(name) for name in names_in(text)})
 
     def _source_named(self, name: str) -> list[Source]:
-        fields = [Source("field", key) for key in self._fields if _field_name(key) == name]
+        fields = [Source("field", key) for key in self._fields if placeholder_name(key) == name]
         return [*self._known.sources.get(name, ())] or fields[:1] or [Source("variable", name)]
 
     def _values(self) -> Iterator[tuple[Words, tuple[str, Source]]]:
@@ -82,7 +82,7 @@ class Templater:
 
     def _name_for(self, source: Source, taken: Mapping[str, list[Source]]) -> str:
         kind, key, *_ = source
-        name = _field_name(key) if kind == "field" else key.partition(" ")[0]
+        name = placeholder_name(key) if kind == "field" else key.partition(" ")[0]
         if kind == "typed" and name != "name":
             name = f"typed_{name}"
         elif kind == "field" and (name == "name" or name in self._variables):
@@ -142,7 +142,3 @@ class Templater:
         for word in (word for text in (*typed, *looked_up) for word in words_of(text)):
             if word in heard and self._costs.get(word, RARE) > _EVERYDAY_BITS:
                 yield word
-
-
-def _field_name(key: str) -> str:
-    return key.replace(f".{EACH}.", ".").replace(EACH, "count")

@@ -43,6 +43,10 @@ class Call(NamedTuple):
     turns: tuple[Turn, ...]
     variables: Mapping[str, Any] = {}
 
+    @classmethod
+    def asking(cls, question: str) -> "Call":
+        return cls((Turn("user", question),))
+
 
 # None for those whose messages are no part of the conversation.
 ROLES: dict[str, Role | None] = {

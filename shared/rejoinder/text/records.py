@@ -70,6 +70,11 @@ class Result:
         return Record(self.tool, fields | self.arguments, failures)
 
 
+def placeholder_name(key: str) -> str:
+    """Of a field: `items.*.name` is `items.name`, and `items.*` is `items.count`."""
+    return key.replace(f".{EACH}.", ".").replace(EACH, "count")
+
+
 def as_text(value: object) -> str:
     """A field's or a variable's value. Half a surrogate pair could not be sent on."""
     text = json.dumps(value) if isinstance(value, bool) else str(value)

@@ -15,7 +15,7 @@ from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.corrections import without_values
 from rejoinder.retrieval.index import Index
 from rejoinder.text.cleaning import clean
-from rejoinder.text.messages import Call, Turn
+from rejoinder.text.messages import Call
 from rejoinder.text.normalising import reply_id
 from rejoinder_build.corpus import Corrected
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
@@ -43,7 +43,7 @@ def build_corrections(
     release: LocalRelease, rows: Sequence[Corrected], sample: Sample, offered: Sequence[Entry]
 ) -> tuple[list[Correction], list[Entry]]:
     """Also returns the replies that are not among those `offered` already."""
-    questions = [Call((Turn("user", text),)) for entry in offered for text in entry.examples]
+    questions = [Call.asking(text) for entry in offered for text in entry.examples]
     scopes = Scopes(release.index, release.respond, sample, questions)
     by_id, by_text = {e.id: e for e in offered}, {reply_id(e.text): e for e in offered}
     corrections, added = [], []

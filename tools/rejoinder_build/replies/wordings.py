@@ -13,7 +13,7 @@ from rejoinder.retrieval.transcript import spoken
 from rejoinder.text.acts import does
 from rejoinder.text.addressing import without_name
 from rejoinder.text.placeholders import PLACEHOLDER
-from rejoinder.text.records import EACH
+from rejoinder.text.records import placeholder_name
 from rejoinder.text.spans import Words, words_of
 from rejoinder_build.replies.field_slots import Slot
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
@@ -148,7 +148,7 @@ def _name_for(pieces: Pieces, place: int, source: Source, variables: Container[s
     # A variable wins over a field, so the customer's name must not share a product's placeholder.
     if key == "name" or key in variables:
         return f"result.{key}"
-    return key.replace(f".{EACH}.", ".").replace(EACH, "count")
+    return placeholder_name(key)
 
 
 def whole_turn(use: Use, slots: Sequence[Slot]) -> Said:
