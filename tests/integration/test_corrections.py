@@ -4,9 +4,11 @@ import json
 
 import pytest
 import zstandard
+from playwright.sync_api import expect
 
+from browsing import press, strict_page
 from corpora import EXAMPLES
-from harness import chat, rejoinder
+from harness import ADMIN_TOKEN, chat, rejoinder
 from rejoinder.api import RespondRequest
 from rejoinder.local import LocalRelease
 from rejoinder.release.folder import ReleaseFolder
@@ -170,6 +172,20 @@ def test_any_change_can_be_undone_on_either_server(running, server, first):
     assert "two-year" in first("Is there a warranty?")
     undo(server, 0)
     assert stored("warranty")["removed"]
+
+
+def test_the_console_of_one_server_undoes_a_correction_made_on_the_other(
+    running, server, first, browser
+):
+    correct(server, "Can I pay with a gift card?", text=GIFT)
+    with strict_page(browser, running[1].url) as page:
+        page.goto(f"{running[1].url}/#token={ADMIN_TOKEN}")
+        page.get_by_role("link", name="History").click()
+        latest = page.get_by_role("list", name="Changes").get_by_role("listitem").first
+        expect(latest).to_contain_text(GIFT, timeout=20_000)
+        press(latest, "Undo")
+        expect(page.locator("#toast")).to_contain_text("Undone", timeout=20_000)
+    assert first("Can I pay with a gift card?") != GIFT
 
 
 def test_a_correction_outlives_a_backup_and_a_publish_and_is_built_in(
