@@ -2,11 +2,12 @@
 
 import json
 import random
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
-from logs import SOURCE, kept, log, offers, prepared, sent
+from logs import NAMES, SOURCE, kept, log, offers, prepared, sent
 from rejoinder.text.messages import Turn
 from rejoinder_build.corpus import Answer
 from rejoinder_build.replies.coverage import coverage_report
@@ -195,3 +196,24 @@ def test_a_flag_that_is_seldom_asked_about_and_mostly_the_same_is_still_never_mi
     desk = offers([*logs, *(log(*shown(n, n % 8 == 0)) for n in range(40))])
     assert answer in desk(*shown(3), "With furniture?")
     assert answer not in desk(*shown(3, furnished=True), "With furniture?")
+
+
+def test_a_list_of_names_is_not_taken_for_the_customers():
+    foods = ["Mexican", "Thai", "Greek", "Korean", "Polish", "Cuban", "Nepalese", "Basque"]
+    logs = [
+        log(f"Dinner, {n}", f"A: Thanks, {NAMES[n]}. What food? {first}, {second}, or another?")
+        for n, (first, second) in enumerate(pairwise(foods))
+    ]
+    texts = kept(logs + [log("Hi", f"A: Thanks, {name}.") for name in NAMES])
+    assert [*texts] == ["Thanks, {name}."]
+
+
+def test_a_composed_reply_repeats_a_typed_value_only_once():
+    def asked(n):
+        return f"A table for {n + 2} people, please"
+
+    logs = [log(asked(n), f"A: I will book a table for {n + 2}.") for n in range(9)]
+    logs += [log(asked(n) + "!", f"A: The party size you want is for {n + 2}.") for n in range(9)]
+    both = "A: I will book a table for {0}. The party size you want is for {0}."
+    logs += [log(asked(n) + ".", both.format(n + 2)) for n in range(3)]
+    assert {text.count("{") for text in kept(logs)} == {1}

@@ -2,6 +2,9 @@
 
 import pytest
 
+from rejoinder.text.fingerprints import Fingerprints
+from rejoinder.text.normalising import words
+from rejoinder.text.spelling import Spelling, trigrams_of
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.languages import (
     detect_languages,
@@ -57,3 +60,16 @@ def test_accents_go_only_where_people_leave_them_out():
     assert without_accents("¿cuánto está") == "¿cuanto esta"
     assert without_accents("أين الفاتورة") == "اين الفاتوره"
     assert without_accents("ですが 배송 कितना") == "ですが 배송 कितना"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_legible"),
+    [
+        ("请播放paulmccartney", True),
+        ("wie sind die filmvorstellungszeiten", True),
+        ("请 xqzvkw jjqpt", False),
+    ],
+)
+def test_a_foreign_name_or_a_long_compound_leaves_a_message_legible(text, is_legible):
+    spelling = Spelling(trigrams_of([*"请播放", "wie", "sind", "die"]), {}, Fingerprints.of())
+    assert spelling.is_legible(words(text), set()) == is_legible

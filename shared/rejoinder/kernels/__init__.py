@@ -38,6 +38,7 @@ _SIGNATURES = {
     "split_word": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
     "read_turn": (None, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_void_p]),
     "read_question": (None, [c_void_p, c_void_p, c_int32, c_void_p]),
+    "read_acts": (c_int32, [c_void_p, c_void_p, c_int32]),
     "identify": (None, [c_void_p, c_void_p, c_void_p]),
     "add_predictions": (None, [*[c_void_p] * 3, c_int32, c_int32, c_void_p]),
     "sketch": (None, [c_void_p]),
@@ -163,6 +164,10 @@ class IdentifierLayout(Structure):
         ("units", c_int32),
         ("outputs", c_int32),
     )
+
+
+class ActsLayout(Structure):
+    _fields_ = pointers("filters", "hidden", "output", "filter_floors", "hidden_floors", "bars")
 
 
 class ClusterLayout(Structure):

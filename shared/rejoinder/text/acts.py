@@ -1,15 +1,14 @@
 """What one sentence does, in any of the languages that a small trained network has seen.
 
 A token is the sum of the rows for itself and for its runs of letters. Filters slide over a few
-tokens at a time, each keeps its strongest response, and two layers turn those into acts. Every
-number is an integer that a float holds exactly, so all machines agree.
-`rejoinder_build.training.acts` makes the weights.
+tokens at a time, each keeps its strongest response, and two layers turn those into acts.
+kernels/acts.c runs it, and `rejoinder_build.training.acts` makes the weights.
 """
 
 import re
 from collections.abc import Set
+from ctypes import addressof
 from functools import cache, lru_cache
-from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, get_args
 from zlib import crc32
@@ -17,6 +16,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from rejoinder.kernels import ActsLayout, quick
 from rejoinder.text.normalising import UNSPACED, normalise
 
 Act = Literal[
@@ -35,6 +35,7 @@ Objection = Literal["declines", "complains"]
 ACTS: tuple[Act, ...] = get_args(Act)
 WEIGHTS = Path(__file__).with_name("acts.npz")
 WINDOW = 5  # tokens that a filter sees
+TOKEN, FILTERS, HIDDEN = 24, 192, 64
 EDGE = " "  # the token before and after a text
 _LONGEST = 600  # characters that are read
 # A placeholder, a word or a lone character. `\w` leaves out the vowel signs of Hindi and Arabic.
@@ -50,14 +51,9 @@ def acts_of(text: str) -> frozenset[Act]:
         return frozenset()
     if len(text) > _LONGEST:  # what goes unread may be more than polite
         return acts_of(text[: _LONGEST // 2] + text[-_LONGEST // 2 :]) - {"courtesy"}
-    weights, tokens = _weights(), tokens_of(text)
-    width = weights["rows"].shape[1]
-    shape = (len(tokens) - WINDOW + 1, WINDOW * width)
-    windows = np.ndarray(shape, np.int16, b"".join(map(_vector, tokens)), 0, (2 * width, 2))
-    responses = windows.astype(np.float32, order="C").dot(weights["filters"])
-    found = np.maximum(np.maximum.reduce(responses), weights["filter_floors"])
-    hidden = np.maximum(weights["hidden"].dot(found), weights["hidden_floors"])
-    return frozenset(compress(ACTS, (weights["output"].dot(hidden) > weights["bars"]).tolist()))
+    tokens = tokens_of(text)
+    vectors = b"".join(map(_vector, tokens))
+    return _acts_in(quick.read_acts(addressof(_network()), vectors, len(tokens)))
 
 
 def does(act: Act, text: str) -> bool:
@@ -93,11 +89,16 @@ def _vector(token: str) -> bytes:
 
 
 @cache
+def _acts_in(bits: int) -> frozenset[Act]:
+    return frozenset(act for place, act in enumerate(ACTS) if bits >> place & 1)
+
+
+@cache
 def _weights() -> dict[str, NDArray[Any]]:
     with np.load(WEIGHTS) as stored:
-        weights = dict(stored)
-    # Floats multiply many times faster than integers. The later layers' sums need 53 bits.
-    weights["filters"] = weights["filters"].astype(np.float32)
-    for name in ("filter_floors", "hidden", "hidden_floors", "output", "bars"):
-        weights[name] = weights[name].astype(np.float64)
-    return weights
+        return {**stored, "filters": stored["filters"].T.astype(np.int16, order="C")}
+
+
+@cache
+def _network() -> ActsLayout:
+    return ActsLayout(*(_weights()[name].ctypes.data for name, *_ in ActsLayout._fields_))

@@ -19,7 +19,9 @@ _HELD_KEY = re.compile(r"(.)\1{2,}")
 # No word has one letter, or one short run of letters, five times over.
 _MASHED = re.compile(r"(.{1,3}?)\1{4}")
 _LONGEST_LEGIBLE = 64
-_LEGIBLE_SHARE = 0.4  # of a message's letters
+# Of a message's bytes, since a Chinese character says as much as three Latin letters.
+_LEGIBLE_SHARE = 0.4
+_LONG_WORD = 12  # bytes: a long name or compound counts for no more than this
 
 
 def trigrams_in(word: str) -> list[str]:
@@ -47,10 +49,11 @@ class Spelling:
 
         Live edits bring `added` trigrams.
         """
-        needed = _LEGIBLE_SHARE * sum(map(len, words))
-        for word in words:
+        sizes = [min(len(word.encode()), _LONG_WORD) for word in words]
+        needed = _LEGIBLE_SHARE * sum(sizes)
+        for word, size in zip(words, sizes, strict=True):
             if word.isdecimal() or self._is_spelt(word, added):
-                needed -= len(word)
+                needed -= size
                 if needed <= 0:
                     return True
         return False

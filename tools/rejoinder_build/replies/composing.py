@@ -145,7 +145,7 @@ class Composer:
 
     def _wordings_for(self, use: Use) -> tuple[Wording, ...] | None:
         """For each of its sentences, the commonest like wording that would have been true there."""
-        wordings, sentences = [], self._sentences(use)
+        wordings, sentences = list[Wording](), self._sentences(use)
         scopes = self._learnt.metadata_of(use).items()
         for group in sentences:
             if group is None or group >= len(self._learnt.groups):
@@ -157,6 +157,7 @@ class Composer:
                 and (rules := self._rules(wording, group))
                 and _suits(rules, use)
                 and self._can_fill(wording, use)
+                and not any(_typed(wording.pieces) & _typed(each.pieces) for each in wordings)
                 and all(self._is_shared(wording, *scope) for scope in scopes)
             )
             if not (wording := next(suitable, None)):

@@ -60,23 +60,30 @@ def add_typed_slots(
     fixed = _FixedWording([each for own in suspects for each in own])
     typed = []
     for own, found in zip(slots, suspects, strict=True):
+        addresses = _addresses(found)
         for each in found:
             if each.slot.source.kind != "typed":
                 continue
             is_person = _is_name(each.slot) and any(word in people for word in each.words)
             if is_person or not fixed.has(each):
                 typed.append(each)
-                is_unknown = not each.slot.is_explained and is_address(each.text, each.slot)
                 own.append(
                     each.slot._replace(source=CUSTOMERS_NAME, is_explained=True)
-                    if is_unknown
+                    if each.slot in addresses and not each.slot.is_explained
                     else each.slot
                 )
         own.sort()
     return _cues(typed, texts)
 
 
-def is_address(text: Text, slot: Slot) -> bool:
+def _addresses(suspects: Sequence[_Suspect]) -> list[Slot]:
+    """The names by which a turn addresses someone. Several in one sentence are a list."""
+    set_off = [each for each in suspects if _is_set_off(each.text, each.slot)]
+    sentences = Counter(each.place[0] for each in set_off)
+    return [each.slot for each in set_off if sentences[each.place[0]] == 1]
+
+
+def _is_set_off(text: Text, slot: Slot) -> bool:
     written = text.use.turn.text
     around = (
         f"{written[max(slot.start - 60, 0) : slot.start]}{{}}{written[slot.end : slot.end + 9]}"

@@ -11,11 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rejoinder.text.acts import ACTS, WEIGHTS, WINDOW, keys_of, tokens_of
+from rejoinder.text.acts import ACTS, FILTERS, HIDDEN, TOKEN, WEIGHTS, WINDOW, keys_of, tokens_of
 from rejoinder_build.training.act_examples import Example, languages
 
 _EXAMPLES, _EPOCHS, _BATCH = 600_000, 2, 256
-_WORDS, _RUNS, _WIDTH, _FILTERS, _HIDDEN = 11_000, 9_000, 24, 192, 64
+_WORDS, _RUNS = 11_000, 9_000
 _ROW_STEP = 1 / 32  # of the stored rows; a coarse one compresses well
 # How likely an act must be. A false courtesy loses a question, and a missed "done" tells a lie.
 _SURE = {"courtesy": 0.9, "automatic": 0.9, "done": 0.25}
@@ -24,10 +24,10 @@ _SURE = {"courtesy": 0.9, "automatic": 0.9, "done": 0.25}
 class Network(nn.Module):
     def __init__(self, keys: int) -> None:
         super().__init__()
-        self.rows = nn.Parameter(torch.randn(keys, _WIDTH) * 0.02)
-        self.filters = nn.Linear(WINDOW * _WIDTH, _FILTERS)
-        self.hidden = nn.Linear(_FILTERS, _HIDDEN)
-        self.output = nn.Linear(_HIDDEN, len(ACTS))
+        self.rows = nn.Parameter(torch.randn(keys, TOKEN) * 0.02)
+        self.filters = nn.Linear(WINDOW * TOKEN, FILTERS)
+        self.hidden = nn.Linear(FILTERS, HIDDEN)
+        self.output = nn.Linear(HIDDEN, len(ACTS))
 
     def forward(self, tokens: Tensor, rows_of: Tensor) -> Tensor:
         """`tokens` are texts of one length, and `rows_of` has each token's rows, then -1."""
@@ -121,7 +121,7 @@ def save(network: Network, keys: list[int], path: Path) -> None:
     """As integers. `relu(x + b)` is `max(x, -b) + b`, so each bias moves into the next floor."""
     rows = (network.rows / _ROW_STEP).round().clamp(-127, 127).to(torch.int8)
     stored = {"keys": np.array(keys, np.uint32), "rows": rows.numpy()}
-    step, floors = _ROW_STEP, torch.zeros(WINDOW * _WIDTH, dtype=torch.float64)
+    step, floors = _ROW_STEP, torch.zeros(WINDOW * TOKEN, dtype=torch.float64)
     odds = torch.tensor([_SURE.get(act, 0.5) for act in ACTS]).logit()
     for name, floor_name, layer, bias in (
         ("filters", "filter_floors", network.filters, network.filters.bias),
