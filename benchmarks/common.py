@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from harness import REJOINDER
+from launching import REJOINDER
 from rejoinder.text.messages import Turn
 from rejoinder_build.readers import read_corpus
 from rejoinder_cli.replay import scripts_of

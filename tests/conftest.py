@@ -7,8 +7,12 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+import harness
 from corpora import EXAMPLES, recombined, write_jsonl
 from harness import Stack, chromium, rejoinder
+from launching import by_forking
+
+harness.launch = by_forking
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")

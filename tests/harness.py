@@ -4,20 +4,21 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import redis
 
+from launching import REJOINDER, afresh
 from rejoinder_cli.admin import Admin
 
 ROOT = Path(__file__).parent.parent
 ADMIN_TOKEN = "admin-secret"
-REJOINDER = [sys.executable, "-m", "rejoinder_cli"]
+launch = afresh  # the tests put a quicker way in its place
 
 
 def free_port():
@@ -43,14 +44,14 @@ def environment(extra=None):
     return inherited | {"COLUMNS": "200"} | (extra or {})
 
 
-def rejoinder(*arguments, env=None, check=True, stdin=None):
-    done = subprocess.run(
-        [*REJOINDER, *map(str, arguments)],
-        env=environment({"REJOINDER_ADMIN_TOKEN": ADMIN_TOKEN} | (env or {})),
-        input=stdin,
-        capture_output=True,
-        text=True,
-    )
+def rejoinder(*arguments, env=None, check=True, stdin=""):
+    command = [*REJOINDER, *map(str, arguments)]
+    env = environment({"REJOINDER_ADMIN_TOKEN": ADMIN_TOKEN} | (env or {}))
+    with TemporaryDirectory() as scratch:
+        streams = [Path(scratch, name) for name in ("in", "out", "errors")]
+        streams[0].write_text(stdin)
+        status = launch(command, Path.cwd(), env, streams).wait()
+        done = subprocess.CompletedProcess(command, status, *(s.read_text() for s in streams[1:]))
     assert not check or done.returncode == 0, done.stderr
     return done
 
@@ -85,10 +86,8 @@ class Process:
         self.start()
 
     def start(self):
-        with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                self.command, cwd=self.folder, env=self.env, stdout=log, stderr=log
-            )
+        (log := self.folder / "log").touch()
+        self.process = launch(self.command, self.folder, self.env, [os.devnull, log, log])
 
     def kill(self):
         self.process.kill()

@@ -12,7 +12,8 @@ from itertools import count
 import httpx
 import pytest
 
-from harness import ADMIN_TOKEN, REJOINDER, ROOT, environment, rejoinder
+from harness import ADMIN_TOKEN, ROOT, environment, rejoinder
+from launching import REJOINDER
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry, write_shards
 from rejoinder.release.cluster import Reply
