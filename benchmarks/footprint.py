@@ -39,8 +39,7 @@ if __name__ == "__main__":
         if end and message["role"] == "assistant"
     ]
     with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
-        server = stack.server()
-        server.publish(release)
+        server = stack.serving(release)
         edge = stack.edge(server)
         for messages in calls:
             edge.respond(messages)

@@ -183,8 +183,7 @@ def fetches(study):
         releases[method] = study.release(method, strategy, model=releases.get("spectral"))
     for name, release in releases.items():
         with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
-            server = stack.server()
-            server.publish(release)
+            server = stack.serving(release)
             options = "--edge", stack.edge(server).url, "--cold", "--limit", 300, "--json"
             done = rejoinder("loadtest", study.bench.validation("dailydialog"), *options)
         study.bench.report(f"fetches: {name}", **json.loads(done.stdout))

@@ -64,8 +64,7 @@ def release_of(bench, name):
 
 def edge_megabytes(release, conversations):
     with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
-        server = stack.server()
-        server.publish(release)
+        server = stack.serving(release)
         edge = stack.edge(server)
         drive(edge.port, [[*map(respond, calls)] for calls in conversations], 4)
         return peak_megabytes(edge)

@@ -39,8 +39,7 @@ def cpu_seconds(service):
 def edits(stack, release, _):
     """Of ten edits, seven add a reply with two examples, two reword one and one removes one."""
     redis, chance = stack.redis(), random.Random(0)
-    server = stack.server(redis.url)
-    server.publish(release)
+    server = stack.serving(release, redis.url)
     empty, ids, held = redis.client.info("memory")["used_memory"], [], set()
 
     def edit(number):

@@ -218,6 +218,12 @@ class Stack(ExitStack):
     def server(self, store="store", *options, env=None):
         return self._own(Server(next(self._folders), store, options, env or {})).alive()
 
+    def serving(self, release, *arguments, env=None):
+        """A server to which `release` has been published."""
+        server = self.server(*arguments, env=env)
+        server.publish(release)
+        return server
+
     def edge(self, server, *options, env=None, ready=True):
         edge = self._own(Edge(next(self._folders), server.url, options, env or {}))
         return edge.ready() if ready else edge.alive()

@@ -1,7 +1,5 @@
 """The live edits in a pulled backup, for a build to learn from and for `compare` to count."""
 
-import json
-
 from rejoinder.release.blobs import Key
 from rejoinder.release.catalogue import read_shard
 from rejoinder.release.folder import ReleaseFolder
@@ -23,9 +21,8 @@ def catalogue_in(folder: ReleaseFolder) -> Catalogue:
 
 def logged_edits(folder: ReleaseFolder) -> dict[str, Edit]:
     """None, for a folder without an edit log in segments."""
-    hashes = json.loads(folder.edits.read_bytes()) if folder.edits.exists() else []
-    own = hashes if isinstance(hashes, list) else []
-    return Log([Segment.from_blob(folder.get(Key("private", each)), each) for each in own]).edits
+    keys = folder.edit_segments()
+    return Log([Segment.from_blob(folder.get(key), key.sha256) for key in keys]).edits
 
 
 def as_published(new: ReleaseFolder, old: ReleaseFolder, overlay: Overlay) -> Overlay:

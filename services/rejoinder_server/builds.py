@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from cachetools import LRUCache, cached
 
 from rejoinder.correcting.scopes import Scopes
-from rejoinder.loading import load_index
+from rejoinder.loading import Models, load_index
 from rejoinder.release.blobs import Blob, Key
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.corrections import Sample
@@ -29,6 +29,7 @@ class Build:
     def __init__(self, manifest: Manifest, catalogue: Catalogue, get: Callable[[Key], bytes]):
         self.manifest = manifest.model_copy(update={"overlay": []})
         self.catalogue, self._get = catalogue, get
+        self.models = Models(self.manifest, self.read)
         self._cluster = cached(LRUCache(_KEPT_CLUSTERS), lock=threading.Lock())(self._load_cluster)
 
     def read(self, blob: Blob) -> bytes:
@@ -40,7 +41,7 @@ class Build:
 
     @cached_property
     def index(self) -> Index:
-        return load_index(self.manifest, self.read)
+        return load_index(self.manifest, self.read, models=self.models)
 
     @cached_property
     def calls(self) -> list[Call]:

@@ -7,7 +7,6 @@ from functools import cache
 
 from cachetools import LRUCache, cached
 
-from rejoinder.loading import Models
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.corrections import Correction, Scope
@@ -30,9 +29,8 @@ class OverlayMaker:
     """Embeds with one build's encoders, which are loaded only if an edit needs them."""
 
     def __init__(self, build: Build) -> None:
-        self.build, self._catalogue = build, build.catalogue
+        self.build, self._catalogue, self._models = build, build.catalogue, build.models
         manifest, read = build.manifest, build.read
-        self._models = Models(manifest, read)
         self._spelling = cache(lambda: MessageModel.from_blob(read(manifest.messages)).spelling)
         self._answers = cache(lambda: Cluster.from_blob(read(manifest.answers.rows)))
         # A merge embeds the latest edits again.

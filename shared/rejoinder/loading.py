@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from rejoinder.allocator import return_freed_memory
 from rejoinder.errors import ReleaseError
@@ -84,16 +84,12 @@ class Models:
         return self._read(network.model), self._tokens(network.tokenizer)
 
 
-def load_index(manifest: Manifest, read: ReadBlob, exhaustive: bool = False) -> Index:
+def load_index(
+    manifest: Manifest, read: ReadBlob, exhaustive: bool = False, models: Models | None = None
+) -> Index:
     """An exhaustive index pins the whole store as its core, and so never fetches."""
-
-    # Unpacking a part takes three times its size for a moment. To keep the peak low, the largest
-    # go first, and what each has left behind is returned before the next is read.
-    def read_next(blob: Blob) -> bytes:
-        return_freed_memory()
-        return read(blob)
-
-    models, stored = Models(manifest, read_next), manifest.conversations
+    read_next = partial(_read_with_room, read)
+    models, stored = models or Models(manifest, read_next), manifest.conversations
     conversations = _conversations(manifest, stored, models, read, exhaustive) if stored else None
     if answers := Cluster.from_blob(read(manifest.answers.rows)):
         _ = models.question
@@ -103,6 +99,12 @@ def load_index(manifest: Manifest, read: ReadBlob, exhaustive: bool = False) -> 
     corrections = read_corrections(read(manifest.corrections)) if manifest.corrections else ()
     parts = manifest, scorer, messages, answers, overlay
     return Index(*parts, lambda: models.question, conversations, corrections)
+
+
+def _read_with_room(read: ReadBlob, blob: Blob) -> bytes:
+    """Unpacking a part takes three times its size for a moment, so the largest go first."""
+    return_freed_memory()
+    return read(blob)
 
 
 def _conversations(

@@ -16,9 +16,7 @@ HELLO = {"messages": chat("Hello")}
 
 @pytest.fixture(scope="module")
 def server(module_stack, example_release):
-    server = module_stack.server()
-    server.publish(example_release)
-    return server
+    return module_stack.serving(example_release)
 
 
 @pytest.fixture(scope="module")

@@ -19,9 +19,7 @@ CALLS = calls(CONVERSATIONS)
 
 @pytest.fixture(scope="module")
 def server(module_stack, big_release):
-    server = module_stack.server(module_stack.redis().url)
-    server.publish(big_release)
-    return server
+    return module_stack.serving(big_release, module_stack.redis().url)
 
 
 @pytest.fixture(scope="module")

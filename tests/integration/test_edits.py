@@ -19,9 +19,7 @@ PARAPHRASE = "Is it possible to get my bike repaired?"
 
 @pytest.fixture
 def server(stack, example_release):
-    server = stack.server()
-    server.publish(example_release)
-    return server
+    return stack.serving(example_release)
 
 
 def replies(server, *arguments):
@@ -130,8 +128,7 @@ def test_edits_outlive_a_rebuild_with_another_model(stack, server, small_faq_rel
 
 
 def test_a_removal_holds_offline_even_if_its_release_never_loaded(stack, big_release):
-    server = stack.server()
-    server.publish(big_release)
+    server = stack.serving(big_release)
     proxy = stack.enter_context(Proxy(server))
     edge = stack.edge(proxy)
     message = "My parcel is late"

@@ -44,8 +44,7 @@ def reports(page):
 
 @pytest.fixture(scope="module")
 def server(module_stack, example_release):
-    server = module_stack.server()
-    server.publish(example_release)
+    server = module_stack.serving(example_release)
     server.admin.post("/replies", json={"text": MARKUP, "examples": [TELESCOPES]})
     return server
 

@@ -21,9 +21,7 @@ ANY = {"min_confidence": 0}
 
 @pytest.fixture(scope="module")
 def server(module_stack, big_release):
-    server = module_stack.server()
-    server.publish(big_release)
-    return server
+    return module_stack.serving(big_release)
 
 
 @pytest.fixture(scope="module")
@@ -113,8 +111,7 @@ def test_a_store_that_lost_its_clusters_fills_no_log(proxied, truth):
 
 
 def test_after_kills_and_a_prefetch_an_edge_starts_with_no_network(stack, big_release, truth):
-    server = stack.server()
-    server.publish(big_release)
+    server = stack.serving(big_release)
     edge = stack.edge(server, "--prefetch", ready=False)
     for pause in (0.02, 0.1, 0.3):
         time.sleep(pause)
@@ -168,8 +165,7 @@ def test_an_edge_keeps_its_release_when_the_next_is_unusable(stack, example_rele
 
 
 def test_publishing_under_load_fails_nothing_and_mixes_nothing(stack, example_release, big_release):
-    server = stack.server()
-    server.publish(example_release)
+    server = stack.serving(example_release)
     edge = stack.edge(server, "--deadline-seconds", 20)
     seen, stop = {}, threading.Event()
 
@@ -200,8 +196,7 @@ def test_publishing_under_load_fails_nothing_and_mixes_nothing(stack, example_re
 
 def test_redis_killed_loses_nothing_acknowledged(stack, example_release):
     redis = stack.redis()
-    server = stack.server(redis.url)
-    server.publish(example_release)
+    server = stack.serving(example_release, redis.url)
     added = server.admin.post("/replies", json={"text": "The last edit"}).json()["id"]
     live = server.release()
     redis.kill()
@@ -226,8 +221,7 @@ def test_a_full_redis_refuses_writes_and_keeps_serving(stack, example_release, b
 
 
 def test_an_idle_edge_does_not_wake(stack, example_release):
-    server = stack.server()
-    server.publish(example_release)
+    server = stack.serving(example_release)
     edge = stack.edge(server, env={"REJOINDER_POLL_SECONDS": "600"})
 
     def wake_ups():
@@ -243,8 +237,7 @@ def test_an_idle_edge_does_not_wake(stack, example_release):
 
 
 def test_both_services_stop_cleanly_on_sigterm(stack, example_release):
-    server = stack.server()
-    server.publish(example_release)
+    server = stack.serving(example_release)
     for service in (stack.edge(server), server):
         service.process.send_signal(signal.SIGTERM)
         assert service.process.wait(20) == 0

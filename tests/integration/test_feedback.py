@@ -14,9 +14,7 @@ from rejoinder.sync.outbox import Outbox
 
 @pytest.fixture(scope="module")
 def server(module_stack, example_release):
-    server = module_stack.server()
-    server.publish(example_release)
-    return server
+    return module_stack.serving(example_release)
 
 
 def usage(server, reply_id):

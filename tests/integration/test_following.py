@@ -24,9 +24,7 @@ REPLY = "/replies/opening-hours"
 
 @pytest.fixture
 def server(stack, example_release):
-    server = stack.server()
-    server.publish(example_release)
-    return server
+    return stack.serving(example_release)
 
 
 @pytest.fixture

@@ -21,8 +21,7 @@ def packages_in(log):
 
 
 def test_an_edge_with_a_default_release_imports_only_what_it_needs(stack, example_release):
-    server = stack.server()
-    server.publish(example_release)
+    server = stack.serving(example_release)
     edge = stack.edge(server, env=IMPORT_LOG)
     assert edge.texts("Where is my parcel?")
     loaded = packages_in(edge.log())

@@ -55,15 +55,13 @@ def redis_holding(stack, stored):
 
 
 def test_a_release_gives_the_answers_that_it_did(stack, stored, expected):
-    server = stack.server()
-    server.publish(stored / "release")
+    server = stack.serving(stored / "release")
     assert server.release() == expected["built"]["release"]
     assert_answers(stack.edge(server), expected, "built")
 
 
 def test_its_manifest_is_served_as_an_edge_that_is_not_upgraded_expects(stack, stored):
-    server = stack.server()
-    server.publish(stored / "release")
+    server = stack.serving(stored / "release")
     served = server.http.get("/release").json() | {"published_at": None}
     assert served == json.loads((stored / "release/manifest.json").read_text())
 

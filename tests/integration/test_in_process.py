@@ -25,9 +25,7 @@ LONG = [message for each in recombined(30, seed=3) for message in each][:-1]
 
 @pytest.fixture(scope="module")
 def server(module_stack, big_release):
-    server = module_stack.server()
-    server.publish(big_release)
-    return server
+    return module_stack.serving(big_release)
 
 
 @pytest.fixture(scope="module")
@@ -153,8 +151,7 @@ def test_opening_names_what_is_wrong(tmp_path):
 
 
 def test_it_follows_edits_and_starts_offline(stack, example_release, tmp_path):
-    server = stack.server()
-    server.publish(example_release)
+    server = stack.serving(example_release)
     options = {"server": server.url, "cache_dir": tmp_path / "cache"}
     with Edge(**options, poll_seconds=0.1) as edge:
         first, second = edge.respond("Where is my parcel?", 2, 0).replies

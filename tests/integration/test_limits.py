@@ -30,9 +30,7 @@ HELLO = {"messages": chat("Hello")}
 
 @pytest.fixture(scope="module")
 def server(module_stack, example_release):
-    server = module_stack.server(env={"REJOINDER_READ_TOKEN": "read-secret"})
-    server.publish(example_release)
-    return server
+    return module_stack.serving(example_release, env={"REJOINDER_READ_TOKEN": "read-secret"})
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,7 @@ CREDIT = "How much store credit do I have?"
 
 @pytest.fixture(scope="module")
 def edge(module_stack, example_release):
-    server = module_stack.server()
-    server.publish(example_release)
+    server = module_stack.serving(example_release)
     return module_stack.edge(server)
 
 

@@ -79,8 +79,7 @@ def build(config, out, methods, **changes):
 
 
 def test_an_edge_serves_the_papers_methods_and_edits_to_them(paper_release, stack):
-    server = stack.server()
-    server.publish(paper_release)
+    server = stack.serving(paper_release)
     edge, local = stack.edge(server), LocalRelease(paper_release)
     for call in calls(conversations(9, seed=2)):
         answer = edge.respond(call, min_confidence=0)

@@ -24,8 +24,7 @@ HOURS = next(row for row in FAQ if row["id"] == "opening-hours")
 
 @pytest.fixture(scope="module")
 def edge(module_stack, example_release):
-    server = module_stack.server()
-    server.publish(example_release)
+    server = module_stack.serving(example_release)
     return module_stack.edge(server)
 
 

@@ -171,8 +171,7 @@ def test_a_cluster_is_reached_through_any_seed_and_through_a_failover(stack):
 
 def test_a_full_redis_still_takes_a_removal(stack, small_faq_release):
     redis = stack.redis()
-    server = stack.server(redis.url)
-    server.publish(small_faq_release)
+    server = stack.serving(small_faq_release, redis.url)
     ids = [reply["id"] for reply in server.admin.get("/replies").json()["replies"]]
     redis.client.config_set("maxmemory", "1mb")
     assert server.admin.patch(f"/replies/{ids[0]}", json={"text": "No room"}).status_code == 507

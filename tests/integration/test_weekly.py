@@ -137,8 +137,7 @@ def test_a_file_without_messages_is_refused(shop, tmp_path):
 
 
 def test_compare_sees_a_servers_live_edits_and_exits_1_only_for_worse(example_release, shop, stack):
-    server = stack.server(env={"REJOINDER_READ_TOKEN": "reader"})
-    server.publish(example_release)
+    server = stack.serving(example_release, env={"REJOINDER_READ_TOKEN": "reader"})
     texts = {answer.text for answer in read_corpus([QUESTIONS]).answers[:8]}
     ids = {record.id for record in shop.index.answers.replies() if record.text in texts}
     edits = {"change": [{"id": key, "removed": True} for key in ids], "add": [{"text": PIANOS}]}

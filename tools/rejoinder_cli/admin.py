@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from rejoinder.admin_api import (
@@ -23,7 +23,7 @@ from rejoinder.admin_api import (
 )
 from rejoinder.client import checked, http_options, reaching
 from rejoinder.errors import InputError, ReleaseError
-from rejoinder.release.blobs import Key, Sha256, sha256_of
+from rejoinder.release.blobs import Key, sha256_of
 from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.usage import COUNTS, read_usage
 from rejoinder.sync_api import MAX_BATCH_REPLIES
@@ -31,7 +31,6 @@ from rejoinder_cli.common import secret
 
 # The server reads each blob that it is asked about.
 _KEYS_AT_ONCE = 200
-_LOG = TypeAdapter(list[Sha256] | dict[str, Any])
 
 
 class Admin:
@@ -54,7 +53,7 @@ class Admin:
         folder = ReleaseFolder(release)
         manifest = folder.manifest()
         usage = iter((read_usage(release) if folder.usage.exists() else {}).items())
-        uploaded = self._upload(folder, manifest.contents() + _segments(folder))
+        uploaded = self._upload(folder, manifest.contents() + folder.edit_segments())
         if check:
             answer = self._send("POST", "/release/preview", json=manifest.model_dump())
             check(Comparison.model_validate_json(answer))
@@ -135,12 +134,3 @@ class Admin:
 
 def admin_of(server: str) -> closing[Admin]:
     return closing(Admin(server, secret("ADMIN_TOKEN")))
-
-
-def _segments(folder: ReleaseFolder) -> list[Key]:
-    """Those of a backup's edit log. In format 1, edits.json holds the edits themselves."""
-    try:
-        log = _LOG.validate_json(folder.edits.read_bytes()) if folder.edits.exists() else []
-    except ValidationError as error:
-        raise ReleaseError(f"{folder.edits} is damaged") from error
-    return [Key("private", sha256) for sha256 in log] if isinstance(log, list) else []

@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from rejoinder.errors import InputError, ReleaseError
 from rejoinder.release.blobs import (
     MAX_BLOB_BYTES,
@@ -22,6 +24,7 @@ from rejoinder.release.blobs import (
     Namespace,
     Network,
     NetworkKind,
+    Sha256,
     sha256_of,
 )
 from rejoinder.release.manifest import Manifest
@@ -42,6 +45,16 @@ class ReleaseFolder:
             return Manifest.parse((self.path / "manifest.json").read_bytes())
         except OSError as error:
             raise ReleaseError(f"{self.path} is not a release: it has no manifest.json") from error
+
+    def edit_segments(self) -> list[Key]:
+        """Those of a backup's edit log. In format 1, edits.json holds the edits themselves."""
+        kind = list[Sha256] | dict[str, object]
+        try:
+            stored = self.edits.read_bytes() if self.edits.exists() else b"[]"
+            log: object = TypeAdapter(kind).validate_json(stored)
+        except ValidationError as error:
+            raise ReleaseError(f"{self.edits} is damaged") from error
+        return [Key("private", sha256) for sha256 in log] if isinstance(log, list) else []
 
     def get(self, key: Key) -> bytes:
         path = self.path / str(key)

@@ -36,8 +36,9 @@ class Vetoes:
             return True
         if message.turns[-1].role != "user":
             return False
-        is_unmet = objection_in(message.whole.acts) in rules.never_after
-        return is_unmet or self._does_what_is_refused(reply.text)
+        if rules.never_after and objection_in(message.whole.acts) in rules.never_after:
+            return True
+        return bool(self._refused_stems) and self._does_what_is_refused(reply.text)
 
     def bars_answer(self, said: Text, reply: Reply) -> bool:
         """`said` is the message, or the part of it that is being matched."""

@@ -32,21 +32,32 @@ class Style(NamedTuple):
 Format = Callable[[str, Style], str | None]
 
 
-def _number(pattern: str, whole: str = "", in_minor_units: bool = False) -> Format:
-    """`whole` is the pattern for a number that has no fraction."""
+def _number(grouping: str, places: int, if_whole: int, in_minor_units: bool = False) -> Format:
+    """With at least so many decimal places. No digit is ever rounded away."""
 
     def write(value: str, style: Style) -> str | None:
         if not NUMBER.fullmatch(value):
             return None
-        from babel.numbers import format_decimal, get_currency_precision
-
-        places = get_currency_precision(style.currency) if in_minor_units else 0
-        number = Decimal(value).scaleb(-places)
-        own = "#,##0" if in_minor_units and not places else pattern
-        own = whole if whole and number == int(number) else own
-        return format_decimal(number, own, style.language, decimal_quantization=False)
+        shift = _minor_digits(style.currency) if in_minor_units else 0
+        number = Decimal(value).scaleb(-shift).normalize()
+        own = len(f"{number:f}".partition(".")[2])
+        spec = f"{grouping}.{max(own, places) if own else if_whole}f"
+        text = format(number, ",f" if in_minor_units and not shift else spec)
+        return text if style.language == "en" else text.translate(_separators(style.language))
 
     return write
+
+
+def _minor_digits(currency: str) -> int:
+    from babel.numbers import get_currency_precision
+
+    return get_currency_precision(currency)
+
+
+def _separators(language: str) -> dict[int, str]:
+    from babel.numbers import get_decimal_symbol, get_group_symbol
+
+    return {ord("."): get_decimal_symbol(language), ord(","): get_group_symbol(language)}
 
 
 def _date(pattern: str) -> Format:
@@ -111,12 +122,12 @@ FORMATS: dict[str, Format] = {
     "first": _name(0),
     "last": _name(-1),
     "number": _only_number,
-    "decimals": _number("0.00"),
-    "trimmed": _number("0.#"),
-    "grouped": _number("#,##0.00", whole="#,##0"),
-    "grouped_decimals": _number("#,##0.00"),
-    "from_cents": _number("0.00", in_minor_units=True),
-    "grouped_from_cents": _number("#,##0.00", in_minor_units=True),
+    "decimals": _number("", 2, if_whole=2),
+    "trimmed": _number("", 0, if_whole=0),
+    "grouped": _number(",", 2, if_whole=0),
+    "grouped_decimals": _number(",", 2, if_whole=2),
+    "from_cents": _number("", 2, if_whole=2, in_minor_units=True),
+    "grouped_from_cents": _number(",", 2, if_whole=2, in_minor_units=True),
     "weekday": _date("EEEE"),
     "date": _date("yyyy-MM-dd"),
     "day_month": _date("d MMMM"),

@@ -82,7 +82,7 @@ class QuestionTrainer:
 
         # Few examples are soon learnt by heart, and then the teacher has more to offer than they.
         # Dropout guards against that learning, and only blurs the imitation.
-        self._label_weight = min(max((each / 50) ** 2, 0.1), 2.0)
+        self._label_weight = min(each / 20, 2.0)
         self.network = QuestionNetwork(coded, weights, focus @ axes, min(each / 500, 0.1)).to(
             DEVICE
         )

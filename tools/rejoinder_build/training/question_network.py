@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
+from scipy.cluster.vq import vq
 from torch import Tensor, nn
 
 from rejoinder.models.compiled_encoder import TURN
@@ -39,9 +40,7 @@ class CodedTable(NamedTuple):
 
 
 def _nearest(points: Tensor, centres: Tensor) -> Tensor:
-    half_squares = centres.square().sum(1) / 2
-    scores = (torch.addmm(-half_squares, chunk, centres.T) for chunk in points.split(2048))
-    return torch.cat([torch.from_numpy(each.numpy().argmax(1)) for each in scores])
+    return torch.from_numpy(vq(points.numpy(), centres.numpy())[0]).long()
 
 
 class QuestionNetwork(nn.Module):
