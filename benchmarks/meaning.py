@@ -12,6 +12,7 @@ false_success     one of the three reports a success that the agent did not
 eval_agreement    the suggestions on which `rejoinder eval`, with no labels, agrees with this judge
 """
 
+import csv
 import json
 import re
 from collections import Counter
@@ -28,12 +29,14 @@ from sklearn.svm import LinearSVC
 from benchmarks.common import Bench
 from benchmarks.sendable import conversations_in, turns_of
 from benchmarks.template_peers import Neighbours
+from corpora import write_jsonl
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
 from rejoinder.text.spans import Phrases
 from rejoinder_build.pipeline import BuildConfig, prepare
 from rejoinder_build.readers import read_corpus
 from rejoinder_build.replies import sameness
+from rejoinder_build.replies.review import write_review
 
 ANYTHING_ELSE, SUCCESS = "REQ_MORE", "NOTIFY_SUCCESS"
 
@@ -186,9 +189,15 @@ def against_eval(release, calls, offered, marks):
     }
 
 
+def first_rows_approved(release, path):
+    """As by an owner who approves the first hundred rows of the review sheet, unread."""
+    with (release / "held-back.csv").open(encoding="utf-8-sig", newline="") as file:
+        write_review([row | {"approve": "yes"} for row in csv.DictReader(file)][:100], path)
+    return path
+
+
 def measure(bench):
     train, validation = (bench.data / "bookings" / f"{n}.jsonl.gz" for n in ("train", "validation"))
-    release = LocalRelease(bench.build("bookings", train, keep_all=False))
     judge = Judge([*conversations_in(train)])
     calls = [
         Call.of(messages[:place], turn)
@@ -196,18 +205,29 @@ def measure(bench):
         for place, turn in enumerate(messages)
         if turn["role"] == "assistant"
     ]
-    if "rejoinder" in bench.parts:
+
+    def report(name, *arguments):
+        release = LocalRelease(bench.build(name, *arguments, keep_all=False))
         found = (release.respond(call.request).suggestions for call in calls)
         offered = [[(each.reply.text, each.confidence) for each in own] for own in found]
         marks = judge.marks(calls, offered)
         own = figures(calls, offered, marks) | against_eval(release, calls, offered, marks)
-        bench.report("bookings rejoinder", **own)
+        bench.report(f"{name} rejoinder", **own)
+
+    if "rejoinder" in bench.parts:
+        report("bookings", train)
+    if "small-desk" in bench.parts:
+        tenth = write_jsonl(bench.work / "tenth.jsonl", [*conversations_in(train)][::10])
+        report("bookings-tenth", tenth)
+        sheet = first_rows_approved(bench.work / "bookings-tenth", bench.work / "approved.csv")
+        report("bookings-reviewed", tenth, sheet)
     if "neighbours" in bench.parts:
-        peer = Neighbours(prepare(BuildConfig(read_corpus([train]))), release.index)
+        index = LocalRelease(bench.build("bookings", train, keep_all=False)).index
+        peer = Neighbours(prepare(BuildConfig(read_corpus([train]))), index)
         suggest = peer.prepared_for([call.request for call in calls])
         offered = [suggest(call.request) for call in calls]
         bench.report("bookings neighbours", **figures(calls, offered, judge.marks(calls, offered)))
 
 
 if __name__ == "__main__":
-    measure(Bench(__doc__, ["rejoinder", "neighbours"]))
+    measure(Bench(__doc__, ["rejoinder", "small-desk", "neighbours"]))

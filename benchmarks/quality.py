@@ -33,7 +33,11 @@ def dailydialog(bench, corpus):
 def faq(bench, corpus):
     edge = LocalRelease(bench.release(corpus))
     cases = cases_of(read_corpus([bench.validation(corpus)]))
-    bench.report(corpus, **shares(evaluate_cases(edge, cases)))
+    approved = {reply.id for reply in edge.index.answers.replies()}
+    strays = (edge.respond(case.request).suggestions for case in cases if case.expected is None)
+    is_spared = [approved.isdisjoint(each.reply.id for each in own) for own in strays]
+    spared = {"no_approved_answer": float(np.mean(is_spared))} if is_spared else {}
+    bench.report(corpus, **shares(evaluate_cases(edge, cases)), **spared)
     small_talk = bench.conversations("dailydialog")
     later = [
         case._replace(

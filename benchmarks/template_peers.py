@@ -29,7 +29,8 @@ from rejoinder_build.training.model_files import ENGLISH, find_model
 
 MAX_TOKENS = 64
 NEIGHBOURS = 40
-WINDOWS = (1, 2, 4)  # of last turns; the neighbours take the best, on a tenth of the logs
+WINDOWS = (1, 2, 4)  # of last turns; the neighbours take the best, on some of the logs
+TRIED_EXAMPLES = 3000
 TUNED_WINDOW = 4
 EPOCHS, BATCH, RATE, SHARPNESS = 3, 32, 1e-4, 20
 
@@ -151,15 +152,19 @@ class Neighbours(Peer):
     """Untuned. The nearest logged contexts vote, and so popular replies get more votes."""
 
     def fit(self, examples):
-        templates, cut = np.array([each.template for each in examples]), len(examples) * 9 // 10
-        vectors, right = {}, {}
+        tried, right = examples[:TRIED_EXAMPLES], {}
+        cut = len(tried) * 4 // 5
         for window in WINDOWS:
-            own = vectors[window] = self.encoder.embed_all(contexts_of(examples, window))
-            self._vectors, self._templates = own[:cut], templates[:cut]
-            guesses = [self.weights(vector).argmax() for vector in own[cut:][:1000]]
-            right[window] = np.mean(guesses == templates[cut:][:1000])
+            self._remember(tried[:cut], window)
+            asked = self.encoder.embed_all(contexts_of(tried[cut:], window))
+            guesses = np.array([self.weights(vector).argmax() for vector in asked])
+            right[window] = np.mean(guesses == [each.template for each in tried[cut:]])
         self.window = max(WINDOWS, key=right.get)
-        self._vectors, self._templates = vectors[self.window], templates
+        self._remember(examples, self.window)
+
+    def _remember(self, examples, window):
+        self._vectors = self.encoder.embed_all(contexts_of(examples, window))
+        self._templates = np.array([each.template for each in examples])
 
     def weights(self, vector):
         cosines = self._vectors @ vector
