@@ -9,11 +9,12 @@ from sklearn.metrics import average_precision_score, label_ranking_average_preci
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, Source
 from rejoinder.release.scorer import Calibration
-from rejoinder.retrieval.scan import Likeness, Scan, duplicate_groups
+from rejoinder.retrieval.scan import Likeness, Scan
 from rejoinder.text.normalising import closing_question, normalise, reply_id
 from rejoinder.text.spans import letters_of, tokens_of, words_of
 from rejoinder.vectors import Query, quantise
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
+from rejoinder_build.indexing.reply_store import duplicate_groups
 
 BETWEEN_REPLIES = Likeness(cosine=0.92, shared_words=0.7)
 

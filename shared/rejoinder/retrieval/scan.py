@@ -15,9 +15,9 @@ from rejoinder.kernels import (
     require_width,
     writable,
 )
-from rejoinder.release.cluster import Cluster, Groups, Reply
+from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.text.normalising import normalise, words
-from rejoinder.vectors import UNIT, Floats, Int8s, Query
+from rejoinder.vectors import Floats, Query
 
 
 class Likeness(NamedTuple):
@@ -140,18 +140,3 @@ def _read(line: bytes) -> tuple[Reply, str]:
 
 # The same few replies come up again and again.
 _read_often = lru_cache(maxsize=1024)(_read)
-
-
-def duplicate_groups(vectors: Int8s, cosine: float) -> Groups:
-    """In turn, each row that has no group yet starts one, with the others that are like it."""
-    rows, groups = vectors.astype(np.float32), np.zeros(len(vectors), np.uint32)
-    free, count = np.ones(len(rows), np.bool_), 0
-    for start in range(0, len(rows), 256):
-        # These sums are whole numbers that a float holds exactly.
-        block = rows[start : start + 256] @ rows[start:].T >= cosine * UNIT**2
-        for row, alike in enumerate(block, start):
-            if free[row]:
-                members = [row, *(start + np.flatnonzero(alike & free[start:]))]
-                groups[members], free[members] = count, False
-                count += 1
-    return groups

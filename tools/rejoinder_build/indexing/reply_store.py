@@ -9,12 +9,11 @@ from torch import Tensor
 from rejoinder.loading import open_encoder
 from rejoinder.models.encoders import Step
 from rejoinder.release.blobs import Blob, Network
-from rejoinder.release.cluster import Cluster
+from rejoinder.release.cluster import Cluster, Groups
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.older_manifests import encoder_kind
-from rejoinder.retrieval.scan import duplicate_groups
 from rejoinder.text.tokens import Tokens
-from rejoinder.vectors import quantise
+from rejoinder.vectors import UNIT, Int8s, quantise
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.progress import track
 from rejoinder_build.replies.selection import Row
@@ -55,3 +54,18 @@ class ReplyStore:
         texts = [turn.text for turn in conversation.turns[: max(positions, default=0)]]
         steps = self.encoder.read(texts)
         return ((texts[:position], steps[position - 1]) for position in positions)
+
+
+def duplicate_groups(vectors: Int8s, cosine: float) -> Groups:
+    """In turn, each row that has no group yet starts one, with the others that are like it."""
+    rows, groups = vectors.astype(np.float32), np.zeros(len(vectors), np.uint32)
+    free, count = np.ones(len(rows), np.bool_), 0
+    for start in range(0, len(rows), 256):
+        # These sums are whole numbers that a float holds exactly.
+        block = rows[start : start + 256] @ rows[start:].T >= cosine * UNIT**2
+        for row, alike in enumerate(block, start):
+            if free[row]:
+                members = [row, *(start + np.flatnonzero(alike & free[start:]))]
+                groups[members], free[members] = count, False
+                count += 1
+    return groups

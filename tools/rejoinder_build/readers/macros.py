@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from rejoinder.text.markup import html_to_text
 from rejoinder.text.placeholders import NAME, PLACEHOLDER, placeholder
+from rejoinder_build.readers.reply_markup import html_to_reply
 
 # An answer about HTML names its tags between spaces, and one in HTML has them against its words.
 _HTML = re.compile(
@@ -45,7 +45,7 @@ class LogicError(ValueError):
 def as_sendable(text: str) -> str:
     """Code between backticks is what the answer says, so it stays."""
     if "<" in text and _HTML.search(_CODE.sub("", text)):
-        text = html_to_text(text, to_send=True)
+        text = html_to_reply(text)
         text = _ESCAPED_VARIABLE.sub(lambda variable: unquote(variable[0]), text)
     if "{" not in text:
         return text

@@ -6,10 +6,10 @@ A reply is offered to be sent as it is, so this cuts less than `clean` does from
 import re
 
 from rejoinder.text.cleaning import without_footers
-from rejoinder.text.markup import html_to_text
 from rejoinder.text.quoting import own_lines
 from rejoinder_build.corpus import Conversation, FileSummary
 from rejoinder_build.readers.notices import why_no_reply
+from rejoinder_build.readers.reply_markup import html_to_reply
 from rejoinder_build.readers.signatures import without_initials, without_signature
 
 _HANDLES = re.compile(r"\.?(?:@\w[\w.]*+(?:[,:]?\s++|$))++")
@@ -38,7 +38,7 @@ def _as_seen(text: str) -> str:
     if "<" in text:
         text = _REASONING.sub("", text).strip()
     # Tags and `>` in a block of code are what the reply says.
-    return _without_handles(text if "```" in text else html_to_text(text, to_send=True).strip())
+    return _without_handles(text if "```" in text else html_to_reply(text).strip())
 
 
 def _own_words(text: str) -> str:
