@@ -217,3 +217,31 @@ def test_a_composed_reply_repeats_a_typed_value_only_once():
     both = "A: I will book a table for {0}. The party size you want is for {0}."
     logs += [log(asked(n) + ".", both.format(n + 2)) for n in range(3)]
     assert {text.count("{") for text in kept(logs)} == {1}
+
+
+def test_a_small_number_that_a_field_once_had_by_chance_is_not_filled_from_it():
+    def shown(n, reply):
+        flat = {"street": f"{NAMES[n % 10]} Road", "beds": 2 + n % 3}
+        return log(f"A flat, {n}", flat, f"A: {reply.format(**flat)}")
+
+    logs = [shown(n, "I have one at {street} with {beds} bedrooms.") for n in range(12)]
+    logs.append(shown(0, "I will send a cab to {street} with 2 seats."))
+    [held] = prepared(logs).replies.held_back
+    assert [*kept(logs)] == ["I have one at {street} with {beds} bedrooms."]
+    assert "{beds}" not in held.wordings[0]
+
+
+def test_replies_share_a_place_if_they_state_the_same_fields_in_any_sentences():
+    wordings = [
+        "{title} is on {tel}.",
+        "Try {title}. You can ring them on {tel}.",
+        "I found {count} places. Try {title}. You can ring them on {tel}.",
+    ]
+    logs = [
+        log(f"Dinner, {n}", {"hits": hits}, f"A: {each.format(count=len(hits), **hits[0])}")
+        for each in wordings
+        for n in range(8)
+        for hits in [[place(5 * n + k) for k in range(2 + n % 4)]]
+    ]
+    does = {text[:3]: row.does for text, row in kept(logs).items()}
+    assert does["Try"] == does["{hi"] != does["I f"]

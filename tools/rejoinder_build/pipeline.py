@@ -153,8 +153,9 @@ def _assemble(
     logs, replies, dataset, _ = prepared
     encoders = _reuse(ReleaseFolder(config.model)) if config.model else _train(strategy)
 
-    # Learnt replies have had their rewordings merged, and those left differ in small things.
-    paraphrases = (0.92, 0.7) if config.keep_all else (0.97, 0.85)
+    # A build knows what each learnt reply does. Those with like vectors may only be sent at like
+    # times, so no cosine makes them paraphrases.
+    paraphrases = (0.92, 0.7) if config.keep_all else (2.0, 0.85)
     answers, conversations = config.corpus.answers, None
     if encoders.conversation and replies.rows:
         store = ReplyStore(

@@ -78,7 +78,7 @@ class Composer:
             meaning.does = self._values_stated(sequence) or sequence
             for other in alike.get(sequence, ())[1:]:
                 is_minor = len(other.uses) < min(_OWN_PLACE_FROM, len(meaning.uses) / 5)
-                other.does = meaning.does if is_minor else None
+                other.does = meaning.does if is_minor else other
         apart = [meaning for own in alike.values() for meaning in own[1:]]
         for meaning in (*by_groups.values(), *apart):
             meaning.versions = [*self._versions(meaning, kept_whole)]
@@ -97,12 +97,15 @@ class Composer:
         return tuple(dict.fromkeys(groups))
 
     def _values_stated(self, groups: object) -> object:
-        """Sentences that state the same fields in the same way do the same, however they read."""
+        """Replies that state the same fields do the same, however their sentences divide them."""
         everything = self._learnt.groups
         if not isinstance(groups, tuple) or any(n is None or n >= len(everything) for n in groups):
             return None
         kinds = [kind_of(everything[number][0]) for number in groups]
-        return frozenset(kinds) if all(kind.values - {"typed"} for kind in kinds) else None
+        if not all(kind.values - {"typed"} for kind in kinds):
+            return None
+        values = frozenset[str]().union(*(kind.values for kind in kinds))
+        return values, frozenset((kind.is_negated, kind.locale) for kind in kinds)
 
     def _is_another_reply(self, wording: Wording, lead: Wording) -> bool:
         if wording.entry and lead.entry:

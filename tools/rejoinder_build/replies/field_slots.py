@@ -187,6 +187,8 @@ class _Evidence:
             return None if is_wording and sum(map(str.isalpha, words)) >= 3 else best
         if len(seen) == 1 and seen.total() >= MIN_CUSTOMERS:
             return None
+        if _is_short(words) and self._votes[1, setting[1], best.key, best.form] < 2:
+            return None  # that "2 seats" was once said beside 2 bedrooms is chance
         alone, in_setting = _contexts(text, first)
         is_value = (
             2 * self._copied[in_setting] > self._said[in_setting]
