@@ -245,3 +245,29 @@ def test_replies_share_a_place_if_they_state_the_same_fields_in_any_sentences():
     ]
     does = {text[:3]: row.does for text, row in kept(logs).items()}
     assert does["Try"] == does["{hi"] != does["I f"]
+
+
+def test_a_sentence_that_was_sent_with_a_blank_in_it_is_not_offered():
+    def booked(n, has_start=True):
+        slot = {"room": f"{NAMES[n]} Hall", "start": f"{n + 1}:15", "end": f"{n + 2}:45"}
+        start = slot["start"] * has_start
+        return log(f"A room, {n}", slot, f"A: It is {slot['room']} from {start}-{slot['end']}.")
+
+    logs = [*map(booked, range(7)), booked(7, has_start=False), booked(8, has_start=False)]
+    logs += [
+        log(f"When, {n}?", {"at": f"{n + 1}:05"}, f"A: Open from {n + 1}:05.") for n in range(6)
+    ]
+    assert [text for text in kept(logs) if "{room}" in text] == ["It is {room} from {start}-{end}."]
+
+
+@pytest.mark.parametrize("own", [{"day": "Sunday"}, {"starts": "2031-03-16T14:00:00Z"}])
+def test_a_typed_date_is_not_repeated_once_the_look_up_has_given_its_own(own):
+    days = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"] * 2
+    desk = offers(
+        [
+            log(f"Meet on {day}, case {n}", {"booked": True}, f"A: You are booked for {day}.")
+            for n, day in enumerate(days)
+        ]
+    )
+    assert desk("Meet on Monday", {"booked": True}) == {"You are booked for Monday."}
+    assert not desk("Meet on Monday", {"booked": True, **own})

@@ -17,8 +17,8 @@ from rejoinder.text.placeholders import fill_in, names_in
 from rejoinder.text.records import Record, as_text
 from rejoinder.text.spans import words_of
 from rejoinder.text.states import FLAGS
-from rejoinder.text.typed_values import shape_of
-from rejoinder.text.value_formats import Style, is_sign_of, written
+from rejoinder.text.typed_values import DATE, TIME, Typed, shape_of
+from rejoinder.text.value_formats import MOMENT, Style, is_sign_of, written
 
 NO_VALUE = "it has no value for"
 
@@ -136,7 +136,7 @@ class Grounds:
                 return None if value and self._is_corrected(value) else value
         if keys := [source.key for source in sources if source.kind == "typed"]:
             cues = frozenset[str]().union(*(self._schema.cues.get(key, [key]) for key in keys))
-            if typed := self.transcript.typed(cues):
+            if (typed := self.transcript.typed(cues)) and not self._is_overruled(typed):
                 return written(typed.text, sources[-1].form, Style(rules.language))
         return None
 
@@ -144,6 +144,13 @@ class Grounds:
         """Whether the customer has asked for another time, date or amount since the look-up."""
         others = [each for each in self.transcript.typed_since_look_up() if each.text != value]
         return bool(others) and shape_of(value) in {each.shape for each in others}
+
+    def _is_overruled(self, typed: Typed) -> bool:
+        """Whether a look-up has just given a time or date of its own, which may be another."""
+        fresh = (view.record for view in self.transcript.in_view if view.age == Age.UNANSWERED)
+        values = (value for record in fresh for value in record.fields.values())
+        gives_one = (shape_of(value) == typed.shape or MOMENT.fullmatch(value) for value in values)
+        return typed.shape in (TIME, DATE) and any(gives_one)
 
     @cached_property
     def _heard(self) -> set[str]:

@@ -14,7 +14,7 @@ from rejoinder.text.normalising import word_set
 
 NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,6})?")
 _NUMBER_IN_TEXT = re.compile(r"\d+(?:[.,:]\d+)*")
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].{5,30})?")
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].{5,30})?")
 _CLOCK = re.compile(r"\d\d:\d\d(?::\d\d)?")
 _FULL_NAME = re.compile(r"[^\W\d]+\.?(?:[ '-][^\W\d]+\.?){1,4}")
 _TITLES = word_set(
@@ -65,7 +65,7 @@ def _date(pattern: str) -> Format:
 
     def write(value: str, style: Style) -> str | None:
         try:
-            moment = datetime.fromisoformat(value) if _MOMENT.fullmatch(value) else None
+            moment = datetime.fromisoformat(value) if MOMENT.fullmatch(value) else None
         except ValueError:
             return None
         if moment is None:
@@ -82,7 +82,7 @@ def _date(pattern: str) -> Format:
 
 def _time(pattern: str, on_the_hour: str = "", case: Callable[[str], str] = str) -> Format:
     def write(value: str, style: Style) -> str | None:
-        clock = _CLOCK.match(value, 11) if _MOMENT.fullmatch(value) else _CLOCK.fullmatch(value)
+        clock = _CLOCK.match(value, 11) if MOMENT.fullmatch(value) else _CLOCK.fullmatch(value)
         try:
             moment = time.fromisoformat(clock[0]) if clock else None
         except ValueError:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.rules import Rules, Source
-from rejoinder.text.spans import tokens_of
+from rejoinder.text.spans import Words, tokens_of
 from rejoinder.text.typed_values import values_in
 from rejoinder_build.replies.conditions import RecordConditions, Ties, stated_keys
 from rejoinder_build.replies.field_slots import Text, field_slots
@@ -71,6 +71,11 @@ class Learnt:
         # Those that stay whole: macros, and whatever else many customers were sent word for word.
         self.whole = [w for w in turns if w.entry or (w.is_established and not self._unfit(w))]
         sentences = macros.absorb(wordings_of(said))
+        self._most_values = {
+            _fixed_words(wording): len(wording.sources)
+            for wording in sorted(sentences, key=lambda wording: len(wording.sources))
+            if wording.is_established
+        }
         self.reasons = {wording: self._reason(wording) for wording in sentences}
         self.grouper = Grouper(sentences, embed, Occasions(uses))
         self.groups, self.held_back = self.grouper.groups(
@@ -110,7 +115,10 @@ class Learnt:
         """Why a sentence may not be offered."""
         if wording.entry:
             return None
-        return self._unfit(wording) or (None if self.runs.has(wording.frame) else RARE)
+        # Such as a macro that was sent with a blank in it: "It is on , at {time}."
+        lacks_a_value = len(wording.sources) < self._most_values.get(_fixed_words(wording), 0)
+        is_rare = not self.runs.has(wording.frame) or (lacks_a_value and not wording.is_established)
+        return self._unfit(wording) or (RARE if is_rare else None)
 
     def _unfit(self, wording: Wording) -> str | None:
         text = "".join(piece if isinstance(piece, str) else SLOT for piece in wording.pieces)
@@ -126,6 +134,10 @@ class Learnt:
             return source == CUSTOMERS_NAME or source.key in self._logs.variables or is_written
         explained = sum(source not in each.unexplained for each in wording.said)
         return source.key in self.cues and explained >= _BORNE_OUT * len(wording.said)
+
+
+def _fixed_words(wording: Wording) -> Words:
+    return tuple(word for word in wording.frame if word != SLOT)
 
 
 def _text_of(use: Use, logs: Logs) -> Text:
