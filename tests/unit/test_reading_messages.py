@@ -133,6 +133,13 @@ def test_a_logged_reply_does_not_offer_what_one_clause_refuses(index):
     assert not any("cancel" in each.reply.text for each in found)
 
 
+def test_a_word_that_the_logs_have_elsewhere_gets_no_unrelated_answer(index):
+    asked = "A: Your bank may be blocking the payment. "
+    asked += "Shall I hold your items while you contact them?"
+    found = outcome(index, "My card was declined", asked, "Nope").suggestions
+    assert not [each for each in found if each.by_question]
+
+
 FILLER = " ".join(f"Parcel {n} had a blue shirt in it." for n in range(400))
 
 

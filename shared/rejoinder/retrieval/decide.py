@@ -45,12 +45,14 @@ def decide(
     scorer, usual = index.scorer, index.manifest.threshold
     threshold = usual if request.min_confidence is None else request.min_confidence
     least_fit = -_DRAFT_EVIDENCE * min(len(request.draft.strip()), _DRAFT_CHARACTERS)
+    # Further on, the logs' "Nope" may have answered any question.
+    is_known_opening = message.is_answered and not message.replies_to
     pairs, found, best = ranked(scorer.weights, candidates), list[Suggestion](), None
     for (own, each), odds in zip(pairs, log_odds([own for own, _ in pairs]), strict=True):
         if each.is_barred:
             continue
         features, confidence = each.features, scorer.scale.confidence(odds)
-        is_known, best = message.is_answered and best is None, own if best is None else best
+        is_known, best = is_known_opening and best is None, own if best is None else best
         is_plausible = best - own <= _PLAUSIBLE or not features.answer_lag + features.logged_lag
         if message.problem:
             confidence = 0
