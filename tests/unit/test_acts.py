@@ -1,6 +1,7 @@
 """The learnt reading of a sentence. The sentences are model-written."""
 
 import random
+import weakref
 from functools import cache
 
 import numpy as np
@@ -87,7 +88,7 @@ def test_values_and_placeholders_look_alike():
     assert len({tuple(keys_of(token)) for token in tokens}) == 1
 
 
-def test_the_weights_are_small_and_no_sum_can_overflow():
+def test_the_weights_are_small_and_no_sum_can_be_rounded():
     assert WEIGHTS.stat().st_size <= 450_000
     with np.load(WEIGHTS) as stored:
         assert all(array.dtype.kind in "iu" for array in stored.values())
@@ -96,8 +97,8 @@ def test_the_weights_are_small_and_no_sum_can_overflow():
     found = np.maximum(np.tile(token, WINDOW) @ size["filters"], size["filter_floors"])
     hidden = np.maximum(size["hidden"] @ found, size["hidden_floors"])
     assert token.max() < 2**15
-    assert found.max() < 2**31
-    assert (size["output"] @ hidden).max() < 2**63
+    assert found.max() < 2**24
+    assert (size["output"] @ hidden).max() < 2**53
 
 
 def test_every_language_expands_without_leftover_marks():
@@ -116,3 +117,13 @@ def test_saved_weights_read_what_was_taught(tmp_path, monkeypatch):
     for name in ("_weights", "_network", "_vector"):
         monkeypatch.setattr(acts, name, cache(getattr(acts, name).__wrapped__))
     assert {text: acts_of(text) for text in taught} == taught
+
+
+def test_a_network_keeps_the_weights_that_it_points_to(monkeypatch):
+    weights = acts._weights.__wrapped__()
+    filters = weakref.ref(weights["filters"])
+    with monkeypatch.context() as patch:
+        patch.setattr(acts, "_weights", [weights].pop)
+        network = acts._network.__wrapped__()
+    del weights
+    assert network.filters == filters().ctypes.data

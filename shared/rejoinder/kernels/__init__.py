@@ -5,7 +5,7 @@ the same results, bit for bit.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ctypes import (
     CDLL,
     Array,
@@ -168,6 +168,10 @@ class IdentifierLayout(Structure):
 
 class ActsLayout(Structure):
     _fields_ = pointers("filters", "hidden", "output", "filter_floors", "hidden_floors", "bars")
+
+    def __init__(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        self._arrays = [weights[name] for name, *_ in self._fields_]
+        super().__init__(*(array.ctypes.data for array in self._arrays))
 
 
 class ClusterLayout(Structure):

@@ -51,9 +51,10 @@ def acts_of(text: str) -> frozenset[Act]:
         return frozenset()
     if len(text) > _LONGEST:  # what goes unread may be more than polite
         return acts_of(text[: _LONGEST // 2] + text[-_LONGEST // 2 :]) - {"courtesy"}
-    tokens = tokens_of(text)
+    # Held here, since threads that start together each make one, and the cache keeps only one.
+    network, tokens = _network(), tokens_of(text)
     vectors = b"".join(map(_vector, tokens))
-    return _acts_in(quick.read_acts(addressof(_network()), vectors, len(tokens)))
+    return _acts_in(quick.read_acts(addressof(network), vectors, len(tokens)))
 
 
 def does(act: Act, text: str) -> bool:
@@ -101,4 +102,4 @@ def _weights() -> dict[str, NDArray[Any]]:
 
 @cache
 def _network() -> ActsLayout:
-    return ActsLayout(*(_weights()[name].ctypes.data for name, *_ in ActsLayout._fields_))
+    return ActsLayout(_weights())
