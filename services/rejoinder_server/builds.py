@@ -3,11 +3,12 @@
 import random
 import threading
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 from cachetools import LRUCache, cached
 
 from rejoinder.correcting.scopes import Scopes
+from rejoinder.lazy import cached_property
 from rejoinder.loading import Models, load_index
 from rejoinder.release.blobs import Blob, Key
 from rejoinder.release.cluster import Cluster

@@ -6,12 +6,12 @@ log-structured merge tree. So an edit costs about the same however many came bef
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import zstandard
 from pydantic import TypeAdapter
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
 from rejoinder.text.normalising import reply_id

@@ -2,13 +2,13 @@
 
 import asyncio
 from contextlib import suppress
-from functools import cached_property
 from itertools import count
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ValidationError
 
 from rejoinder.errors import ServiceError
+from rejoinder.lazy import cached_property
 from rejoinder.release.blobs import Frozen, Key, Sha256, added
 from rejoinder.release.manifest import Manifest
 from rejoinder_server.stores import Store

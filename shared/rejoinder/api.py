@@ -89,6 +89,9 @@ def _read(given: list[Any]) -> _Messages:
     messages, reader, parts = _Messages(given), MessageReader(), 0
     messages.turns = []
     for number, each in enumerate(given):
+        if (turn := reader.read_plain(each)) and len(turn.text) <= MAX_CHARACTERS:
+            messages.turns.append(turn)
+            continue
         try:
             speaker, message = opened(each.model_dump() if isinstance(each, BaseModel) else each)
             if speaker not in ROLES:

@@ -57,8 +57,7 @@ class Models:
         self._manifest, self._read = manifest, read
         # Networks mostly share one tokenizer.
         self._tokens = cache(lambda blob: Tokens(read(blob)))
-        # Not `cached_property`, whose one lock would make all edges in a process take turns.
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # so that no encoder is loaded twice
         self._question: QuestionEncoder | None = None
         self._conversation: ConversationEncoder | None = None
 

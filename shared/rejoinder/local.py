@@ -1,8 +1,9 @@
 """A release folder answering in this process, as an edge with a warm cache would."""
 
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
+from rejoinder.lazy import cached_property
 from rejoinder.loading import load_index
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder

@@ -3,6 +3,7 @@
 import json
 import selectors
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -177,23 +178,36 @@ def test_a_request_to_upgrade_is_answered_in_http_1(edge, chunked):
     assert (answers.count(b"HTTP/1.1 200"), answers.count(b'"replies":[{')) == (3, 2)
 
 
+def with_results(count):
+    turns = [{"role": "tool", "content": {"order": number}} for number in range(count)]
+    return json.dumps({"messages": [*chat("Where are my orders?"), *turns]}).encode()
+
+
+def test_more_long_calls_than_may_run_at_once_all_end(stack, server):
+    edge = stack.edge(server, env={"REJOINDER_READ_TOKEN": "read-secret"})
+    bodies = [with_results(400)] * 8 + [with_results(1)] * 8
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        answers = pool.map(lambda body: edge.http.post("/respond", content=body), bodies)
+        assert [answer.status_code for answer in answers] == [200] * len(bodies)
+
+
 def test_work_is_dropped_when_its_caller_hangs_up(edge):
     def answered():
         return edge.metric("rejoinder_edge_respond_seconds_count")
 
-    _, body, _ = hostile.for_the_edge()["many tool results"]
+    body = with_results(999)
     head = (
         f"POST /respond HTTP/1.1\r\nAuthorization: Bearer {API_KEY}\r\nContent-Length: {len(body)}"
     )
     before, spent = answered(), edge.metric("process_cpu_seconds_total")
     with ExitStack() as sockets:
-        for _ in range(12):
+        for _ in range(8):
             sockets.enter_context(connect(edge)).sendall(f"{head}\r\n\r\n".encode() + body)
         eventually(lambda: edge.metric("process_cpu_seconds_total") > spent + 0.1)
         assert edge.http.get("/healthz").is_success
-    for _ in range(12):  # by when the others would have ended too
+    for _ in range(8):  # by when the others would have ended too
         edge.http.post("/respond", content=body).raise_for_status()
-    assert answered() - before < 12 + 6
+    assert answered() - before < 8 + 4
     assert "Traceback" not in edge.log()
 
 

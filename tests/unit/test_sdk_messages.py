@@ -167,6 +167,20 @@ shapes = st.recursive(
 
 @quick
 @given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["user", "assistant", "tool", "call"]), st.text("ab ", max_size=2)
+        )
+    )
+)
+def test_plain_messages_are_read_as_those_with_more_fields_are(said):
+    call = {"role": "assistant", "function_call": {"name": "track", "arguments": "{}"}}
+    plain = [call if role == "call" else {"role": role, "content": text} for role, text in said]
+    assert requested(HI, *plain) == requested(HI, *({**each, "id": None} for each in plain))
+
+
+@quick
+@given(
     st.sampled_from(["user", "assistant", "tool", None]),
     st.dictionaries(st.sampled_from(KEYS.split()), shapes),
     st.lists(shapes, max_size=3),

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.corrections import Direction, Sample, Scope
 from rejoinder.retrieval.call import Outcome, Request
 from rejoinder.retrieval.corrections import Point, first_id, without_values

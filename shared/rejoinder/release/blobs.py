@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
+from rejoinder.lazy import cached_property
+
 T = TypeVar("T")
 
 MAX_BLOB_BYTES = 64 * 2**20
@@ -31,7 +33,11 @@ def sha256_of(data: bytes) -> str:
 
 class Frozen(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        ignored_types=(cached_property,),
     )
 
 

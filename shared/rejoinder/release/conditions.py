@@ -1,9 +1,8 @@
 """What a message must say, or must not, for an approved answer to apply to it."""
 
-from functools import cached_property
-
 from pydantic import Field
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.blobs import Frozen
 from rejoinder.text.details import Details, Stance
 

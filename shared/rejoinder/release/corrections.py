@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import zstandard
 from pydantic import JsonValue, TypeAdapter
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import Rules
 from rejoinder.text.acts import Objection

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.corrections import Correction, read_corrections, write_corrections
 from rejoinder.release.packing import as_lines, pack, unpack

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import zstandard
 from pydantic import JsonValue, TypeAdapter
 from pydantic_core import to_json
 
+from rejoinder.lazy import cached_property
 from rejoinder.text.acts import Objection
 from rejoinder.text.records import Record
 from rejoinder.text.spans import Phrases, words_of

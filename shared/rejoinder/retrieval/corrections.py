@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.corrections import Scope
 from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.fill import Filler

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from rejoinder.api import MAX_CHARACTERS
+from rejoinder.lazy import cached_property
 from rejoinder.release.rules import Age, Expected, Rules, Schema, Source
 from rejoinder.retrieval.look_ups import InView
 from rejoinder.retrieval.transcript import Transcript, style_of

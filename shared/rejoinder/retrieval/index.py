@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
+from rejoinder.lazy import cached_property
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.corrections import Correction

@@ -2,9 +2,9 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import NamedTuple
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.rules import Age
 from rejoinder.text.failures import FLAGGED
 from rejoinder.text.records import ARGUMENTS, PLAIN_TEXT, Fields, Record, Result

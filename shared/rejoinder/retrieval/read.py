@@ -1,10 +1,11 @@
 """Stage 1: what the user's message says and does, and in which language."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from rejoinder.errors import InputError
+from rejoinder.lazy import cached_property
 from rejoinder.retrieval.index import Index
 from rejoinder.text.acts import Act, acts_of, does
 from rejoinder.text.cleaning import clean

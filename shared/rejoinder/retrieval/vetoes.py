@@ -1,8 +1,8 @@
 """The replies that would be wrong to send after what was just said, however well they fit."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.cluster import Reply
 from rejoinder.release.conditions import NONE, Conditions
 from rejoinder.retrieval.call import Candidate

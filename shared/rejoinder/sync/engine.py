@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
+from itertools import filterfalse
 from typing import Any, TypeVar, TypeVarTuple
 
 from pydantic_core import to_json
@@ -111,16 +112,9 @@ class Engine:
 
 
 def _is_long(body: RespondRequest) -> bool:
-    room = _INLINE_CHARACTERS - _cost(body.draft)
+    texts = [body.draft, *[turn.text + turn.arguments for turn in body.turns()]]
+    # Characters outside ASCII take longer to normalise, and one can become eighteen.
+    cost = sum(map(len, texts)) + 3 * sum(map(len, filterfalse(str.isascii, texts)))
     if body.variables or body.filter:
-        room -= len(to_json([body.variables, body.filter]))
-    for turn in body.turns():
-        room -= _cost(turn.text + turn.arguments)
-        if room < 0:
-            return True
-    return False
-
-
-def _cost(text: str) -> int:
-    """In characters of ASCII. Others take longer to normalise, and one can become eighteen."""
-    return _CHARACTERS_A_TURN + len(text) * (1 if text.isascii() else 4)
+        cost += len(to_json([body.variables, body.filter]))
+    return cost + _CHARACTERS_A_TURN * len(texts) > _INLINE_CHARACTERS

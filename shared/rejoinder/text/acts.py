@@ -80,7 +80,7 @@ def keys_of(token: str) -> list[int]:
     return [crc32(each.encode(errors="replace")) for each in (word, *runs)]
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=8192)
 def _vector(token: str) -> bytes:
     weights, keys = _weights(), np.array(keys_of(token), np.uint32)
     rows = weights["keys"].searchsorted(keys) % len(weights["keys"])

@@ -141,6 +141,14 @@ class MessageReader:
             self._by_name.clear()  # A call that is still open will never be answered.
         return turns
 
+    def read_plain(self, message: object) -> Turn | None:
+        """A quicker `read`, for the usual message: a speaker and some text, with no call open."""
+        if type(message) is not dict or len(message) != 2 or self._by_name:
+            return None
+        role, text = message.get("role"), message.get("content")
+        is_plain = role in ("user", "assistant") and isinstance(text, str) and text
+        return Turn(role, text) if is_plain else None  # type: ignore[arg-type]
+
     def _turns(self, role: Role, message: Json) -> list[Turn]:
         content = first_of(message, CONTENT_KEYS)
         if role == "tool":
