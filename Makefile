@@ -18,7 +18,7 @@ test-stack: .venv/tools
 	$(BIN)/pytest --exitfirst --verbose tests/stack/under_docker.py
 
 test: lint programs
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Releases are built once a run, by the real command, from the real base model."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -16,6 +17,14 @@ harness.launch = by_forking
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+
+def pytest_collection_modifyitems(items):
+    """While one worker builds the example shop, the others take the files that do without it."""
+    waiting = {item.path for item in items if "example_release" in item.fixturenames}
+    first = min(waiting, default=None)
+    items.sort(key=lambda item: (item.path != first, item.path in waiting))
+    gc.freeze()  # or every collection would walk all that the imports made
 
 
 @pytest.fixture(scope="session")

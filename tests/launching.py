@@ -1,5 +1,6 @@
 """Two ways to start a program. Both give a process of its own, with files as its three streams."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -64,6 +65,7 @@ class _Forked:
 def _run(arguments, folder, env, streams):
     from rejoinder_cli.main import main
 
+    gc.freeze()  # or a collection would copy every page that this process shares
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)

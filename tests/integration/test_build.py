@@ -8,36 +8,25 @@ import sys
 import pytest
 import zstandard
 
-from corpora import EXAMPLES, read_jsonl, recombined, write_jsonl
+from building import best, build
+from corpora import EXAMPLES, recombined, write_jsonl
 from harness import chat, rejoinder
 from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
 from rejoinder.release.blobs import Key
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.retrieval.call import Request
-from rejoinder.text.messages import Turn
 from rejoinder_build import pipeline
 from rejoinder_build.evaluation.accuracy import evaluate
+from rejoinder_build.indexing import conversation_index
 from rejoinder_build.indexing.calibration import hold_out
-from rejoinder_build.languages import detect_languages
 from rejoinder_build.readers import Columns, read_corpus
-from rejoinder_build.training.base_model import ENGLISH, MULTILINGUAL, choose_base_model
 
 PRIVATE = ["Thanks zbigniew, it ships to elm street.", "=Call us back on 020 7946 0958."]
 
 
-def build(out, *files, **options):
-    return pipeline.build(pipeline.BuildConfig(read_corpus(files), **options), out)
-
-
 def stored(release):
     return [record.text for record in LocalRelease(release).whole_store.replies()]
-
-
-def best(edge, message):
-    found = edge.respond(Request([Turn("user", message)])).suggestions
-    return found[0].reply.text if found else None
 
 
 def test_the_example_release_handles_fresh_wording(example_release):
@@ -141,35 +130,6 @@ def test_the_review_sheet_is_grouped_and_its_approved_rows_become_answers(
         assert stored(out) == ["Gift cards never, ever expire."]
 
 
-def test_a_seed_repeats_a_build_in_a_new_process(tmp_path):
-    conversations = read_jsonl(EXAMPLES / "conversations.jsonl")[:2]
-    log = write_jsonl(tmp_path / "log.jsonl", conversations)
-    rejoinder(
-        "build",
-        log,
-        "--seed",
-        1,
-        "--keep-all",
-        "--out",
-        tmp_path / "first",
-        env={"PYTHONHASHSEED": "1"},
-    )
-    first = ReleaseFolder(tmp_path / "first").manifest()
-    assert build(tmp_path / "second", log, seed=1, keep_all=True).manifest == first
-
-
-def test_a_tiny_table_answers_paraphrases(small_faq_release):
-    edge = LocalRelease(small_faq_release)
-    answers = {record.text for record in edge.index.answers.replies()}
-    with (EXAMPLES / "faq-validation.csv").open() as file:
-        everything = list(csv.DictReader(file))
-    rows = [row for row in everything if row["answer"] in answers]
-    strays = [row["question"] for row in everything if not row["answer"]]
-    assert len(rows) == 40
-    assert sum(best(edge, row["question"]) == row["answer"] for row in rows) >= 26
-    assert sum(best(edge, question) is None for question in strays) >= 7
-
-
 def test_a_plain_list_is_found_by_its_own_words(example_release, tmp_path):
     replies = ["Gift cards never expire.", "Our bicycles come with a pump.  (Free!)"]
     (tmp_path / "list.txt").write_text("\n".join(replies))
@@ -187,39 +147,16 @@ def test_an_unused_macro_takes_no_message_that_the_logs_answer(example_release, 
     assert best(release, "Do your bicycles come with a pump?") == macros[1]
 
 
-def test_a_long_list_is_clustered_even_without_conversations(example_release, tmp_path):
-    replies = {each[1]["content"] + f" {n}" for n, each in enumerate(recombined(4100, seed=3))}
+def test_a_long_list_is_clustered_even_without_conversations(
+    example_release, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pipeline, "_MAX_PINNED_LIST", 200)
+    monkeypatch.setattr(conversation_index, "CORE_ONLY", 400)
+    replies = {each[1]["content"] + f" {n}" for n, each in enumerate(recombined(410, seed=3))}
     (tmp_path / "list.txt").write_text("\n".join(sorted(replies)))
     manifest, _ = build(tmp_path / "out", tmp_path / "list.txt", model=example_release)
     assert manifest.clusters()
     assert set(stored(tmp_path / "out")) == replies
-
-
-def test_a_chinese_table_takes_a_trimmed_multilingual_model(tmp_path):
-    rows = [
-        "你们几点开门？,早上九点开门。",
-        "可以退货吗？,七天内可以退货。",
-        "运费多少钱？,全国包邮。",
-    ]
-    (tmp_path / "faq.csv").write_text("\n".join(["question,answer", *rows]))
-    manifest, _ = build(tmp_path / "out", tmp_path / "faq.csv")
-    assert MULTILINGUAL.endswith(manifest.base_model)
-    assert manifest.answers.encoder.model.size < 12e6
-    edge = LocalRelease(tmp_path / "out")
-    assert best(edge, "我想退货，可以吗") == "七天内可以退货。"
-    assert best(edge, "Где моя посылка?") is None
-
-
-@pytest.mark.parametrize(
-    ("texts", "expected"),
-    [
-        (["Where is my parcel? 😀", "sudo apt-get install xorg, then reboot"], ENGLISH),
-        (["¿Dónde está mi paquete?", "Quiero devolver los zapatos que compré"], MULTILINGUAL),
-        (["Where is my parcel?"] * 4 + ["我的包裹在哪里"], MULTILINGUAL),
-    ],
-)
-def test_the_base_model_follows_the_language(texts, expected):
-    assert choose_base_model(texts, detect_languages(texts)) == expected
 
 
 def test_a_failed_build_leaves_the_old_release_and_nothing_else(example_release, tmp_path):

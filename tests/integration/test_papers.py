@@ -2,6 +2,7 @@
 
 import random
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -27,6 +28,7 @@ from rejoinder_build.papers.taught_default import TaughtTrainer
 from rejoinder_build.papers.teacher import ScoredGroup, SoftTargets, Teacher
 from rejoinder_build.readers import read_corpus
 from rejoinder_build.strategy import BuildStrategy
+from tiny_models import make
 
 TOPICS = [
     ["rain", "snow", "wind", "storm", "cloud", "fog"],
@@ -53,6 +55,7 @@ def files(tmp_path_factory):
     write_jsonl(folder / "valid.jsonl", conversations(12, seed=1))
     rows = ([w, *(str(chance.gauss(0, 1)) for _ in range(16))] for t in TOPICS for w in t)
     (folder / "vectors.txt").write_text("\n".join(map(" ".join, rows)))
+    make(folder / "base", texts=[*chain(*TOPICS), "we sell umbrellas."])
     return folder
 
 
@@ -65,7 +68,7 @@ def config(files):
 def paper_release(files):
     """Most of the methods at once, by the real command."""
     options = f"""--valid {files}/valid.jsonl --keep-all --word-vectors {files}/vectors.txt
-        --encoder poly --multitask projected --units 32 --epochs 12
+        --base-model {files}/base --encoder poly --multitask projected --units 32 --epochs 12
         --clusters spectral --cluster-count 3
         --reranker dhn --dhn-growth 4 --dhn-turns 2 --dhn-length 4"""
     rejoinder("build", files / "train.jsonl", *options.split(), "--out", files / "release")
@@ -155,7 +158,8 @@ def test_each_encoder_learns_from_word_vectors(files, tmp_path, method):
     methods = Methods(**method, **sizes, word_vectors=files / "vectors.txt")
     random.seed(0)
     torch.manual_seed(0)
-    strategy = PaperStrategy(methods, pipeline.BuildConfig(read_corpus([log])).dataset())
+    config = pipeline.BuildConfig(read_corpus([log]), base_model=str(files / "base"))
+    strategy = PaperStrategy(methods, config.dataset())
     encoder = open_encoder(
         strategy.encoder_kind, strategy.train_encoder(), Tokens(strategy.lexicon.tokenizer)
     )
