@@ -9,11 +9,15 @@ import pytest
 from harness import ROOT, free_port, rejoinder
 
 
+def unpacked(name, folder):
+    with tarfile.open(ROOT / f"tests/fixtures/{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 @pytest.fixture
 def stored(tmp_path):
-    with tarfile.open(ROOT / "tests/fixtures/format-1.tar.xz") as archive:
-        archive.extractall(tmp_path / "stored", filter="data")
-    return tmp_path / "stored"
+    return unpacked("format-1", tmp_path / "stored")
 
 
 @pytest.fixture

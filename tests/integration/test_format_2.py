@@ -1,21 +1,17 @@
 """What version 0.3.0 stored opens whole, and keeps to one record. See fixtures/README.md."""
 
 import json
-import tarfile
 from types import SimpleNamespace
 
 import pytest
-from test_format_1 import assert_replies
+from test_format_1 import assert_replies, unpacked
 
-from harness import ROOT, chat, free_port
+from harness import chat, free_port
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(ROOT / "tests/fixtures/format-2.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpacked("format-2", tmp_path_factory.mktemp("stored"))
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,51 @@
+"""What version 0.4.0 stored opens whole, and answers as it did. See fixtures/README.md."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from test_format_1 import assert_replies, unpacked
+
+from harness import eventually, free_port
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return unpacked("format-3", tmp_path / "stored")
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+def assert_answers(edge, expected):
+    for call, texts in zip(expected["calls"], expected["texts"], strict=True):
+        found = edge.texts(**call)
+        assert (found[:1], {*found}) == (texts[:1], {*texts})
+
+
+def test_a_store_keeps_its_edits_its_correction_and_their_history(stack, stored, expected):
+    server = stack.server(stored / "store")
+    assert server.release() == expected["release"]
+    assert_replies(server, expected)
+    assert_answers(stack.edge(server), expected)
+    changes = [change["id"] for change in server.admin.get("/changes").json()]
+    assert changes == expected["changes"]
+    server.admin.post(f"/changes/{changes[0]}/undo").raise_for_status()
+    assert server.admin.get("/replies").json()["total"] == len(expected["replies"]) - 1
+
+
+def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
+    nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
+    assert_answers(stack.edge(nowhere, "--cache-dir", stored / "edge-cache"), expected)
+
+
+def test_an_unsent_report_is_added_to_the_stored_counts(stack, stored, expected):
+    def sent():
+        return server.admin.get(f"/replies/{expected['reported']}").json()["usage"]["sent"]
+
+    server = stack.server(stored / "store")
+    assert sent() == 1
+    stack.edge(server, "--cache-dir", stored / "edge-cache")
+    eventually(lambda: sent() == 2)
