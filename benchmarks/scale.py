@@ -76,7 +76,9 @@ def cosine_lost(edge, conversations):
     for turns in chain(*conversations[::4]):
         outcome = edge.respond(Request(turns, 1, 0))
         best = Scan([edge.whole_store], outcome.context.queries).top()
-        losses.append(best - outcome.suggestions[0].score)
+        # A part of the message is scored against another vector, so its cosine does not compare.
+        found = [each.score for each in outcome.candidates if not each.features.part]
+        losses += [best - max(found)] if found else []
     return fmean(losses)
 
 
