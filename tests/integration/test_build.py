@@ -16,9 +16,7 @@ from rejoinder.local import LocalRelease
 from rejoinder.release.blobs import Key
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder_build import pipeline
 from rejoinder_build.evaluation.accuracy import evaluate
-from rejoinder_build.indexing import conversation_index
 from rejoinder_build.indexing.calibration import hold_out
 from rejoinder_build.readers import Columns, read_corpus
 
@@ -147,12 +145,8 @@ def test_an_unused_macro_takes_no_message_that_the_logs_answer(example_release, 
     assert best(release, "Do your bicycles come with a pump?") == macros[1]
 
 
-def test_a_long_list_is_clustered_even_without_conversations(
-    example_release, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(pipeline, "_MAX_PINNED_LIST", 200)
-    monkeypatch.setattr(conversation_index, "CORE_ONLY", 400)
-    replies = {each[1]["content"] + f" {n}" for n, each in enumerate(recombined(410, seed=3))}
+def test_a_long_list_is_clustered_even_without_conversations(example_release, tmp_path):
+    replies = {each[1]["content"] + f" {n}" for n, each in enumerate(recombined(4100, seed=3))}
     (tmp_path / "list.txt").write_text("\n".join(sorted(replies)))
     manifest, _ = build(tmp_path / "out", tmp_path / "list.txt", model=example_release)
     assert manifest.clusters()
