@@ -1,18 +1,11 @@
 """What version 0.2.0 stored opens whole, and answers as it did. See fixtures/README.md."""
 
 import json
-import tarfile
-from types import SimpleNamespace
 
 import pytest
 
-from harness import ROOT, free_port, rejoinder
-
-
-def unpacked(name, folder):
-    with tarfile.open(ROOT / f"tests/fixtures/{name}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+from harness import rejoinder
+from stored_formats import assert_replies, offline_edge, unpacked
 
 
 @pytest.fixture
@@ -40,13 +33,6 @@ def assert_answers(edge, expected, state):
         else:
             assert wanted[0] in found or built[0]["id"] in removed
             assert removed.isdisjoint(key for key, *_ in found)
-
-
-def assert_replies(server, expected):
-    for listing, removed in (("replies", False), ("removed", True)):
-        page = server.admin.get("/replies", params={"limit": 1000, "removed": removed}).json()
-        found = [{key: reply[key] for key in expected[listing][0]} for reply in page["replies"]]
-        assert sorted(found, key=str) == sorted(expected[listing], key=str)
 
 
 def redis_holding(stack, stored):
@@ -96,5 +82,4 @@ def test_a_backup_restores_with_its_edits(stack, stored, expected):
 
 
 def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
-    nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
-    assert_answers(stack.edge(nowhere, "--cache-dir", stored / "edge-cache"), expected, "edited")
+    assert_answers(offline_edge(stack, stored), expected, "edited")

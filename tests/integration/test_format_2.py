@@ -1,12 +1,11 @@
 """What version 0.3.0 stored opens whole, and keeps to one record. See fixtures/README.md."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
-from test_format_1 import assert_replies, unpacked
 
-from harness import chat, free_port
+from harness import chat
+from stored_formats import assert_replies, offline_edge, unpacked
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +44,7 @@ def test_a_store_keeps_its_replies_their_conditions_and_its_edits(server, edge, 
 
 
 def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
-    nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
-    assert_offers(stack.edge(nowhere, "--cache-dir", stored / "edge-cache"), expected)
+    assert_offers(offline_edge(stack, stored), expected)
 
 
 def test_it_mixes_no_records_and_reports_no_success_after_an_error(edge):

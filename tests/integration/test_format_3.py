@@ -1,12 +1,11 @@
 """What version 0.4.0 stored opens whole, and answers as it did. See fixtures/README.md."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
-from test_format_1 import assert_replies, unpacked
 
-from harness import eventually, free_port
+from harness import eventually
+from stored_formats import assert_replies, offline_edge, unpacked
 
 
 @pytest.fixture
@@ -37,8 +36,7 @@ def test_a_store_keeps_its_edits_its_correction_and_their_history(stack, stored,
 
 
 def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
-    nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
-    assert_answers(stack.edge(nowhere, "--cache-dir", stored / "edge-cache"), expected)
+    assert_answers(offline_edge(stack, stored), expected)
 
 
 def test_an_unsent_report_is_added_to_the_stored_counts(stack, stored, expected):
