@@ -6,13 +6,13 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from rejoinder.text.records import AS_ASKED
 from rejoinder.admin_api import StoredReply
 from rejoinder.api import Reason
 from rejoinder.retrieval.call import Request, Suggestion
 from rejoinder.retrieval.ground import NO_VALUE
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
-from rejoinder.retrieval.transcript import AS_ASKED
 from rejoinder.text.records import EACH, Record
 from rejoinder_server.replies import Replies
 from rejoinder_server.trials import Trials
@@ -96,7 +96,7 @@ def explain(trials: Trials, index: Index, replies: Replies, request: Request) ->
         release=index.release,
         replies=[*map(explained, outcome.suggestions)],
         reason=outcome.reason,
-        threshold=index.manifest.threshold if given is None else given,
+        threshold=index.scorer.threshold if given is None else given,
         runners_up=[*map(explained, others[:_RUNNERS_UP])],
         ruled_out=[*ruled_out.values()][:_RULED_OUT_SHOWN],
         removed=_removed(trials, index, replies, request),

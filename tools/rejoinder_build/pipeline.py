@@ -25,6 +25,7 @@ from rejoinder.release.manifest import FORMAT_VERSION, Manifest
 from rejoinder.release.older_manifests import encoder_kind, scorer_of
 from rejoinder.release.packing import pack
 from rejoinder.release.scorer import Features, Scorer
+from rejoinder.release.sentence_model import SentenceModel
 from rejoinder.text.topics import Topic
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer, Conversation, Corpus
@@ -35,6 +36,7 @@ from rejoinder_build.indexing.faq_index import build_faq_index
 from rejoinder_build.indexing.message_model import build_message_model
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.indexing.scorer import LEAST_CHOICES, fit_scorer, held_out_calls
+from rejoinder_build.indexing.self_check import narrowed
 from rejoinder_build.indexing.sentence_model import build_sentence_model
 from rejoinder_build.replies.dialogues import as_read, without_look_ups
 from rejoinder_build.replies.groups import Embed
@@ -107,6 +109,7 @@ def build(config: BuildConfig, out: Path) -> Built:
             write_review(rows, folder.held_back)
         manifest, questions = _assemble(folder, config, prepared, strategy)
         folder.seal(manifest)
+        folder.seal(manifest := _checked(folder, prepared, manifest))
         scorer = _fitted(folder, config, prepared, manifest, questions)
         folder.seal(manifest := manifest.model_copy(update={"scorer": scorer}))
         folder.seal(manifest := _completed(folder, config, prepared, manifest))
@@ -229,6 +232,17 @@ def _assemble(
         least_danger=least_danger(config.corpus, config.allowed_topics),
     )
     return manifest, questions
+
+
+def _checked(folder: ReleaseFolder, prepared: Prepared, manifest: Manifest) -> Manifest:
+    index = manifest.conversations
+    if not (index and index.sentences):
+        return manifest
+    model = SentenceModel.from_blob(folder.read(index.sentences))
+    model = narrowed(model, LocalRelease(folder.path), prepared.logs, prepared.replies)
+    folder.discard(index.sentences)
+    index = index.model_copy(update={"sentences": folder.put("blobs", model.to_blob())})
+    return manifest.model_copy(update={"conversations": index})
 
 
 def _completed(

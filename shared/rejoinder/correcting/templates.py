@@ -6,12 +6,12 @@ from dataclasses import replace
 from rejoinder.release.rules import NO_RULES, Expected, Rules, Source
 from rejoinder.retrieval.call import Outcome
 from rejoinder.retrieval.index import Index
-from rejoinder.retrieval.transcript import AS_ASKED, Transcript, style_of
+from rejoinder.retrieval.transcript import Transcript, style_of
 from rejoinder.text import states
 from rejoinder.text.addressing import without_name
 from rejoinder.text.messages import Call
 from rejoinder.text.placeholders import PLACEHOLDER, names_in
-from rejoinder.text.records import ARGUMENTS, EACH, Record, as_text, placeholder_name
+from rejoinder.text.records import ARGUMENTS, AS_ASKED, EACH, Record, as_text, placeholder_name
 from rejoinder.text.spans import Phrases, Words, tokens_of, words_of
 from rejoinder.text.spelling import RARE
 from rejoinder.text.value_formats import Style, spellings
@@ -107,7 +107,7 @@ class Templater:
         expected = Expected(self._view.age, tools, (*self._conditions(record, stated, said),))
         has_second = any(source.record for own in sources.values() for source in own)
         records = (expected, *self._known.records[1 : 1 + has_second])
-        return replace(rules, records=records, failures=(*sorted(record.failures),))
+        return replace(rules, records=records)
 
     def _conditions(
         self, record: Record, stated: set[str], said: set[str]

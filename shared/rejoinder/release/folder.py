@@ -79,6 +79,9 @@ class ReleaseFolder:
         (self.path / namespace / blob.sha256).write_bytes(data)
         return blob
 
+    def discard(self, blob: Blob) -> None:
+        (self.path / "blobs" / blob.sha256).unlink()
+
     def put_network(self, kind: NetworkKind, model: bytes, tokenizer: bytes) -> Network:
         return Network(
             kind=kind, model=self.put("blobs", model), tokenizer=self.put("blobs", tokenizer)

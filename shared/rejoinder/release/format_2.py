@@ -12,8 +12,7 @@ from pydantic_core import from_json
 
 from rejoinder.release.rules import RULES, SCHEMA, Age, Expected, Rules, Schema, Source
 from rejoinder.text.addressing import without_name
-from rejoinder.text.failures import ANY_FAILURE, claims_success
-from rejoinder.text.records import EACH, PLAIN_TEXT
+from rejoinder.text.records import EACH
 from rejoinder.text.states import CONTAINS, FLAGS, NEGATIVE, POSITIVE, TEXT, ZERO
 
 _ITEM = re.compile(r"\.(\d+)\.")
@@ -70,14 +69,9 @@ def _converted(
         name: _sources(own, records, is_pinned, not text or bool(without_name(text, f"{{{name}}}")))
         for name, own in bindings.items()
     }
-    # It did not note what followed a failure, but for a condition on the field that reports one.
-    failures = {PLAIN_TEXT, *(key for own in conditions.values() for key, _ in own)}
-    if text and not (keys or claims_success(text)):
-        failures = {ANY_FAILURE}
     return Rules(
         sources,
         tuple(records),
-        failures=tuple(sorted(failures)) if records or ANY_FAILURE in failures else (),
         mentions=tuple(clause[0][3] for clause in requires if clause[0][0] == "mentioned"),
         is_learnt=is_learnt,
         repeats=repeats,

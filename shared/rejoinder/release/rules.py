@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from rejoinder.lazy import cached_property
 from rejoinder.text.acts import Objection
-from rejoinder.text.records import Record
+from rejoinder.text.records import ListView, Record
 from rejoinder.text.spans import Phrases, words_of
 from rejoinder.text.states import is_in
 from rejoinder.text.support import Support
@@ -45,7 +45,9 @@ class Expected:
     # Of a list, it is the next that has not come up, and not the one under discussion.
     is_next: bool = False
     place: int | None = None  # or the one at this very place
-    is_closed: bool = False  # a field that the logs never had may say that it is not so
+    # The place in `Schema.familiar` of the fields that it was sent with. None stands for all.
+    familiar: int | None = None
+    is_optional: bool = False  # it was also sent where there had been no look-up
 
     def mismatch(self, record: Record) -> str | None:
         """What rules a record out: a field's key, or the tool's name."""
@@ -60,7 +62,6 @@ class Rules:
     # For each placeholder, the sources to try.
     sources: Mapping[str, Sequence[Source]] = field(default_factory=dict)
     records: tuple[Expected, ...] = ()  # none, unless it reports a look-up
-    failures: tuple[str, ...] = ()  # the fields that reported a failure before it was sent
     mentions: tuple[str, ...] = ()  # words that the conversation must have brought up
     language: str = "en"  # of its dates and numbers
     # A template that was learnt from logs is offered only when every placeholder has a value.
@@ -91,6 +92,8 @@ class Schema:
     status_keys: frozenset[str] = frozenset()
     # The tools and the other fields that it knows by name. None stands for every outer field.
     names: frozenset[str] | None = None
+    familiar: Sequence[frozenset[str]] = ()  # sets of fields, which many replies share
+    list_views: Mapping[str, ListView] = field(default_factory=dict)  # by path
     # Fields that mostly repeat what was asked for, so that it matters when they do not.
     asked_keys: frozenset[str] = frozenset()
     forms: Mapping[str, Sequence[str]] = field(default_factory=dict)  # that agents use, by field
@@ -121,4 +124,6 @@ def _in_order(value: object) -> object:
     """With its sets sorted, so that a build can be repeated byte for byte."""
     if isinstance(value, dict):
         return {key: _in_order(each) for key, each in sorted(value.items())}
+    if isinstance(value, list | tuple):
+        return [*map(_in_order, value)]
     return sorted(value) if isinstance(value, frozenset | set) else value

@@ -1,15 +1,21 @@
-"""The fitted scorer: what each feature of a candidate counts for, and the confidence scale."""
+"""The fitted scorer: from the candidates' features to the chance that each is right."""
 
-from bisect import bisect_right
+from collections.abc import Sequence
+from math import exp
+from operator import mul
 from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from rejoinder.release.blobs import Frozen
+from rejoinder.release.blobs import Frozen, added
 
 STEPS = [step / 100 for step in range(101)]
 # An approved answer may fit this much under the FAQ threshold, and still be offered.
 _UNDER_FAQ_THRESHOLD = 0.02
+RIVALS = 3  # the best candidates, which share the softmax with "none" whatever `top_k` is
+THRESHOLD = 0.02  # the chance from which a suggestion is worth an agent's reading
+# Where many replies would do, none is likely. The threshold is then this share of a usual chance.
+_SHARE_OF_USUAL = 0.1
 
 
 class Calibration(Frozen):
@@ -30,39 +36,41 @@ class Calibration(Frozen):
 
         return cls(quantiles=np.interp(STEPS, [*scores], [*scores.values()]).round(5).tolist())
 
-    def confidence(self, score: float) -> float:
-        """The share of held-out messages whose best reply fitted no better than this."""
-        quantiles = self.quantiles
-        above = bisect_right(quantiles, score)
-        if above in (0, len(quantiles)):
-            return float(above > 0)
-        low, high = quantiles[above - 1], quantiles[above]
-        return (above - 1 + (score - low) / (high - low)) / (len(quantiles) - 1)
-
-    def score(self, confidence: float) -> float:
-        """The inverse of `confidence`, to the nearest quantile."""
-        return self.quantiles[round(confidence * (len(self.quantiles) - 1))]
+    def score(self, share: float) -> float:
+        """That which this share of the messages fell short of, to the nearest quantile."""
+        return self.quantiles[round(share * (len(self.quantiles) - 1))]
 
 
 class Features(NamedTuple):
-    """Of one candidate. Each kind of reply has its own three, and leaves the other's at zero."""
+    """Of one candidate. Each kind of reply has its own, and leaves the others' at zero."""
 
     answer: float = 0  # it is an approved answer, found by a question
     answer_fit: float = 0  # how far its cosine is above the floor
     answer_lag: float = 0  # how far it is behind the best answer to the same words
-    logged: float = 0  # it was found by the whole conversation
+    logged: float = 0  # it is kept as written, and was found by the whole conversation
     logged_fit: float = 0
     logged_lag: float = 0
     part: float = 0  # it was found by one sentence or clause of several
     new_question: float = 0  # by the last of several messages, which stands alone
+    predicted: float = 0  # the sentence model proposed it
+    predicted_fit: float = 0
+    predicted_odds: float = 0  # the log of its chance there, over that of "none of these"
+    predicted_later: float = 0  # another prediction is likelier
+    typed: float = 0  # how much of its start the agent has typed, up to 1
+    # Held-out calls are all on topic and have nothing removed, so these two are never fitted.
+    off_topic: float = 0  # how far its cosine is under the floor
+    stands_in: float = 0  # the chance that the reply that fits is one that cannot be offered
 
 
 class Scorer(Frozen):
-    weights: Features  # "none of these" has a logit of 0
-    scale: Calibration  # of log-odds
-    # A reply that scores less is about something else.
+    """A softmax over the best candidates and "none of these", which has a logit of 0."""
+
+    weights: tuple[float, ...]  # one for each feature
+    scale: Calibration | None = added(None)  # only in formats 3 and 4
+    # The cosines under which a reply is about something else.
     answer_floor: float
     logged_floor: float
+    threshold: float = added(THRESHOLD)
 
     @classmethod
     def typical(cls, answer_floor: float, faq_threshold: float, has_logs: bool) -> Self:
@@ -74,9 +82,37 @@ class Scorer(Frozen):
         if has_logs:
             answer_floor = max(answer_floor, faq_threshold - _UNDER_FAQ_THRESHOLD)
             bias = 12 * (answer_floor - faq_threshold) + 2.4
-        return cls(
-            weights=Features(bias, 12, -18, -0.25, 12, -8, part=-1.2, new_question=4),
-            scale=Calibration.through({0: -5, 0.06: -0.6, 0.5: 2.8, 1: 7}),
-            answer_floor=answer_floor,
-            logged_floor=0.48,
+        weights = Features(
+            answer=bias,
+            answer_fit=12,
+            answer_lag=-18,
+            logged=-0.25,
+            logged_fit=12,
+            logged_lag=-8,
+            part=-1.2,
+            new_question=4,
+            predicted=-0.5,
+            predicted_fit=4,
+            predicted_odds=1,
+            predicted_later=-0.3,
+            typed=3,
+            off_topic=-200,
+            stands_in=-3.5,
         )
+        return cls(weights=weights, answer_floor=answer_floor, logged_floor=0.48)
+
+    def for_usual_chance(self, chance: float) -> Self:
+        """`chance` is the median of the first suggestions' chances."""
+        return self.model_copy(update={"threshold": min(THRESHOLD, _SHARE_OF_USUAL * chance)})
+
+    def logit(self, features: Features) -> float:
+        total: float = sum(map(mul, self.weights, features))
+        return total
+
+
+def chances_of(logits: Sequence[float]) -> list[float]:
+    """The logits descend."""
+    top = max([0.0, *logits[:1]])  # taken off each, so that none overflows
+    shares = [exp(logit - top) for logit in logits]
+    total = exp(-top) + sum(shares[:RIVALS])
+    return [share / total for share in shares]

@@ -40,10 +40,16 @@ class Candidate(NamedTuple):
     features: Features
     grounded: Grounded = Grounded("")
     is_barred: bool = False  # it was removed, or the message rules it out
-    stands_in: bool = False  # for a barred one that fits the same words better
     later_ids: tuple[str, ...] = ()  # of the replies that follow the first in its text
-    leeway: float = 0  # how far under its floor it may fit, given what the agent has typed
-    is_guess: bool = False  # the agent's next sentence is too uncertain to suggest any
+
+    def suggested(self, confidence: float) -> "Suggestion":
+        by_question = bool(self.features.answer)
+        return Suggestion(
+            self.reply, self.score, confidence, self.grounded, by_question, later_ids=self.later_ids
+        )
+
+    def with_features(self, **features: float) -> "Candidate":
+        return self._replace(features=self.features._replace(**features))
 
 
 class Suggestion(NamedTuple):

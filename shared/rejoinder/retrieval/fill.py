@@ -25,6 +25,8 @@ class Filler:
     def __init__(self, index: Index, request: Request, message: Message) -> None:
         self._index, self._request, self._language = index, request, message.language
         self._is_opening = not message.replies_to
+        # Later in a conversation, the same words may have answered any question.
+        self.is_known_opening = self._is_opening and message.is_answered
         self.grounds = Grounds(index.schema, message.turns, request.variables)
         self.draft = Draft(request.draft)
         self.is_filtered = bool(request.filter)

@@ -14,15 +14,14 @@ from rejoinder.retrieval.transcript import Transcript, style_of
 from rejoinder.text.acts import does
 from rejoinder.text.addressing import without_name, without_sentence
 from rejoinder.text.agreement import in_agreement
-from rejoinder.text.failures import ANY_FAILURE, claims_success
 from rejoinder.text.messages import Turns
 from rejoinder.text.names import with_given_names
 from rejoinder.text.placeholders import AGENT_NAME, fill_in, names_in
-from rejoinder.text.records import EACH, PLAIN_TEXT, Record, as_text, says_something
+from rejoinder.text.records import EACH, PLAIN_TEXT, TOO_LONG, Record, as_text, says_something
 from rejoinder.text.spans import words_of
 from rejoinder.text.splitting import reply_sentences
 from rejoinder.text.states import FLAGS
-from rejoinder.text.support import claims_in
+from rejoinder.text.support import claims_in, claims_success, is_claim
 from rejoinder.text.typed_values import DATE, TIME, Typed, shape_of
 from rejoinder.text.value_formats import MOMENT, Style, is_sign_of, written
 
@@ -37,6 +36,12 @@ class Grounded(NamedTuple):
     records: Sequence[Record] = ()  # those that it reports
     items: Sequence[Record] = ()  # those of them that are in a list, and whose values it states
     parts: Sequence["Grounded"] = ()  # where it is made of several replies
+
+    @classmethod
+    def joined(cls, text: str, parts: Sequence["Grounded"]) -> "Grounded":
+        missing = dict.fromkeys(name for part in parts for name in part.missing)
+        records = [record for part in parts for record in part.records]
+        return cls(text, [*missing], records, parts=parts)
 
     @property
     def claims_action(self) -> bool:
@@ -110,51 +115,61 @@ class Grounds:
         """An answer that was asked for by a question needs no look-up, but must not defy one."""
         if not (self.has_results or rules.records or rules.mentions or "{" in text):
             return Grounded(text)
-        # A goodbye mostly follows a look-up, but says nothing of it. Some apps send none.
-        if rules.records and not self.has_results and _is_pleasantry(text):
-            return Grounded(text)
-        in_view = self._in_view
-        records: dict[int, Record] = {}
-        for number, expected in enumerate(rules.records):
-            found = choose(expected, in_view)
-            if expected.is_closed and not isinstance(found, RuledOut):
-                found = self._if_familiar(found)
-            if not isinstance(found, RuledOut):
-                records[number] = found
-            elif needs_records or (found.record and _is_about(expected, found.record)):
-                return found
+        records = self._records(text, rules, needs_records)
+        if isinstance(records, RuledOut):
+            return records
         if rules.mentions and not self._heard.issuperset(rules.mentions):
             return RuledOut("it names something that has not come up")
-        records |= _by_fields_alone(rules, in_view)
-        if failed := self._failure(text, rules, [*records.values()], in_view):
-            return RuledOut("the look-up failed", failed)
         if "{" not in text:
             return Grounded(text, (), [*records.values()])
         return self._filled(text, rules, records)
 
-    def _if_familiar(self, record: Record) -> Record | RuledOut:
+    def _records(self, text: str, rules: Rules, are_needed: bool) -> dict[int, Record] | RuledOut:
+        """Those that it reports, by their places in its rules."""
+        in_view = self._in_view
+        if (
+            in_view
+            and not (rules.records or _states_a_field(rules))
+            and self._defies(text, are_needed)
+        ):
+            return RuledOut("it was never sent after a look-up", in_view[0].record)
+        records = _by_fields_alone(rules, in_view)
+        for number, expected in enumerate(rules.records):
+            # A goodbye mostly follows a look-up, but says nothing of it. Some apps send none.
+            if not in_view and (expected.is_optional or _is_pleasantry(text)):
+                continue
+            found = choose(expected, in_view)
+            if not isinstance(found, RuledOut):
+                found = self._if_familiar(found, expected)
+            if not isinstance(found, RuledOut):
+                records[number] = found
+            elif are_needed or (found.record and _is_about(expected, found.record)):
+                return found
+        return records
+
+    def _defies(self, text: str, is_logged: bool) -> bool:
+        """Whether a result that the reply knows nothing of could make it false."""
+        return is_claim(text) and (is_logged or self._in_view[0].age == Age.UNANSWERED)
+
+    def _if_familiar(self, record: Record, expected: Expected) -> Record | RuledOut:
         """A new field that says something, such as `"lost": true`, may undo what the others say."""
-        known = self._schema.names or frozenset()
+        schema = self._schema
+        known = schema.names if expected.familiar is None else schema.familiar[expected.familiar]
+        if known is None:
+            return record
+        unknown = record.fields.keys() - known
         if len(record.fields) > 1:  # lines of plain text have been read as fields too
-            known |= {PLAIN_TEXT}
-        for key in sorted(record.fields.keys() - known):
+            unknown.discard(PLAIN_TEXT)
+        for key in sorted(unknown):
             if says_something(key, record.fields[key]):
                 return RuledOut(f"it was never sent with {key.rstrip('.*')}", record)
         return record
 
-    def _failure(
-        self, text: str, rules: Rules, own: Sequence[Record], in_view: Sequence[InView]
-    ) -> Record | None:
-        """A failed call that the logs never show this reply after, and that it would pass over."""
-        latest = [view.record for view in in_view if view.age < Age.EARLIER]
-        for record in () if ANY_FAILURE in rules.failures else (*own, *latest):
-            if not record.failures or record.failures.issubset(rules.failures):
-                continue
-            # Of parallel calls, one may have failed while the reply is about another.
-            is_about_another = own and own[0] in latest and (rules.sources or own[0] == latest[0])
-            if record in own or (not is_about_another and (own or claims_success(text))):
-                return record
-        return None
+    def _may_be_a_page(self, record: Record, length: int) -> bool:
+        """A greater number beside a list, in a field that the logs lack, may be the total."""
+        unknown = record.fields.keys() - (self._schema.names or ())
+        values = (record.fields[key] for key in unknown if EACH not in key)
+        return any(value.isdecimal() and float(value) > length for value in values)
 
     def _filled(self, text: str, rules: Rules, records: dict[int, Record]) -> Grounded | RuledOut:
         values = {name: self._value(name, rules, records) for name in names_in(text)}
@@ -184,7 +199,9 @@ class Grounds:
                 return written(value, form, Style(rules.language)) or value
         for kind, key, form, number in sources:
             record = records.get(number) if kind == "field" else None
-            if record and (value := record.fields.get(key)) and value not in FLAGS:
+            if record and (value := record.fields.get(key)) and value not in (*FLAGS, TOO_LONG):
+                if key.endswith(EACH) and self._may_be_a_page(record, int(value)):
+                    return None
                 value = written(value, form, style_of(record, rules.language))
                 return None if value and self._is_corrected(value) else value
         keys = tuple(source.key for source in sources if source.kind == "typed")
@@ -214,6 +231,10 @@ class Grounds:
     @cached_property
     def _heard(self) -> set[str]:
         return self.transcript.heard().union(*map(words_of, self._variables.values()))
+
+
+def _states_a_field(rules: Rules) -> bool:
+    return any(source.kind == "field" for own in rules.sources.values() for source in own)
 
 
 def _items_stated(rules: Rules, records: Mapping[int, Record]) -> list[Record]:

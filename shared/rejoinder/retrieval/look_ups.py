@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from rejoinder.lazy import cached_property
 from rejoinder.release.rules import Age
-from rejoinder.text.failures import FLAGGED
-from rejoinder.text.records import ARGUMENTS, PLAIN_TEXT, Fields, Record, Result
+from rejoinder.text.records import ARGUMENTS, PLAIN_TEXT, Fields, Record, Result, says_something
 from rejoinder.text.spans import Phrases, Words, words_of
 
 _MOST_LIVE, _MOST_KEPT = 8, 40
@@ -122,8 +121,9 @@ class _LookUp:
 class LookUps:
     """A newer result takes the place of any like it, whole, unless the customer goes back."""
 
-    def __init__(self, spell: Spell) -> None:
+    def __init__(self, spell: Spell, known_keys: Set[str] | None) -> None:
         self._spell = spell
+        self._known_keys = known_keys
         self._live: list[_LookUp] = []  # newest first
         self._kept: deque[_LookUp] = deque(maxlen=_MOST_KEPT)
         self._latest: list[_LookUp] = []  # results that follow one another count as one
@@ -188,16 +188,15 @@ class LookUps:
 
     def _bring_up(self, new: _LookUp) -> None:
         live = [each for each in self._live if each is not new and not each.is_like(new)]
-        # A bare error or an empty answer does not say what it is about, so it may be about any.
-        if not new.result.tool and _is_bare(new):
+        if not new.result.tool and self._may_be_about_any(new):
             live = [each for each in live if each in self._latest]
         self._live = [new, *live][:_MOST_LIVE]
         self._latest.append(new)
 
-
-def _is_bare(look_up: _LookUp) -> bool:
-    failures = look_up.record.failures - {FLAGGED}
-    return not look_up.keys or bool(failures and len(look_up.keys - failures) < 2)
+    def _may_be_about_any(self, new: _LookUp) -> bool:
+        """An error or an empty answer does not say what it is about."""
+        unknown = new.keys - (self._known_keys or new.keys)
+        return len(new.keys) < 2 or any(says_something(k, new.record.fields[k]) for k in unknown)
 
 
 def _is_name(value: str) -> bool:

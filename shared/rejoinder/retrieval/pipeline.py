@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from rejoinder.release.cluster import Cluster
-from rejoinder.retrieval.call import Outcome, Request, Suggestion
+from rejoinder.release.scorer import RIVALS
+from rejoinder.retrieval.call import LookUp, Outcome, Request, Suggestion
 from rejoinder.retrieval.corrections import corrected
-from rejoinder.retrieval.decide import RIVALS, decide
+from rejoinder.retrieval.decide import decide
 from rejoinder.retrieval.encode import Questions, encode
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
@@ -49,26 +50,43 @@ def _suggest(index: Index, request: Request, message: Message) -> Fetching[Outco
 
     fill = Filler(index, request, message)
     vetoes = Vetoes(index, message, is_begun=bool(fill.draft.begun))
-    store, context, scored = index.conversations, None, 0
+    store = index.conversations
     depth = store.reranker.depth if store else 0
     count = max(request.top_k, depth, RIVALS)
     candidates = search_answers(index, message, questions, fill, vetoes, count)
+    context = None
+    look_up = None
+    scored = 0
     if store and not is_settled(index, request, message, candidates):
         context = encode(index, store, message, fill.grounds)
-        logged, scored = yield from search_logs(index, store, context, fill, vetoes, count)
-        candidates += logged
+        look_up = next_look_up(store, context, message)
+        if not _waits_for(look_up, request):
+            logged, scored = yield from search_logs(index, store, context, fill, vetoes, count)
+            candidates += logged
 
-    found = decide(index, request, message, candidates)
+    threshold = index.scorer.threshold if request.min_confidence is None else request.min_confidence
+    found = decide(index.scorer, candidates, threshold)
+    if message.problem:
+        found = [each._replace(confidence=0) for each in found]
     if store and context and depth:
         found = reranked(store, found, context)
-    look_up = next_look_up(store, context, message) if store and context else None
-    is_unasked = not request.draft.strip() and request.min_confidence != 0
-    if look_up and look_up.confidence >= _SURELY_A_LOOK_UP and is_unasked:
-        found = [each for each in found if each.by_question]  # the others would be guesses
-    reason = None if found else message.problem or ("needs_look_up" if look_up else "poor_match")
-    scored += questions.scored
-    parts = found[: request.top_k], reason, scored, context, candidates, fill.ruled_out
-    return Outcome(*parts, look_up=look_up)
+    reason = message.problem or ("needs_look_up" if look_up else "poor_match")
+    return Outcome(
+        suggestions=found[: request.top_k],
+        reason=None if found else reason,
+        scored=scored + questions.scored,
+        context=context,
+        candidates=candidates,
+        ruled_out=fill.ruled_out,
+        look_up=look_up,
+    )
+
+
+def _waits_for(look_up: LookUp | None, request: Request) -> bool:
+    """Before a look-up, a logged reply would be a guess at its result."""
+    if request.draft.strip() or request.min_confidence == 0:
+        return False
+    return look_up is not None and look_up.confidence >= _SURELY_A_LOOK_UP
 
 
 def _search_macros(index: Index, request: Request, message: Message) -> Outcome:

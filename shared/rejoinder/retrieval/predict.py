@@ -33,9 +33,6 @@ _SECOND_BRANCH = 0.3  # it starts as another suggestion does, and so adds less
 # The ways that are followed make up for most of the chance of those that are not.
 _RENORMALISING_POWER = 0.8
 _BRIEF_CHARACTERS = 12  # as "Okay." and "Of course!" have
-# Below this many characters that the best opening is expected to save, nothing is suggested.
-_LEAST_SAVING = 0.7
-_TURN_IS_OVER = 0.7  # the chance of that, from which no further sentence is suggested
 
 
 class Prediction(NamedTuple):
@@ -53,7 +50,7 @@ class Prediction(NamedTuple):
 class Forecast(NamedTuple):
     predictions: list[Prediction]  # likeliest first, with any barred ones among them
     cosine: float  # of the conversation and the nearest meaning: whether it is on topic at all
-    is_guess: bool  # none of them is worth the agent's reading
+    ruled_out: float  # how much likelier than any of them is a reply that cannot be offered
 
 
 class Predictor:
@@ -81,18 +78,22 @@ class Predictor:
             choices = self._chooser.endings(chances[:SOMETHING_ELSE], grounds)
         else:
             choices = self._chooser.next_sentences(chances[:SOMETHING_ELSE], draft, grounds, count)
-        macros = []
         if draft.finished and not draft.begun:
             opening = self._chances(Written())[:SOMETHING_ELSE]
             macros = [*islice(self._chooser.rests_of_macros(opening, grounds), count)]
             choices = merge(macros, choices, key=lambda choice: -choice.chance)
         starts = (Prediction((choice,), choice.chance, written, grounds) for choice in choices)
         found = self._best(starts, count)
-        if draft.is_empty:
-            is_guess = all(each.chance * len(each.text) < _LEAST_SAVING for each in found)
-        else:
-            is_guess = not (draft.begun or macros) and chances[END_OF_TURN] > _TURN_IS_OVER
-        return Forecast(found, float(self._cosines.max()), bool(is_guess))
+        ruled_out = self._lead_over(found, chances) if draft.is_empty else 0
+        return Forecast(found, float(self._cosines.max()), ruled_out)
+
+    def _lead_over(self, predictions: list[Prediction], chances: Chances) -> float:
+        """Of the likeliest group of meanings, over the likeliest one that can be offered."""
+        groups = self._sentences.meanings.groups
+        by_group = np.bincount(groups, chances[:SOMETHING_ELSE])
+        offered = [each.choices[0] for each in predictions if not each.choices[0].is_barred]
+        best = max((by_group[groups[self._meaning(choice)]] for choice in offered), default=0)
+        return float(by_group.max() - best)
 
     def _best(self, starts: Iterator[Prediction], count: int) -> list[Prediction]:
         """A best-first search. Predictions that do the same thing add their chances together."""

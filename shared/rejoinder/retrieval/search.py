@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from math import inf, log
+from math import log
 
 import numpy as np
 
 from rejoinder.release.cluster import Reply
-from rejoinder.release.scorer import Features
+from rejoinder.release.scorer import RIVALS, Features
 from rejoinder.retrieval.call import Candidate, LookUp, Request, Suggestion
 from rejoinder.retrieval.encode import Questions
 from rejoinder.retrieval.fill import Filler
@@ -19,7 +19,6 @@ from rejoinder.retrieval.predict import Forecast, Predictor
 from rejoinder.retrieval.read import Message, Text
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Match, Scan
 from rejoinder.retrieval.vetoes import Vetoes
-from rejoinder.text.drafts import Draft
 from rejoinder.vectors import Query
 
 # All of these are cosines.
@@ -28,11 +27,13 @@ _SETTLED = 0.25  # this far above the FAQ threshold, a search of the logs would 
 _LIVE_EXAMPLE = 1.05  # the score of a text that is all but one of an addition's examples
 _BEARS_ON = 0.2
 _EARLIER_WEIGHT = 0.75  # of the earlier question, in a follow-up
-_DRAFT_EVIDENCE, _DRAFT_CHARACTERS = 0.05, 10  # each of the first that were typed lowers the floor
-_LAG_OF_A_NAT = 0.125  # puts the log of a sentence's chance on the scale of cosines
+_TYPED_LEEWAY = 0.5  # how much lower the floor is for a reply whose start the agent has typed
+_NEAR_THE_FLOOR = 0.02  # from here down, a reply's chance falls steeply
 _OWN_FIT = 0.05  # a follow-up's own words must fit this well, so that a new topic stays one
 
+_TELLING_CHARACTERS = 10  # of a typed start. More say no more
 _LIKELY_LOOK_UP = 0.5
+_LEAST_UNFORESEEN = 0.02  # the chance that no prediction is right, however sure the network is
 
 
 def search_answers(
@@ -49,18 +50,20 @@ def search_answers(
         return vetoes.with_stand_in(said, matches)
 
     def candidates(matches: list[Match], doubt: float = 0, **more: float) -> list[Candidate]:
-        return [
-            _candidate(match, matches[0], fill, Features(1, fit, lag, **more))
-            for match in matches
-            for fit, lag in [(match.cosine - doubt - floor, matches[0].cosine - match.cosine)]
-        ]
+        found = []
+        for match in matches:
+            fit = match.cosine - doubt - floor
+            lag = matches[0].cosine - match.cosine
+            features = Features(answer=1, answer_fit=fit, answer_lag=lag, **more)
+            found.append(_candidate(match, matches[0], fill, features))
+        return found
 
     own = questions(message.whole.text)
     whole = best(message.whole, own, count)
     if message.follows:
         both = own.vector + _EARLIER_WEIGHT * questions(message.follows).vector
         leaning = best(message.whole, Query(both / np.linalg.norm(both)), count)
-        whole = _as_follow_up(leaning, questions.scan(own), floor) or whole
+        whole = _as_follow_up(leaning, questions.scan(own)) or whole
     parts = [(part, best(part, questions(part.text), 1)) for part in message.parts]
     found = candidates(whole)
     asks = any("asks" in part.acts for part in message.parts)
@@ -87,16 +90,15 @@ def _doubted(
     fits = [questions.scan(questions(part.text)).cosine_of(id) for part in message.parts]
     if min(fits) >= _BEARS_ON or max(fits) >= _LIVE_EXAMPLE:
         return candidate
-    fit = min(candidate.features.answer_fit, 0)
-    return candidate._replace(features=candidate.features._replace(answer_fit=fit))
+    return candidate.with_features(answer_fit=min(candidate.features.answer_fit, 0))
 
 
-def _as_follow_up(matches: list[Match], alone: Scan, floor: float) -> list[Match]:
-    if not matches or (fit := alone.cosine_of(matches[0].reply.id)) < _OWN_FIT:
+def _as_follow_up(matches: list[Match], alone: Scan) -> list[Match]:
+    """Only the best for both questions together, since the others fit just one of the two."""
+    if not matches or (own := alone.cosine_of(matches[0].reply.id)) < _OWN_FIT:
         return []
-    # A new subject should not lose by the company. The others fit only one of the two questions.
-    first = matches[0]._replace(cosine=max(fit, matches[0].cosine))
-    return [first, *(m._replace(cosine=min(m.cosine, floor - _PART_DOUBT)) for m in matches[1:])]
+    # The earlier question must not lower the score of a message on a new subject.
+    return [matches[0]._replace(cosine=max(own, matches[0].cosine))]
 
 
 def _stands_alone(latest: float, earlier: float, together: float) -> bool:
@@ -132,18 +134,22 @@ def search_logs(
         )
         best = matches[0].cosine if matches else -1
         scored += rows
+        forecast = None
         if store.sentences:
             predictor = Predictor(store.sentences, position, fill, vetoes.bars_logged)
             forecast = predictor.forecast(store.encoder, wanted)
-            fit = forecast.cosine - index.scorer.logged_floor
-            features = Features(0, 0, 0, 1, fit, part=bool(number))
-            predicted = _predicted(forecast, features, fill.draft)
-            found += map(vetoes.with_bare_answer_barred, predicted)
             best = max(best, forecast.cosine)
             scored += len(store.sentences.meanings.vectors)
+        floor = index.scorer.logged_floor
+        if fill.is_known_opening:  # the logs answer these very words, so they are on topic
+            floor = min(floor, best - _NEAR_THE_FLOOR)
+        if forecast:
+            predicted = _predicted(forecast, forecast.cosine - floor, fill, is_part=number > 0)
+            found += map(vetoes.with_bare_answer_barred, predicted)
         for match in matches:
-            fit, lag = match.cosine - index.scorer.logged_floor, best - match.cosine
-            features = Features(0, 0, 0, 1, fit, lag, part=bool(number))
+            fit = match.cosine - floor
+            lag = best - match.cosine
+            features = Features(logged=1, logged_fit=fit, logged_lag=lag, part=number > 0)
             found.append(_candidate(match, matches[0], fill, features))
     return found, scored
 
@@ -185,30 +191,40 @@ def _going_on(
 def _candidate(match: Match, first: Match, fill: Filler, features: Features) -> Candidate:
     reply, score, is_barred = match
     grounded = fill.grounded[reply.text]
-    leeway = _DRAFT_EVIDENCE * min(fill.draft.overlap(reply.text), _DRAFT_CHARACTERS)
+    typed = min(fill.draft.overlap(reply.text) / _TELLING_CHARACTERS, 1)
+    fit = features.answer_fit + features.logged_fit
+    features = features._replace(
+        typed=typed,
+        off_topic=_off_topic(fit + _TYPED_LEEWAY * typed),
+        stands_in=first.is_barred and not is_barred,
+    )
     if fill.draft.text:
         reply = reply._replace(text=fill.draft.going_on_with(reply.text))
-    return Candidate(reply, score, features, grounded, is_barred, first.is_barred, leeway=leeway)
+    return Candidate(reply, score, features, grounded, is_barred)
 
 
-def _predicted(forecast: Forecast, features: Features, draft: Draft) -> Iterator[Candidate]:
-    for prediction in forecast.predictions:
+def _predicted(forecast: Forecast, fit: float, fill: Filler, is_part: bool) -> Iterator[Candidate]:
+    foreseen = sum(prediction.chance for prediction in forecast.predictions[:RIVALS])
+    unforeseen = max(1 - foreseen, _LEAST_UNFORESEEN)
+    for place, prediction in enumerate(forecast.predictions):
         first, *later = choices = prediction.choices
-        missing = dict.fromkeys(name for each in choices for name in each.grounded.missing)
-        records = [record for each in choices for record in each.grounded.records]
-        yield Candidate(
-            first.reply._replace(text=prediction.text),
-            forecast.cosine,
-            features._replace(logged_lag=-log(prediction.chance) * _LAG_OF_A_NAT),
-            Grounded(
-                prediction.text, [*missing], records, parts=[each.grounded for each in choices]
-            ),
-            first.is_barred,
-            stands_in=draft.is_empty and forecast.predictions[0].choices[0].is_barred,
-            later_ids=tuple(each.reply.id for each in later),
-            leeway=0 if draft.is_empty else inf,
-            is_guess=forecast.is_guess,
+        features = Features(
+            predicted=1,
+            predicted_fit=fit,
+            predicted_odds=log(prediction.chance / unforeseen),
+            predicted_later=place > 0,
+            part=is_part,
+            off_topic=_off_topic(fit) if fill.draft.is_empty else 0,
+            stands_in=0 if first.is_barred else forecast.ruled_out,
         )
+        reply = first.reply._replace(text=prediction.text)
+        grounded = Grounded.joined(prediction.text, [choice.grounded for choice in choices])
+        later_ids = tuple(choice.reply.id for choice in later)
+        yield Candidate(reply, forecast.cosine, features, grounded, first.is_barred, later_ids)
+
+
+def _off_topic(fit: float) -> float:
+    return max(_NEAR_THE_FLOOR - fit, 0)
 
 
 def reranked(store: Conversations, found: list[Suggestion], context: Context) -> list[Suggestion]:

@@ -13,12 +13,11 @@ from rejoinder.release.rules import Age, Schema
 from rejoinder.retrieval.look_ups import InView, LookUps
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Turn
-from rejoinder.text.records import EACH, Fields, Record, Result, as_text
+from rejoinder.text.records import AS_ASKED, EACH, Fields, Record, Result, as_text
 from rejoinder.text.spans import Phrases, Words, tokens_of, words_of
+from rejoinder.text.states import FLAGS
 from rejoinder.text.typed_values import Typed, latest_typed, typed_in
 from rejoinder.text.value_formats import Style, written
-
-AS_ASKED = "?"  # after a field's key: whether the conversation had that value before the look-up
 
 # Each bounds the work that a long conversation can cause.
 _RECENT_TURNS = 24
@@ -37,7 +36,7 @@ class Transcript:
     def __init__(self, schema: Schema, turns: Iterable[Turn] = ()) -> None:
         self._schema = schema
         self.turns: list[Turn] = []
-        self._look_ups = LookUps(self.spellings)
+        self._look_ups = LookUps(self.spellings, schema.names)
         self._views: list[tuple[InView, ...]] = []  # after each turn
         self._results: dict[int, Result] = {}
         self._typed: dict[int, list[Typed]] = {}
@@ -56,7 +55,7 @@ class Transcript:
         place = len(self.turns)
         self.turns.append(turn)
         if turn.role == "tool":
-            self._results[place] = result = Result(turn)
+            self._results[place] = result = Result(turn, self._schema.list_views)
             if len(result) == 1 and self._schema.asked_keys:
                 result.shared |= self._as_asked(result.record(0).fields)
             asked = (n for n in self._recent() if self.turns[n].role == "user")
@@ -183,6 +182,14 @@ def spoken(key: str) -> str:
     """`order.trackingNumber` as words, which a tokenizer knows."""
     name = "count" if key.endswith(EACH) else key.rpartition(f"{EACH}.")[2]
     return _WORD_BREAK.sub(" ", name).lower()
+
+
+def flags_named(record: Record, text: str) -> Iterator[tuple[str, str]]:
+    """As `pets_allowed` and `furnished` are by "no pets, and it is unfurnished"."""
+    for key, value in record.fields.items():
+        is_flag = value in FLAGS and not key.endswith(AS_ASKED)
+        if is_flag and any(len(word) > 3 and word in text for word in spoken(key).split()):
+            yield key, value
 
 
 _is_currency = lru_cache(maxsize=1024)(_CURRENCY_KEY.search)

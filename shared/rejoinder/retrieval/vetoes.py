@@ -1,6 +1,7 @@
 """The replies that would be wrong to send after what was just said, however well they fit."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from rejoinder.lazy import cached_property
 from rejoinder.release.cluster import Reply
@@ -10,21 +11,23 @@ from rejoinder.retrieval.call import Candidate
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message, Text
 from rejoinder.retrieval.scan import Match
+from rejoinder.retrieval.transcript import flags_named
 from rejoinder.text.acts import acts_of, does, objection_in
 from rejoinder.text.details import Details, details_of, stance_of
-from rejoinder.text.failures import claims_success
-from rejoinder.text.labels import labels_of
+from rejoinder.text.labels import Stance, labels_of
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spans import letters_of
 from rejoinder.text.spelling import RARE
 from rejoinder.text.splitting import reply_sentences
-from rejoinder.text.support import Support, question_in, support_in
+from rejoinder.text.support import Support, claims_success, question_in, support_in
 
 _REPEATED_SHARE = 0.8  # of an answer's words: an agent may add a greeting, or fill in a name
 _LONGEST_REPLY = 4000
 _SAME_QUESTION = 0.5  # the share of two questions' words that both have
-_ASKED_AGAIN: tuple[Support, ...] = "no_email", "no_number"
+# An agent who has begun to ask again for something has a reason to.
+_GIVEN_BY_TYPING: tuple[Support, ...] = "begun", "no_email", "no_number"
 _BARE_WORDS = 3  # as in "Yes, it is."
+_FLAG_BY_STANCE: dict[Stance | None, str] = {"yes": "true", "no": "false"}
 _STEM = 5  # letters
 _AS_RARE = 1  # bits
 
@@ -58,6 +61,8 @@ class Vetoes:
         conditions, message = self._conditions(reply), self._message
         if conditions.has_details() and not conditions.fit(self._details_of(said)):
             return True
+        if self._is_about_a_look_up:
+            return True
         if message.is_answered:
             return False
         if conditions.is_for_courtesy and "negates" not in conditions.stances:
@@ -68,13 +73,16 @@ class Vetoes:
         return len(own & self._failed_advice) >= _REPEATED_SHARE * len(own) > 0
 
     def with_bare_answer_barred(self, candidate: Candidate) -> Candidate:
-        """A mere "Yes." or "No." to a question states whatever was asked, so it needs a record."""
+        """A mere "Yes." or "No." to a question states whatever was asked, so a flag must agree."""
         text = normalise(candidate.reply.text)
-        if candidate.grounded.records or len(words(text)) > _BARE_WORDS or self._is_begun:
+        if len(words(text)) > _BARE_WORDS or self._is_begun:
             return candidate
-        is_asked = any("asks" in said.acts for said in (self._message.whole, *self._message.parts))
-        is_answer = is_asked and labels_of(text).stance in ("yes", "no")
-        return candidate._replace(is_barred=True) if is_answer else candidate
+        message = self._message
+        is_asked = any("asks" in said.acts for said in (message.whole, *message.parts))
+        flag = _FLAG_BY_STANCE.get(labels_of(text).stance) if is_asked else None
+        records = candidate.grounded.records
+        asked = {value for each in records for _, value in flags_named(each, message.whole.text)}
+        return candidate._replace(is_barred=True) if flag and asked != {flag} else candidate
 
     def with_stand_in(self, said: Text, matches: list[Match]) -> list[Match]:
         """Barred answers make way for one that was added since, or that has the very details."""
@@ -99,23 +107,32 @@ class Vetoes:
             is_asked = "asks" in said.acts or self._conditions(reply).suit(stance_of(said.text))
             if not (is_wanted or is_asked):
                 refused.add(reply.id)
-        is_first = bool(whole) and whole[0].reply.id in refused
-        return [
-            each._replace(
-                is_barred=each.is_barred or each.reply.id in refused,
-                stands_in=each.stands_in or (is_first and not each.features.part),
-            )
-            for each in found
-        ]
+        is_best_refused = bool(whole) and whole[0].reply.id in refused
+        marked = []
+        for candidate in found:
+            if candidate.reply.id in refused:
+                candidate = candidate._replace(is_barred=True)
+            elif is_best_refused and not candidate.features.part:
+                candidate = candidate.with_features(stands_in=1)
+            marked.append(candidate)
+        return marked
 
     def _is_supported(self, rules: Rules) -> bool:
-        # An agent who has begun to ask again for something has a reason to.
-        waived = _ASKED_AGAIN if self._is_begun else ()
+        waived = _GIVEN_BY_TYPING if self._is_begun else ()
         if not all(need in self._support or need in waived for need in rules.needs):
             return False
         known = (frozenset(question.split()) for question in rules.questions)
         overlaps = (len(own & self._question) / len(own | self._question) for own in known)
         return max(overlaps, default=1) >= _SAME_QUESTION
+
+    @cached_property
+    def _is_about_a_look_up(self) -> bool:
+        """The "it" of "When will it arrive?" is what was just looked up, and no general rule."""
+        since = takewhile(lambda turn: turn.role != "assistant", reversed(self._message.turns))
+        roles = [turn.role for turn in since]
+        if roles[:1] != ["user"] or "tool" not in roles:
+            return False
+        return does("follows_up", self._message.turns[-1].text)
 
     @cached_property
     def _support(self) -> frozenset[Support]:

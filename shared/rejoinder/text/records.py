@@ -3,11 +3,12 @@
 import json
 import re
 from collections import deque
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from rejoinder.text.failures import FLAGGED, failures_in, is_outcome_flag
 from rejoinder.text.messages import Turn
 from rejoinder.text.typed_values import shape_of
 
@@ -17,6 +18,9 @@ MAX_RECORDS = 200
 MAX_VALUE = 2000
 PLAIN_TEXT = "result"  # the key of a result that has no keys
 ARGUMENTS = "arguments"
+TOO_LONG = "too long"  # stands for such a value, which says something but cannot be stated
+IS_ERROR = "is_error"  # the key that stands for the SDK's own flag
+AS_ASKED = "?"  # after a field's key: whether the conversation had that value before the look-up
 EACH = "*"  # `items.*.name` is the name of a record's own item, and `items.*` counts the items
 
 # Numbers stay as they were written: 12.50 is a price.
@@ -24,6 +28,8 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 _BETWEEN_PAIRS = re.compile(r"[\n;]|, (?=\w{1,31}(?:: |=))")
 _KEY = re.compile(r"([^\W\d][\w ]{0,30})(?:: |=)")
 _NOT_IN_A_NAME = re.compile(r"\W+")
+_BETWEEN_WORDS = re.compile(r"[\s.,;:!]")
+_WORD = re.compile(r"[^\W\d]\D*")  # such as "lost" and "not_found", but not "req_81f2"
 _SPELLINGS = {"true": "true", "false": "false"} | dict.fromkeys(
     ("null", "none", "nil", "n/a", "undefined", "unknown", "tbd"), ""
 )
@@ -36,22 +42,38 @@ class Record(NamedTuple):
 
     tool: str
     fields: Fields
-    failures: frozenset[str]  # the fields that say that the call failed or found nothing
+
+
+class ListView(NamedTuple):
+    """The item that speaks for a list about one thing, such as a parcel's events."""
+
+    key: str  # of the field that tells them apart
+    value: str | None = None  # the first item that has this, if any has. None takes the last item
+
+    def place_in(self, items: list[Fields]) -> int:
+        if self.value is None:
+            return len(items) - 1
+        places = (place for place, item in enumerate(items) if item.get(self.key) == self.value)
+        return next(places, 0)
 
 
 class Result:
     """A record for each item of its main list, each with the fields around that list too."""
 
-    def __init__(self, turn: Turn) -> None:
-        self.tool, self._is_flagged = turn.tool, turn.failed
-        lists: dict[str, list[Any]] = {}
-        self.shared = _flatten(_parse(turn.text), "", lists)
+    def __init__(self, turn: Turn, views: Mapping[str, ListView] = MappingProxyType({})) -> None:
+        """`views` are by the lists' paths."""
+        self.tool = turn.tool
+        self.lists: dict[str, list[Any]] = {}
+        self.shared = _flatten(_parse(turn.text), "", self.lists)
+        if turn.failed:
+            self.shared[IS_ERROR] = "true"
+        self.arguments = _flatten(_parse(turn.arguments), ARGUMENTS) if turn.arguments else {}
+        lists = {path: self._viewed(path, views.get(path)) for path in self.lists}
         self._path = max(lists, key=lambda path: len(lists[path]) * len(lists[path][0]), default="")
         self._items = lists.pop(self._path, [{}])[:MAX_RECORDS]
         for path, items in lists.items():
             if len(self.shared) < MAX_FIELDS:
                 self.shared |= _flatten(items[0], path)
-        self.arguments = _flatten(_parse(turn.arguments), ARGUMENTS) if turn.arguments else {}
         self._own: dict[int, Fields] = {}
 
     def __len__(self) -> int:
@@ -64,21 +86,30 @@ class Result:
         return self._own[place]
 
     def record(self, place: int) -> Record:
-        fields = self.shared | self.own(place)
-        failures = failures_in(fields) or frozenset([FLAGGED] * self._is_flagged)
-        if PLAIN_TEXT in failures:  # "Error: ..." is also read as a field of that name
-            failures = frozenset([PLAIN_TEXT])
-        return Record(self.tool, fields | self.arguments, failures)
+        return Record(self.tool, self.shared | self.own(place) | self.arguments)
+
+    def items_at(self, path: str) -> list[Fields]:
+        """The fields of a list's last items."""
+        return [_flatten(item, path) for item in self.lists[path][-MAX_RECORDS:]]
+
+    def _viewed(self, path: str, view: ListView | None) -> list[Any]:
+        items = self.lists[path]
+        if view is None or view.key not in _flatten(items[0], path):
+            return items
+        chosen = items[-MAX_RECORDS:][view.place_in(self.items_at(path))]
+        return [chosen] if isinstance(chosen, dict) else items
 
 
 def says_something(key: str, value: str) -> bool:
     """Whether a field is true, has words or is a list with items. An id or a time says nothing."""
-    if key.startswith(f"{ARGUMENTS}.") or key.endswith("?") or is_outcome_flag(key):
+    if key.startswith(f"{ARGUMENTS}.") or key.endswith(AS_ASKED) or is_blank(key, value):
         return False
-    if key.endswith(EACH):
-        return value not in ("", "0")
-    has_words = any(word.isalpha() for word in re.split(r"[\s.,;!]", value)) and not shape_of(value)
-    return has_words and value != "false"
+    has_words = any(map(_WORD.fullmatch, _BETWEEN_WORDS.split(value)))
+    return key.endswith(EACH) or (has_words and not shape_of(value))
+
+
+def is_blank(key: str, value: str) -> bool:
+    return value in ("", "false") or (key.endswith(EACH) and value == "0")
 
 
 def placeholder_name(key: str) -> str:
@@ -119,7 +150,9 @@ def _flatten(root: object, path: str, lists: dict[str, list[Any]] | None = None)
         path, value, depth = queue.popleft()
         if not isinstance(value, dict | list):
             text = "" if value is None else as_text(value)
-            fields[path] = _SPELLINGS.get(text.lower(), text) if len(text) <= MAX_VALUE else ""
+            fields[path] = (
+                _SPELLINGS.get(text.lower(), text) if len(text) <= MAX_VALUE else TOO_LONG
+            )
         elif depth == MAX_DEPTH:
             continue
         elif isinstance(value, dict):

@@ -9,11 +9,11 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal
 
-from rejoinder.text.acts import does
+from rejoinder.text.acts import acts_of, does
 from rejoinder.text.cleaning import clean
 from rejoinder.text.labels import Claim, Stance, labels_of
 from rejoinder.text.messages import Turn, Turns
-from rejoinder.text.normalising import closing_question, normalise, words
+from rejoinder.text.normalising import closing_question, normalise, sentences, words
 from rejoinder.text.splitting import reply_sentences
 
 Support = Literal[
@@ -29,7 +29,8 @@ Support = Literal[
     "number",
     "no_email",
     "no_number",
-    "no_result",  # no look-up has come
+    "no_result",  # no look-up has come. Only format 4 asks for this
+    "begun",  # the agent has typed its start. No conversation gives this
 ]
 
 _EMAIL = re.compile(r"\w@\w[\w-]*\.\w")
@@ -88,6 +89,16 @@ def claims_in(reply: str) -> frozenset[Claim]:
     sentences = reply_sentences(reply[:_READ_CHARACTERS])[:_READ_SENTENCES]
     claims = (labels_of(normalise(sentence)).claim for sentence in sentences)
     return frozenset(filter(None, claims))
+
+
+@lru_cache(maxsize=1024)
+def claims_success(reply: str) -> bool:
+    """Whether it says or promises that an action or a look-up succeeded."""
+    return any("done" in acts_of(sentence) for sentence in sentences(normalise(reply)))
+
+
+def is_claim(reply: str) -> bool:
+    return bool(claims_in(reply)) or claims_success(reply)
 
 
 def question_in(turn: str) -> frozenset[str]:

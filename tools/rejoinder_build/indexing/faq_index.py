@@ -14,7 +14,7 @@ from rejoinder.models.encoders import QuestionEncoder
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import FaqIndex
-from rejoinder.retrieval.decide import RIVALS
+from rejoinder.release.scorer import RIVALS
 from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens

@@ -2,52 +2,58 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from scipy.optimize import minimize
 
 from rejoinder.local import LocalRelease
-from rejoinder.release.scorer import Features, Scorer
+from rejoinder.release.scorer import RIVALS, Features, Scorer, chances_of
 from rejoinder.retrieval.call import Request
-from rejoinder.retrieval.decide import RIVALS, log_odds, logit, ranked
+from rejoinder.retrieval.decide import ranked
 from rejoinder_build.corpus import Conversation
-from rejoinder_build.indexing.calibration import Choice, calibrate
+from rejoinder_build.indexing.calibration import Choice
 from rejoinder_build.progress import track
 from rejoinder_build.replies.sameness import Judge
 
 LEAST_CHOICES = 20
 _OUT_OF_SCOPE = 0.008  # of held-out calls: those whose best logged reply scores least
 _PRIOR_STRENGTH = 4.0
-_IS_BIAS = np.array([name in ("answer", "logged", "part") for name in Features._fields])
+_BIASES = "answer", "logged", "part", "predicted"
+_UNFITTED = "off_topic", "stands_in"
+_LEAST_CHANCE = 1e-6
 
 
 class _Table(NamedTuple):
     features: torch.Tensor  # by call, candidate and feature
     is_present: torch.Tensor
-    is_right: torch.Tensor  # with a last column for "none"
+    # The place of the first right one, or else that of "none". A second right one adds nothing.
+    first_right: torch.Tensor
 
 
 def fit_scorer(prior: Scorer, questions: Sequence[Choice], calls: Sequence[Choice]) -> Scorer:
     scorer = prior
     if calls:
-        best = [max(f.logged_fit for f, _ in call if f.logged) for call in calls]
+        best = [max(map(_logged_fit, call)) for call in calls]
         shift = float(np.quantile(best, _OUT_OF_SCOPE))
         scorer = prior.model_copy(update={"logged_floor": prior.logged_floor + shift})
         calls = [[(_shifted(f, shift), right) for f, right in call] for call in calls]
-    if len(choices := [*questions, *calls]) < LEAST_CHOICES:
+    choices = [*questions, *calls]
+    if len(choices) < LEAST_CHOICES:
         return scorer
-    weights = fit_weights(prior.weights, choices)
-    logits = (sorted((logit(weights, f) for f, _ in choice), reverse=True) for choice in choices)
-    scale = calibrate([log_odds(each)[0] for each in logits], prior.scale)
-    return scorer.model_copy(update={"weights": weights, "scale": scale})
+    scorer = scorer.model_copy(update={"weights": fit_weights(prior.weights, choices)})
+    return scorer.for_usual_chance(median(_first_chance(scorer, choice) for choice in choices))
 
 
-def fit_weights(prior: Features, choices: Sequence[Choice]) -> Features:
+def fit_weights(prior: Sequence[float], choices: Sequence[Choice]) -> Features:
     """The likeliest, near the prior. A slope keeps its sign, so a better fit never ranks lower."""
-    features, is_present, is_right = _table(choices)
-    start, is_bias = torch.tensor(prior, dtype=torch.float64), torch.from_numpy(_IS_BIAS)
+    features, is_present, first_right = _table(choices)
+    start = torch.tensor(prior, dtype=torch.float64)
+    is_bias = torch.tensor([name in _BIASES for name in Features._fields])
+    features[..., [Features._fields.index(name) for name in _UNFITTED]] = 0
 
     def weights_at(change: torch.Tensor) -> torch.Tensor:
         return torch.where(is_bias, start + 3 * change, start * change.exp())
@@ -55,8 +61,8 @@ def fit_weights(prior: Features, choices: Sequence[Choice]) -> Features:
     def loss(at: np.ndarray) -> tuple[float, np.ndarray]:
         change = torch.tensor(at, requires_grad=True)
         logits = (features @ weights_at(change)).masked_fill(~is_present, -1e4)
-        chances = torch.nn.functional.pad(logits, (0, 1)).log_softmax(1)
-        likelihood = chances.masked_fill(~is_right, -1e4).logsumexp(1).sum()
+        chances = F.pad(logits, (0, 1)).softmax(1)
+        likelihood = chances.gather(1, first_right).clamp(min=_LEAST_CHANCE).log().sum()
         total = _PRIOR_STRENGTH * change.square().sum() - likelihood
         return total.item(), torch.autograd.grad(total, change)[0].numpy()
 
@@ -69,28 +75,46 @@ def held_out_calls(
 ) -> Iterator[Choice]:
     """`unfair` are the ids of replies that the held-out conversations cannot judge."""
     release = LocalRelease(folder)
-    judge, weights = Judge(release.index), release.index.scorer.weights
+    judge = Judge(release.index)
+    # No call counts as off topic before the floor has been set from these.
+    unfloored = Features(*release.index.scorer.weights)._replace(off_topic=0)
+    scorer = release.index.scorer.model_copy(update={"weights": unfloored})
     for conversation in track(held_out, "Calibrating"):
         turns = [turn.as_sent() for turn in conversation.turns]
         for place in conversation.call_positions():
             request = Request(
                 turns[:place], RIVALS, 0, conversation.variables, "", conversation.metadata, unfair
             )
-            best = [each for _, each in ranked(weights, release.respond(request).candidates)]
-            if any(each.features.logged for each in best[:RIVALS]):
+            candidates = release.respond(request).candidates
+            best = [candidate for candidate, _ in ranked(scorer, candidates)[:RIVALS]]
+            if not all(candidate.features.answer for candidate in best):
                 values = judge.values_in(request.turns)
                 yield [
                     (each.features, judge.is_right(each.reply.text, turns[place].text, values))
-                    for each in best[:RIVALS]
+                    for each in best
                 ]
 
 
+def _logged_fit(candidate: tuple[Features, bool]) -> float:
+    features, _ = candidate
+    return -np.inf if features.answer else features.logged_fit + features.predicted_fit
+
+
 def _shifted(features: Features, shift: float) -> Features:
-    return features._replace(logged_fit=features.logged_fit - shift * features.logged)
+    return features._replace(
+        logged_fit=features.logged_fit - shift * features.logged,
+        predicted_fit=features.predicted_fit - shift * features.predicted,
+        off_topic=0,
+    )
+
+
+def _first_chance(scorer: Scorer, choice: Choice) -> float:
+    logits = sorted((scorer.logit(features) for features, _ in choice), reverse=True)
+    return chances_of(logits)[0]
 
 
 def _table(choices: Sequence[Choice]) -> _Table:
     padded = [[*choice, *[(Features(), False)] * RIVALS][:RIVALS] for choice in choices]
     features = torch.tensor([[f for f, _ in each] for each in padded], dtype=torch.float64)
-    right = torch.tensor([[is_right for _, is_right in each] for each in padded])
-    return _Table(features, features.any(2), torch.cat([right, ~right.any(1, keepdim=True)], 1))
+    places = [[*(is_right for _, is_right in each), True].index(True) for each in padded]
+    return _Table(features, features.any(2), torch.tensor(places)[:, None])

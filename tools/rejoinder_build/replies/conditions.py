@@ -2,20 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple, TypeVar, get_args
 
 from rejoinder.release.rules import Age, Expected, Source
-from rejoinder.retrieval.transcript import AS_ASKED, spoken
+from rejoinder.retrieval.transcript import flags_named
 from rejoinder.text import states
 from rejoinder.text.acts import Objection, acts_of, objection_in
-from rejoinder.text.failures import claims_success
 from rejoinder.text.normalising import normalise
-from rejoinder.text.records import EACH, Record
+from rejoinder.text.records import AS_ASKED, EACH, Record, is_blank
 from rejoinder.text.spans import Words
 from rejoinder.text.states import sort_of, wording_of
+from rejoinder.text.support import claims_success, is_claim
 from rejoinder.text.typed_values import shape_of
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_widely
 from rejoinder_build.replies.typed_slots import OPEN_VALUES
@@ -45,6 +46,7 @@ class Ties(NamedTuple):
     states: Sequence[Mapping[str, frozenset[str]]]
     # For each pair of words, the tools and the states of the latest record that it was sent with.
     sent_with: Mapping[Words, Counter[tuple[str, str]]]
+    familiar: int
 
     def is_news(self, has_values: bool) -> bool:
         """Whether it is only ever the first word on a result."""
@@ -87,7 +89,8 @@ class RecordConditions:
             kind = _kind(record)
             for key, value in record.fields.items():
                 self._usual[kind, key][self._state(key, value)] += 1
-        self._failures = Counter(use.failures() for use in uses)
+        self._filled = Counter(key for _, record in seen for key in _filled_keys(record))
+        self.familiar: dict[frozenset[str], int] = {}  # each set's place in `Schema.familiar`
         self.asked_keys = frozenset(key for key in _asked_keys(uses) if key in self.public)
 
     def ties(self, said: Sequence[tuple[Use, Words]]) -> Ties:
@@ -95,7 +98,7 @@ class RecordConditions:
         sent_with: defaultdict[Words, Counter[tuple[str, str]]] = defaultdict(Counter)
         for use, frame in said:
             if use.reported:
-                tool, fields, _ = use.reported[0].record
+                tool, fields = use.reported[0].record
                 own = [(_TOOL, tool), *((k, self._state(k, v)) for k, v in fields.items())]
                 for pair in _pairs(frame):
                     sent_with[pair].update(own)
@@ -105,21 +108,23 @@ class RecordConditions:
             sum(each.age == Age.UNANSWERED for each in latest) / len(uses),
             [dict(self._tied(_records(uses, number))) for number in range(2)],
             sent_with,
+            self._familiar(uses),
         )
 
     def expected(
-        self, uses: Sequence[Use], sources: Sequence[Source], frame: Words, ties: Ties
+        self, uses: Sequence[Use], text: str, sources: Sequence[Source], frame: Words, ties: Ties
     ) -> tuple[Expected, ...] | None:
         """Of one wording, whose group has these `ties`. None if nothing safe can be said."""
         taken = [[s for s in sources if s.kind == "field" and s.record == n] for n in range(2)]
-        own, is_claim = _records(uses, 0), claims_success(" ".join(frame).replace("{}", "{x}"))
+        own = _records(uses, 0)
+        is_success = claims_success(text)
         is_news = ties.is_news(any(taken))
         # Its group may be broader than it is.
         if not is_news and all(u.reported and u.reported[0].age == Age.UNANSWERED for u in uses):
             is_unlikely = len(uses) >= MIN_CUSTOMERS and ties.unanswered ** len(uses) <= _CHANCE
-            is_news = is_unlikely or is_claim
+            is_news = is_unlikely or is_success
             ties = ties._replace(has_record=ties.has_record or is_news)
-        named = Counter(flag for each in own for flag in _flags_named(each, frame))
+        named = Counter(flag for each in own for flag in flags_named(each, " ".join(frame)))
         flags = {
             key: (value,)
             for (key, value), count in named.items()
@@ -127,14 +132,16 @@ class RecordConditions:
         }
         is_told = is_news or ties.is_tied() or named
         reports_latest = bool(taken[0] or flags or (ties.has_record and is_told))
-        if not (reports_latest or taken[1]):
+        # Any claim could be undone by a result, so it keeps to those that it has been sent after.
+        is_optional = not (reports_latest or taken[1]) and bool(own) and is_claim(text)
+        if not (reports_latest or taken[1] or is_optional):
             return ()
         ages = Age.UNANSWERED if is_news else Age.LATEST, Age.EARLIER
         found = []
         for number in range(1 + bool(taken[1])):
             records = _records(uses, number)
-            if not (number or reports_latest):
-                found.append(Expected())
+            if not (number or reports_latest or is_optional):
+                found.append(Expected(familiar=ties.familiar))
                 continue
             shared = ties.shared_by(frame) if frame and not number else set()
             tools = {record.tool for record in records} | {s for k, s in shared if k == _TOOL}
@@ -142,18 +149,21 @@ class RecordConditions:
             fields = tuple(self._conditions(records, stated, ties.states[number], shared))
             if not number:  # a flag that it names is stated, however few uses there are to show it
                 fields = (*(each for each in fields if each[0] not in flags), *flags.items())
-            if is_claim and is_news and not number:
+            if is_success and is_news and not number:
                 fields += tuple(self._as_asked(records))
             known = tuple(sorted(tool for tool in tools if tool and tool in self.public))
             if not records or not all(own for _, own in fields) or (all(tools) and not known):
-                return None
-            found.append(Expected(ages[number], known, fields))
+                return () if is_optional else None
+            expected = Expected(ages[number], known, fields, familiar=ties.familiar)
+            found.append(replace(expected, is_optional=is_optional))
         return tuple(found)
 
-    def failures(self, uses: Sequence[Use]) -> tuple[str, ...]:
-        counts = Counter(use.failures() for use in uses)
-        usual = _without_mistakes(counts, self._failures.__getitem__)
-        return tuple(sorted({k for keys in usual for k in keys if not k or k in self.public}))
+    def _familiar(self, uses: Sequence[Use]) -> int:
+        """The fields that had a value when it was sent."""
+        records = (each.record for use in uses for each in use.reported)
+        counts = Counter(key for record in records for key in _filled_keys(record))
+        keys = _without_mistakes(counts, self._filled.__getitem__) & self.public
+        return self.familiar.setdefault(frozenset(keys), len(self.familiar))
 
     def _state_of(self, key: str, value: str) -> str:
         """As exactly as a device may know it."""
@@ -275,6 +285,10 @@ def _asked_keys(uses: Sequence[Use]) -> Iterator[str]:
             yield from [key] * (fmean(other) < fmean(same) / 2)
 
 
+def _filled_keys(record: Record) -> list[str]:
+    return [key for key, value in record.fields.items() if not is_blank(key, value)]
+
+
 def _pairs(frame: Words) -> set[Words]:
     return set(pairwise(("", *frame, "")))
 
@@ -296,15 +310,6 @@ def _without_mistakes(counts: Counter[T], chances: Callable[[T], int]) -> set[T]
     return {
         s for s, count in counts.items() if count >= _MEANT * counts.total() or rates[s] >= least
     }
-
-
-def _flags_named(record: Record, frame: Words) -> Iterator[tuple[str, str]]:
-    """As `pets_allowed` and `furnished` are by "No pets, and it is unfurnished"."""
-    said = " ".join(frame)
-    for key, value in record.fields.items():
-        is_flag = value in states.FLAGS and key[-1] != AS_ASKED
-        if is_flag and any(len(word) > 3 and word in said for word in spoken(key).split()):
-            yield key, value
 
 
 def is_repeated(said: Sequence[tuple[Use, str]]) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from rejoinder.release.rules import Age, Source
 from rejoinder.retrieval.look_ups import InView
-from rejoinder.retrieval.transcript import AS_ASKED, style_of
+from rejoinder.retrieval.transcript import style_of
+from rejoinder.text.records import AS_ASKED, EACH
 from rejoinder.text.spans import Phrases, Span, Token, Words, tokens_of, words_of
 from rejoinder.text.states import FLAGS, wording_of
 from rejoinder.text.typed_values import DATE, TIME
@@ -179,7 +180,8 @@ class _Evidence:
             return sum(votes) / max(sum(chances), 1)
 
         # That every amount so far had two decimals does not mean that the next one will.
-        best = max(sources, key=lambda source: (support(source), source.form == "decimals"))
+        # And a total may so far have equalled the length of a list that is only its first page.
+        best = max(sources, key=lambda s: (support(s), s.form == "decimals", s.key[-1] != EACH))
         seen = self._values[best.key, *setting]
         if len(words) >= _SURELY_COPIED:
             # "Order 7 has shipped" is wording of its own, around a number.

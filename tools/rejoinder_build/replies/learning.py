@@ -129,12 +129,14 @@ class Learnt:
 
     def rules(self, wording: Wording, usage: Usage) -> Rules | None:
         """All but its sources. None if its own uses leave nothing safe to say."""
-        records = self.conditions.expected(wording.uses, wording.sources, wording.frame, usage.ties)
+        text = as_spoken(wording.pieces)
+        records = self.conditions.expected(
+            wording.uses, text, wording.sources, wording.frame, usage.ties
+        )
         if records is None:
             return None
         return Rules(
             records=records,
-            failures=self.conditions.failures(wording.uses),
             mentions=() if wording.entry else self._mentions.needed_by(wording, usage.echoes),
         )
 

@@ -10,13 +10,14 @@ from rejoinder.release.rules import Schema
 from rejoinder.text.cleaning import clean
 from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise, words
-from rejoinder.text.records import EACH, Fields, Result
+from rejoinder.text.records import EACH, Fields, ListView, Result
 from rejoinder.text.spans import Phrases, tokens_of, words_of
 from rejoinder.text.states import FLAGS
 from rejoinder.text.value_formats import Style, spellings
 from rejoinder_build.corpus import Conversation, Corpus
 from rejoinder_build.languages import detect_languages, fit_languages
 from rejoinder_build.replies.desk_names import desk_names
+from rejoinder_build.replies.list_views import list_views
 from rejoinder_build.replies.privacy import contact_detail, customers_of, shared_widely
 from rejoinder_build.replies.uses import Use, uses_in
 from rejoinder_build.vocabulary import frequent_words, given_names, locale_of
@@ -62,7 +63,7 @@ class Logs:
     @cached_property
     def schema(self) -> Schema:
         """For a first reading of the logs, which looks for every field in every format."""
-        schema = Schema(language=locale_of(self.languages[0]))
+        schema = Schema(language=locale_of(self.languages[0]), list_views=self._list_views)
         if self.keep_all or not self.conversations:
             return schema
         values: defaultdict[str, set[str]] = defaultdict(set)
@@ -125,10 +126,14 @@ class Logs:
         return (text for text in sorted(shared_widely(said)) if not contact_detail(text))
 
     @cached_property
+    def _list_views(self) -> dict[str, ListView]:
+        return list_views(self.conversations, self.customers)
+
+    @cached_property
     def _fields(self) -> list[tuple[int, Fields]]:
         """Those of each result's first record, with its customer."""
         return [
-            (customer, Result(turn.as_sent()).record(0).fields)
+            (customer, Result(turn.as_sent(), self._list_views).record(0).fields)
             for customer, conversation in zip(self.customers, self.conversations, strict=True)
             for turn in conversation.turns
             if turn.role == "tool"

@@ -12,7 +12,7 @@ from rejoinder_build.replies.uses import Use
 _NEARLY_ALWAYS = 0.8  # of a reply's uses. Agents make mistakes, and so does the reading of stances
 _MOSTLY = 0.5
 _MOST_QUESTIONS = 3
-_OF_A_CLAIM: tuple[Support, ...] = "yes", "no", "given", "decision", "email", "number", "no_result"
+_OF_A_CLAIM: tuple[Support, ...] = "yes", "no", "given", "decision", "email", "number"
 _UNLESS_GIVEN: dict[str, Support] = {"email": "no_email", "number": "no_number"}
 
 

@@ -3,16 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import mode
 from typing import Any, NamedTuple
 
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import NO_RULES, Rules, Schema, Source
-from rejoinder.retrieval.transcript import AS_ASKED
 from rejoinder.text.normalising import reply_id
-from rejoinder.text.records import EACH
+from rejoinder.text.records import AS_ASKED, EACH
 from rejoinder.text.states import SORTS
+from rejoinder.text.support import is_claim
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer
 from rejoinder_build.replies.conditions import (
@@ -100,6 +101,20 @@ class Replies:
     # The assistant's turns, by whether they state a value and whether a reply covers them.
     turns: Counter[tuple[bool, bool]] = field(default_factory=Counter)
 
+    @cached_property
+    def group_by_id(self) -> dict[str, int]:
+        return {
+            row.entry.id: learning.group
+            for learning in reversed(self.meanings)
+            for row in learning.rows
+            if not row.skipped
+        }
+
+    def groups_in(self, use: Use) -> list[int | None]:
+        """For each sentence of a turn, its group. None where no reply would do for it."""
+        labels = (step.label for step in self.steps.get(use, ()))
+        return [self.meanings[n].group if weight >= _COVERED else None for n, weight in labels]
+
     def logged(self) -> list[Entry]:
         approved = {entry.id for entry in self.approved}
         rows = {row.entry.id: row for row in reversed(self.rows) if row.entry.id not in approved}
@@ -151,10 +166,11 @@ def _as_written(replies: Replies, logs: Logs, approved_only: bool) -> list[Row]:
             sent_under = (logs.conversations[use.conversation].metadata for use in row.uses)
             metadata: Mapping[str, Any] = shared_metadata(sent_under, lambda *_: True) or {}
             row.entry.metadata.update(metadata)
-        rules = Rules(failures=conditions.failures(row.uses))
-        if len({use.customer for use in row.uses}) >= MIN_CUSTOMERS:
+        rules = NO_RULES
+        is_common = len({use.customer for use in row.uses}) >= MIN_CUSTOMERS
+        if any(use.reported for use in row.uses) and (is_common or is_claim(row.text)):
             ties = conditions.ties([(use, ()) for use in row.uses])
-            rules = replace(rules, records=conditions.expected(row.uses, (), (), ties) or ())
+            rules = Rules(records=conditions.expected(row.uses, row.text, (), (), ties) or ())
         row.rules = _in_dialogue(rules, [(use, use.turn.text) for use in row.uses])
     replies.schema = _schema(logs, used, conditions, {}, [])
     return used
@@ -251,14 +267,13 @@ def _stored(
         entry = Entry(reply_id(template), template, metadata, *source, logged=True)
     stated = {source.record for source in wording.sources if source.kind == "field"}
     records = (
-        replace(expected, is_next=number in stated & moves_on, is_closed=True)
+        replace(expected, is_next=number in stated & moves_on)
         for number, expected in enumerate(own.records)
     )
     return entry, replace(
         in_dialogue,
         sources=sources,
         records=tuple(records),
-        failures=own.failures,
         mentions=own.mentions,
         language=mode(use.locale for use in wording.uses) if sources else NO_RULES.language,
         is_learnt=entry.logged and bool(sources),
@@ -271,7 +286,8 @@ def _with_needs(rules: Rules, wording: Wording, meaning: Meaning) -> Rules:
     uses = [use for version in meaning.versions for use in version.wording.uses]
     if len(uses) < MIN_CUSTOMERS:
         uses = [said.use for said in meaning.occasions]
-    needs = needs_of(as_spoken(wording.pieces), uses, bool(rules.records))
+    reports_a_record = any(not expected.is_optional for expected in rules.records)
+    needs = needs_of(as_spoken(wording.pieces), uses, reports_a_record)
     return replace(rules, needs=needs, questions=questions_before(uses) if "yes" in needs else ())
 
 
@@ -325,6 +341,7 @@ def _schema(
         logs.schema,
         status_keys=frozenset(counts | statuses - conditions.quoted),
         names=names,
+        familiar=[*conditions.familiar],
         asked_keys=asked,
         forms={
             key: logs.schema.forms[key] if key in asked else forms[key]

@@ -42,10 +42,6 @@ class Use:
     # The latest record, and then any other that it took values from.
     reported: Sequence[Reported] = ()
 
-    def failures(self) -> frozenset[str]:
-        latest = (view.record.failures for view in self.in_view if view.age < Age.EARLIER)
-        return frozenset[str]().union(*latest, *(each.record.failures for each in self.reported))
-
 
 def uses_in(
     conversations: Sequence[Conversation],

@@ -1,0 +1,63 @@
+"""Replays the logs, and narrows the claims that come up where the agents said otherwise."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rejoinder.local import LocalRelease
+from rejoinder.release.cluster import Cluster
+from rejoinder.release.sentence_model import SentenceModel
+from rejoinder.retrieval.call import Request
+from rejoinder.text.support import claims_in
+from rejoinder_build.progress import track
+from rejoinder_build.replies.logs import Logs
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS
+from rejoinder_build.replies.selection import Replies
+from rejoinder_build.replies.uses import Use
+
+_MOST_CALLS = 4000
+_MOST_WRONG = 0.5  # of the calls where a claim comes first
+
+
+def narrowed(
+    model: SentenceModel, release: LocalRelease, logs: Logs, replies: Replies
+) -> SentenceModel:
+    """A claim that a conversation does not foretell waits until the agent begins to type it."""
+    doubtful = _doubtful_groups(release, logs, replies)
+    rows = []
+    for learning in replies.meanings:
+        for row in learning.rows:
+            if learning.group in doubtful and claims_in(row.entry.text):
+                row.rules = replace(row.rules, needs=(*row.rules.needs, "begun"))
+            rows.append(row.reply())
+    return replace(model, replies=Cluster.of(rows, model.replies.vectors))
+
+
+def _doubtful_groups(release: LocalRelease, logs: Logs, replies: Replies) -> set[int]:
+    uses = [use for use in logs.uses if use.position]
+    verdicts = defaultdict(list)
+    for use in track(uses[:: 1 + len(uses) // _MOST_CALLS], "Checking claims"):
+        for group, is_wrong in _claims_offered(release, logs, replies, use):
+            verdicts[group].append(is_wrong)
+    return {
+        group
+        for group, wrong in verdicts.items()
+        if sum(wrong) >= MIN_CUSTOMERS and sum(wrong) > _MOST_WRONG * len(wrong)
+    }
+
+
+def _claims_offered(
+    release: LocalRelease, logs: Logs, replies: Replies, use: Use
+) -> Iterator[tuple[int, bool]]:
+    """The group of each claim in the first suggestion, and whether the agent said otherwise."""
+    conversation = logs.conversations[use.conversation]
+    turns = [turn.as_sent() for turn in conversation.turns[: use.position]]
+    request = Request(turns, 1, variables=conversation.variables, filter=conversation.metadata)
+    for first in release.respond(request).suggestions:
+        for key, part in zip(first.ids, first.grounded.parts, strict=False):
+            if not claims_in(part.text):
+                continue
+            group = replies.group_by_id[key]
+            # An agent need not tell all that a record shows, so only another claim counts there.
+            could_differ = not part.records or bool(claims_in(use.turn.text))
+            yield group, could_differ and group not in replies.groups_in(use)
