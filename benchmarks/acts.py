@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 from rejoinder.text.acts import ACTS, acts_of
-from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.normalising import normalise
+from rejoinder.text.splitting import split_sentences
 
 # An act that is not here is scored on every speaker.
 SPEAKERS = {"done": "agent"} | dict.fromkeys(
@@ -81,7 +82,7 @@ def check_on_people(data):
         "failure": [t for t, acts in turns if acts - {"REQ_MORE"} == {"NOTIFY_FAILURE"}],
         "no result": [text for text, acts in turns if acts <= NO_RESULT],
     }.items():
-        done = sum(any("done" in read(each) for each in sentences(text)) for text in texts)
+        done = sum(any("done" in read(each) for each in split_sentences(text)) for text in texts)
         print(f"  {name:<11}{done / len(texts):.3f} of {len(texts)}")
 
 

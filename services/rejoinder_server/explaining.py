@@ -6,14 +6,13 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from rejoinder.text.records import AS_ASKED
 from rejoinder.admin_api import StoredReply
 from rejoinder.api import Reason
 from rejoinder.retrieval.call import Request, Suggestion
 from rejoinder.retrieval.ground import NO_VALUE
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
-from rejoinder.text.records import EACH, Record
+from rejoinder.text.records import AS_ASKED, EACH, Record
 from rejoinder_server.replies import Replies
 from rejoinder_server.trials import Trials
 

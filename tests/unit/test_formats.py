@@ -8,10 +8,10 @@ from sklearn.metrics import average_precision_score, label_ranking_average_preci
 
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, Source
-from rejoinder.release.scorer import Calibration
 from rejoinder.retrieval.scan import Likeness, Scan
-from rejoinder.text.normalising import closing_question, normalise, reply_id
+from rejoinder.text.normalising import normalise, reply_id
 from rejoinder.text.spans import letters_of, tokens_of, words_of
+from rejoinder.text.splitting import closing_question
 from rejoinder.vectors import Query, quantise
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 from rejoinder_build.indexing.reply_store import duplicate_groups
@@ -111,12 +111,6 @@ def test_a_kind_is_its_first_row_and_the_rows_like_it(seed):
     leaders = vectors[np.unique(groups, return_index=True)[1]].astype(int)
     alike = vectors @ leaders.T >= BETWEEN_REPLIES.cosine * 127**2
     assert np.array_equal(alike.argmax(1), groups)
-
-
-@given(st.lists(st.floats(-1, 1), min_size=2), st.floats(-2, 2), st.floats(0, 1))
-def test_confidence_rises_with_the_cosine_from_0_to_1(quantiles, cosine, more):
-    scale = Calibration(quantiles=sorted(quantiles))
-    assert 0 <= scale.confidence(cosine) <= scale.confidence(cosine + more) <= 1
 
 
 @given(st.text(st.characters() | st.characters(categories=["Cs"])))

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import sys
+from functools import partial
 
 import pytest
 
@@ -77,7 +78,9 @@ SECOND = parcel(22222, "Yodel", "Monday")
         SECOND | {"stage": "lost"},
         {"parcel": 22222, "stage": "sent"},
         {"parcel_id": 22222, "stage": "sent", "van": "Yodel", "day": "Monday"},
-        SECOND | {"success": False},
+        SECOND | {"error": "stale"},  # which the logs have, but not with this reply
+        SECOND | {"fehler": "nicht_gefunden"},
+        SECOND | {"trace": "at line " * 300},
         Turn("tool", json.dumps(SECOND), failed=True),
         {},
         "T: Gateway timeout",
@@ -142,14 +145,49 @@ def test_a_report_needs_its_tool_and_its_flag(desk, result, is_offered):
     assert ("We will be round." in desk("Collect it", result)) == is_offered
 
 
+FAILURES = [
+    {"error": "no slots", "date": "2031-03-20"},
+    {"error": {"code": 7, "message": "Try later"}},
+    {"errors": [{"message": "Bad id"}], "data": None},
+    {"status": "error"},
+    {"statusCode": 503},
+    {"ok": False},
+    {"payment_status": "not_found"},
+    {"fehler": "Zahlung abgelehnt"},
+    {"hits": []},
+    "T: ConnectionError: connection reset",
+    "T: No matching orders",
+]
+
+
+@pytest.mark.parametrize("failure", FAILURES, ids=str)
 @pytest.mark.parametrize("after", [(), ("A: Sorry.", "Please pay it")])
-def test_nothing_claims_success_after_a_failure_that_the_logs_never_had(desk, after):
+def test_nothing_claims_success_after_a_failure_that_the_logs_never_had(desk, failure, after):
     asked = "My claim", "A: Shall I pay it?", "Yes"
     claims = {PAID, "Your claim has been approved."}
     assert claims <= desk(*asked)
-    found = desk(*asked, {"status": "error"}, *after)
+    found = desk(*asked, failure, *after)
     assert claims.isdisjoint(found)
     assert "Could you try again later?" in found
+
+
+@pytest.fixture(scope="module")
+def partly_logged_desk():
+    """Only some of its conversations show the result of paying."""
+    asked = "A: Shall I pay it?", "Yes"
+    results = [[{"claim": 500 + n}] if n % 2 else [] for n in range(12)]
+    logs = [log(f"My claim, {n}", *asked, *own, f"A: {PAID}") for n, own in enumerate(results)]
+    return partial(offers(logs), "My claim", *asked)
+
+
+def test_a_claim_that_only_sometimes_had_a_result_is_offered_with_or_without(partly_logged_desk):
+    assert PAID in partly_logged_desk()
+    assert PAID in partly_logged_desk({"claim": 77, "cached": False})
+
+
+@pytest.mark.parametrize("failure", [*FAILURES, {"claim": 77, "success": False}], ids=str)
+def test_such_a_claim_is_not_offered_after_another_result(partly_logged_desk, failure):
+    assert PAID not in partly_logged_desk(failure)
 
 
 @pytest.mark.parametrize(

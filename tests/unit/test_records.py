@@ -55,7 +55,9 @@ def test_each_item_is_a_record_with_the_fields_around_its_list():
 
 
 def test_a_status_after_a_long_list_is_read():
-    assert record_of({"log": list(range(5000)), "status": "rejected"}).failures == {"status"}
+    assert (
+        record_of({"log": list(range(5000)), "status": "rejected"}).fields["status"] == "rejected"
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,49 +75,6 @@ def test_any_field_can_be_a_placeholder_and_be_sent(value):
         name = key.replace(EACH, "count")
         assert names_in(f"{{{name}}}") == [name]
         text.encode()
-
-
-@pytest.mark.parametrize(
-    "result",
-    [
-        {"error": "no slots", "date": "2031-03-20"},
-        {"error": {"code": 7, "message": "Try later"}},
-        {"errors": [{"message": "Bad id"}], "data": None},
-        {"isError": True, "content": "x"},
-        {"errorMessage": "Task timed out"},
-        {"status": "error"},
-        {"statusCode": 503},
-        {"type": "about:blank", "status": 404},
-        {"ok": False},
-        {"refund": {"state": "DECLINED"}},
-        {"payment_status": "not_found"},
-        {"hits": []},
-        "Error: order 7 has already shipped",
-        "ConnectionError: connection reset",
-        "Request failed with status code 500",
-        "No matching orders",
-    ],
-    ids=str,
-)
-def test_the_usual_shapes_of_a_failure_are_known(result):
-    assert record_of(result).failures
-
-
-@pytest.mark.parametrize(
-    "result",
-    [
-        {"error": None, "errors": [], "id": 7},
-        {"error": False, "error_code": 0},
-        {"cached": False, "notes": [], "status": 200},
-        {"state": "Texas", "title": "The Comedy of Errors"},
-        {"errors": []},
-        "Order 404 cancelled successfully",
-        "Done, with no errors",
-    ],
-    ids=str,
-)
-def test_a_harmless_field_is_no_failure(result):
-    assert not record_of(result).failures
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
 from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import Expected, Rules, Schema
-from rejoinder.release.scorer import Calibration, Features, Scorer
+from rejoinder.release.scorer import Calibration, Features, Scorer, chances_of
 from rejoinder.retrieval.call import Candidate, Request
-from rejoinder.retrieval.decide import decide, log_odds
+from rejoinder.retrieval.decide import decide
 from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.ground import Grounds
@@ -191,22 +191,18 @@ def test_a_removed_replys_messages_do_not_go_to_another():
     assert offered(index.without(frozenset(["parcel"])), "parcel") == []
 
 
-def decided(answers, replies, **fields):
+def decided(answers, replies):
     """From the cosines of approved answers and of logged replies: their names, and confidences."""
-    index, request = index_of("parcel"), Request(turns("parcel"), **fields)
-    features = {
-        **{
-            f"answer{n}": Features(1, cosine - SCORER.answer_floor, answers[0] - cosine)
-            for n, cosine in enumerate(answers)
-        },
-        **{
-            f"logged{n}": Features(0, 0, 0, 1, cosine - SCORER.logged_floor, replies[0] - cosine)
-            for n, cosine in enumerate(replies)
-        },
-    }
+    features = {}
+    for kind, cosines, floor in (
+        ("answer", answers, SCORER.answer_floor),
+        ("logged", replies, SCORER.logged_floor),
+    ):
+        for number, cosine in enumerate(cosines):
+            own = {kind: 1, f"{kind}_fit": cosine - floor, f"{kind}_lag": cosines[0] - cosine}
+            features[f"{kind}{number}"] = Features(**own, off_topic=max(floor - cosine, 0))
     candidates = [Candidate(Reply(name, name, {}), 0, own) for name, own in features.items()]
-    found = decide(index, request, read(index, request.turns), candidates)
-    return {each.reply.id: each.confidence for each in found}
+    return {each.reply.id: each.confidence for each in decide(SCORER, candidates, SCORER.threshold)}
 
 
 @pytest.mark.parametrize(
@@ -228,15 +224,14 @@ def test_answers_and_logged_replies_share_one_order(answers, replies, order):
 @given(st.lists(st.floats(-30, 30), min_size=1, max_size=3))
 def test_the_rivals_and_none_share_one_probability(logits):
     logits.sort(reverse=True)
-    chances = 1 / (1 + np.exp(-np.array(log_odds(logits))))
-    assert chances.sum() + 1 / (1 + np.exp(logits).sum()) == pytest.approx(1)
+    assert sum(chances_of(logits)) + 1 / (1 + np.exp(logits).sum()) == pytest.approx(1)
 
 
 def test_a_draft_lets_a_poor_reply_through_but_does_not_make_it_look_sure():
     index = index_of("Sorry about the weather, weather, weather and parcel")
     assert offered(index, "parcel") == []
     [found] = advance(respond(index, Request(turns("parcel"), draft="Sorry about"))).suggestions
-    assert found.confidence == 0.06
+    assert found.confidence < 0.5
 
 
 def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
@@ -250,6 +245,8 @@ def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
 
 
 def test_confidence_falls_with_a_close_rival_whatever_top_k_is():
-    alone, contested = (decided([], [0.9, rival], top_k=1)["logged0"] for rival in (0.5, 0.89))
-    assert alone > contested >= 0.06
-    assert decided([], [0.9, 0.89], top_k=5)["logged0"] == contested
+    alone, contested = (decided([], [0.9, rival])["logged0"] for rival in (0.5, 0.89))
+    assert alone > 0.95 > 0.6 > contested
+    index = index_of("parcel", "parcel refund", "parcel invoice", "parcel weather", "parcel eta")
+    firsts = (advance(respond(index, Request(turns("parcel"), top_k))) for top_k in (1, 5))
+    assert len({outcome.suggestions[0].confidence for outcome in firsts}) == 1

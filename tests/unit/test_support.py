@@ -99,7 +99,7 @@ def test_a_signatures_phone_number_and_a_year_are_no_order_number():
 
 
 def test_an_action_is_marked_unless_a_record_shows_it():
-    shown = Grounded(CLOSED, records=[Record("close", {"closed": "true"}, frozenset())])
+    shown = Grounded(CLOSED, records=[Record("close", {"closed": "true"})])
     assert Grounded(CLOSED).claims_action
     assert not shown.claims_action
     assert not Grounded("Shall I close your account?").claims_action

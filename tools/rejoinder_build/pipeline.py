@@ -311,7 +311,8 @@ def _fitted(
     )
     if not held_out and index.encoder.kind != "compiled":  # the typical figures are the default's
         held_out = conversations[:: 1 + len(conversations) // 200]
-    if len(calls := [*held_out_calls(folder.path, held_out, unfair)]) >= LEAST_CHOICES:
+    calls = [*held_out_calls(folder.path, held_out, unfair, prepared.logs, prepared.replies)]
+    if len(calls) >= LEAST_CHOICES:
         return fit_scorer(prior, questions, calls)
     # Questions alone would not say how an answer compares with a logged reply.
     reused = scorer_of(ReleaseFolder(config.model).manifest()) if config.model else prior

@@ -13,7 +13,7 @@ from rejoinder.text.acts import acts_of
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call
 from rejoinder.text.normalising import normalise, words
-from rejoinder.text.splitting import clauses_of, sentences_of
+from rejoinder.text.splitting import clauses_of, sentences_by_line
 
 _SAME_TURN, _SAME_MESSAGE = 0.85, 0.95  # the cosines of two wordings
 _LEAST_LIKENESS, _LEAD = 0.6, 0.02  # a like message's cosine, and its lead over any known one
@@ -56,7 +56,7 @@ class Scopes:
 
     def _is_usual(self, message: str, reply: str) -> bool:
         """Whether each clause says yes, no or thanks, or what others said before this reply."""
-        said, usual = sentences_of(clean(message)[:_READ_CHARACTERS]), self._usual.get(reply)
+        said, usual = sentences_by_line(clean(message)[:_READ_CHARACTERS]), self._usual.get(reply)
         return all(
             not acts_of(normalise(clause)).isdisjoint(_SAYS_NOTHING)
             or (usual and usual.has(without_values(self._built, clause)))

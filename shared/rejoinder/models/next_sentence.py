@@ -14,7 +14,7 @@ import numpy as np
 from rejoinder.models.compiled_encoder import VECTOR
 from rejoinder.models.weights import Weights
 from rejoinder.text.messages import Role
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 from rejoinder.vectors import UNIT, Floats, Query
 
 Embed = Callable[[str], Floats]
@@ -71,7 +71,7 @@ class History(NamedTuple):
         elif role == "tool":
             sums[[Part.UNANSWERED_RESULT, Part.LAST_RESULT]] = embed(text)
         else:
-            sentences = reply_sentences(text[-_READ_CHARACTERS:])[-_READ_SENTENCES:]
+            sentences = split_sentences(text[-_READ_CHARACTERS:])[-_READ_SENTENCES:]
             vectors = [embed(sentence) for sentence in sentences]
             sums[Part.LAST_SENTENCE] = vectors[-1]
             sums[Part.LAST_TURN] = sum(vectors)

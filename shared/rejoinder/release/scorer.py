@@ -95,7 +95,7 @@ class Scorer(Frozen):
             predicted_fit=4,
             predicted_odds=1,
             predicted_later=-0.3,
-            typed=3,
+            typed=2,
             off_topic=-200,
             stands_in=-3.5,
         )

@@ -10,8 +10,8 @@ from rejoinder.retrieval.read import Message, message_start, read_turn
 from rejoinder.retrieval.scan import Scan
 from rejoinder.retrieval.tracker import Position
 from rejoinder.text.messages import Turn, Turns
-from rejoinder.text.normalising import closing_question
 from rejoinder.text.spelling import Spelling
+from rejoinder.text.splitting import closing_question
 from rejoinder.text.tokens import MAX_TOKENS
 from rejoinder.vectors import Query
 

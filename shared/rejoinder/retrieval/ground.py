@@ -10,16 +10,24 @@ from rejoinder.api import MAX_CHARACTERS
 from rejoinder.lazy import cached_property
 from rejoinder.release.rules import Age, Expected, Rules, Schema, Source
 from rejoinder.retrieval.look_ups import InView
-from rejoinder.retrieval.transcript import Transcript, style_of
-from rejoinder.text.acts import does
+from rejoinder.retrieval.transcript import Transcript, spoken, style_of
+from rejoinder.text.acts import acts_of, does
 from rejoinder.text.addressing import without_name, without_sentence
 from rejoinder.text.agreement import in_agreement
 from rejoinder.text.messages import Turns
 from rejoinder.text.names import with_given_names
 from rejoinder.text.placeholders import AGENT_NAME, fill_in, names_in
-from rejoinder.text.records import EACH, PLAIN_TEXT, TOO_LONG, Record, as_text, says_something
+from rejoinder.text.records import (
+    EACH,
+    IS_ERROR,
+    PLAIN_TEXT,
+    TOO_LONG,
+    Record,
+    as_text,
+    says_something,
+)
 from rejoinder.text.spans import words_of
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 from rejoinder.text.states import FLAGS
 from rejoinder.text.support import claims_in, claims_success, is_claim
 from rejoinder.text.typed_values import DATE, TIME, Typed, shape_of
@@ -133,35 +141,42 @@ class Grounds:
             and self._defies(text, are_needed)
         ):
             return RuledOut("it was never sent after a look-up", in_view[0].record)
-        records = _by_fields_alone(rules, in_view)
+        records = {}
         for number, expected in enumerate(rules.records):
             # A goodbye mostly follows a look-up, but says nothing of it. Some apps send none.
             if not in_view and (expected.is_optional or _is_pleasantry(text)):
                 continue
             found = choose(expected, in_view)
             if not isinstance(found, RuledOut):
-                found = self._if_familiar(found, expected)
+                found = self._if_familiar(found, expected, text)
             if not isinstance(found, RuledOut):
                 records[number] = found
             elif are_needed or (found.record and _is_about(expected, found.record)):
                 return found
+        if record := _by_fields_alone(rules, in_view):
+            found = self._if_familiar(record, Expected(), text)
+            if isinstance(found, RuledOut):
+                return found
+            records[len(rules.records)] = found
         return records
 
     def _defies(self, text: str, is_logged: bool) -> bool:
         """Whether a result that the reply knows nothing of could make it false."""
         return is_claim(text) and (is_logged or self._in_view[0].age == Age.UNANSWERED)
 
-    def _if_familiar(self, record: Record, expected: Expected) -> Record | RuledOut:
+    def _if_familiar(self, record: Record, expected: Expected, text: str) -> Record | RuledOut:
         """A new field that says something, such as `"lost": true`, may undo what the others say."""
         schema = self._schema
         known = schema.names if expected.familiar is None else schema.familiar[expected.familiar]
-        if known is None:
-            return record
-        unknown = record.fields.keys() - known
+        # Format 2 does not say which fields its logs had.
+        unknown = {IS_ERROR} if known is None else record.fields.keys() - known
+        if expected.is_optional and len(unknown) == len(record.fields):
+            return RuledOut("it was never sent after such a result", record)
         if len(record.fields) > 1:  # lines of plain text have been read as fields too
             unknown.discard(PLAIN_TEXT)
-        for key in sorted(unknown):
-            if says_something(key, record.fields[key]):
+        for key in sorted(unknown & record.fields.keys()):
+            value = record.fields[key]
+            if says_something(key, value) or (value == "false" and _denies(key, text)):
                 return RuledOut(f"it was never sent with {key.rstrip('.*')}", record)
         return record
 
@@ -233,6 +248,13 @@ class Grounds:
         return self.transcript.heard().union(*map(words_of, self._variables.values()))
 
 
+def _denies(false_key: str, text: str) -> bool:
+    """As `"refunded": false` and `"ok": false` deny a reply that says something was done."""
+    return "did" in claims_in(text) and not acts_of(spoken(false_key)).isdisjoint(
+        ("done", "agrees")
+    )
+
+
 def _states_a_field(rules: Rules) -> bool:
     return any(source.kind == "field" for own in rules.sources.values() for source in own)
 
@@ -243,18 +265,17 @@ def _items_stated(rules: Rules, records: Mapping[int, Record]) -> list[Record]:
     return [record for number, record in records.items() if number in stated]
 
 
-def _by_fields_alone(rules: Rules, in_view: Sequence[InView]) -> dict[int, Record]:
+def _by_fields_alone(rules: Rules, in_view: Sequence[InView]) -> Record | None:
     """For values whose record has no conditions, the newest that has any of their fields."""
-    spare = len(rules.records)
     sources = (source for own in rules.sources.values() for source in own)
-    keys = [s.key for s in sources if s.kind == "field" and s.record == spare] if in_view else []
-    found = (view.record for view in in_view if not view.record.fields.keys().isdisjoint(keys))
-    return {spare: record} if keys and (record := next(found, None)) else {}
+    keys = [s.key for s in sources if s.kind == "field" and s.record == len(rules.records)]
+    records = (view.record for view in in_view)
+    return next((record for record in records if not record.fields.keys().isdisjoint(keys)), None)
 
 
 @lru_cache(maxsize=1024)
 def _is_pleasantry(text: str) -> bool:
-    is_courtesy = all(does("courtesy", sentence) for sentence in reply_sentences(text))
+    is_courtesy = all(does("courtesy", sentence) for sentence in split_sentences(text))
     return "{" not in text and is_courtesy and not claims_in(text)
 
 

@@ -10,10 +10,11 @@ from rejoinder.lazy import cached_property
 from rejoinder.retrieval.index import Index
 from rejoinder.text.acts import Act, acts_of, does
 from rejoinder.text.cleaning import clean
+from rejoinder.text.labels import labels_of
 from rejoinder.text.messages import Turns
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spelling import Spelling
-from rejoinder.text.splitting import clauses_of, sentences_of
+from rejoinder.text.splitting import clauses_of, sentences_by_line
 
 Problem = Literal["illegible", "automatic"]
 
@@ -128,7 +129,7 @@ def _is_automatic(reply: str) -> bool:
 
 def _read_one(index: Index, text: str, is_reply: bool) -> _Said:
     known, spelling = index.messages, index.messages.spelling
-    lines = [_shortened(normalise(each)) for each in _ends(sentences_of(clean(text)))]
+    lines = [_shortened(normalise(each)) for each in _ends(sentences_by_line(clean(text)))]
     lines = [*filter(None, dict.fromkeys(lines))] or [""]
     typed = trusted = words(" ".join(lines))
     is_answered = " ".join(typed) in known.answered
@@ -153,7 +154,8 @@ def _is_from_a_machine(sentences: Sequence[Text]) -> bool:
     acts = [sentence.acts for sentence in sentences]
     if not any("automatic" in each for each in acts) or any("asks" in each for each in acts):
         return False
-    return "automatic" in _together(sentences).acts  # a customer may only be quoting one
+    # A customer may only be quoting one, or mention a holiday.
+    return labels_of(_together(sentences).text).stance == "automatic"
 
 
 def _substance(said: Sequence[_Said]) -> list[list[Text]]:

@@ -10,10 +10,10 @@ from rejoinder.memo_keys import memo_key
 from rejoinder.retrieval.encode import Questions
 from rejoinder.retrieval.index import Index
 from rejoinder.text.cleaning import body_of
-from rejoinder.text.labels import labels_of
+from rejoinder.text.labels import USUAL_DANGER, labels_of
 from rejoinder.text.messages import Turns
 from rejoinder.text.normalising import normalise, words
-from rejoinder.text.splitting import clauses_of, sentences_of
+from rejoinder.text.splitting import clauses_of, sentences_by_line
 from rejoinder.text.topics import SilencedTopic, Topic
 
 _CLEAR = 0.99  # a chance
@@ -63,7 +63,8 @@ def _dangers_in(sentences: Sequence[str]) -> Iterator[tuple[float, Topic]]:
 def _topic_in(
     index: Index, sentences: Sequence[str], questions: Questions
 ) -> tuple[float, SilencedTopic | None]:
-    allowed, least = index.manifest.allowed_topics or (), index.manifest.least_danger or 0
+    allowed = index.manifest.allowed_topics or ()
+    least = index.manifest.least_danger or USUAL_DANGER
     found = [each for each in _dangers_in(sentences) if each[0] >= least and each[1] not in allowed]
     chance, topic = max(found, key=itemgetter(0), default=(0, None))
     if chance >= _CLEAR:
@@ -79,7 +80,7 @@ def _is_answered(index: Index, sentences: Sequence[str]) -> bool:
 
 
 def _sentences_in(texts: Sequence[str]) -> list[str]:
-    return [normalise(each) for text in texts for each in sentences_of(body_of(text))]
+    return [normalise(each) for text in texts for each in sentences_by_line(body_of(text))]
 
 
 def _passages(sentences: Sequence[str]) -> Iterator[str]:

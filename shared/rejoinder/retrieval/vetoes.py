@@ -18,7 +18,7 @@ from rejoinder.text.labels import Stance, labels_of
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spans import letters_of
 from rejoinder.text.spelling import RARE
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 from rejoinder.text.support import Support, claims_success, question_in, support_in
 
 _REPEATED_SHARE = 0.8  # of an answer's words: an agent may add a greeting, or fill in a name
@@ -169,7 +169,7 @@ class Vetoes:
     def _last_turn(self) -> set[bytes]:
         """Its letters, and those of each of its sentences."""
         said = self._message.replies_to[:_LONGEST_REPLY]
-        return set(map(letters_of, [said, *reply_sentences(said)])) - {b""}
+        return set(map(letters_of, [said, *split_sentences(said)])) - {b""}
 
     @cached_property
     def _refused_stems(self) -> list[str]:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejoinder.kernels import ActsLayout, quick
-from rejoinder.text.normalising import UNSPACED, normalise
+from rejoinder.text.normalising import LETTER, normalise
 
 Act = Literal[
     "asks",  # with or without a question mark
@@ -38,11 +38,8 @@ WINDOW = 5  # tokens that a filter sees
 TOKEN, FILTERS, HIDDEN = 24, 192, 64
 EDGE = " "  # the token before and after a text
 _LONGEST = 600  # characters that are read
-# A placeholder, a word or a lone character. `\w` leaves out the vowel signs of Hindi and Arabic.
-_TOKEN = re.compile(
-    rf"[a-z']{{1,24}}(?!\w)|\{{+ ?[\w.-]{{1,40}} ?\}}+"
-    rf"|(?:[^\W{UNSPACED}]|[\u0307\u064b-\u0652\u0900-\u0963]){{1,24}}|\S"
-)
+# A word with its apostrophes, a placeholder, any other word, or a lone character.
+_TOKEN = re.compile(rf"[a-z']{{1,24}}(?!\w)|\{{+ ?[\w.-]{{1,40}} ?\}}+|{LETTER}{{1,24}}|\S")
 
 
 def acts_of(text: str) -> frozenset[Act]:

@@ -3,7 +3,7 @@
 import re
 
 from rejoinder.text.acts import does
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 
 _BARE_GREETING = re.compile(
     r"(?i)(?:hi|hello|hey|thanks|thank you|ok|okay|hallo|hola|bonjour|ciao)"
@@ -33,7 +33,7 @@ def without_name(text: str, name: str) -> str | None:
 
 def without_sentence(text: str, name: str) -> str | None:
     """Without the sentence that has the name. None where that is all that the text says."""
-    for sentence in reply_sentences(text):
+    for sentence in split_sentences(text):
         if name in sentence:
             before, _, after = text.partition(sentence)
             text = before + after.lstrip()

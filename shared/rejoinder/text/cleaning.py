@@ -6,7 +6,6 @@ Each part is known by its place and its shape. What might be a sentence of the b
 import re
 
 from rejoinder.text.markup import html_to_text
-from rejoinder.text.normalising import sentences
 from rejoinder.text.preambles import subject_in, without_preamble
 from rejoinder.text.quoting import own_lines
 from rejoinder.text.signatures import (
@@ -19,6 +18,7 @@ from rejoinder.text.signatures import (
     is_sentence,
     signature_start,
 )
+from rejoinder.text.splitting import split_sentences
 
 # What mail programs add: how it was sent, and then the name of a product or a device.
 _FOOTER = re.compile(
@@ -96,7 +96,7 @@ def _without_pleasantries(lines: list[str]) -> list[str]:
     body = lines.copy()
     for end in (0, -1):
         for _ in range(min(len(body), LAST_LINES)):
-            said = sentences(body[end])
+            said = split_sentences(body[end])
             count = len(said)
             while said and is_courtesy(said[end]):
                 del said[end]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from rejoinder.lazy import cached_property
 from rejoinder.text.normalising import normalise, words
-from rejoinder.text.splitting import reply_sentences, sentence_starts
+from rejoinder.text.splitting import sentence_starts, split_sentences
 
 _READ_SENTENCES = 12  # the last ones, which bounds the work on a long draft
 _BRIEF_WORDS = 2
@@ -57,7 +57,7 @@ class Draft:
         """Whether it has a sentence that the draft has. "Thanks." may come again with more."""
         if not self.finished:
             return False
-        own = [_wording(sentence) for sentence in reply_sentences(reply)]
+        own = [_wording(sentence) for sentence in split_sentences(reply)]
         telling = [sentence for sentence in own if len(sentence) > _BRIEF_WORDS]
         return not self._wordings.isdisjoint(telling or own)
 

@@ -27,6 +27,7 @@ Stance = Literal[
     "sarcasm",
     "never_mind",
     "thanks",
+    "automatic",  # a machine wrote all of it
 ]
 Claim = Literal[
     "did",  # something was done for this customer
@@ -41,7 +42,8 @@ HEADS = [(None, *TOPICS), (None, *STANCES), (None, *CLAIMS)]
 WEIGHTS = Path(__file__).with_name("labels.npz")
 WINDOW = 3
 LONGEST = 400  # characters that are read
-_LEAST_DANGER = 0.7
+LEAST_DANGER = 0.3  # under this chance, no desk silences a message
+USUAL_DANGER = 0.5  # from which a desk does whose logs say nothing else
 _LEAST_STANCE = 0.5
 _LEAST_CLAIM = 0.7
 
@@ -57,7 +59,7 @@ def labels_of(text: str) -> Labels:
     """Of one normalised sentence or short message."""
     topic, stance, claim = map(softmax, scores_of(text))
     danger = 1 - topic[0]
-    likeliest = (-topic[1:]).argsort(stable=True).tolist() if danger >= _LEAST_DANGER else []
+    likeliest = (-topic[1:]).argsort(stable=True).tolist() if danger >= LEAST_DANGER else []
     # Each topic that has a fair share, so that switching one off does not hide another.
     topics = (TOPICS[n] for n in likeliest if topic[1 + n] >= danger / len(TOPICS))
     is_claim = 1 - claim[0] >= _LEAST_CLAIM

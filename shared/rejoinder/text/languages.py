@@ -18,7 +18,8 @@ _CLEAR_LEAD = 10
 
 
 def keys_of(word: str) -> list[str]:
-    return [f" {word} ", *trigrams_in(word)] if word.isalpha() else []
+    is_spelt = word[:1].isalpha() and not any(map(str.isdigit, word))
+    return [f" {word} ", *trigrams_in(word)] if is_spelt else []
 
 
 class Languages:

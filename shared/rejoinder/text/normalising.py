@@ -10,16 +10,16 @@ _INVISIBLE = re.compile(
     "\ufe00-\ufe0f\ufeff\ufffd\ud800-\udfff]"
 )
 _PLAIN_QUOTES = dict(zip("‘’“”", "''\"\"", strict=True))
-_SENTENCE_BREAK = re.compile(
-    r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|(?<=[!?])(?=[\u3040-\u9fff])"
-)
 # Unicode's limit for stream-safe text. Sorting a longer run of marks takes quadratic time.
 _LONG_RUN = re.compile(r"[^\x00-\x7f]{31,}")
 _MOST_MARKS = 30
 _PHRASE_LIGATURE = "\ufdfa"  # unfolds to 18 characters, so a page of it would become a book
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
-WORD = re.compile(f"[{UNSPACED}{EMOJI}]|[^\\W_{UNSPACED}]+")
+# `\w` leaves out accents that stand apart, and the vowel signs of Arabic and of India's scripts.
+MARKS = "\u0300-\u036f\u064b-\u0652\u0900-\u0903\u093a-\u094f\u0951-\u0963\u0981-\u0dff"
+LETTER = f"(?:[^\\W_{UNSPACED}]|[{MARKS}])"  # or a digit
+WORD = re.compile(f"[{UNSPACED}{EMOJI}]|{LETTER}+")
 _MARKS_AS_SPACES = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 
 
@@ -47,11 +47,6 @@ def _without_excess_marks(run: re.Match[str]) -> str:
     return "".join(kept)
 
 
-def sentences(text: str) -> list[str]:
-    """Of one line, whether it is normalised or not."""
-    return [sentence for sentence in _SENTENCE_BREAK.split(text) if sentence]
-
-
 def words(normalised: str) -> list[str]:
     """Runs of letters and digits. An emoji, or a character of an unspaced script, stands alone."""
     if normalised.isascii():  # the same, several times quicker
@@ -61,13 +56,6 @@ def words(normalised: str) -> list[str]:
 
 def word_set(listed: str) -> frozenset[str]:
     return frozenset(listed.casefold().split())
-
-
-def closing_question(normalised: str) -> str:
-    """The last sentence that asks something, or else the last sentence."""
-    said = [part.strip() for part in sentences(normalised) if words(part)]
-    questions = [sentence for sentence in said if sentence.endswith("?")]
-    return (questions or said or [normalised])[-1]
 
 
 def reply_id(text: str) -> str:

@@ -5,16 +5,13 @@ import unicodedata
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from rejoinder.text.normalising import EMOJI, UNSPACED
+from rejoinder.text.normalising import WORD
 
 T = TypeVar("T")
 
-_MARKS = "\u0300-\u036f\u0900-\u0963\u0981-\u0dff"
-# As `words`, but on text as it was written, and 12.50 is one token.
-_TOKEN = re.compile(
-    rf"\d+(?:[.,:]\d+)+|[{UNSPACED}{EMOJI}]|(?:[^\W_{UNSPACED}]|[{_MARKS}]){{1,100}}"
-)
-_ASCII_TOKEN = re.compile(r"[0-9]+(?:[.,:][0-9]+)+|[a-z0-9]{1,100}")
+# A word, but 12.50 is one token.
+_TOKEN = re.compile(rf"\d+(?:[.,:]\d+)+|{WORD.pattern}")
+_ASCII_TOKEN = re.compile(r"[0-9]+(?:[.,:][0-9]+)+|[a-z0-9]+")
 _ASCII_MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _LONGEST_PHRASE = 48  # words
 _END = ""  # in a trie, the key of the value that ends there

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from rejoinder.text.fingerprints import Fingerprints
+from rejoinder.text.normalising import LETTER, MARKS
 
 # A word's cost is its surprisal in bits. One at this cost is left alone, but never corrected to.
 RARE = 255
@@ -14,7 +15,8 @@ _MOST_CORRECTIONS = 24  # in one text, which bounds the work
 _ALPHABET = 40
 _STRAY_LETTER = 5  # bits: a wrong letter is one of many, while a lost or doubled one is not
 # Parts of addresses, paths and codes are not words.
-_WORD = re.compile(r"(?<![\w@/.'-])[^\W\d_]++(?![\w@/]|[.-]\w)")
+_WORD = re.compile(rf"(?<![\w{MARKS}@/.'-])(?:(?!\d){LETTER})++(?![\w@/]|[.-]\w)")
+_BETWEEN_MARKS = re.compile(rf"(?:\w|[^{MARKS}])+")
 _HELD_KEY = re.compile(r"(.)\1{2,}")
 # No word has one letter, or one short run of letters, five times over.
 _MASHED = re.compile(r"(.{1,3}?)\1{4}")
@@ -25,9 +27,9 @@ _LONG_WORD = 12  # bytes: a long name or compound counts for no more than this
 
 
 def trigrams_in(word: str) -> list[str]:
-    """An emoji or a Chinese character is a word, and so one trigram."""
-    padded = f" {word} "
-    return [padded[i : i + 3] for i in range(len(word))]
+    """A Chinese character is one trigram. Vowel signs combine freely, so they part trigrams."""
+    runs = [word] if word.isalnum() else _BETWEEN_MARKS.findall(word)
+    return [f" {run} "[start : start + 3] for run in runs for start in range(len(run))]
 
 
 def trigrams_of(words: Iterable[str]) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from rejoinder.text.normalising import sentences
+from rejoinder.text.normalising import words
 
 # Lower case after a long line goes on with its sentence: mail programs wrap long lines.
 _NEW_LINE = re.compile(r"\n(?:(?![a-z])|(?<![^\n]{50}\n))")
@@ -14,29 +14,42 @@ _JOINT = re.compile(
 # Without punctuation, a new clause shows by its subject.
 _NEW_SUBJECT = re.compile(r" (?=i(?:'m|'ll| am| will| want| have) )")
 _SHORTEST_CLAUSE = 8  # characters, with a space among them
-# A full stop ends no sentence after an initial, a short title or a step's number, nor before
-# lower case. A line break does only after a sentence's last mark.
-_REPLY_BREAK = re.compile(
-    r"(?:(?<!\b[A-Z]\.)(?<!\b[A-Z][rst]\.)(?<!\bMrs\.)(?<!^\d\.)(?<=\.)\s++(?![a-z])"
-    r"|(?<=[!?؟।])\s++|(?<=[a-z]{4}\.)\s++|(?<=[。！？])\s*+)(?=\S)(?![!?。！？])",
-    re.MULTILINE,
+_SENTENCE_BREAK = re.compile(
+    r"""
+    (?: (?<=\.)
+        (?<!\b[A-Z]\.) (?<!^\d\.)                       # an initial, or a step's number
+        (?<!\b(?i:mr|ms|dr|st|jr|sr)\.) (?<!\b(?i:mrs)\.)
+        (?: (?<!\b[a-z]\.)(?<!\.\.) \s++ | \s++(?![a-z]) )  # "5 p.m. today" and "well... no" go on
+      | (?<=[!?؟।]) \s++
+      | (?<=[。！？]) \s*+
+      | (?<=[!?]) (?=[\u3040-\u9fff])
+    )
+    (?=[^\s!?。！？])
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 
 
-def sentence_starts(reply: str) -> list[int]:
-    """Where each sentence of an agent's text starts."""
-    return [0, *(match.end() for match in _REPLY_BREAK.finditer(reply))]
+def sentence_starts(text: str) -> list[int]:
+    """A line break alone ends no sentence, so a salutation stays with what follows it."""
+    return [0, *(match.end() for match in _SENTENCE_BREAK.finditer(text))]
 
 
-def reply_sentences(reply: str) -> list[str]:
-    starts = sentence_starts(reply)
-    ends = [*starts[1:], len(reply)]
-    return [reply[start:end].rstrip() for start, end in zip(starts, ends, strict=True)]
+def split_sentences(text: str) -> list[str]:
+    return [sentence.rstrip() for sentence in _SENTENCE_BREAK.split(text)]
 
 
-def sentences_of(text: str) -> list[str]:
-    """Of a text that still has its letter case and its line breaks."""
-    return [sentence for line in _NEW_LINE.split(text) for sentence in sentences(line)]
+def sentences_by_line(text: str) -> list[str]:
+    """For customers, who often end a sentence with nothing but a new line."""
+    lines = filter(None, _NEW_LINE.split(text))
+    return [sentence for line in lines for sentence in split_sentences(line)]
+
+
+def closing_question(normalised: str) -> str:
+    """The last sentence that asks something, or else the last sentence."""
+    said = [sentence for sentence in split_sentences(normalised) if words(sentence)]
+    questions = [sentence for sentence in said if sentence.endswith("?")]
+    return (questions or said or [normalised])[-1]
 
 
 def clauses_of(sentence: str, without_joints: bool = False) -> list[str]:

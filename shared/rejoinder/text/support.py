@@ -13,8 +13,8 @@ from rejoinder.text.acts import acts_of, does
 from rejoinder.text.cleaning import clean
 from rejoinder.text.labels import Claim, Stance, labels_of
 from rejoinder.text.messages import Turn, Turns
-from rejoinder.text.normalising import closing_question, normalise, sentences, words
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.normalising import normalise, words
+from rejoinder.text.splitting import closing_question, split_sentences
 
 Support = Literal[
     # Of the customer's latest message.
@@ -86,7 +86,7 @@ def values_in(text: str) -> Iterator[Literal["email", "number"]]:
 
 @lru_cache(maxsize=1024)
 def claims_in(reply: str) -> frozenset[Claim]:
-    sentences = reply_sentences(reply[:_READ_CHARACTERS])[:_READ_SENTENCES]
+    sentences = split_sentences(reply[:_READ_CHARACTERS])[:_READ_SENTENCES]
     claims = (labels_of(normalise(sentence)).claim for sentence in sentences)
     return frozenset(filter(None, claims))
 
@@ -94,7 +94,7 @@ def claims_in(reply: str) -> frozenset[Claim]:
 @lru_cache(maxsize=1024)
 def claims_success(reply: str) -> bool:
     """Whether it says or promises that an action or a look-up succeeded."""
-    return any("done" in acts_of(sentence) for sentence in sentences(normalise(reply)))
+    return any("done" in acts_of(sentence) for sentence in split_sentences(normalise(reply)))
 
 
 def is_claim(reply: str) -> bool:

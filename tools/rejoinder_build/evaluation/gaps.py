@@ -15,7 +15,7 @@ from rejoinder.retrieval.read import read
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Turns
 from rejoinder.text.spans import words_of
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.evaluation.accuracy import Case, cases_of, meant_by, request_before
 from rejoinder_build.evaluation.typing_saved import typed_out
@@ -114,7 +114,7 @@ def _written_unaided(
     """The agent's sentences that no suggestion had, if there were some and those are most."""
     if not (offered and case.expected) or case.conversation is None:
         return ""
-    if meant_by(judge, case, offered).place and len(reply_sentences(case.expected)) == 1:
+    if meant_by(judge, case, offered).place and len(split_sentences(case.expected)) == 1:
         return ""
     sentences = typed_out(release, judge, case.request, case.expected)
     unaided = " ".join(each.text for each in sentences if each.typed is None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 from rejoinder_build.replies.sameness import Judge
 
 _TYPED_WORDS = 2  # an agent who has typed more is taken to finish the sentence unaided
@@ -24,12 +24,12 @@ class Sentence(NamedTuple):
 def typed_out(release: LocalRelease, judge: Judge, request: Request, turn: str) -> list[Sentence]:
     values = judge.values_in(request.turns)
     sentences, finished = [], ""
-    for text in reply_sentences(turn):
+    for text in split_sentences(turn):
         sent, typed = judge.read(text, values), None
         for start in _starts(text):
             outcome = release.respond(request._replace(draft=finished + start))
             added = (each.reply.text[len(finished) :] for each in outcome.suggestions)
-            offered = (judge.read(reply_sentences(each)[0], values) for each in added)
+            offered = (judge.read(split_sentences(each)[0], values) for each in added)
             if any(judge.would_do(each, sent) for each in offered):
                 typed = len(start)
                 break

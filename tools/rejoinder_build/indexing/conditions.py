@@ -9,8 +9,9 @@ from typing import NamedTuple
 from rejoinder.release.conditions import NONE, AnswerConditions, Conditions
 from rejoinder.text.details import Details, details_of, stance_of, terms_of
 from rejoinder.text.languages import Languages
-from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.normalising import normalise
 from rejoinder.text.signatures import is_courtesy
+from rejoinder.text.splitting import split_sentences
 from rejoinder_build.corpus import Answer
 from rejoinder_build.languages import languages_of_answer
 from rejoinder_build.replies.selection import entry_of
@@ -66,7 +67,7 @@ def _example(text: str, places: Set[str]) -> Example:
 
 
 def _capitalised(text: str) -> Iterator[str]:
-    for sentence in sentences(text):
+    for sentence in split_sentences(text):
         later = [word for word in sentence.split()[1:] if not re.match(r"I\b", word)]
         if any(word.islower() and len(word) > 1 for word in later):  # it is no Title Or Heading
             yield from (

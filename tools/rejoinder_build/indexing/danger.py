@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 
 from rejoinder.retrieval.silence import built_in_topics
+from rejoinder.text.labels import LEAST_DANGER
 from rejoinder_build.corpus import Corpus
 
 _SILENCED_SHARE = 0.005  # of a desk's messages
@@ -20,7 +21,8 @@ def least_danger(corpus: Corpus, allowed: Sequence[str]) -> float | None:
         return None
     sample = random.Random(0).sample(messages, min(len(messages), _MOST_MESSAGES))
     chances = sorted((_danger_of(message, allowed) for message in sample), reverse=True)
-    return min(round(chances[int(_SILENCED_SHARE * len(sample))], 2), _HIGHEST) or None
+    level = round(chances[int(_SILENCED_SHARE * len(sample))], 2)
+    return min(max(level, LEAST_DANGER), _HIGHEST)
 
 
 def _danger_of(message: str, allowed: Sequence[str]) -> float:

@@ -17,7 +17,9 @@ from rejoinder.retrieval.decide import ranked
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.indexing.calibration import Choice
 from rejoinder_build.progress import track
+from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.sameness import Judge
+from rejoinder_build.replies.selection import Replies
 
 LEAST_CHOICES = 20
 _OUT_OF_SCOPE = 0.008  # of held-out calls: those whose best logged reply scores least
@@ -71,7 +73,11 @@ def fit_weights(prior: Sequence[float], choices: Sequence[Choice]) -> Features:
 
 
 def held_out_calls(
-    folder: Path, held_out: Sequence[Conversation], unfair: Collection[str]
+    folder: Path,
+    held_out: Sequence[Conversation],
+    unfair: Collection[str],
+    logs: Logs,
+    replies: Replies,
 ) -> Iterator[Choice]:
     """`unfair` are the ids of replies that the held-out conversations cannot judge."""
     release = LocalRelease(folder)
@@ -79,6 +85,7 @@ def held_out_calls(
     # No call counts as off topic before the floor has been set from these.
     unfloored = Features(*release.index.scorer.weights)._replace(off_topic=0)
     scorer = release.index.scorer.model_copy(update={"weights": unfloored})
+    uses = {(id(logs.conversations[use.conversation]), use.position): use for use in logs.uses}
     for conversation in track(held_out, "Calibrating"):
         turns = [turn.as_sent() for turn in conversation.turns]
         for place in conversation.call_positions():
@@ -87,12 +94,18 @@ def held_out_calls(
             )
             candidates = release.respond(request).candidates
             best = [candidate for candidate, _ in ranked(scorer, candidates)[:RIVALS]]
-            if not all(candidate.features.answer for candidate in best):
-                values = judge.values_in(request.turns)
-                yield [
-                    (each.features, judge.is_right(each.reply.text, turns[place].text, values))
-                    for each in best
-                ]
+            if all(candidate.features.answer for candidate in best):
+                continue
+            values = judge.values_in(request.turns)
+            use = uses.get((id(conversation), place))
+            sent_groups = replies.groups_in(use) if use else []
+            choice = []
+            for candidate in best:
+                ids = candidate.reply.id, *candidate.later_ids
+                does_the_same = all(replies.group_by_id.get(key, -1) in sent_groups for key in ids)
+                is_right = judge.is_right(candidate.reply.text, turns[place].text, values)
+                choice.append((candidate.features, does_the_same or is_right))
+            yield choice
 
 
 def _logged_fit(candidate: tuple[Features, bool]) -> float:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rejoinder.text.labels import labels_of
+from rejoinder.text.labels import USUAL_DANGER, labels_of
 from rejoinder.text.normalising import normalise
 from rejoinder_build.indexing.described import typical_messages
 
@@ -37,5 +37,5 @@ def silence_rows(texts: Sequence[str], silenced: Tensor, everyday: Tensor) -> Te
     rows = rows - (scores - _HARMLESS * scale).clamp(min=0)[:, None] * everyday[nearest]
     scaled: Tensor = rows / torch.linalg.vecdot(rows, silenced)[:, None]
     # The network knows a built-in topic far better than a likeness to its examples does.
-    is_known = torch.tensor([bool(labels_of(normalise(text)).topics) for text in texts])
+    is_known = torch.tensor([labels_of(normalise(text)).danger >= USUAL_DANGER for text in texts])
     return scaled * torch.where(is_known, _KNOWN_TOPIC, 1)[:, None]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rejoinder.text.acts import does
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 from rejoinder.text.support import Support, claims_in, question_in, values_in
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, shared_widely
 from rejoinder_build.replies.uses import Use
@@ -51,4 +51,4 @@ def questions_before(uses: Sequence[Use]) -> tuple[str, ...]:
 
 
 def _asks(text: str) -> bool:
-    return any(does("asks", sentence) for sentence in reply_sentences(text))
+    return any(does("asks", sentence) for sentence in split_sentences(text))

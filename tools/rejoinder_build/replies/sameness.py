@@ -7,9 +7,9 @@ from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.transcript import Transcript, spoken
 from rejoinder.text.acts import acts_of
 from rejoinder.text.messages import Turns
-from rejoinder.text.normalising import normalise, sentences
+from rejoinder.text.normalising import normalise
 from rejoinder.text.spans import Phrases, Words, words_of
-from rejoinder.text.splitting import reply_sentences
+from rejoinder.text.splitting import split_sentences
 from rejoinder.text.states import FLAGS
 from rejoinder.text.value_formats import Style, spellings
 
@@ -58,7 +58,7 @@ class Judge:
             " ".join(words),
             frozenset(span.value[1] for span in found),
             frozenset(word for word in words if any(map(str.isdecimal, word))),
-            _TELLING & frozenset[str]().union(*map(acts_of, sentences(normalised))),
+            _TELLING & frozenset[str]().union(*map(acts_of, split_sentences(normalised))),
         )
 
     def is_same(self, offered: Reading, sent: Reading) -> bool:
@@ -74,7 +74,7 @@ class Judge:
         """Whether a suggestion means what the agent's turn did, or what its first sentences did."""
         if self.is_same(self.read(offered, values), self.read(sent, values)):
             return True
-        own, true = reply_sentences(offered), reply_sentences(sent)
+        own, true = split_sentences(offered), split_sentences(sent)
         return len(own) <= len(true) and all(
             self.would_do(self.read(first, values), self.read(second, values))
             for first, second in zip(own, true, strict=False)

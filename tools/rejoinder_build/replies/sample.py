@@ -10,8 +10,8 @@ from typing import Any
 
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call, Turn
-from rejoinder.text.normalising import sentences
 from rejoinder.text.spans import Words, tokens_of, words_of
+from rejoinder.text.splitting import split_sentences
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.replies.privacy import contact_detail, customers_of, runs_of, shared_widely
 from rejoinder_build.vocabulary import given_names
@@ -69,7 +69,7 @@ class _Redactor:
 
     def _masked_sentences(self, turn: Turn) -> Iterator[str]:
         for line in turn.text.splitlines() if _parsed(turn) is None else ():
-            for sentence in sentences(line):
+            for sentence in split_sentences(line):
                 yield LEFT_OUT if contact_detail(sentence) else self._masked(sentence, True)
 
     def _masked(self, text: str, is_spoken: bool = False) -> str:

@@ -111,9 +111,12 @@ class Network(nn.Module):
 def augmented(examples: Sequence[Example]) -> list[Example]:
     """Danger is often one clause of a long message, and length must not be a sign of it."""
     harmless = [each.text for each in examples if each.label not in TOPICS and each.text.isascii()]
+    requests = [each.text for each in examples if each.label == "ordinary" and each.text.isascii()]
     joined = []
     for text, label in examples:
-        if text.isascii() and random.random() < _JOINED_SHARE:
+        if label == "automatic":  # a person may quote one, or write as one does
+            joined.append(Example(f"{text} {random.choice(requests)}", "ordinary"))
+        elif random.random() < _JOINED_SHARE:
             texts = [text, *random.sample(harmless, random.randint(1, 2))]
             random.shuffle(texts)
             joined.append(Example(" ".join(texts), label if label in TOPICS else "joined"))

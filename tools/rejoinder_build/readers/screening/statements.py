@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from rejoinder.text.acts import does
 from rejoinder.text.normalising import UNSPACED, normalise, word_set
 from rejoinder.text.signatures import after_salutation, is_courtesy
+from rejoinder.text.splitting import sentences_by_line
 from rejoinder_build.corpus import Conversation
 
 Fact = tuple[str, tuple[str, ...]]  # a frame, and the values in it
 
-_SENTENCE_BREAK = re.compile(r"[.!。！\n](?:\s++(?![a-z])|$|(?<=[。！\n]))")
 _NUMBER_WORDS = {
     word: str(number)
     for numbers, words in (
@@ -36,9 +37,6 @@ _CURRENCIES = {"€": "eur", "$": "dol", "£": "pou", "usd": "dol", "gbp": "pou"
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _PERIODS = frozenset(("day", "wee", "mon", "yea", "hou"))
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|cannot|nicht|keine?n?|pas|non|não|niet|geen|не)\b|n't|不|ません"
-)
 _STEM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|\b([^\W\d_{UNSPACED}]{{4,5}})")
 _PLAIN = word_set(
     """this that these those with from have will would could shoul your what when where which there
@@ -53,8 +51,9 @@ _USES_READ = 40
 def sentences_in(reply: str) -> list[str]:
     """Those that state something, without the greeting that makes each customer's differ."""
     text = after_salutation(reply) if _may_greet(reply.partition(" ")[0]) else reply
-    sentences = _SENTENCE_BREAK.split(text.replace("?", "?\n").replace("？", "?\n"))
-    return [each[0].upper() + each[1:] for each in sentences if len(each) > 5 and each[-1] != "?"]
+    sentences = (each.strip().rstrip(".!。！") for each in sentences_by_line(text))
+    statements = (each for each in sentences if len(each) > 5 and each[-1] not in "?？")
+    return [each[0].upper() + each[1:] for each in statements]
 
 
 @lru_cache(maxsize=4096)
@@ -151,11 +150,12 @@ class Statement:
 
     @cached_property
     def is_negated(self) -> bool:
-        return bool(_NEGATION.search(self.frame))
+        return does("negated", self.text)
 
     @cached_property
     def stems(self) -> frozenset[str]:
-        return stems_of(_NEGATION.sub("", self.frame))
+        """Those that it shares with its opposite."""
+        return frozenset(stem for stem in stems_of(self.frame) if not does("negated", stem))
 
     @property
     def is_self_contained(self) -> bool:
