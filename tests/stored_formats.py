@@ -3,7 +3,7 @@
 import tarfile
 from types import SimpleNamespace
 
-from harness import ROOT, free_port
+from harness import ROOT, eventually, free_port
 
 
 def unpacked(name, folder):
@@ -22,3 +22,20 @@ def assert_replies(server, expected):
 def offline_edge(stack, stored):
     nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
     return stack.edge(nowhere, "--cache-dir", stored / "edge-cache")
+
+
+def assert_latest_addition_can_be_undone(server, expected):
+    changes = [change["id"] for change in server.admin.get("/changes").json()]
+    assert changes == expected["changes"]
+    server.admin.post(f"/changes/{changes[0]}/undo").raise_for_status()
+    assert server.admin.get("/replies").json()["total"] == len(expected["replies"]) - 1
+
+
+def assert_unsent_report_is_counted(stack, stored, expected):
+    def sent():
+        return server.admin.get(f"/replies/{expected['reported']}").json()["usage"]["sent"]
+
+    server = stack.server(stored / "store")
+    assert sent() == 1
+    stack.edge(server, "--cache-dir", stored / "edge-cache")
+    eventually(lambda: sent() == 2)

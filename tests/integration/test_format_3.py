@@ -4,8 +4,13 @@ import json
 
 import pytest
 
-from harness import eventually
-from stored_formats import assert_replies, offline_edge, unpacked
+from stored_formats import (
+    assert_latest_addition_can_be_undone,
+    assert_replies,
+    assert_unsent_report_is_counted,
+    offline_edge,
+    unpacked,
+)
 
 
 @pytest.fixture
@@ -29,10 +34,7 @@ def test_a_store_keeps_its_edits_its_correction_and_their_history(stack, stored,
     assert server.release() == expected["release"]
     assert_replies(server, expected)
     assert_answers(stack.edge(server), expected)
-    changes = [change["id"] for change in server.admin.get("/changes").json()]
-    assert changes == expected["changes"]
-    server.admin.post(f"/changes/{changes[0]}/undo").raise_for_status()
-    assert server.admin.get("/replies").json()["total"] == len(expected["replies"]) - 1
+    assert_latest_addition_can_be_undone(server, expected)
 
 
 def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
@@ -40,10 +42,4 @@ def test_an_edge_starts_offline_from_its_cache(stack, stored, expected):
 
 
 def test_an_unsent_report_is_added_to_the_stored_counts(stack, stored, expected):
-    def sent():
-        return server.admin.get(f"/replies/{expected['reported']}").json()["usage"]["sent"]
-
-    server = stack.server(stored / "store")
-    assert sent() == 1
-    stack.edge(server, "--cache-dir", stored / "edge-cache")
-    eventually(lambda: sent() == 2)
+    assert_unsent_report_is_counted(stack, stored, expected)
