@@ -4,13 +4,14 @@ import hashlib
 import logging
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from rejoinder.errors import InputError
+from rejoinder.errors import InputError, needing
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +51,19 @@ def read_apps(file: Path) -> list[App]:
         raise InputError(f"{file} is no list of app keys: {error.errors()[0]['msg']}") from error
 
 
-def write_apps(file: Path, apps: Sequence[App]) -> None:
-    """In one step, since an edge may be reading it."""
-    draft = file.with_name(f"{file.name}.new")
-    draft.write_bytes(_APPS.dump_json([*apps], indent=2) + b"\n")
-    draft.replace(file)
+@contextmanager
+def changing_apps(file: Path) -> Iterator[list[App]]:
+    """The list is saved afterwards. Other commands wait, or they would save a stale one."""
+    with needing("edge"):
+        from filelock import FileLock
+
+    with FileLock(file.with_name(f"{file.name}.lock")):
+        apps = read_apps(file)
+        yield apps
+        # An edge may be reading the file, so it is replaced in one step.
+        draft = file.with_name(f"{file.name}.new")
+        draft.write_bytes(_APPS.dump_json(apps, indent=2) + b"\n")
+        draft.replace(file)
 
 
 class AppKeys:

@@ -1,13 +1,15 @@
 """What the keys that web pages hold may do, and which pages may be framed."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from embedding import run_beside, wait_for_key
 from harness import chat, eventually
 from rejoinder.errors import InputError
-from rejoinder_cli.embedding import add_key
+from rejoinder_cli.embedding import add_key, withdraw
+from rejoinder_edge.app_keys import read_apps
 
 API_KEY = "api-secret"
 DESK, SHOP = "https://desk.example", "https://shop.example"
@@ -106,3 +108,16 @@ def test_a_key_is_withdrawn_alone_and_also_where_no_key_is_needed(stack, server)
 def test_an_origin_must_name_a_site(tmp_path, origin):
     with pytest.raises(InputError, match="--origin"):
         add_key(tmp_path / "keys.json", "desk", [origin])
+
+
+def test_commands_at_once_neither_bring_back_a_key_nor_lose_one(tmp_path):
+    file, numbers = tmp_path / "keys.json", range(20)
+    for number in numbers:
+        add_key(file, f"old-{number}", [DESK])
+    with ThreadPoolExecutor(8) as pool:
+        commands = []
+        for number in numbers:
+            commands.append(pool.submit(withdraw, f"old-{number}", file))
+            commands.append(pool.submit(add_key, file, f"new-{number}", [DESK]))
+    assert {app.name for app in read_apps(file)} == {f"new-{number}" for number in numbers}
+    assert not any(command.exception() for command in commands)

@@ -11,7 +11,7 @@ from rejoinder.errors import InputError, needing
 from rejoinder_cli.common import Json, say, show_json, show_table
 from rejoinder_cli.serving import DEFAULT_APP_KEYS, AppKeysFile
 from rejoinder_cli.zendesk import write_app
-from rejoinder_edge.app_keys import App, digest, new_key, read_apps, write_apps
+from rejoinder_edge.app_keys import App, changing_apps, digest, new_key, read_apps
 
 app = typer.Typer()
 keys = typer.Typer(help="Manage the keys that web pages hold.", no_args_is_help=True)
@@ -73,10 +73,10 @@ def list_keys(app_keys: AppKeysFile = DEFAULT_APP_KEYS, as_json: Json = False) -
 @keys.command()
 def withdraw(name: Name, app_keys: AppKeysFile = DEFAULT_APP_KEYS) -> None:
     """End one app's key. The others go on working."""
-    apps = read_apps(app_keys)
-    if all(each.name != name for each in apps):
-        raise InputError(f"{app_keys.absolute()} has no app called {name!r}")
-    write_apps(app_keys, [each for each in apps if each.name != name])
+    with changing_apps(app_keys) as apps:
+        if all(each.name != name for each in apps):
+            raise InputError(f"{app_keys.absolute()} has no app called {name!r}")
+        apps[:] = [each for each in apps if each.name != name]
     say(f"Withdrew the key of {name}.")
 
 
@@ -103,13 +103,13 @@ def zendesk(
 def add_key(file: Path, name: str, origins: list[str], per_minute: int = DEFAULT_PER_MINUTE) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise InputError("an app's name has up to 64 letters, digits, dots, dashes and underscores")
-    apps, key = read_apps(file), new_key()
-    if any(each.name == name for each in apps):
-        raise InputError(f"{name} already has a key: withdraw it first, or choose another name")
     with needing("edge"):
         from rejoinder.web.origins import origin_pattern
 
     stated = tuple(origin_pattern(origin, "--origin") for origin in origins)
-    new = App(name=name, origins=stated, per_minute=per_minute, key_sha256=digest(key))
-    write_apps(file, [*apps, new])
+    key = new_key()
+    with changing_apps(file) as apps:
+        if any(each.name == name for each in apps):
+            raise InputError(f"{name} already has a key: withdraw it first, or choose another name")
+        apps.append(App(name=name, origins=stated, per_minute=per_minute, key_sha256=digest(key)))
     return key
