@@ -5,6 +5,7 @@ import multiprocessing
 import random
 import shutil
 import sqlite3
+import threading
 import time
 from contextlib import closing
 from itertools import count
@@ -202,3 +203,25 @@ def test_what_version_0_3_left_is_counted_once_also_from_copies(tmp_path, server
     assert [file.name for file in folder.glob("*.json")] == ["3.json"]
     deliver(Outbox.in_folder(copy), server)
     assert shown(server) == {"a": 1, "b": MAX_BATCH_COUNT + 1, "c": 3}
+
+
+def test_a_reader_of_the_file_holds_up_no_report_and_none_is_lost(tmp_path, server):
+    def report_often():
+        for _ in range(200):
+            outbox.add({"a": ONCE}, {})
+
+    outbox = Outbox.in_folder(tmp_path)
+    outbox.add({"a": ONCE}, {})
+    with closing(sqlite3.connect(tmp_path / "reports.sqlite")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM reports").fetchall()
+        reporting = threading.Thread(target=report_often, daemon=True)
+        reporting.start()
+        reporting.join(20)
+        assert not reporting.is_alive()
+        assert "locked" in outbox.problem
+    outbox.save()
+    outbox.add({"a": ONCE}, {})
+    assert outbox.problem is None
+    deliver(Outbox.in_folder(tmp_path), server)
+    assert shown(server) == {"a": 202}

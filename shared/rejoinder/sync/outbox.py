@@ -44,6 +44,7 @@ class Outbox:
         # A sender's reports must go in order, so no sender has some in each queue.
         self._senders: dict[tuple[ReportQueue, int], tuple[str, Iterator[int]]] = {}
         self._undeleted: dict[str, int] = {}  # counted up to here, which the disk failed to note
+        self._is_locked_out = False  # by another program, for which no report should wait again
         self._lock = threading.Lock()
 
     @classmethod
@@ -54,8 +55,9 @@ class Outbox:
     def add(self, counts: Counts, doubtful: Counts) -> None:
         """`doubtful` ids may be made up, and so they never take more than half of the room."""
         with self._lock:
-            with self._noting_failure():
-                return self._put(self._disk, counts, doubtful)
+            if not self._is_locked_out:
+                with self._noting_failure():
+                    return self._put(self._disk, counts, doubtful)
             self._put(self._ram, counts, doubtful)
         return None
 
@@ -70,6 +72,7 @@ class Outbox:
             for sender, number in self._undeleted.items():
                 self._disk.drop_through(sender, number)
             self._undeleted.clear()
+            self._is_locked_out = False
             self.problem = None
 
     def senders(self) -> list[str]:
@@ -122,6 +125,7 @@ class Outbox:
             if problem != self.problem:
                 log.warning("%s", problem)
             self.problem = problem
+            self._is_locked_out = isinstance(error, TimeoutError)
 
 
 def _batch_of(reports: list[Report]) -> UsageBatch:

@@ -18,6 +18,9 @@ CREATE TABLE IF NOT EXISTS reports (
 ) WITHOUT ROWID;
 """
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# A commit waits for readers. An edge's own take a moment, but a backup or a viewer may never end.
+# Write-ahead logging would not wait, but it cannot even read the reports once the disk is full.
+_COMMIT_WAIT_MS = 250
 
 # A child that inherits an open database also inherits SQLite's memory of its locks, and can
 # never use it. So one is open only under this lock, which a fork waits for.
@@ -35,7 +38,10 @@ class Report(NamedTuple):
 
 
 class ReportQueue:
-    """In a file, or else in RAM. Each method raises OSError if the disk fails."""
+    """In a file, or else in RAM. Each method raises OSError if the disk fails.
+
+    That is a TimeoutError if another program keeps the file locked.
+    """
 
     def __init__(self, file: Path | None = None) -> None:
         self._file = file
@@ -77,8 +83,12 @@ class ReportQueue:
                 if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                     db.executescript(_SCHEMA)
                 yield db
+                db.execute(f"PRAGMA busy_timeout = {_COMMIT_WAIT_MS}")
         except sqlite3.Error as error:
-            if self._file and getattr(error, "sqlite_errorcode", 0) in _DAMAGED:
+            code = getattr(error, "sqlite_errorcode", 0)
+            if code == sqlite3.SQLITE_BUSY:
+                raise TimeoutError(str(error)) from error
+            if self._file and code in _DAMAGED:
                 log.warning("setting %s aside: %s", self._file, error)
                 self._file.replace(self._file.with_suffix(".damaged"))
             raise OSError(str(error)) from error
