@@ -10,7 +10,7 @@ from functools import partial
 import psutil
 import pytest
 
-from harness import ADMIN_TOKEN, eventually
+from harness import ADMIN_TOKEN, chat, eventually
 from proxy import Proxy
 from rejoinder import Edge
 from rejoinder.release.blobs import Blob
@@ -136,6 +136,41 @@ def replaced(edge):
     edge.cache.touch()
     yield
     edge.cache.unlink()
+
+
+def saved_release(edge):
+    file = edge.cache / "saved.json"
+    return file.exists() and json.loads(file.read_text())["manifest"]
+
+
+def test_a_full_disk_keeps_no_release_that_has_what_was_taken_back(stack, server, big_release):
+    edge = stack.edge(server)
+    changes = [
+        ("POST", "/corrections", {"messages": chat(QUESTION), "text": "We never close."}),
+        ("POST", "/replies", {"text": "We sell owls."}),
+        ("PATCH", REPLY, {"examples": ["Are you awake?"]}),
+        ("PATCH", REPLY, {"text": "We never open."}),
+    ]
+    for method, path, body in changes:
+        server.admin.request(method, path, json=body).raise_for_status()
+        edge.follow(server)
+        eventually(lambda: saved_release(edge) and not edge.problem())
+        with full(edge):
+            server.admin.post("/replies", json={"text": f"Harmless: {body}"}).raise_for_status()
+            edge.follow(server)
+            assert saved_release(edge)
+            change = server.admin.get("/changes").json()[1]
+            server.admin.post(f"/changes/{change['id']}/undo").raise_for_status()
+            edge.follow(server)
+            assert not saved_release(edge), body
+
+    server.publish(big_release)
+    edge.follow(server)
+    eventually(lambda: saved_release(edge) and not edge.problem())
+    with full(edge):
+        server.admin.post("/release/rollback").raise_for_status()
+        edge.follow(server)
+        assert not saved_release(edge)
 
 
 @pytest.mark.parametrize("fault", [full, replaced])

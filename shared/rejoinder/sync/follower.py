@@ -18,6 +18,7 @@ from rejoinder.sync.host import Host
 from rejoinder.sync.offline_copy import OfflineCopy
 from rejoinder.sync.pacing import PollSchedule, pauses
 from rejoinder.sync.settings import Settings
+from rejoinder.sync.taking_back import takes_back
 from rejoinder.sync.trial import try_out
 from rejoinder.sync.upstream import Upstream
 
@@ -126,9 +127,15 @@ class Follower:
         finally:
             self._copy.manifest = manifest
             await self._save(self._save_release)
+            if self._copy.is_behind and await self._takes_back(index):
+                await self._copy.discard_saved_release()
             self.index = index
             log.info("serving release %s", index.release)
         await self._clusters.keep_only(manifest.clusters())
+
+    async def _takes_back(self, new: Index) -> bool:
+        """A saved release that failed to load cannot be compared, and is not trusted."""
+        return self.index is None or await asyncio.to_thread(takes_back, self.index, new)
 
     async def _prefetch(self, manifest: Manifest) -> None:
         wanted = self._settings.prefetch and not self._settings.exhaustive

@@ -60,8 +60,19 @@ class OfflineCopy:
         except OSError as error:
             self._problem = disk_problem(error, self.problem)
             if state.removed.keys() - self._on_disk.removed.keys():
-                with suppress(OSError):  # better not to start offline than to offer a removed reply
-                    await self._folder.delete(_FILE)
+                await self.discard_saved_release()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a restart would serve an earlier release."""
+        return self._on_disk.manifest not in (None, self.manifest)
+
+    async def discard_saved_release(self) -> None:
+        """It is better not to start offline than to offer what the owner has taken back."""
+        self._on_disk = _Saved()
+        with suppress(OSError):
+            await self._folder.delete(_FILE)  # which a full disk allows, and which makes room
+            await self._folder.write(_FILE, _Saved(removed=self.removed).model_dump_json().encode())
 
     async def drop_unused(self) -> None:
         manifests = filter(None, [self.manifest, self._on_disk.manifest])
