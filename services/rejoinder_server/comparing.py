@@ -1,44 +1,54 @@
 """What differs between two builds, each under the live edits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from rejoinder.admin_api import Comparison, Difference, Differences
+from rejoinder.admin_api import Comparison, Difference, Differences, StoredReply
 from rejoinder.release.catalogue import Entry
-from rejoinder_server.catalogue import Catalogue
-from rejoinder_server.edit_log import Log
+from rejoinder.text.normalising import reply_id
+from rejoinder_server.catalogue import Search
+from rejoinder_server.replies import Replies
 
 
-def compare(old: Catalogue, new: Catalogue, log: Log, limit: int) -> Comparison:
-    """A reply whose id alone has changed is the same reply. Removed replies are left out."""
-    additions = sum(
-        edit.is_addition() and not edit.removed and old.get(key) is None
-        for key, edit in log.edits.items()
-    )
-    result = Comparison(before=additions, after=0)
-
-    def offered(catalogue: Catalogue) -> Iterator[str]:
-        edits = log.edits
-        return (key for key in catalogue.ids() if key not in edits or not edits[key].removed)
-
-    def was_added(entry: Entry) -> bool:
-        ids = entry.id, *log.once_worded(entry.text)
-        return any(key in log.edits and log.edits[key].is_addition() for key in ids)
+def compare(old: Replies, new: Replies, limit: int) -> Comparison:
+    """A reply whose id alone has changed is the same reply. Only those on offer count."""
+    result = Comparison(before=0, after=0)
 
     def note(kind: Differences, id: str, before: str | None, after: str | None) -> None:
         kind.total += 1
         if len(kind.replies) < limit:
             kind.replies.append(Difference(id=id, before=before, after=after))
 
-    pairs = zip(old.beside(offered(old)), new.beside(offered(old)), strict=True)
-    for (key, entry), (_, other) in pairs:
-        assert entry
+    for before, after in zip(_offered(old, _ids(old)), _offered(new, _ids(old)), strict=True):
+        assert before
         result.before += 1
-        if other is None and not new.with_text(entry.text):
-            note(result.dropped, key, entry.text, None)
-        elif other and (other.text, other.metadata) != (entry.text, entry.metadata):
-            note(result.changed, key, entry.text, other.text)
-    for key, entry in new.beside(key for key, built in old.beside(offered(new)) if not built):
-        if entry and not old.with_text(entry.text) and not was_added(entry):
-            note(result.added, key, None, entry.text)
-    result.after = result.before - result.dropped.total + result.added.total
+        if after is None and not _offers_text(new, before.text):
+            note(result.dropped, before.id, before.text, None)
+        elif after and (after.text, after.metadata) != (before.text, before.metadata):
+            note(result.changed, before.id, before.text, after.text)
+    for before, after in zip(_offered(old, _ids(new)), _offered(new, _ids(new)), strict=True):
+        assert after
+        result.after += 1
+        if before is None and not _offers_text(old, after.text):
+            note(result.added, after.id, None, after.text)
     return result
+
+
+def _ids(replies: Replies) -> Iterator[str]:
+    return replies.search(Search.of("", []), removed=False, edited=False)
+
+
+def _offered(replies: Replies, ids: Iterable[str]) -> Iterator[Entry | StoredReply | None]:
+    """For each id, its reply if that is on offer. An entry is much cheaper to make than a reply."""
+    for key, entry in replies.catalogue.beside(ids):
+        if (edit := replies.log.edits.get(key)) is None:
+            yield entry
+        elif not edit.removed and (entry or edit.stands_alone()):
+            yield edit.over(entry)
+        else:
+            yield None
+
+
+def _offers_text(replies: Replies, text: str) -> bool:
+    built = [entry.id for entry in replies.catalogue.with_text(text)]
+    found = _offered(replies, [*built, *replies.log.once_worded(text)])
+    return any(reply and reply_id(reply.text) == reply_id(text) for reply in found)

@@ -34,6 +34,10 @@ class Draft(Replies):
     def edit_of(self, id: str) -> Edit:
         return self.changes.get(id) or super().edit_of(id)
 
+    def only_takes_back(self) -> bool:
+        stored = super().edit_of
+        return not any(edit.adds_to(stored(key)) for key, edit in self.changes.items())
+
     def apply(self, changes: Changes) -> list[StoredReply]:
         return [*map(self.add, changes.add), *(self.change(c.id, c) for c in changes.change)]
 
@@ -53,9 +57,18 @@ class Draft(Replies):
         return self._keep(self._changed(edit, None, examples, metadata))
 
     def change(self, id: str, change: ReplyChange) -> StoredReply:
-        reply, edit = self.require(id), self.edit_of(id)
-        if change.version not in (None, reply.version):
+        """One that has been made already is no conflict, since its answer may have been lost."""
+        if change.reset and id in self.log.edits and self.get(id) is None:
+            return StoredReply(id=id, text="", removed=True)  # an earlier reset has deleted it
+        reply = self.require(id)
+        changed = self._make(reply, change)
+        is_repeated = not change.is_empty() and self.get(id) == reply
+        if change.version not in (None, reply.version) and not is_repeated:
             raise ServiceError(409, f"someone has changed reply {id} since you read it")
+        return changed
+
+    def _make(self, reply: StoredReply, change: ReplyChange) -> StoredReply:
+        id, edit = reply.id, self.edit_of(reply.id)
         if change.reset and self.catalogue.get(id) is None:  # so its source says nothing at all
             self.changes[id] = edit.blank()
             return reply.model_copy(update={"removed": True})
@@ -78,6 +91,10 @@ class Draft(Replies):
         """It takes the place of any earlier correction of the same call."""
         edits = [*(self.log.edits | self.changes).values()]
         latest = max((each.made_at for edit in edits for each in edit.corrections), default=0)
+        for made in self.edit_of(id).corrections:
+            is_same = (made.call, made.by_words) == (new.call, new.by_words)
+            if is_same and made.made_at == latest:  # the request has been sent again
+                return self.require(id)
         for edit in edits:
             rest = tuple(each for each in edit.corrections if each.call.turns != new.call.turns)
             if len(rest) < len(edit.corrections):

@@ -18,6 +18,10 @@ class CorrectedCall:
     made_at: int = 0  # in milliseconds
     by_words: bool = False
 
+    def question(self) -> str:
+        """The customer's last message."""
+        return next((turn.text for turn in reversed(self.call.turns) if turn.role == "user"), "")
+
 
 @dataclass(frozen=True, slots=True)
 class Edit:
@@ -43,6 +47,15 @@ class Edit:
             or bool(self.examples or self.corrections)
         )
 
+    def adds_to(self, earlier: "Edit") -> bool:
+        """Whether it has a wording, metadata, an example or a correction that `earlier` lacks."""
+        return (
+            self.text not in (None, earlier.text)
+            or self.metadata not in (None, earlier.metadata)
+            or any(example not in earlier.examples for example in self.examples)
+            or any(correction not in earlier.corrections for correction in self.corrections)
+        )
+
     def is_addition(self) -> bool:
         return self.source is None and self.text is not None
 
@@ -54,6 +67,10 @@ class Edit:
         outlives_source = self.text is not None or bool(self.source and self.source.logged)
         is_free = self.is_addition() and not self.is_bound
         return is_free or (bool(self.examples) and (bool(entry) or outlives_source))
+
+    def stands_alone(self) -> bool:
+        """Whether its reply is on offer under a build that lacks it."""
+        return self.needs_vectors(None) or bool(self.corrections)
 
     def hides_change_in(self, entry: Entry) -> bool:
         if self.source is None:

@@ -23,6 +23,12 @@ class Step(NamedTuple):
     after: Edit
     event: ReplyEvent
 
+    def listed(self) -> ReplyEvent:
+        old, new = self.before.corrections, self.after.corrections
+        differing = (each for each in (*old, *new) if (each in old) != (each in new))
+        questions = dict.fromkeys(each.question() for each in differing)
+        return self.event.model_copy(update={"questions": list(questions)})
+
 
 @dataclass(frozen=True)
 class Change:
@@ -33,14 +39,13 @@ class Change:
 
     @classmethod
     def of(cls, draft: Draft) -> Self:
-        stored = Draft(draft)
-        return cls(
-            draft.now,
-            [
-                Step(stored.edit_of(key), edit, _event(stored, draft, key))
-                for key, edit in draft.changes.items()
-            ],
-        )
+        """It has no steps if the request only repeats what was so already."""
+        stored, steps = Draft(draft), []
+        for key, after in draft.changes.items():
+            before = stored.edit_of(key)
+            if replace(after, decided_at=before.decided_at) != before:
+                steps.append(Step(before, after, _event(stored, draft, key)))
+        return cls(draft.now, steps)
 
     def to_blob(self) -> bytes:
         return zstandard.compress(_CHANGE.dump_json(self, exclude_defaults=True))
@@ -50,7 +55,7 @@ class Change:
         return _CHANGE.validate_json(zstandard.decompress(blob))
 
     def listed(self, id: str, now: Draft) -> PastChange:
-        events = [step.event for step in self.steps[:_LISTED_REPLIES]]
+        events = [step.listed() for step in self.steps[:_LISTED_REPLIES]]
         try:
             self.undo(now)
             state: Literal["standing", "undone", "overwritten"] = (

@@ -17,7 +17,7 @@ from rejoinder_server.blobs import Blobs
 from rejoinder_server.builds import Build
 from rejoinder_server.catalogues import Catalogues
 from rejoinder_server.comparing import compare
-from rejoinder_server.edit_log import Layout, Log
+from rejoinder_server.edit_log import Layout, Log, Segment
 from rejoinder_server.editing import Draft
 from rejoinder_server.history import KEPT_CHANGES, Change
 from rejoinder_server.overlays import OverlayMaker
@@ -43,6 +43,7 @@ class State(NamedTuple):
     previous: Manifest | None
     log: Log
     history: tuple[str, ...] = ()
+    takes_back: bool = False  # a full store has room in reserve for such a change
 
     def pointer(self) -> Pointer:
         """Once the log has been stored."""
@@ -86,7 +87,10 @@ class Releases:
         return known
 
     async def edit(self, change: Callable[[Draft], T], urgent: bool = False) -> T:
-        """Store what `change` does to the latest replies. A full store takes an `urgent` one."""
+        """Store what `change` does to the latest replies.
+
+        An `urgent` one does not queue. A full store takes it, and any other that adds nothing.
+        """
         return await self._edit(lambda _, __, draft: change(draft), urgent)
 
     async def edit_in_sight(self, change: Callable[[Trials, Index, Draft], T]) -> T:
@@ -113,16 +117,18 @@ class Releases:
             draft, layout = Draft(await self.replies(pointer), now), Layout.of(pointer.current)
             trials, history = await self._trials_of(pointer.current), pointer.history
 
-            def edited() -> tuple[Log, bytes, T]:
+            def edited() -> tuple[Log, Change, T]:
                 result = change(trials, pointer.current, draft)
                 edits = laid_out(draft.log, layout).appended(draft.changes, layout)
-                return edits, Change.of(draft).to_blob(), result
+                return edits, Change.of(draft), result
 
             edits, made, result = await asyncio.to_thread(edited)
-            if draft.changes:
-                stored = await self.blobs.write("private", made, urgent)
+            takes_back = urgent or await asyncio.to_thread(draft.only_takes_back)
+            if made.steps:
+                data = await asyncio.to_thread(made.to_blob)
+                stored = await self.blobs.write("private", data, takes_back)
                 history = (*history, stored.sha256)[-KEPT_CHANGES:]
-            return State(pointer.current, pointer.previous, edits, history), result
+            return State(pointer.current, pointer.previous, edits, history, takes_back), result
 
         return (await self._commit(apply, urgent=urgent))[1]
 
@@ -152,11 +158,27 @@ class Releases:
             raise ServiceError(409, f"the previous publish is no longer {build}")
         target = target.model_copy(update={"overlay": []})
         await self._require_whole(target)
-        return await self._switch(target, Log())
+        return await self._switch(target, Log(), takes_back=True)
 
     async def compare(self, old: Manifest, new: Manifest, limit: int) -> Comparison:
-        catalogues = await self._catalogues.of(old), await self._catalogues.of(new)
-        return await asyncio.to_thread(compare, *catalogues, (await self.replies()).log, limit)
+        pointer = await self.pointer()
+        before = await self._replies_if_live(old, pointer)
+        after = await self._replies_if_live(new, pointer)
+        return await asyncio.to_thread(compare, before, after, limit)
+
+    async def _replies_if_live(self, manifest: Manifest, pointer: Pointer) -> Replies:
+        """With the edits as a publish of this build, or a rollback to it, would leave them."""
+        live = await self.replies(pointer)
+        leaving, build = pointer.current.build_id(), manifest.build_id()
+        if leaving == build:
+            return live
+        catalogue = await self._catalogues.of(manifest)
+
+        def carried() -> Log:
+            edits, _ = carried_over(live.log.edits, catalogue, leaving, build)
+            return Log([Segment(edits.values())])
+
+        return Replies(catalogue, await asyncio.to_thread(carried))
 
     async def preview(self, manifest: Manifest, limit: int) -> Comparison:
         """What a publish would change. Damage to the store must not keep it from repairing that."""
@@ -169,7 +191,11 @@ class Releases:
         return Comparison(before=before, after=manifest.replies, dropped=dropped)
 
     async def _switch(
-        self, manifest: Manifest, saved: Log, unreadable: bytes | None = None
+        self,
+        manifest: Manifest,
+        saved: Log,
+        unreadable: bytes | None = None,
+        takes_back: bool = False,
     ) -> Published:
         catalogue, layout = await self._catalogues.of(manifest), Layout.of(manifest)
         build, touched = manifest.build_id(), set[Key]()
@@ -200,9 +226,8 @@ class Releases:
                 await self._store.touch(key)
                 touched.add(key)
             previous = pointer.current.model_copy(update={"overlay": []})
-            return State(
-                manifest, previous, await asyncio.to_thread(rebased), pointer.history
-            ), report
+            edits = await asyncio.to_thread(rebased)
+            return State(manifest, previous, edits, pointer.history, takes_back), report
 
         pointer, report = await self._commit(advance, unreadable=unreadable)
         report.release = pointer.current.release_id()
@@ -233,7 +258,7 @@ class Releases:
                 layout = Layout.of(state.current)
                 edits = await asyncio.to_thread(state.log.reusing, earlier.log, layout)
                 state = state._replace(log=edits)
-            return seen, await self._stored(state, urgent), result
+            return seen, await self._stored(state), result
 
         async with nullcontext() if urgent else self._changing:
             seen, state, result = await prepare(None)
@@ -253,15 +278,15 @@ class Releases:
             await self.watch.read()  # wakes the edges that wait here
         return new, result
 
-    async def _stored(self, state: State, urgent: bool) -> State:
+    async def _stored(self, state: State) -> State:
         """Store the segments and layers that are new."""
         maker, layers = (await self._trials_of(state.current)).maker, {}
         for segment in state.log.segments:
             if (layer := state.log.layers.get(segment)) is None or segment.sha256 is None:
                 data = await asyncio.to_thread(maker.layer, segment.edits.values())
-                layer = await self.blobs.write("blobs", data, urgent)
+                layer = await self.blobs.write("blobs", data, state.takes_back)
                 data = await asyncio.to_thread(segment.to_blob)
-                segment.sha256 = (await self.blobs.write("private", data, urgent)).sha256
+                segment.sha256 = (await self.blobs.write("private", data, state.takes_back)).sha256
             layers[segment] = layer
         return state._replace(log=Log(state.log.segments, layers))
 

@@ -54,11 +54,7 @@ class Replies:
         for key, entry in self.catalogue.beside(ids):
             if not _is_found(search, edits[key], entry):
                 continue
-            if (
-                removed
-                or edited
-                or (entry is None and (edits[key].needs_vectors(None) or edits[key].corrections))
-            ):
+            if removed or edited or (entry is None and edits[key].stands_alone()):
                 yield key
             elif entry:
                 found.add(key)

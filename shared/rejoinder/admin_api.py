@@ -84,6 +84,10 @@ class ReplyChange(BaseModel):
         default=None, description="As you read it. If the reply has changed since, you get 409."
     )
 
+    def is_empty(self) -> bool:
+        parts = self.text, self.examples, self.metadata, self.removed
+        return not self.reset and all(part is None for part in parts)
+
     def only_removes(self) -> bool:
         return bool(self.removed) and (self.text, self.examples, self.metadata) == (None,) * 3
 
@@ -219,11 +223,20 @@ class Corrected(Effect):
     )
 
 
+class StoredCorrection(BaseModel):
+    messages: list[Said] = Field(description="The conversation that was corrected.")
+    by_words: bool
+    at: float = Field(description="In seconds since 1970.")
+
+
 class ReplyEvent(BaseModel):
     id: str
     did: list[str] = Field(description="Such as added, reworded, removed or corrected.")
     before: str | None = Field(description="Its text, if it had one.")
     after: str | None
+    questions: list[str] = Field(
+        default=[], description="What the customer wrote, in each correction made or dropped."
+    )
 
 
 class PastChange(BaseModel):

@@ -12,7 +12,7 @@ from itertools import count
 import httpx
 import pytest
 
-from harness import ADMIN_TOKEN, ROOT, environment, rejoinder
+from harness import ADMIN_TOKEN, ROOT, chat, environment, rejoinder
 from launching import REJOINDER
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry, write_shards
@@ -261,6 +261,75 @@ def test_the_two_releases_are_compared_reply_by_reply(shop):
     for _ in range(2):
         assert shop.http.post("/release/rollback", params={"to": first}).json()["release"] == first
     assert shop.http.post("/release/rollback", params={"to": "other"}).status_code == 409
+
+
+def test_the_comparison_says_what_a_rollback_does_under_the_live_edits(shop):
+    def texts():
+        return {reply["id"]: reply["text"] for reply in shop.http.get("/replies").json()["replies"]}
+
+    gift = Entry("gift", "We wrap gifts.", {}, "faq.csv", 5)
+    shop.change("returns", text="Returns cost $2.")
+    shop.add(SALE)
+    taken_in = RETURNS._replace(text="Returns cost $2.")
+    shop.publish(HOURS._replace(text="At ten."), taken_in, gift)
+    shop.change("hours", text="At eleven.")
+    shop.change("gift", text="We wrap anything.", examples=["Do you wrap?"])
+    diff, live = shop.http.get("/releases/diff").json(), texts()
+
+    shop.http.post("/release/rollback").raise_for_status()
+    assert texts() == live | {"parking": PARKING.text}
+    assert (diff["before"], diff["after"]) == (len(live) + 1, len(live))
+    assert [diff[kind]["total"] for kind in ("added", "dropped", "changed")] == [0, 1, 0]
+
+
+def test_a_request_that_is_sent_twice_is_one_change(shop):
+    def twice(method, path, body=None):
+        before = len(shop.http.get("/changes").json())
+        first = shop.http.request(method, path, json=body).raise_for_status()
+        shop.http.request(method, path, json=body).raise_for_status()
+        assert len(shop.http.get("/changes").json()) == before + 1
+        return first.json()
+
+    def undo_latest():
+        twice("POST", f"/changes/{shop.http.get('/changes').json()[0]['id']}/undo")
+        assert shop.ids() == [entry.id for entry in SHOP]
+        assert shop.ids(edited=True) == []
+
+    def as_read():
+        return {"version": shop.http.get("/replies/hours").json()["version"]}
+
+    twice("POST", "/replies", {"text": SALE, "examples": ["Is there a sale?"]})
+    undo_latest()
+    twice("POST", "/corrections", {"messages": chat("Is there a sale?"), "text": SALE})
+    undo_latest()
+    for change in ({"text": "At ten.", "metadata": {}}, {"examples": ["Open?"]}, {"removed": True}):
+        twice("PATCH", "/replies/hours", change | as_read())
+        undo_latest()
+    added = shop.add(SALE)
+    twice("PATCH", f"/replies/{added['id']}", {"reset": True, "version": added["version"]})
+
+
+def test_a_sheet_of_macros_is_added_as_one_change(shop, tmp_path):
+    sheet = tmp_path / "macros.csv"
+    sheet.write_text(
+        "title;shortcut;body;active\n"
+        "Gifts;gift;<p>We wrap gifts, {{ first_name | capitalize }}.</p>;true\n"
+        f"Sale;sale;{SALE};true\n"
+        "Old;old;We are shut.;false\n"
+    )
+    command = "replies", "add", "--file", sheet, "--server", shop.server.url
+    assert "1 inactive macros" in rejoinder(*command, "--metadata", "team=web").stdout
+    rejoinder(*command)
+    gifts, sale, *built = shop.http.get("/replies").json()["replies"]
+    assert (gifts["text"], sale["text"]) == ("We wrap gifts, {first_name}.", SALE)
+    assert gifts["metadata"] == {"title": "Gifts", "short_code": "gift", "team": "web"}
+    [change] = shop.http.get("/changes").json()
+    shop.http.post(f"/changes/{change['id']}/undo").raise_for_status()
+    assert shop.ids() == [reply["id"] for reply in built]
+
+    logs = "replies", "add", "--file", ROOT / "examples/conversations.jsonl"
+    assert "conversations" in rejoinder(*logs, "--server", shop.server.url, check=False).stderr
+    assert shop.ids(edited=True) == []
 
 
 def test_publish_asks_before_it_drops_most_replies(shop):

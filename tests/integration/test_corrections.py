@@ -93,6 +93,24 @@ def test_values_become_placeholders_and_the_result_must_be_a_like_one(server, fi
         assert " has order " not in (first(other) or "")
 
 
+def test_a_correction_that_is_sent_twice_is_undone_at_once(server, first):
+    before = first(looked_up(48213))
+    for _ in range(2):
+        correct(server, looked_up(48213), text="DHL has order 48213, due on Friday.")
+    undo(server, 0)
+    assert first(looked_up(48213)) == before
+
+
+def test_only_the_owner_can_read_a_corrections_question(server):
+    question = "My neighbour Zbigniew borrowed the kettle"
+    key = correct(server, question, text="Please ask for it back.")["reply"]["id"]
+    [listed] = server.admin.get("/corrections", params={"reply": key}).json()
+    assert listed["messages"] == chat(question)
+    assert server.admin.get("/changes").json()[0]["replies"][0]["questions"] == [question]
+    assert question in rejoinder("replies", "show", key, "--server", server.url).stdout
+    assert server.client().get("/corrections", params={"reply": key}).status_code == 401
+
+
 def test_a_dry_run_saves_nothing_and_lists_calls_from_the_logs(server):
     release = server.release()
     tried = correct(server, looked_up(48213), dry_run=True, text="DHL has it.")

@@ -196,6 +196,27 @@ def test_a_full_redis_still_takes_a_removal(stack, small_faq_release):
     assert server.admin.get("/replies").json()["total"] == len(ids) - 5
 
 
+def test_a_full_redis_lets_anything_be_taken_back(stack, small_faq_release, example_release):
+    redis = stack.redis()
+    server = stack.serving(small_faq_release, redis.url)
+    server.publish(example_release)
+    for id in ("jobs", "care", "sales"):
+        change = {"text": f"About {id}.", "examples": ["One?", "Two?"]}
+        server.admin.patch(f"/replies/{id}", json=change).raise_for_status()
+    latest = server.admin.get("/changes").json()[0]
+    redis.client.config_set("maxmemory", "1mb")
+
+    assert server.admin.patch("/replies/jobs", json={"examples": ["Three?"]}).status_code == 507
+    assert server.admin.post(f"/changes/{latest['id']}/undo").status_code == 200
+    assert server.admin.patch("/replies/care", json={"reset": True}).status_code == 200
+    assert server.admin.patch("/replies/jobs", json={"examples": ["One?"]}).status_code == 200
+    for removed in (True, False):
+        assert server.admin.patch("/replies/jobs", json={"removed": removed}).status_code == 200
+    [edited] = server.admin.get("/replies", params={"edited": True}).json()["replies"]
+    assert (edited["id"], edited["examples"]) == ("jobs", ["One?"])
+    assert server.admin.post("/release/rollback").status_code == 200
+
+
 def test_a_full_disk_gives_up_its_reserve_only_for_what_is_urgent(tmp_path, monkeypatch):
     def limited(call):
         def within_quota(*arguments, **options):

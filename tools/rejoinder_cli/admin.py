@@ -15,10 +15,12 @@ from pydantic_core import from_json, to_json
 from rejoinder.admin_api import (
     MAX_PAGE,
     Backup,
+    Changes,
     Comparison,
     History,
     Published,
     ReplyPage,
+    StoredCorrection,
     StoredReply,
 )
 from rejoinder.client import checked, http_options, reaching
@@ -112,6 +114,15 @@ class Admin:
     def add(self, text: str, examples: list[str], metadata: dict[str, str]) -> StoredReply:
         body = {"text": text, "examples": examples, "metadata": metadata}
         return StoredReply.model_validate_json(self._send("POST", "/replies", json=body))
+
+    def apply(self, changes: Changes) -> list[StoredReply]:
+        """As one change, which can be undone."""
+        answer = self._send("PATCH", "/replies", json=changes.model_dump())
+        return ReplyPage.model_validate_json(answer).replies
+
+    def corrections(self, reply_id: str) -> list[StoredCorrection]:
+        answer = self._send("GET", "/corrections", params={"reply": reply_id})
+        return TypeAdapter(list[StoredCorrection]).validate_json(answer)
 
     def change(self, ids: list[str], **changes: object) -> list[StoredReply]:
         """All of the replies change, or none does."""

@@ -8,11 +8,14 @@ import typer
 from pydantic_core import to_json
 from typer import Argument, Option
 
-from rejoinder.admin_api import MAX_PAGE, Order, StoredReply
+from rejoinder.admin_api import MAX_PAGE, Order, StoredCorrection, StoredReply
 from rejoinder.errors import InputError
+from rejoinder_build.readers import Columns
 from rejoinder_build.spreadsheet import as_cells
 from rejoinder_cli.admin import admin_of
 from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, show_json, show_table
+from rejoinder_cli.macro_sheets import read_macro_sheet
+from rejoinder_cli.reading import with_column_options
 
 app = typer.Typer(help="List and edit the live replies, without a build.", no_args_is_help=True)
 
@@ -26,6 +29,10 @@ Metadata = Annotated[
 
 def _source(reply: StoredReply) -> str:
     return f"{reply.file}:{reply.line}" if reply.file else "added live"
+
+
+def _transcript(correction: StoredCorrection) -> str:
+    return "\n".join(f"{said.role}: {said.content}" for said in correction.messages)
 
 
 def show_replies(listed: list[StoredReply]) -> None:
@@ -76,8 +83,10 @@ def show(id: Id, json: Json = False, server: Server = DEFAULT_SERVER) -> None:
     """Show one reply in full, with its examples, metadata and usage."""
     with admin_of(server) as admin:
         reply = admin.get(id)
+        corrections = admin.corrections(id) if reply.corrections else []
     if json:
-        show_json(reply.model_dump())
+        corrected = [correction.model_dump() for correction in corrections]
+        show_json(reply.model_dump() | {"corrected_calls": corrected})
         return
     rows = [
         ("removed text" if reply.removed else "text", reply.text),
@@ -86,21 +95,36 @@ def show(id: Id, json: Json = False, server: Server = DEFAULT_SERVER) -> None:
         ("metadata", to_json(reply.metadata).decode() if reply.metadata else None),
         *(("source's example", example) for example in reply.source_examples),
         *(("live example", example) for example in reply.examples),
+        *(("corrected call", _transcript(correction)) for correction in corrections),
         *reply.usage,
     ]
     show_table(["", ""], (row for row in rows if row[1] is not None))
 
 
 @app.command()
+@with_column_options
 def add(
-    text: Annotated[str, Argument(help="The reply.")],
+    columns: Columns,
+    text: Annotated[str | None, Argument(help="The reply.")] = None,
+    file: Annotated[
+        Path | None, Option("--file", metavar="FILE", help="A sheet of macros, or an FAQ.")
+    ] = None,
     example: Examples = None,
     metadata: Metadata = None,
     server: Server = DEFAULT_SERVER,
 ) -> None:
-    """Add a reply, and print its id."""
+    """Add a reply, and print its id. Or add all of a file's replies, as one change."""
     with admin_of(server) as admin:
-        say(admin.add(text, example or [], _pairs(metadata)).id)
+        if text is not None and file is None:
+            say(admin.add(text, example or [], _pairs(metadata)).id)
+        elif file is not None and text is None and not example:
+            sheet = read_macro_sheet(file, columns, _pairs(metadata))
+            show_replies(admin.apply(sheet.changes))
+            for cause, count in sheet.left_out.items():
+                say(f"Left out {count:,} {cause}.")
+            say("They were added as one change, which the console's History can undo.")
+        else:
+            raise InputError("give either a reply with any --example, or --file")
 
 
 @app.command()

@@ -15,6 +15,8 @@ from rejoinder.admin_api import (
     NewCorrection,
     PastChange,
     ReplyPage,
+    Said,
+    StoredCorrection,
     StoredReply,
 )
 from rejoinder.api import RespondRequest
@@ -52,6 +54,18 @@ def change_routes(releases: Releases) -> APIRouter:
             return done.model_copy(update=dict(effect))
 
         return await (releases.rehearse if dry_run else releases.edit_in_sight)(tried)
+
+    @router.get("/corrections")
+    async def list_corrections(reply: str) -> list[StoredCorrection]:
+        """The conversations that were corrected to the reply with this id, oldest first."""
+        return [
+            StoredCorrection(
+                messages=[Said.of(turn) for turn in each.call.turns],
+                by_words=each.by_words,
+                at=each.made_at / 1000,
+            )
+            for each in (await releases.replies()).edit_of(reply).corrections
+        ]
 
     @router.post("/try/conversation")
     async def try_conversation(body: RespondRequest) -> Explanation:
@@ -105,6 +119,6 @@ def change_routes(releases: Releases) -> APIRouter:
             change.undo(draft)  # the total also counts additions, which are gone now
             return ReplyPage(total=len(draft.changes), replies=[*draft.several(draft.changes)])
 
-        return await releases.edit(undone)
+        return await releases.edit(undone, urgent=True)
 
     return router
