@@ -2,11 +2,24 @@
 
 import { Failure } from "../common/service.js";
 
+const MOST_BYTES = 50e6;
 const FORMULA = /^[ ']*[=+\-@\t\r]/;
 
+/** A header, without its capitals, spaces and signs. */
+export const columnKey = (name) => name.toLowerCase().replace(/[^\p{L}]/gu, "");
+
+export async function textOf(file) {
+  if (file.size > MOST_BYTES) throw new Failure("This file is over 50 MB, which is more than a sheet can be.");
+  const bytes = await file.arrayBuffer();
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Failure("This file is not UTF-8 text. Save it as “CSV UTF-8”, and open it again.");
+  }
+}
+
 /** The rows, and the separator. Empty rows are kept, so that the file can be saved as it was. */
-export function parse(text) {
-  const separator = text.match(/approve"? *([,;\t])|([,;\t]) *"?approve/i)?.find((found, place) => place && found) ?? ",";
+export function parse(text, separator) {
   const cell = new RegExp(`(?:"((?:[^"]|"")*)"|([^"${separator}\\r\\n][^${separator}\\r\\n]*|))(${separator}|\\r\\n|\\r|\\n|$)`, "y");
   const rows = [[]];
   while (cell.lastIndex < text.length) {

@@ -1,14 +1,16 @@
 // Adding or changing one reply: its wording, examples and labels (which the API calls metadata).
 
-import { box, button, count, element, hint, words } from "../common/dom.js";
+import { box, button, count, element, fill, hint, words } from "../common/dom.js";
 import { Rows } from "../common/rows.js";
 import { Failure } from "../common/service.js";
+import { Task } from "../common/task.js";
 import { Dialog, saveOnceSeen } from "./dialog.js";
-import { asText, badges, sourceOf } from "./labels.js";
-import { changeEach, getReply } from "./server.js";
+import { asText, badges, sourceOf, turnList } from "./labels.js";
+import { changeEach, get, getReply, server } from "./server.js";
 import { toast } from "./toast.js";
 import { Wording } from "./wording.js";
 
+const SEARCHED_CHARACTERS = 200;
 const BLANK = { text: "", examples: [], source_examples: [], metadata: {} };
 
 /** Gives something true if a change was made. Without a reply, it adds one. */
@@ -39,6 +41,8 @@ class Editor {
         this.wording.node,
         part("Examples", "Things that a customer might write, for which this is the right reply.",
           builtExamples(source_examples), this.examples.node),
+        reply?.corrections && part("Corrections", "The conversations that were given this reply. They stay on the server.",
+          correctedCalls(reply)),
         part("Labels", "Your app can filter by these, which it knows as metadata. Devices can read them.", this.labels.node),
       ],
     });
@@ -77,14 +81,36 @@ class Editor {
     const differs = ([name, value]) => JSON.stringify(value) !== JSON.stringify(this.before[name]);
     const changed = Object.fromEntries(Object.entries(fields).filter(differs));
     if (changed.examples && this.latest) changed.examples = merged(this.before.examples, changed.examples, this.latest.examples);
+    if (changed.metadata && this.latest) changed.metadata = mergedLabels(this.before.metadata, changed.metadata, this.latest.metadata);
     return changed;
   }
 
   async #save() {
-    const changed = this.#changed();
+    if (await this.#findsUnanswered()) return undefined;
+    const [changed, fields] = [this.#changed(), this.#fields()];
     const changes = this.latest ? changeEach([this.latest], () => changed) : { add: [changed] };
-    const [saved] = await this.dialog.save(changes) ?? [];
-    return saved && outcome("Saved", saved);
+    try {
+      const [saved] = await this.dialog.save(changes) ?? [];
+      return saved && outcome("Saved", saved);
+    } catch (error) {
+      const mayHaveArrived = !error.status || error.status >= 500;
+      if (mayHaveArrived && !this.latest) this.unanswered = fields;
+      throw error;
+    }
+  }
+
+  /** The server knows a repeated addition by its wording, so one that is reworded first would be a second reply. */
+  async #findsUnanswered() {
+    const sent = this.unanswered;
+    if (!sent || sent.text === this.wording.box.value) return false;
+    const { replies } = await get("replies", { q: sent.text.slice(0, SEARCHED_CHARACTERS), edited: true });
+    this.unanswered = undefined;
+    this.latest = replies.find(({ text, file }) => text === sent.text && file === null);
+    if (!this.latest) return false;
+    this.before = sent;
+    this.dialog.warn("Your earlier wording was saved after all", element("p", {}, words(sent.text)),
+      hint("If you go ahead, that reply is changed, and no second one is added."));
+    return true;
   }
 
   /** If someone got there first, shows their version, after which the owner may go ahead. */
@@ -95,7 +121,7 @@ class Editor {
       const theirs = error.status === 409 && this.latest && await getReply(this.latest.id);
       if (!theirs || theirs.version === this.latest.version) throw error;
       this.dialog.warn("Someone else has just changed this reply", differences(this.latest, theirs),
-        hint("Nothing was saved. Cancel to keep theirs. If you go ahead, the parts that you changed replace theirs, and the examples of both stay."));
+        hint("Nothing was saved. Cancel to keep theirs. If you go ahead, the parts that you changed replace theirs, and the other examples and labels of both stay."));
       this.latest = theirs;
       return undefined;
     }
@@ -106,6 +132,28 @@ class Editor {
 function merged(before, mine, theirs) {
   const isKept = (each) => !before.includes(each) || (mine.includes(each) && theirs.includes(each));
   return [...new Set([...theirs, ...mine])].filter(isKept);
+}
+
+/** Their labels, with those that I have added, changed or dropped since we both saw `before`. */
+function mergedLabels(before, mine, theirs) {
+  const [seen, own, labels] = [before, mine, theirs].map((each) => new Map(Object.entries(each)));
+  for (const key of seen.keys()) {
+    if (!own.has(key)) labels.delete(key);
+  }
+  for (const [key, value] of own) {
+    if (JSON.stringify(value) !== JSON.stringify(seen.get(key))) labels.set(key, value);
+  }
+  return Object.fromEntries(labels);
+}
+
+function correctedCalls({ id }) {
+  const task = new Task(server);
+  const list = element("ul", { className: "calls", ariaLabel: "Corrections", tabIndex: 0 });
+  task.run(async (signal) => {
+    const corrections = await get("corrections", { reply: id }, signal);
+    fill(list, corrections.map(({ messages }) => element("li", {}, turnList(messages))));
+  });
+  return [task.node, list];
 }
 
 function outcome(verb, { removed, orphaned, examples, corrections, source_text }) {

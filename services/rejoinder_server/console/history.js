@@ -1,6 +1,6 @@
 // "History": the latest changes to the replies, any of which can be undone.
 
-import { box, button, count, element, fill, hint, words } from "../common/dom.js";
+import { box, button, count, element, fill, hint, ignoringDoubleClicks, words } from "../common/dom.js";
 import { Failure } from "../common/service.js";
 import { Task } from "../common/task.js";
 import { get, server } from "./server.js";
@@ -30,8 +30,7 @@ export class History {
     const when = new Date(at * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     const lines = [replies.map(line), total > replies.length && hint(`These are the first ${replies.length}.`)];
     const summary = element("summary", {}, `${count(total, "reply", "replies")}: ${deeds(replies.flatMap(({ did }) => did))}`);
-    // A second click would land on the undo that the first has just put at the top.
-    const undo = ({ detail }) => detail < 2 && this.#undo(id);
+    const undo = ignoringDoubleClicks(() => this.#undo(id));
     return element("li", {},
       box("stack", total > 1 ? element("details", {}, summary, lines) : lines, hint(when)),
       state === "standing" ? box("", button("Undo", undo)) : hint(STATES[state]));
@@ -43,7 +42,7 @@ export class History {
       this.#isBusy = true;
       try {
         const { total } = await server.call("POST", `changes/${id}/undo`);
-        toast(total ? `Undone, for ${count(total, "reply", "replies")}.` : "Someone has undone it already.");
+        toast(total ? `Undone, for ${count(total, "reply", "replies")}.` : "It has been undone already.");
       } catch (error) {
         throw error.status === 409 ? new Failure("Someone has changed it again since, so nothing was undone.") : error;
       } finally {
@@ -57,5 +56,6 @@ export class History {
 
 const deeds = (did) => [...new Set(did)].map((deed) => DEEDS[deed] ?? deed).join(", ") || "saved";
 
-const line = ({ did, before, after }) => element("p", { className: "deed" }, element("b", {}, `${deeds(did)}: `),
-  did.includes("reworded") && [element("del", {}, words(before)), " → "], words(after ?? before));
+const line = ({ did, before, after, questions }) => element("p", { className: "deed" }, element("b", {}, `${deeds(did)}: `),
+  did.includes("reworded") && [element("del", {}, words(before)), " → "], words(after ?? before),
+  questions.map((question) => element("span", { className: "hint" }, " For “", words(question), "”")));

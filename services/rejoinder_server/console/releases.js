@@ -17,23 +17,28 @@ export class Releases {
   open() {
     return this.#task.run(async (signal) => {
       const { live, previous, edits } = await get("releases", {}, signal);
-      const rollBack = () => button("Roll back to this", () => this.#rollBack(live, previous));
+      let comparison;
+      const rollBack = () => button("Roll back to this", () => this.#rollBack(previous, comparison));
+      const [liveCount, previousCount] = [hint(), hint()];
       fill(this.#body,
         hint("A release is the set of replies that was built from your files. What you change here is kept on top of whichever is live."),
         box("pair",
-          card("Live now", summary(live), hint(`${some(edits)} added, changed or removed here.`)),
+          card("Live now", summary(live), liveCount, hint(`${some(edits)} added, changed or removed here.`)),
           card("Previous", previous
-            ? [summary(previous), box("row", rollBack())]
+            ? [summary(previous), previousCount, box("row", rollBack())]
             : hint("There has been only one release, so there is nothing to go back to."))));
       // Last, because it can take seconds, and a rollback should not have to wait for it.
-      const comparison = previous && await get("releases/diff", {}, signal);
-      if (comparison) this.#body.append(card("What rolling back would do", differences(comparison)));
+      comparison = previous && await get("releases/diff", {}, signal);
+      if (!comparison) return;
+      fill(liveCount, `${some(comparison.after)} on offer, with the changes made here.`);
+      fill(previousCount, `${some(comparison.before)} would be on offer, with the changes made here.`);
+      this.#body.append(card("What rolling back would do", differences(comparison)));
     });
   }
 
-  async #rollBack(live, { build, replies }) {
-    const text = `It has ${some(replies)}, and the live one has ${live.replies.toLocaleString()}. ` +
-      "What you changed here stays, and rolling back again undoes this.";
+  async #rollBack({ build }, comparison) {
+    const counts = comparison ? `Agents would have ${some(comparison.before)}, and they have ${comparison.after.toLocaleString()} now. ` : "";
+    const text = `${counts}What you changed here stays, and rolling back again undoes this.`;
     const report = await confirmed("Roll back to the previous release?", text, "Roll back", () =>
       server.call("POST", `release/rollback?to=${build}`).catch((error) => {
         if (error.status !== 409) throw error;
@@ -54,7 +59,7 @@ const card = (title, ...content) =>
 
 function summary({ build, published_at, replies }) {
   const when = new Date(published_at * 1000).toLocaleString([], { dateStyle: "long", timeStyle: "short" });
-  return [element("p", { className: "big" }, some(replies)), hint(published_at && `Published ${when} · `, `build ${build}`)];
+  return [element("p", { className: "big" }, count(replies, "built reply", "built replies")), hint(published_at && `Published ${when} · `, `build ${build}`)];
 }
 
 /** The server compares from the previous release to the live one, and a rollback goes the other way. */

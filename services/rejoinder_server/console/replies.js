@@ -4,6 +4,7 @@ import { box, button, choice, count, element, fill, hint } from "../common/dom.j
 import { Task } from "../common/task.js";
 import { edit } from "./editor.js";
 import { asText, badges, replyLink, sourceOf } from "./labels.js";
+import { addSheet } from "./macros.js";
 import { searchBox } from "./search.js";
 import { Selection } from "./selection.js";
 import { get, server } from "./server.js";
@@ -32,7 +33,8 @@ export class Replies {
 
   node = box("card stack tight",
     box("row", this.#search,
-      button("Add several", () => this.#addSeveral()),
+      button("Add a sheet", () => this.#addSeveral(addSheet)),
+      button("Add several", () => this.#addSeveral(addSeveral)),
       button("Add a reply", () => this.#edit(), { className: "primary" })),
     box("row", this.#kind.node, this.#narrowing),
     this.#task.node, this.#selection.task.node,
@@ -99,10 +101,10 @@ export class Replies {
     (item?.querySelector(".link") ?? this.#search).focus();
   }
 
-  async #addSeveral() {
-    const added = await addSeveral();
+  async #addSeveral(openDialog) {
+    const added = await openDialog();
     if (!added) return;
-    toast(`Added ${count(added.length, "reply", "replies")}.`);
+    toast(`Added ${count(added.length, "reply", "replies")}, as one change that History can undo.`);
     this.#restart();
   }
 }

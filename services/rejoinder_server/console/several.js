@@ -3,7 +3,7 @@
 import { box, count, element, field, fill, hint, isEnter, textBox, words } from "../common/dom.js";
 import { Failure } from "../common/service.js";
 import { Dialog } from "./dialog.js";
-import { changeEach, getReply, saveChanges } from "./server.js";
+import { changeEach, getReply } from "./server.js";
 
 // A letter or digit of a script that puts spaces between its words.
 const IN_WORD = String.raw`(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}]`;
@@ -53,7 +53,7 @@ export function rewordSeveral(selected) {
   async function submit() {
     if (!affected().length) throw new Failure("None of these replies has those whole words. Check the spelling and the capitals.");
     try {
-      return await saveChanges(changeEach(affected(), reworded));
+      return await dialog.save(changeEach(affected(), reworded));
     } catch (error) {
       if (error.status !== 409) throw error;
       replies = await Promise.all(replies.map(({ id }) => getReply(id)));
@@ -64,5 +64,6 @@ export function rewordSeveral(selected) {
 
   show();
   const content = [field("Find these words", find), field("Replace them with", replacement), preview];
-  return new Dialog({ title: "Reword several replies", action: "Reword", submit, content }).open();
+  const dialog = new Dialog({ title: "Reword several replies", action: "Reword", submit, content });
+  return dialog.open();
 }

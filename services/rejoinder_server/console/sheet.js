@@ -1,30 +1,28 @@
 // A review sheet or a gaps sheet, held in this page. Columns that it does not know stay as they are.
 
 import { Failure } from "../common/service.js";
-import { fromCell, parse, toCell, write } from "./csv.js";
+import { columnKey, fromCell, parse, textOf, toCell, write } from "./csv.js";
 
-const MOST_BYTES = 50e6;
 const APPROVED = /^(y|yes|x|true|1|1\.0|ok|approved?|[✓✔☑✅])$/i;
 
-const key = (name) => name.toLowerCase().replace(/[^a-z]/g, "");
+/** The one beside the approve column, since a title may stand above the header. */
+function separatorOf(text) {
+  const [, after, before] = text.match(/approve"? *([,;\t])|([,;\t]) *"?approve/i) ?? [];
+  return after ?? before ?? ",";
+}
 
 export class Sheet {
   hasChanges = false;
 
   static async read(file) {
-    if (file.size > MOST_BYTES) throw new Failure("This file is over 50 MB, which is more than a sheet can be.");
-    try {
-      return new Sheet(file.name, new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer()));
-    } catch (error) {
-      throw error instanceof TypeError ? new Failure("This file is not UTF-8 text. Save it as “CSV UTF-8”, and open it again.") : error;
-    }
+    return new Sheet(file.name, await textOf(file));
   }
 
   constructor(name, text) {
     this.name = name;
-    this.table = parse(text);
-    const start = this.table.rows.findIndex((row) => row.map(key).includes("approve"));
-    this.columns = this.table.rows[start]?.map(key) ?? [];
+    this.table = parse(text, separatorOf(text));
+    const start = this.table.rows.findIndex((row) => row.map(columnKey).includes("approve"));
+    this.columns = this.table.rows[start]?.map(columnKey) ?? [];
     this.replyColumn = ["reply", "answer"].find((each) => this.columns.includes(each));
     if (!this.replyColumn) throw new Failure("This is no review sheet: it needs an approve column, and a reply or an answer column.");
     this.rows = this.table.rows.slice(start + 1).filter((row) => row.some((cell) => cell.trim()));
@@ -45,13 +43,31 @@ export class Sheet {
     return mark && (APPROVED.test(mark) ? "approved" : "rejected");
   }
 
+  /** A build reads a row's context in place of its question, so the new words go there too. */
+  setQuestion(row, text) {
+    this.set(row, "question", text);
+    const context = this.#storedContext(row);
+    if (!context) return;
+    const start = context.turns.findLastIndex(({ role }) => role === "assistant") + 1;
+    const lookUps = context.turns.slice(start).filter(({ role }) => role !== "user");
+    const turns = [...context.turns.slice(0, start), { role: "user", text }, ...lookUps];
+    this.set(row, "context", JSON.stringify({ ...context, turns }));
+  }
+
   /** The turns before the reply, as far as the sheet has them. */
   context(row) {
+    const stored = this.#storedContext(row);
+    if (stored) return stored.turns.map(({ role, text }) => ({ role, content: text }));
+    const content = this.get(row, "question") || this.get(row, "sentafter");
+    return content ? [{ role: "user", content }] : [];
+  }
+
+  #storedContext(row) {
     try {
-      return JSON.parse(this.get(row, "context")).turns.map(({ role, text }) => ({ role, content: text }));
+      const context = JSON.parse(this.get(row, "context"));
+      return context.turns.every(({ role }) => role) ? context : undefined;
     } catch {
-      const content = this.get(row, "question") || this.get(row, "sentafter");
-      return content ? [{ role: "user", content }] : [];
+      return undefined; // the row has none, or a spreadsheet has cut it short
     }
   }
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from browsing import (
     press,
 )
-from consoles import GIFT_CARDS, go, open_reply, rows, stored
+from consoles import GIFT_CARDS, go, listed, open_reply, rows, stored
 from harness import chat
 
 
@@ -101,3 +101,70 @@ def test_saving_a_removed_reply_promises_nothing_and_a_redraw_keeps_the_focus(pa
     page.get_by_role("searchbox").dispatch_event("input")
     expect(rows(page)).to_have_text(["One role is open."])
     expect(rows(page)).to_be_focused()
+
+
+def test_two_peoples_changes_to_labels_both_stay(page, server):
+    labels = {"topic": "company", "team": "web", "old": "a", "stale": "b"}
+    server.admin.patch("/replies/jobs", json={"metadata": labels})
+    dialog = open_reply(page, "jobs", "Open roles")
+    theirs = {"topic": "careers", "team": "web", "old": "a", "brand": "moss"}
+    server.admin.patch("/replies/jobs", json={"metadata": theirs})
+    dialog.get_by_label("Value").nth(1).fill("people")
+    dialog.get_by_role("button", name="Drop this label").nth(2).click()
+    press(dialog, "Save")
+    press(dialog, "Save anyway")
+    expect(dialog).to_have_count(0)
+    merged = {"topic": "careers", "team": "people", "brand": "moss"}
+    assert stored(server, "jobs")["metadata"] == merged
+
+
+def lose_next_answer(page):
+    def save_and_hang_up(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/replies", save_and_hang_up, times=1)
+
+
+def test_a_save_that_is_retried_after_a_lost_answer_is_one_change(page, server):
+    def save_twice(text):
+        dialog = page.get_by_role("dialog")
+        dialog.get_by_role("textbox", name="Reply").fill(text)
+        lose_next_answer(page)
+        press(dialog, "Save")
+        expect(dialog).to_contain_text("Cannot reach the server")
+        press(dialog, "Try again")
+        expect(dialog).to_have_count(0)
+
+    def undo_latest():
+        go(page, "History")
+        change = page.get_by_role("list", name="Changes").get_by_role("listitem").first
+        press(change, "Undo")
+        expect(page.locator("#toast")).to_contain_text("Undone, for 1 reply")
+
+    go(page, "Replies")
+    press(page, "Add a reply")
+    save_twice("Zebras are on floor 1.")
+    undo_latest()
+    assert listed(server, q="zebras") == []
+
+    open_reply(page, "jobs", "Open roles")
+    save_twice("No roles are open.")
+    undo_latest()
+    assert stored(server, "jobs")["text"].startswith("Open roles")
+
+
+def test_an_addition_that_is_reworded_after_a_lost_answer_is_one_reply(page, server):
+    go(page, "Replies")
+    press(page, "Add a reply")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("textbox", name="Reply").fill("Zebras are on flor 1.")
+    lose_next_answer(page)
+    press(dialog, "Save")
+    expect(dialog).to_contain_text("Cannot reach the server")
+    dialog.get_by_role("textbox", name="Reply").fill("Zebras are on floor 1.")
+    press(dialog, "Save")
+    expect(dialog).to_contain_text("saved after all")
+    press(dialog, "Save anyway")
+    expect(dialog).to_have_count(0)
+    assert [reply["text"] for reply in listed(server, q="zebras")] == ["Zebras are on floor 1."]

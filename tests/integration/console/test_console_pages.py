@@ -96,3 +96,18 @@ def test_a_release_with_clusters_answers_as_on_an_edge_and_rolls_back(page, serv
     press(page, "Roll back")
     expect(page.get_by_label("Live now")).to_contain_text(before)
     assert server.release().startswith(before)
+
+
+def test_a_rollback_counts_the_live_edits(page, server, small_faq_release):
+    server.publish(small_faq_release)
+    server.admin.patch("/replies", json={"add": [{"text": f"Emu {n}."} for n in range(3)]})
+    live = server.admin.get("/replies").json()["total"]
+    go(page, "Releases")
+    expect(page.get_by_label("What rolling back would do")).to_be_visible()
+    expect(page.get_by_label("Live now")).to_contain_text(f"{live} replies on offer")
+    press(page, "Roll back to this")
+    promised = page.get_by_role("dialog").text_content()
+    press(page, "Roll back")
+    expect(page.locator("#toast")).to_contain_text("Rolled back")
+    after = server.admin.get("/replies").json()["total"]
+    assert f"have {after} replies, and they have {live} now" in promised

@@ -65,3 +65,46 @@ def test_rewording_takes_whole_words_from_replies_ticked_in_any_search(page, ser
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Reworded 22")
     assert listed(server, q="yak")[0]["text"] == "Yak fee: $6, or $50, $5.50 or US$6."
+
+
+def choose_sheet(page, text):
+    file = {"name": "macros.csv", "mimeType": "text/csv", "buffer": text.encode("utf-8-sig")}
+    page.get_by_role("dialog").locator("input[type=file]").set_input_files(file)
+
+
+def test_a_sheet_of_macros_is_added_as_one_change(page, server):
+    go(page, "Replies")
+    press(page, "Add a sheet")
+    dialog = page.get_by_role("dialog")
+    refused = {
+        "title,notes\nZebras,None": "no column of replies",
+        "title,body,active\nZebras,We are shut.,false": "“active”",
+        "title,body\nZebras,<p>Upstairs.</p>": "Row 2 has HTML",
+        "title,body\nZebras,Upstairs, on the left.": "Row 2 has more cells",
+    }
+    for text, cause in refused.items():
+        choose_sheet(page, text)
+        expect(dialog.get_by_role("alert")).to_contain_text(cause)
+
+    choose_sheet(
+        page,
+        "Title;Short code;Question;Text;Category\r\n"
+        'Stripes;zeb;Where are the zebras?;"Zebras are upstairs, {{name}};\nturn left.";zoo\r\n'
+        'Stripes;zeb;Any zebras?;"Zebras are upstairs, {{name}};\nturn left.";zoo\r\n'
+        ";;;;\r\n"
+        "Naps;;;Zebras sleep at noon.;zoo\r\n",
+    )
+    expect(dialog).to_contain_text("2 replies")
+    expect(dialog).to_contain_text("Not read: Category")
+    press(dialog, "Add")
+    expect(page.locator("#toast")).to_contain_text("Added 2 replies")
+    upstairs, naps = listed(server, q="zebras")
+    assert upstairs["text"] == "Zebras are upstairs, {{name}};\nturn left."
+    assert upstairs["examples"] == ["Where are the zebras?", "Any zebras?"]
+    assert upstairs["metadata"] == {"title": "Stripes", "short_code": "zeb"}
+    assert (naps["examples"], naps["metadata"]) == ([], {"title": "Naps"})
+
+    go(page, "History")
+    press(page.get_by_role("list", name="Changes").get_by_role("listitem").first, "Undo")
+    expect(page.locator("#toast")).to_contain_text("Undone, for 2 replies")
+    assert listed(server, q="zebras") == []

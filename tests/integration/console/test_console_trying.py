@@ -12,7 +12,8 @@ from browsing import (
     set_variable,
     suggestions,
 )
-from consoles import go, listed, stored
+from consoles import go, listed, open_reply, stored
+from harness import chat
 
 
 def test_a_suggestion_or_a_silence_is_explained(page, server):
@@ -91,3 +92,21 @@ def test_a_correction_says_how_far_it_reaches_and_one_click_undoes_it(page, serv
     expect(page.locator("#toast")).to_contain_text("Undone, for 1 reply")
     go(page, "Try it")
     expect(suggestions(page).first).to_have_text(before)
+
+
+def test_a_corrections_conversation_is_shown_with_its_reply_and_in_the_history(page, server):
+    question = "Can I pick the <em>wrapping paper</em> myself?"
+    server.admin.post("/corrections", json={"messages": chat(question), "reply": "jobs"})
+    go(page, "History")
+    expect(page.get_by_role("list", name="Changes")).to_contain_text(question)
+    expect(open_reply(page, "jobs", "Open roles")).to_contain_text(f"Customer: {question}")
+
+
+def test_the_look_up_boxs_own_example_gets_a_reply(page):
+    page.get_by_role("radio", name="Look-up result").check()
+    example = page.get_by_label("Your message").get_attribute("placeholder")
+    send(page, example, "Look-up result")
+    expect(page.get_by_role("alert")).to_contain_text("Write the customer's message first")
+    send(page, "Where is my order?")
+    send(page, example, "Look-up result")
+    expect(suggestions(page).first).to_contain_text("order 48213")

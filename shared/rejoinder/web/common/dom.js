@@ -22,6 +22,9 @@ export const hint = (...children) => element("p", { className: "hint" }, childre
 export const button = (label, onclick, properties = {}) =>
   element("button", { type: "button", onclick, ...properties }, label);
 
+/** For a button whose second click would land on something that its first has only just shown. */
+export const ignoringDoubleClicks = (onclick) => (event) => event.detail < 2 && onclick(event);
+
 /** Someone's own words, which may run right to left. */
 export const words = (text) => element("bdi", { className: "words" }, text);
 
