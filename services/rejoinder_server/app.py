@@ -35,6 +35,7 @@ from rejoinder_server.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 _MAX_BUFFERED_BYTES = 32 * 2**20
+_RETRY_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,15 @@ def create_app(settings: Settings) -> FastAPI:
     releases = Releases(store)
     watch, upkeep = releases.watch, Upkeep(store, releases.watch, releases.blobs)
 
+    async def upgrade() -> None:
+        while True:
+            try:
+                return await releases.screen_older_corrections()
+            except RejoinderError:  # the store may not be up yet
+                await asyncio.sleep(_RETRY_SECONDS)
+
     async def keep_house() -> None:
+        await upgrade()
         with suppress(RejoinderError):
             await releases.replies()  # now, so that the first edit need not wait for the index
         while True:

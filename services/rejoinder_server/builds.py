@@ -8,6 +8,7 @@ from functools import partial
 from cachetools import LRUCache, cached
 
 from rejoinder.correcting.scopes import Scopes
+from rejoinder.correcting.traffic import Traffic
 from rejoinder.lazy import cached_property
 from rejoinder.loading import Models, load_index
 from rejoinder.release.blobs import Blob, Key
@@ -21,7 +22,8 @@ from rejoinder.text.messages import Call
 from rejoinder_server.catalogue import Catalogue
 
 _KEPT_CLUSTERS = 32
-_SAMPLED_QUESTIONS = 500
+_SAMPLED_QUESTIONS = 500  # that are replayed
+_MOST_QUESTIONS = 5000  # that a change is told apart from
 
 
 class Build:
@@ -47,14 +49,16 @@ class Build:
     @cached_property
     def calls(self) -> list[Call]:
         """Redacted calls from its logs, and some of its approved answers' questions."""
-        questions = self._questions
-        some = random.Random(0).sample(questions, min(len(questions), _SAMPLED_QUESTIONS))
-        return [*self._sample.calls, *some]
+        return [*self._sample.calls, *self._questions[:_SAMPLED_QUESTIONS]]
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        return Traffic(self.index, [*self._sample.calls, *self._questions[:_MOST_QUESTIONS]])
 
     @cached_property
     def scopes(self) -> Scopes:
         ask = partial(self.respond, self.index.as_built)
-        return Scopes(self.index, ask, self._sample, self._questions)
+        return Scopes(self.traffic, ask, self._sample)
 
     @cached_property
     def _sample(self) -> Sample:
@@ -65,7 +69,9 @@ class Build:
     def _questions(self) -> list[Call]:
         ids = dict.fromkeys(reply.id for reply in self.index.answers.replies())
         entries = (entry for _, entry in self.catalogue.beside(ids) if entry)
-        return [Call.asking(text) for entry in entries for text in entry.examples]
+        questions = [Call.asking(text) for entry in entries for text in entry.examples]
+        random.Random(0).shuffle(questions)  # so that its start is a sample
+        return questions
 
     def _load_cluster(self, number: int) -> Cluster:
         return Cluster.from_blob(self.read(self.manifest.clusters()[number]))

@@ -1,7 +1,21 @@
 """`POST /corrections`, turned into an edit."""
 
-from rejoinder.admin_api import Corrected, NewCorrection, StoredReply
-from rejoinder.correcting.templates import Templater, rules_replaced
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rejoinder.admin_api import (
+    Corrected,
+    NewCorrection,
+    Proposals,
+    ProposedCondition,
+    ProposedPlaceholder,
+    Said,
+    StoredCorrection,
+    StoredReply,
+)
+from rejoinder.correcting.placeholders import CallValues, Proposal, Template, propose, sources_of
+from rejoinder.correcting.requirements import rules_for
+from rejoinder.correcting.screening import Screen
 from rejoinder.errors import ServiceError
 from rejoinder.release.rules import NO_RULES, Rules
 from rejoinder.retrieval.call import Request
@@ -10,6 +24,8 @@ from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read
 from rejoinder.text.messages import Call
+from rejoinder.text.records import AS_ASKED
+from rejoinder.text.states import SORTS
 from rejoinder_server.editing import Draft
 from rejoinder_server.edits import CorrectedCall
 from rejoinder_server.trials import Trials
@@ -20,27 +36,97 @@ _NEVER_ANSWERED = {
 }
 
 
+class _Prepared(NamedTuple):
+    text: str
+    corrected: CorrectedCall
+    proposals: Proposals
+    details: list[str]  # the customer's own, which the text still has
+
+
+def corrections_of(trials: Trials, _: Index, draft: Draft, id: str) -> list[StoredCorrection]:
+    edit = draft.edit_of(id)
+    text = edit.text if edit.is_bound else None
+    return [
+        StoredCorrection(
+            messages=[Said.of(turn) for turn in each.call.turns],
+            by_words=each.by_words,
+            withheld_for=Screen(trials.build.traffic, each.call, each.confirmed).details_in(
+                text or ""
+            ),
+            at=each.made_at / 1000,
+        )
+        for each in edit.corrections
+    ]
+
+
+def proposals_for(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> Proposals:
+    return _prepare(trials, live, draft, body).proposals
+
+
 def correct(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> Corrected:
     """It is refused unless that very call would then get the reply."""
+    text, corrected, proposals, details = _prepare(trials, live, draft, body)
+    if details:
+        raise ServiceError(
+            409,
+            f"the reply repeats this customer's details, which every device would get: "
+            f"{', '.join(details)}. Take them out, or confirm that any customer may see them",
+        )
+    reply = draft.correct(body.reply or draft.with_wording(text), corrected)
+    after = trials.with_edits(live, draft.changes)
+    _require_offered(trials, after, corrected.call, reply)
+    scope = after.corrections[0].scope
+    replaces = None if scope.words else draft.get(scope.replaces)
+    return Corrected(reply=reply, replaces=replaces, **dict(proposals))
+
+
+def _prepare(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> _Prepared:
     call = body.call()
     before = trials.respond(live, Request.at(call))
     if before.reason in _NEVER_ANSWERED:
         raise ServiceError(409, _NEVER_ANSWERED[before.reason])
+    values = CallValues(live, call)
+    model = draft.require(body.reply) if body.reply is not None else draft.get(first_id(before))
+    if body.reply is not None and model and model.removed:
+        raise ServiceError(409, f"reply {model.id} is removed; restore it first")
+    known_rules = _known_rules(live, draft, model.id) if model else NO_RULES
+    known = Template(model.text if model else "", known_rules.sources)
+    proposed: list[Proposal] = []
     if body.text is None:
-        picked = draft.require(str(body.reply))
-        if picked.removed:
-            raise ServiceError(409, f"reply {picked.id} is removed; restore it first")
-        rules = Templater(live, call, _known_rules(live, draft, picked.id)).picked(picked.text)
-        id = picked.id
+        template = Template(known.text, sources_of(values, known.text, known))
     else:
-        text, rules = Templater(live, call, rules_replaced(before)).written(body.text)
-        id = draft.with_wording(text)
-    reply = draft.correct(id, CorrectedCall(call, rules, by_words=body.by_words))
-    after = trials.with_edits(live, draft.changes)
-    _require_offered(trials, after, call, reply)
-    scope = after.corrections[0].scope
-    replaces = None if scope.words else draft.get(scope.replaces)
-    return Corrected(reply=reply, replaces=replaces)
+        template, proposed = propose(values, body.text, known, body.placeholders)
+
+    kept = [text for text, is_used in body.placeholders.items() if not is_used]
+    required = [values.fields.get(key, "") for key, is_on in body.conditions.items() if is_on]
+    waived = [key for key, is_on in body.conditions.items() if not is_on]
+    unconfirmed = Screen(trials.build.traffic, call)
+    details = unconfirmed.details_in(template.text) if body.text else []
+    placeholders = [ProposedPlaceholder(**each._asdict()) for each in proposed]
+    for text in sorted({*details} - {each.text for each in proposed}):
+        placeholders.append(ProposedPlaceholder(text=text, name=None, is_used=text not in kept))
+    strictest = rules_for(values, template, known_rules)
+    conditions = [*_conditions(values, strictest, template.text, unconfirmed, body)]
+
+    rules = rules_for(values, template, known_rules, waived)
+    corrected = CorrectedCall(call, rules, by_words=body.by_words, confirmed=(*kept, *required))
+    proposals = Proposals(placeholders=placeholders, conditions=conditions)
+    return _Prepared(template.text, corrected, proposals, [d for d in details if d not in kept])
+
+
+def _conditions(
+    values: CallValues, rules: Rules, text: str, screen: Screen, body: NewCorrection
+) -> Iterator[ProposedCondition]:
+    """Those on a field's very value. The others only ask that it have one."""
+    for key, (state,) in rules.records[0].fields if rules.records else ():
+        if state not in SORTS and not key.endswith(AS_ASKED):
+            is_private = screen.is_private(key, state, text)
+            yield ProposedCondition(
+                field=key,
+                value=values.fields[key],
+                is_required=body.conditions.get(key, not is_private),
+                is_private=is_private,
+            )
 
 
 def _known_rules(live: Index, draft: Draft, id: str) -> Rules:

@@ -92,7 +92,7 @@ class Draft(Replies):
         edits = [*(self.log.edits | self.changes).values()]
         latest = max((each.made_at for edit in edits for each in edit.corrections), default=0)
         for made in self.edit_of(id).corrections:
-            is_same = (made.call, made.by_words) == (new.call, new.by_words)
+            is_same = replace(made, made_at=new.made_at) == new
             if is_same and made.made_at == latest:  # the request has been sent again
                 return self.require(id)
         for edit in edits:

@@ -17,6 +17,7 @@ class CorrectedCall:
     rules: Rules
     made_at: int = 0  # in milliseconds
     by_words: bool = False
+    confirmed: tuple[str, ...] = ()  # values of the call that the owner lets devices have
 
     def question(self) -> str:
         """The customer's last message."""

@@ -3,26 +3,23 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 
 from cachetools import LRUCache, cached
 
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Cluster, Reply
-from rejoinder.release.corrections import Correction, Scope
-from rejoinder.release.message_model import MessageModel
+from rejoinder.release.corrections import Correction
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import NO_RULES
-from rejoinder.text.messages import Call
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spelling import trigrams_of
 from rejoinder.vectors import Floats, stack
-from rejoinder_server.additions import addition_rows
 from rejoinder_server.builds import Build
 from rejoinder_server.catalogue import Catalogue
 from rejoinder_server.edits import Edit, snapshot
 
-_REMEMBERED_VECTORS, _REMEMBERED_SCOPES = 4096, 256
+_REMEMBERED_VECTORS = 4096
+_REMEMBERED_CORRECTIONS = 256
 
 
 class OverlayMaker:
@@ -30,14 +27,15 @@ class OverlayMaker:
 
     def __init__(self, build: Build) -> None:
         self.build, self._catalogue, self._models = build, build.catalogue, build.models
-        manifest, read = build.manifest, build.read
-        self._spelling = cache(lambda: MessageModel.from_blob(read(manifest.messages)).spelling)
-        self._answers = cache(lambda: Cluster.from_blob(read(manifest.answers.rows)))
         # A merge embeds the latest edits again.
         remembered = cached(LRUCache(_REMEMBERED_VECTORS, getsizeof=len), lock=threading.Lock())
-        self._vectors = remembered(self._embed)
-        remembered = cached(LRUCache(_REMEMBERED_SCOPES), lambda *own: repr(own), threading.Lock())
-        self._scope: Callable[[Call, bool], Scope] = remembered(lambda *own: build.scopes.of(*own))
+        self._vectors = remembered(lambda examples: build.traffic.rows_for(examples))
+        remembered = cached(
+            LRUCache(_REMEMBERED_CORRECTIONS), lambda *own: repr(own), threading.Lock()
+        )
+        self._correction: Callable[..., Correction | None] = remembered(
+            lambda *own: build.scopes.correction(*own)
+        )
 
     def layer(self, edits: Collection[Edit]) -> bytes:
         entries = dict(self._catalogue.beside(edit.id for edit in edits))
@@ -53,12 +51,18 @@ class OverlayMaker:
             rules = built.read_rules() if built and not edit.is_addition() else NO_RULES
             row = Reply(reply.id, reply.text, reply.metadata, rules)
             vectors = self._vectors(edit.examples or (reply.text,))
-            answers += [(row, vector) for vector in vectors]
+            found_by = row
+            if edit.examples and (particulars := self.build.traffic.particulars(edit.examples)):
+                found_by = row._replace(rules=replace(rules, particulars=particulars))
+            answers += [(found_by, vector) for vector in vectors]
             if not reply.examples and self._models.conversation:
                 replies.append((row, self._models.conversation.reply(reply.text)))
             for text in (reply.text, *reply.examples):
                 # Only the new ones, which keeps the examples from being pieced together.
-                trigrams |= trigrams_of(words(normalise(text))) - self._spelling().trigrams
+                trigrams |= (
+                    trigrams_of(words(normalise(text)))
+                    - self.build.index.messages.spelling.trigrams
+                )
         in_build = [edit for edit, entry in live if entry]
         return Overlay(
             answers=_cluster(answers),
@@ -74,13 +78,15 @@ class OverlayMaker:
         ).to_blob()
 
     def _corrections(self, edit: Edit, entry: Entry | None) -> Iterator[Correction]:
+        if not (edit.corrections and (stored := edit.over(entry))):
+            return
+        # Devices have the wording already, unless it was written for a correction.
+        approved = () if edit.is_bound else (stored.text,)
         for each in edit.corrections:
-            if reply := edit.over(entry):
-                parts = each.rules, self._scope(each.call, each.by_words), each.made_at
-                yield Correction(reply.id, reply.text, reply.metadata, *parts)
-
-    def _embed(self, examples: tuple[str, ...]) -> list[Floats]:
-        return addition_rows(examples, self._models.question, self._spelling(), self._answers())
+            reply = Reply(stored.id, stored.text, stored.metadata, each.rules)
+            made = self._correction(reply, each.call, each.by_words, each.confirmed + approved)
+            if made:
+                yield replace(made, made_at=each.made_at)
 
 
 def _cluster(rows: list[tuple[Reply, Floats]]) -> Cluster:

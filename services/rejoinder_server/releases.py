@@ -12,6 +12,7 @@ from rejoinder.admin_api import Comparison, Differences, Published
 from rejoinder.errors import ReleaseError, ServiceError
 from rejoinder.release.blobs import Key
 from rejoinder.release.manifest import Manifest
+from rejoinder.release.overlay import Overlay
 from rejoinder.retrieval.index import Index
 from rejoinder_server.blobs import Blobs
 from rejoinder_server.builds import Build
@@ -131,6 +132,30 @@ class Releases:
             return State(pointer.current, pointer.previous, edits, history, takes_back), result
 
         return (await self._commit(apply, urgent=urgent))[1]
+
+    async def screen_older_corrections(self) -> None:
+        """Make again the layers that an older server wrote with corrections in them."""
+
+        async def unscreened(edits: Log) -> list[Segment]:
+            found = []
+            for segment, layer in edits.layers.items():
+                if not any(edit.corrections for edit in segment.edits.values()):
+                    continue
+                if Overlay.is_unscreened(await self.blobs.read(Key("blobs", layer.sha256))):
+                    found.append(segment)
+            return found
+
+        async def screen(pointer: Pointer | None) -> tuple[State, None]:
+            pointer = published(pointer)
+            edits = (await self.replies(pointer)).log
+            stale = await unscreened(edits)
+            layers = {key: layer for key, layer in edits.layers.items() if key not in stale}
+            edits = Log(edits.segments, layers)
+            return State(pointer.current, pointer.previous, edits, pointer.history, True), None
+
+        _, pointer = await self.watch.read()
+        if pointer and await unscreened((await self.replies(pointer)).log):
+            await self._commit(screen)
 
     async def publish(self, manifest: Manifest, backup: str | None) -> Published:
         """Go live with `manifest`, under the edits made so far and those of a backup."""

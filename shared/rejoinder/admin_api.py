@@ -26,6 +26,7 @@ MAX_EXAMPLES = 200
 MAX_CORRECTIONS = 200  # of one reply
 MAX_CORRECTED_BYTES = 100_000
 MAX_CHANGED_CALLS = 200
+MAX_CHOICES = 200
 MAX_PAGE = 50_000
 MAX_METADATA_BYTES = 4096
 MAX_METADATA_DEPTH = 8
@@ -125,6 +126,18 @@ class NewCorrection(ConversationRequest):
     reply: str | None = None
     variables: Variables = Field(default_factory=dict)
     by_words: bool = Field(default=False, description="Only for messages that say the same.")
+    placeholders: dict[ReplyText, bool] = Field(
+        default={},
+        max_length=MAX_CHOICES,
+        description="By a value in the text: true makes it a placeholder, and false keeps it as "
+        "text that any customer may be sent.",
+    )
+    conditions: dict[ReplyText, bool] = Field(
+        default={},
+        max_length=MAX_CHOICES,
+        description="By a field of the look-up: true requires its value, which devices then get, "
+        "and false lets it differ.",
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -214,9 +227,30 @@ class Effect(BaseModel):
     replayed: int = Field(default=0, description="How many calls were tried.")
     total: int = Field(default=0, description="How many of them would change.")
     changed: list[ChangedCall] = Field(default=[], description=f"{MAX_CHANGED_CALLS} at most.")
+    near: list[list[Said]] = Field(
+        default=[], description="The calls most like the change among those that it does not reach."
+    )
 
 
-class Corrected(Effect):
+class ProposedPlaceholder(BaseModel):
+    text: str
+    name: str | None = Field(description="Null for a customer's detail that none can stand for.")
+    is_used: bool
+
+
+class ProposedCondition(BaseModel):
+    field: str
+    value: str
+    is_required: bool
+    is_private: bool = Field(description="Few customers had it, so it is required only if asked.")
+
+
+class Proposals(BaseModel):
+    placeholders: list[ProposedPlaceholder] = []
+    conditions: list[ProposedCondition] = []
+
+
+class Corrected(Effect, Proposals):
     reply: StoredReply
     replaces: StoredReply | None = Field(
         description="The reply whose place it takes at this point, whatever the customer's words."
@@ -226,6 +260,9 @@ class Corrected(Effect):
 class StoredCorrection(BaseModel):
     messages: list[Said] = Field(description="The conversation that was corrected.")
     by_words: bool
+    withheld_for: list[str] = Field(
+        default=[], description="The customer's details in its reply, which keep it from devices."
+    )
     at: float = Field(description="In seconds since 1970.")
 
 

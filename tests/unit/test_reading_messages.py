@@ -1,10 +1,13 @@
 """Reading messages and finding approved answers, on the example shop. All are model-written."""
 
+import csv
 from dataclasses import replace
 
 import pytest
 
+from corpora import EXAMPLES
 from logs import turns
+from rejoinder.correcting.traffic import Traffic
 from rejoinder.local import LocalRelease
 from rejoinder.release.cluster import Cluster, Reply
 from rejoinder.release.message_model import MessageModel
@@ -13,11 +16,11 @@ from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.read import read
 from rejoinder.text.details import details_of
 from rejoinder.text.languages import Languages
+from rejoinder.text.messages import Call
 from rejoinder.text.normalising import normalise
 from rejoinder.vectors import stack
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.indexing.conditions import find_conditions
-from rejoinder_server.additions import addition_rows
 
 INVOICE = "A: You can download an invoice for any purchase under Orders in your account."
 WRAP = "A: Choose gift wrap at checkout for $3."
@@ -174,9 +177,9 @@ def test_a_removed_answer_has_no_stand_in(index):
 
 
 def with_addition(index, example):
-    rows = addition_rows(
-        [example], index.question_encoder(), index.messages.spelling, index.answers
-    )
+    lines = (EXAMPLES / "faq.csv").read_text().splitlines()
+    questions = [Call.asking(row["question"]) for row in csv.DictReader(lines)]
+    rows = Traffic(index, questions).rows_for([example])
     added = Cluster.of([Reply("added", "New.", {})] * len(rows), stack(rows))
     return index.edited(index.manifest, replace(index.overlay, answers=added))
 

@@ -116,6 +116,7 @@ class Corrected:
     variables: Mapping[str, Any] = field(default_factory=dict)
     rules: "Rules | None" = None  # of one that a server has made a template of already
     by_words: bool = False
+    confirmed: Sequence[str] = ()  # values of the conversation that devices may have
 
 
 @dataclass(slots=True)

@@ -155,6 +155,7 @@ def _corrections_in(backup: Path) -> list[Corrected]:
             variables=each.call.variables,
             rules=each.rules,
             by_words=each.by_words,
+            confirmed=each.confirmed,
         )
         for number, (each, edit) in enumerate(made, 1)
         if (reply := edit.over(None))

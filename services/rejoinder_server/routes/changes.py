@@ -14,8 +14,8 @@ from rejoinder.admin_api import (
     Effect,
     NewCorrection,
     PastChange,
+    Proposals,
     ReplyPage,
-    Said,
     StoredCorrection,
     StoredReply,
 )
@@ -25,7 +25,7 @@ from rejoinder.release.blobs import Key
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
 from rejoinder.web.bodies import JsonRoute
-from rejoinder_server.correcting import correct
+from rejoinder_server.correcting import correct, corrections_of, proposals_for
 from rejoinder_server.editing import Draft
 from rejoinder_server.effects import effect_of
 from rejoinder_server.explaining import Explanation, explain
@@ -58,14 +58,12 @@ def change_routes(releases: Releases) -> APIRouter:
     @router.get("/corrections")
     async def list_corrections(reply: str) -> list[StoredCorrection]:
         """The conversations that were corrected to the reply with this id, oldest first."""
-        return [
-            StoredCorrection(
-                messages=[Said.of(turn) for turn in each.call.turns],
-                by_words=each.by_words,
-                at=each.made_at / 1000,
-            )
-            for each in (await releases.replies()).edit_of(reply).corrections
-        ]
+        return await releases.rehearse(partial(corrections_of, id=reply))
+
+    @router.post("/try/correction")
+    async def try_correction(body: NewCorrection) -> Proposals:
+        """The placeholders and conditions that this correction would have, for you to choose."""
+        return await releases.rehearse(partial(proposals_for, body=body))
 
     @router.post("/try/conversation")
     async def try_conversation(body: RespondRequest) -> Explanation:

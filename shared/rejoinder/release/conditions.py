@@ -41,7 +41,7 @@ NONE = Conditions()
 
 class AnswerConditions(Frozen):
     by_id: dict[str, Conditions] = Field(default={})
-    # The language's names of places, where some answer is about one.
+    # The language's names of countries.
     places: list[str] = Field(default=[])
 
     @cached_property

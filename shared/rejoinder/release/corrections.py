@@ -1,37 +1,49 @@
 """A correction: the owner's reply for one call, and for the calls that are like it."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import numpy as np
 import zstandard
-from pydantic import JsonValue, TypeAdapter
+from pydantic import JsonValue, TypeAdapter, model_validator
 
 from rejoinder.lazy import cached_property
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import Rules
 from rejoinder.text.acts import Objection
 from rejoinder.text.messages import Call, Role
-from rejoinder.vectors import Floats
+from rejoinder.vectors import Floats, Int8s, Query, quantise
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Direction:
-    """A text lies in it if its question vector scores at least 1."""
+    """A text lies in it if its question vector scores at least `least` against `row`."""
 
-    weights: tuple[float, ...]
+    packed: str  # the row's bytes, in base 64
+    least: float
 
     @classmethod
     def of(cls, weights: Floats) -> Self:
-        return cls(tuple(weights.astype(float).round(3).tolist()))
+        """Of the vectors that score at least 1 against these weights."""
+        largest = float(np.abs(weights).max())
+        return cls(b64encode(quantise(weights / largest).tobytes()).decode(), 1 / largest)
+
+    @property
+    def row(self) -> Int8s:
+        return np.frombuffer(b64decode(self.packed), np.int8)
 
     def has(self, vector: Floats) -> bool:
-        return float(self._array @ vector) >= 1
+        return bool(Query(vector).cosines(self.row[None])[0] >= self.least)
 
-    @cached_property
-    def _array(self) -> Floats:
-        return np.array(self.weights, np.float32)
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_4(cls, stored: Any) -> Any:
+        """Formats 3 and 4 list the weights."""
+        if isinstance(stored, dict) and "weights" in stored:
+            return asdict(cls.of(np.array(stored["weights"], np.float32)))
+        return stored
 
 
 @dataclass(frozen=True)

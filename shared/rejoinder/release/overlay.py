@@ -15,6 +15,9 @@ from rejoinder.release.packing import as_lines, pack, unpack
 
 T = TypeVar("T")
 
+_CORRECTIONS = "screened_corrections"
+_OLDER_CORRECTIONS = "corrections"
+
 
 @dataclass(frozen=True)
 class Overlay:
@@ -49,6 +52,11 @@ class Overlay:
     def changed(self) -> frozenset[str]:
         """The replies whose text or metadata may differ from what their rows say."""
         return frozenset(self.wordings).union(self.metadata)
+
+    @cached_property
+    def moves_replies(self) -> bool:
+        """Whether anything but its corrections could change which reply comes first."""
+        return bool(self.answers or self.replies or self.removed or self.changed or self.trigrams)
 
     @cached_property
     def added(self) -> frozenset[str]:
@@ -134,7 +142,7 @@ class Overlay:
             "layer": to_json(layer),
         }
         if self.corrections:
-            parts["corrections"] = write_corrections(self.corrections)
+            parts[_CORRECTIONS] = write_corrections(self.corrections)
         return pack(**{name: np.frombuffer(part, np.uint8) for name, part in parts.items()})
 
     @classmethod
@@ -143,6 +151,7 @@ class Overlay:
         # Format 1 lists every reply that is not removed as restored, which proves no restore.
         wordings, removed, _, trigrams = from_json(parts["changes"])
         metadata, removed_at, restored_at, covers = from_json(parts.get("layer", b"[{},{},{},[]]"))
+        corrections = parts.get(_CORRECTIONS) or parts.get(_OLDER_CORRECTIONS)
         return cls(
             Cluster.from_blob(parts["answers"]),
             Cluster.from_blob(parts["replies"]),
@@ -153,8 +162,13 @@ class Overlay:
             removed_at,
             restored_at,
             frozenset(covers),
-            read_corrections(parts["corrections"]) if "corrections" in parts else (),
+            read_corrections(corrections) if corrections else (),
         )
+
+    @staticmethod
+    def is_unscreened(blob: bytes) -> bool:
+        """Whether it has corrections from before they were screened for private values."""
+        return _OLDER_CORRECTIONS in unpack(blob)
 
 
 def _merged(mappings: Iterable[Mapping[str, T]]) -> dict[str, T]:

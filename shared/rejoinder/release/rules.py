@@ -47,6 +47,7 @@ class Expected:
     place: int | None = None  # or the one at this very place
     # The place in `Schema.familiar` of the fields that it was sent with. None stands for all.
     familiar: int | None = None
+    also_familiar: tuple[str, ...] = ()  # those of a corrected call's record that the logs lack
     is_optional: bool = False  # it was also sent where there had been no look-up
 
     def mismatch(self, record: Record) -> str | None:
@@ -71,8 +72,13 @@ class Rules:
     never_after: tuple[Objection, ...] = ()
     # It always goes on from the same reply, so it makes no sense as a conversation's first.
     is_follow_up: bool = False
+    # Of a live change: by kind, the only countries, numbers or codes that a message may name.
+    particulars: Mapping[str, Sequence[str]] = field(default_factory=dict)
     needs: tuple[Support, ...] = ()  # what held when agents sent it
     questions: tuple[str, ...] = ()  # the words of those that the yes it needs must be an answer to
+
+    def has_only_particulars(self) -> bool:
+        return bool(self.particulars) and self == Rules(particulars=self.particulars)
 
     def to_json(self) -> JsonValue:
         stored: JsonValue = RULES.dump_python(self, mode="json", exclude_defaults=True)

@@ -73,10 +73,15 @@ def corrected(
     as_built: Callable[[], Fetching[Outcome]],
 ) -> Fetching[Outcome]:
     """`as_built` answers without the live edits and the draft, which do not move a point."""
-    point, fill, built_first = Point(index, message), Filler(index, request, message), None
+    point = Point(index, message)
+    fill = Filler(index, request, message)
     draft = fill.draft
     go_on = fill.if_begun if draft.begun else fill
-    for each in index.corrections:
+    search = index.correction_search
+    built_first = (
+        first_id((yield from as_built())) if search.needs_built_reply(point.role) else None
+    )
+    for each in search.near(point.role, lambda: point.words, lambda: point.after, built_first):
         if not (point.is_in(each.scope) and (reply := go_on(each.reply))):
             continue
         if not draft.completed_by(reply.text) and draft.is_repeated_by(reply.text):

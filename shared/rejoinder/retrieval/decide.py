@@ -1,4 +1,4 @@
-"""Stage 5: from the candidates to the suggestions. Nothing after it adds or drops one."""
+"""Stage 5: from the candidates to the suggestions, by one fitted scorer."""
 
 from collections.abc import Sequence
 from operator import itemgetter

@@ -3,15 +3,17 @@
 The search calls this on each reply as it comes up, so the next takes a dropped one's place.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from rejoinder.lazy import cached_property
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import NO_RULES
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.ground import Grounded, Grounds, RuledOut
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message
+from rejoinder.text.details import particulars_of
 from rejoinder.text.drafts import Draft
 from rejoinder.text.records import as_text
 
@@ -23,7 +25,10 @@ class Filled(NamedTuple):
 
 class Filler:
     def __init__(self, index: Index, request: Request, message: Message) -> None:
-        self._index, self._request, self._language = index, request, message.language
+        self._index = index
+        self._request = request
+        self._message = message
+        self._language = message.language
         self._is_opening = not message.replies_to
         # Later in a conversation, the same words may have answered any question.
         self.is_known_opening = self._is_opening and message.is_answered
@@ -55,7 +60,10 @@ class Filler:
             return None
         if self.is_filtered and not self.passes(reply.metadata):
             return None
-        taught = index.schema.rules.get(reply.id) if reply.rules is NO_RULES else None
+        if reply.rules.particulars and self._differs_from(reply.rules.particulars):
+            return None
+        is_untaught = reply.rules is NO_RULES or reply.rules.has_only_particulars()
+        taught = index.schema.rules.get(reply.id) if is_untaught else None
         for rules in taught or [reply.rules]:
             found = grounds.ground(reply.text, rules, needs_records=not taught)
             if isinstance(found, Grounded):
@@ -70,6 +78,16 @@ class Filler:
             key not in metadata or not _texts(metadata[key]).isdisjoint(_texts(wanted))
             for key, wanted in self._request.filter.items()
         )
+
+    def _differs_from(self, particulars: Mapping[str, Sequence[str]]) -> bool:
+        named = self._particulars
+        return any(
+            kind in named and named[kind].isdisjoint(own) for kind, own in particulars.items()
+        )
+
+    @cached_property
+    def _particulars(self) -> dict[str, set[str]]:
+        return particulars_of(self._message.whole.text, self._index.messages.conditions.place_names)
 
     def _is_foreign(self, reply: Reply) -> bool:
         known = self._index.messages

@@ -170,6 +170,7 @@ class Grounds:
         known = schema.names if expected.familiar is None else schema.familiar[expected.familiar]
         # Format 2 does not say which fields its logs had.
         unknown = {IS_ERROR} if known is None else record.fields.keys() - known
+        unknown.difference_update(expected.also_familiar, dict(expected.fields))
         if expected.is_optional and len(unknown) == len(record.fields):
             return RuledOut("it was never sent after such a result", record)
         if len(record.fields) > 1:  # lines of plain text have been read as fields too

@@ -15,6 +15,7 @@ from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import Schema
 from rejoinder.release.scorer import Scorer
+from rejoinder.retrieval.correction_search import CorrectionSearch
 from rejoinder.retrieval.macro_search import MacroSearch
 from rejoinder.retrieval.plugins import Reranker, Router
 from rejoinder.retrieval.scan import Likeness
@@ -76,6 +77,10 @@ class Index:
         every = reversed([*self.built_corrections, *self.overlay.corrections])
         offered = (each for each in every if each.id not in self.overlay.removed)
         return sorted(offered, key=lambda each: -each.made_at)
+
+    @cached_property
+    def correction_search(self) -> CorrectionSearch:
+        return CorrectionSearch(self.corrections)
 
     @cached_property
     def macros(self) -> MacroSearch:

@@ -1,7 +1,6 @@
 """A call, from a conversation to its replies. Every edge, `eval` and the benchmarks run this."""
 
 from collections.abc import Callable
-from functools import partial
 
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.scorer import RIVALS
@@ -37,7 +36,12 @@ def respond(index: Index, request: Request) -> Fetching[Outcome]:
     if not index.corrections or outcome.reason in ("silenced", "automatic"):
         return outcome
     plain = Request(request.turns, variables=request.variables)
-    as_built = partial(_suggest, index.as_built, plain, message)
+
+    def as_built() -> Fetching[Outcome]:
+        if request == plain and not index.overlay.moves_replies:
+            return outcome
+        return (yield from _suggest(index.as_built, plain, message))
+
     return (yield from corrected(index, request, message, outcome, as_built))
 
 

@@ -24,8 +24,6 @@ from rejoinder.vectors import Query
 # All of these are cosines.
 _PART_DOUBT = 0.05  # a part says less than the whole, and has more chances
 _SETTLED = 0.25  # this far above the FAQ threshold, a search of the logs would only cost a fetch
-_LIVE_EXAMPLE = 1.05  # the score of a text that is all but one of an addition's examples
-_BEARS_ON = 0.2
 _EARLIER_WEIGHT = 0.75  # of the earlier question, in a follow-up
 _TYPED_LEEWAY = 0.5  # how much lower the floor is for a reply whose start the agent has typed
 _NEAR_THE_FLOOR = 0.02  # from here down, a reply's chance falls steeply
@@ -76,21 +74,10 @@ def search_answers(
         earlier = questions.scan(questions(message.unanswered)).top()
         if matches and _stands_alone(matches[0].cosine, earlier, whole[0].cosine):
             found += candidates(matches, _PART_DOUBT, new_question=1)
-    if message.parts and index.overlay.added:
-        found = [_doubted(index, message, questions, each) for each in found]
+    if whole and whole[0].reply.id in index.overlay.removed and whole[0].cosine >= floor:
+        # The message is about that answer. Only another part of it can be about something else.
+        found = [each for each in found if each.is_barred or each.features.part]
     return vetoes.with_refusals(found, whole, parts)
-
-
-def _doubted(
-    index: Index, message: Message, questions: Questions, candidate: Candidate
-) -> Candidate:
-    """A live addition has few examples, and one clause may share words with them by chance."""
-    if (id := candidate.reply.id) not in index.overlay.added:
-        return candidate
-    fits = [questions.scan(questions(part.text)).cosine_of(id) for part in message.parts]
-    if min(fits) >= _BEARS_ON or max(fits) >= _LIVE_EXAMPLE:
-        return candidate
-    return candidate.with_features(answer_fit=min(candidate.features.answer_fit, 0))
 
 
 def _as_follow_up(matches: list[Match], alone: Scan) -> list[Match]:
@@ -112,9 +99,9 @@ def is_settled(
     """Whether the logs can be left out. None of them should stand in for a removed answer."""
     if not answers or request.turns[-1].role == "tool" or message.requests:
         return False
-    lead = answers[0].score - index.manifest.answers.threshold
     if answers[0].reply.id in index.overlay.removed:
-        return lead >= 0
+        return answers[0].score >= index.scorer.answer_floor
+    lead = answers[0].score - index.manifest.answers.threshold
     return lead >= _SETTLED and not (answers[0].is_barred or request.draft or request.exclude)
 
 

@@ -10,6 +10,8 @@ from rejoinder.text.normalising import word_set, words
 
 Stance = Literal["negates", "rejects", "stops", "rejects stopping"]
 
+MOST_PLAIN_DIGITS = 3  # a number with more is an id or a code, and not a quantity
+
 _SWITCH = r"(?:turn|switch|toggle)\w*(?: \S+){0,4}? "
 _ON = re.compile(
     rf"\b(?:(?:re-?)?(?:enabl|activat|subscrib)(?:e|ing)|opt(?:ing)?[ -]in|{_SWITCH}on)\b|开启|打开"
@@ -55,6 +57,16 @@ def details_of(normalised: str, places: Set[str]) -> Details:
     if (is_off := _OFF.search(normalised)) or _ON.search(normalised):
         kinds["switch"] = {"off" if is_off else "on"}  # "Turn off sound on my phone" is "off"
     return Details(terms, kinds)
+
+
+def particulars_of(normalised: str, places: Set[str]) -> dict[str, set[str]]:
+    """Its details by kind, with all numbers as one kind. An id identifies, and is left out."""
+    particulars: dict[str, set[str]] = {}
+    for kind, values in details_of(normalised, places).kinds.items():
+        for value in values:
+            if sum(map(str.isdecimal, value)) <= MOST_PLAIN_DIGITS:
+                particulars.setdefault(kind.partition(" ")[0], set()).add(value)
+    return particulars
 
 
 def stance_of(normalised: str) -> Stance | None:

@@ -9,6 +9,7 @@ from rejoinder.text.normalising import LETTER, MARKS
 
 # A word's cost is its surprisal in bits. One at this cost is left alone, but never corrected to.
 RARE = 255
+EVERYDAY_BITS = 15  # the cost of the rarest word that is in everyday use
 
 _SHORTEST, _LONGEST = 3, 24
 _MOST_CORRECTIONS = 24  # in one text, which bounds the work

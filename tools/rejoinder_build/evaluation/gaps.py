@@ -13,6 +13,7 @@ from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request, Suggestion
 from rejoinder.retrieval.read import read
 from rejoinder.text.cleaning import clean
+from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.messages import Turns
 from rejoinder.text.spans import words_of
 from rejoinder.text.splitting import split_sentences
@@ -21,7 +22,6 @@ from rejoinder_build.evaluation.accuracy import Case, cases_of, meant_by, reques
 from rejoinder_build.evaluation.typing_saved import typed_out
 from rejoinder_build.progress import track
 from rejoinder_build.readers.contexts import AFTER_A_LOOK_UP, IN_MID_CONVERSATION, write_context
-from rejoinder_build.replies.privacy import contact_detail
 from rejoinder_build.replies.review import SheetRow, group_by_meaning, write_review
 from rejoinder_build.replies.sameness import Judge
 from rejoinder_build.spreadsheet import as_cells

@@ -51,10 +51,9 @@ def find_conditions(
 
     asked_in = {entry_of(answer).id: languages_of_answer(answer, languages) for answer in answers}
     found = {key: _conditions(own, siblings[key], asked_in[key]) for key, own in examples.items()}
-    has_places = any("place" in conditions.values for conditions in found.values())
     return AnswerConditions(
         by_id={key: conditions for key, conditions in found.items() if conditions != NONE},
-        places=sorted(places) if has_places else [],
+        places=sorted(places),
     )
 
 

@@ -6,13 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from rejoinder.correcting.placeholders import CallValues, Template, propose
+from rejoinder.correcting.requirements import rules_for
 from rejoinder.correcting.scopes import Scopes
-from rejoinder.correcting.templates import Templater, rules_replaced
+from rejoinder.correcting.traffic import Traffic
 from rejoinder.local import LocalRelease
 from rejoinder.release.catalogue import Entry
+from rejoinder.release.cluster import Reply
 from rejoinder.release.corrections import Correction, Direction, Sample
+from rejoinder.release.rules import NO_RULES
 from rejoinder.retrieval.call import Request
-from rejoinder.retrieval.corrections import without_values
+from rejoinder.retrieval.corrections import first_id, without_values
 from rejoinder.retrieval.index import Index
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call
@@ -44,17 +48,28 @@ def build_corrections(
 ) -> tuple[list[Correction], list[Entry]]:
     """Also returns the replies that are not among those `offered` already."""
     questions = [Call.asking(text) for entry in offered for text in entry.examples]
-    scopes = Scopes(release.index, release.respond, sample, questions)
-    by_id, by_text = {e.id: e for e in offered}, {reply_id(e.text): e for e in offered}
+    traffic = Traffic(release.index, [*sample.calls, *questions])
+    scopes = Scopes(traffic, release.respond, sample)
+    by_id = {entry.id: entry for entry in offered}
+    by_text = {reply_id(entry.text): entry for entry in offered}
     corrections, added = [], []
     for row in rows:
         call = Call(tuple(row.turns), row.variables)
         text, rules = row.answer.text, row.rules
         if rules is None:
-            replaced = rules_replaced(release.respond(Request.at(call)))
-            text, rules = Templater(release.index, call, replaced).written(text)
+            values = CallValues(release.index, call)
+            replaced = by_id.get(first_id(release.respond(Request.at(call))))
+            known = replaced.read_rules() if replaced else NO_RULES
+            model = Template(replaced.text if replaced else "", known.sources)
+            template, _ = propose(values, text, model, {})
+            text, rules = template.text, rules_for(values, template, known)
         own = entry_of(replace(row.answer, text=text, examples=[]))
-        if not (entry := by_id.get(own.id) or by_text.get(reply_id(text))):
-            added.append(entry := by_id.setdefault(own.id, own))
-        corrections.append(Correction(*entry[:3], rules, scopes.of(call, row.by_words)))
+        entry = by_id.get(own.id) or by_text.get(reply_id(text))
+        # A row of a sheet has been approved as it is worded, and a live correction may not have.
+        confirmed = row.confirmed if row.rules and not entry else [*row.confirmed, text]
+        made = scopes.correction(Reply(*(entry or own)[:3], rules), call, row.by_words, confirmed)
+        if made:
+            corrections.append(made)
+            if not entry:
+                added.append(by_id.setdefault(own.id, own))
     return corrections, added

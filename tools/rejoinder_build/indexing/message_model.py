@@ -45,7 +45,7 @@ def build_message_model(
     answers: Sequence[Answer],
     silence: Sequence[str],
 ) -> MessageModel:
-    places = _places(logs.languages) if answers else set()
+    places = _places(logs.languages)
     conditions = find_conditions(answers, places, logs.language_model)
     spelling = _spelling(logs, silence, conditions.places)
     return MessageModel(

@@ -12,13 +12,14 @@ from rejoinder.release.rules import Age, Expected, Source
 from rejoinder.retrieval.transcript import flags_named
 from rejoinder.text import states
 from rejoinder.text.acts import Objection, acts_of, objection_in
+from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.normalising import normalise
 from rejoinder.text.records import AS_ASKED, EACH, Record, is_blank
 from rejoinder.text.spans import Words
 from rejoinder.text.states import sort_of, wording_of
 from rejoinder.text.support import claims_success, is_claim
 from rejoinder.text.typed_values import shape_of
-from rejoinder_build.replies.privacy import MIN_CUSTOMERS, contact_detail, shared_widely
+from rejoinder_build.replies.privacy import MIN_CUSTOMERS, shared_widely
 from rejoinder_build.replies.typed_slots import OPEN_VALUES
 from rejoinder_build.replies.uses import Use
 

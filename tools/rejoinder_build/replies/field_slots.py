@@ -2,17 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from rejoinder.release.rules import Age, Source
 from rejoinder.retrieval.look_ups import InView
 from rejoinder.retrieval.transcript import style_of
-from rejoinder.text.records import AS_ASKED, EACH
-from rejoinder.text.spans import Phrases, Span, Token, Words, tokens_of, words_of
-from rejoinder.text.states import FLAGS, wording_of
+from rejoinder.text.records import EACH
+from rejoinder.text.spans import Phrases, Span, Token, Words, words_of
+from rejoinder.text.stated_values import Spelt, extent_of, values_among
+from rejoinder.text.states import wording_of
 from rejoinder.text.typed_values import DATE, TIME
-from rejoinder.text.value_formats import Style, spellings
+from rejoinder.text.value_formats import Style
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
 from rejoinder_build.replies.uses import Reported, Use
 from rejoinder_build.vocabulary import given_names
@@ -66,14 +66,8 @@ def _matches(
 ) -> tuple[list[Reported], list[Match]]:
     said, values = set(text.words), defaultdict[Words, dict[Source, str]](dict)
 
-    def present(fields: Mapping[str, str], style: Style) -> list[tuple[str, str, str, Words]]:
-        return [
-            (key, *form)
-            for key, value in fields.items()
-            if value not in FLAGS and not key.endswith(AS_ASKED)
-            for form in _forms(value, style)
-            if said.issuperset(form[2])
-        ]
+    def present(fields: Mapping[str, str], style: Style) -> list[Spelt]:
+        return [*values_among(said, fields, style)]
 
     records = []
     for place, view in enumerate(text.use.in_view):
@@ -81,7 +75,9 @@ def _matches(
             (each, present(each.record.fields, style_of(each.record, language)))
             for each in _records_of(view)
         )
-        record, own = max(options, key=lambda pair: sum(map(len, {f[2].lower() for f in pair[1]})))
+        record, own = max(
+            options, key=lambda pair: sum(map(len, {f.text.lower() for f in pair[1]}))
+        )
         records.append(record)
         for key, form, written, words in own:
             if form in ("first", "last") and not _is_a_persons(record.record.fields[key]):
@@ -121,11 +117,6 @@ def _is_inside(match: Match, span: Span[str], words: Words) -> bool:
         "o",
         "clock",
     }
-
-
-@lru_cache(maxsize=2**16)
-def _forms(value: str, style: Style) -> list[tuple[str, str, Words]]:
-    return [(form, text, own) for form, text in spellings(value, style) if (own := words_of(text))]
 
 
 class _Evidence:
@@ -225,12 +216,7 @@ def _slots(
     for (first, stop, sources), source in values:
         if source.kind == "field" and source.record not in places:
             continue
-        # A value's own full stop or currency sign goes with it.
-        value = sources[source]
-        own = tokens_of(value)
-        start = len(written[: text.tokens[first].start].removesuffix(value[: own[0].start]))
-        end, closing = text.tokens[stop - 1].end, value[own[-1].end :]
-        end += len(closing) * written.startswith(closing, end)
+        start, end = extent_of(sources[source], text.tokens[first:stop], written)
         record = places.index(source.record) if source.kind == "field" else 0
         slots.append(Slot(first, stop, start, end, source._replace(record=record)))
     return slots

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.rules import Rules, Source
+from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.spans import Words, tokens_of
 from rejoinder.text.splitting import sentence_starts
 from rejoinder.text.typed_values import values_in
@@ -20,7 +21,6 @@ from rejoinder_build.replies.privacy import (
     MIN_CUSTOMERS,
     CommonRuns,
     Metadata,
-    contact_detail,
     shared_metadata,
 )
 from rejoinder_build.replies.typed_slots import CUSTOMERS_NAME, add_typed_slots

@@ -8,6 +8,7 @@ from itertools import chain
 
 from rejoinder.release.rules import Schema
 from rejoinder.text.cleaning import clean
+from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.records import EACH, Fields, ListView, Result
@@ -18,7 +19,7 @@ from rejoinder_build.corpus import Conversation, Corpus
 from rejoinder_build.languages import detect_languages, fit_languages
 from rejoinder_build.replies.desk_names import desk_names
 from rejoinder_build.replies.list_views import list_views
-from rejoinder_build.replies.privacy import contact_detail, customers_of, shared_widely
+from rejoinder_build.replies.privacy import customers_of, shared_widely
 from rejoinder_build.replies.uses import Use, uses_in
 from rejoinder_build.vocabulary import frequent_words, given_names, locale_of
 

@@ -9,11 +9,12 @@ from itertools import chain, groupby
 from typing import Any
 
 from rejoinder.text.cleaning import clean
+from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.messages import Call, Turn
 from rejoinder.text.spans import Words, tokens_of, words_of
 from rejoinder.text.splitting import split_sentences
 from rejoinder_build.corpus import Conversation
-from rejoinder_build.replies.privacy import contact_detail, customers_of, runs_of, shared_widely
+from rejoinder_build.replies.privacy import customers_of, runs_of, shared_widely
 from rejoinder_build.vocabulary import given_names
 
 LEFT_OUT = "…"
@@ -24,24 +25,24 @@ _LETTER, _DIGIT = re.compile(r"[^\W\d_]"), re.compile(r"\d")
 
 
 def sample_of(conversations: Sequence[Conversation], public: Container[str]) -> list[Call]:
-    """Only calls whose last turn is whole, and no two alike in their last three turns.
-
-    `public` are the names of the variables that may be kept.
-    """
+    """An even sample of the logs' calls. `public` are the names of variables that may be kept."""
     some = [
         c for c in conversations[:: 1 + len(conversations) // _MOST_CONVERSATIONS] if c.has_roles
     ]
     logs = [[_shortened(turn.as_sent()) for turn in each.turns[:_MOST_TURNS]] for each in some]
-    redactor, calls = _Redactor(customers_of(some), logs), dict[object, Call]()
+    redactor = _Redactor(customers_of(some), logs)
+    calls = []
     for conversation, log in zip(some, logs, strict=True):
         turns = tuple(map(redactor.turn, log))
         variables = {k: _blank(v) for k, v in conversation.variables.items() if k in public}
         for place in conversation.call_positions():
-            before = turns[:place]
-            is_whole = place < len(turns) and LEFT_OUT not in before[-1].text
-            if is_whole and any(turn.role == "user" for turn in before):
-                calls.setdefault(before[-3:], Call(before, dict(variables)))
-    return random.Random(0).sample([*calls.values()], min(len(calls), _MOST_CALLS))
+            if place >= len(turns) or all(turn.role != "user" for turn in turns[:place]):
+                continue
+            last = turns[place - 1]
+            if last.role == "user" and LEFT_OUT in last.text:
+                last = redactor.as_loose_words(log[place - 1])
+            calls.append(Call((*turns[: place - 1], last), dict(variables)))
+    return random.Random(0).sample(calls, min(len(calls), _MOST_CALLS))
 
 
 class _Redactor:
@@ -66,6 +67,19 @@ class _Redactor:
         return Turn(
             turn.role, text, turn.tool if turn.tool in self._values else "", "", turn.failed
         )
+
+    def as_loose_words(self, turn: Turn) -> Turn:
+        """Its common words, in alphabetical order: what it is about, but not what it says.
+
+        On a real desk nearly every message has a rare run, so a sample needs these too.
+        """
+        sentences = []
+        for sentence in self._sentences(turn):
+            if not self._is_common(sentence):
+                own = sorted({word for word in words_of(sentence) if not _is_blank(word)})
+                sentence = " ".join(own) + ("?" if sentence.endswith("?") else ".")
+            sentences.append(sentence)
+        return Turn(turn.role, " ".join([LEFT_OUT, *sentences]))
 
     def _masked_sentences(self, turn: Turn) -> Iterator[str]:
         for line in turn.text.splitlines() if _parsed(turn) is None else ():
@@ -98,8 +112,12 @@ class _Redactor:
 
 
 def _runs_in(masked: str) -> Iterator[Words]:
-    frame = ("" if not word.strip("x1.,:") else word for word in words_of(masked))
+    frame = ("" if _is_blank(word) else word for word in words_of(masked))
     return runs_of(tuple(word for word, _ in groupby(frame)))
+
+
+def _is_blank(word: str) -> bool:
+    return not word.strip("x1.,:")
 
 
 def _blank(text: str) -> str:
