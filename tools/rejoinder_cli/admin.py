@@ -17,6 +17,7 @@ from rejoinder.admin_api import (
     Backup,
     Changes,
     Comparison,
+    Effect,
     History,
     Published,
     ReplyPage,
@@ -119,6 +120,10 @@ class Admin:
         """As one change, which can be undone."""
         answer = self._send("PATCH", "/replies", json=changes.model_dump())
         return ReplyPage.model_validate_json(answer).replies
+
+    def effect(self, **body: object) -> Effect:
+        """Of changes that are not made. The server checks them, as it would a real change."""
+        return Effect.model_validate_json(self._send("POST", "/try/effect", json=body))
 
     def corrections(self, reply_id: str) -> list[StoredCorrection]:
         answer = self._send("GET", "/corrections", params={"reply": reply_id})

@@ -22,11 +22,11 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @cache
-def console() -> "Console":
+def console(stderr: bool = False) -> "Console":
     """Users' text goes through it, so nothing in it is read as markup."""
     from rich.console import Console
 
-    return Console(markup=False, highlight=False, emoji=False)
+    return Console(markup=False, highlight=False, emoji=False, stderr=stderr)
 
 
 def plain(value: object) -> str:
@@ -38,6 +38,10 @@ def plain(value: object) -> str:
 
 def say(text: str, style: str | None = None) -> None:
     console().print(plain(text), style=style, soft_wrap=True)
+
+
+def say_aside(text: str) -> None:
+    console(stderr=True).print(plain(text), soft_wrap=True)
 
 
 def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

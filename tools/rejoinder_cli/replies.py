@@ -1,6 +1,7 @@
 """`replies`: listing and editing what the server offers."""
 
 import csv
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +9,12 @@ import typer
 from pydantic_core import to_json
 from typer import Argument, Option
 
-from rejoinder.admin_api import MAX_PAGE, Order, StoredCorrection, StoredReply
+from rejoinder.admin_api import MAX_PAGE, Effect, Order, StoredCorrection, StoredReply
 from rejoinder.errors import InputError
 from rejoinder_build.readers import Columns
 from rejoinder_build.spreadsheet import as_cells
 from rejoinder_cli.admin import admin_of
-from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, show_json, show_table
+from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, say_aside, show_json, show_table
 from rejoinder_cli.macro_sheets import read_macro_sheet
 from rejoinder_cli.reading import with_column_options
 
@@ -37,6 +38,11 @@ def _transcript(correction: StoredCorrection) -> str:
 
 def show_replies(listed: list[StoredReply]) -> None:
     show_table(["id", "text", "source"], ((r.id, r.text, _source(r)) for r in listed))
+
+
+DryRun = Annotated[bool, Option("--dry-run", help="Only show which calls would change.")]
+
+_CALLS_SHOWN = 5
 
 
 def _pairs(metadata: list[str] | None) -> dict[str, str]:
@@ -111,20 +117,37 @@ def add(
     ] = None,
     example: Examples = None,
     metadata: Metadata = None,
+    dry_run: DryRun = False,
     server: Server = DEFAULT_SERVER,
 ) -> None:
     """Add a reply, and print its id. Or add all of a file's replies, as one change."""
+    if (text is None) == (file is None) or (file and example):
+        raise InputError("give either a reply with any --example, or --file")
     with admin_of(server) as admin:
-        if text is not None and file is None:
-            say(admin.add(text, example or [], _pairs(metadata)).id)
-        elif file is not None and text is None and not example:
+        if text is not None:
+            new = {"text": text, "examples": example or [], "metadata": _pairs(metadata)}
+            _show_effect(admin.effect(add=[new]))
+            if not dry_run:
+                say(admin.add(text, example or [], _pairs(metadata)).id)
+        elif file is not None:
             sheet = read_macro_sheet(file, columns, _pairs(metadata))
-            show_replies(admin.apply(sheet.changes))
+            _show_effect(admin.effect(**sheet.changes.model_dump()))
             for cause, count in sheet.left_out.items():
                 say(f"Left out {count:,} {cause}.")
-            say("They were added as one change, which the console's History can undo.")
-        else:
-            raise InputError("give either a reply with any --example, or --file")
+            if not dry_run:
+                show_replies(admin.apply(sheet.changes))
+                say("They were added as one change, which the console's History can undo.")
+
+
+def _show_effect(effect: Effect) -> None:
+    """On standard error, since scripts read the id from standard output."""
+    moved = [call for call in effect.changed if not call.is_reworded()]
+    total = effect.total - (len(effect.changed) - len(moved))
+    say_aside(f"{total:,} of {effect.replayed:,} sample calls get another first suggestion.")
+    examples = {call.messages[-1].content: call for call in moved}
+    for message, call in islice(examples.items(), _CALLS_SHOWN):
+        before, after = (first.text if first else "nothing" for first in (call.before, call.after))
+        say_aside(f"  {message}\n    now:   {before}\n    after: {after}")
 
 
 @app.command()
@@ -135,6 +158,7 @@ def edit(
     drop_example: Annotated[list[str] | None, Option(help="Take back a live example.")] = None,
     metadata: Metadata = None,
     drop_metadata: Annotated[list[str] | None, Option(metavar="KEY", help="Drop a key.")] = None,
+    dry_run: DryRun = False,
     server: Server = DEFAULT_SERVER,
 ) -> None:
     """Reword a reply, or change its examples or metadata. It keeps its id."""
@@ -150,7 +174,9 @@ def edit(
             keys = _without(list(reply.metadata), drop_metadata, "metadata key")
             merged = {key: reply.metadata[key] for key in keys} | _pairs(metadata)
             changes |= {"metadata": merged, "version": reply.version}
-        show_replies(admin.change([id], **changes))
+        _show_effect(admin.effect(change=[{"id": id, **changes}]))
+        if not dry_run:
+            show_replies(admin.change([id], **changes))
 
 
 def _without(values: list[str], dropped: list[str] | None, kind: str) -> list[str]:

@@ -5,6 +5,8 @@ import { Failure } from "../common/service.js";
 import { Task } from "../common/task.js";
 import { Dialog } from "./dialog.js";
 import { turnList } from "./labels.js";
+import { NearCalls } from "./near.js";
+import { Proposals } from "./proposals.js";
 import { searchBox } from "./search.js";
 import { get, server } from "./server.js";
 
@@ -18,17 +20,34 @@ export function correct({ messages, variables }, others) {
   const picker = new Picker(others);
   const followsLookUp = messages.at(-1).role === "tool";
 
-  async function submit() {
+  const proposals = new Proposals();
+  const near = new NearCalls(() => dialog, () => dryRun(request()));
+  const dryRun = (body) => server.call("POST", "corrections?dry_run=true", body);
+
+  function request() {
     const text = written.value.trim();
     if (!picker.chosen && !text) throw new Failure("Pick a reply or write one first.");
     if (picker.chosen && text) {
       throw new Failure("You have both picked a reply and written one. Delete yours to use the picked one, or go on writing to use yours.");
     }
-    const body = { messages, variables, by_words: byWords.checked, ...text ? { text } : { reply: picker.chosen.id } };
-    const tried = await server.call("POST", "corrections?dry_run=true", body);
+    const reply = text ? { text } : { reply: picker.chosen.id };
+    return { messages, variables, by_words: byWords.checked, ...reply, ...proposals.choices };
+  }
+
+  async function submit() {
+    const body = request();
+    const hasNewProposals = proposals.show(await server.call("POST", "try/correction", body));
+    const tried = await dryRun(body);
     const reach = tried.replaces && element("p", {}, "At this point of any conversation, “", words(tried.reply.text),
       "” will take the place of “", words(tried.replaces.text), "”.");
-    return dialog.isAccepted(tried, reach) && (await server.call("POST", "corrections", body)).reply;
+    const isAccepted = dialog.isAccepted(tried, reach);
+    if (isAccepted && hasNewProposals) dialog.warn("Check the values and conditions above");
+    if (!isAccepted || hasNewProposals) return undefined;
+    const { reply } = await server.call("POST", "corrections", body);
+    for (const call of near.chosen) {
+      await server.call("POST", "corrections", { messages: call, variables, reply: reply.id, by_words: true });
+    }
+    return reply;
   }
 
   const dialog = new Dialog({
@@ -40,8 +59,10 @@ export function correct({ messages, variables }, others) {
       picker.node,
       field("Or write a new reply", written),
       followsLookUp
-        ? hint("Write it with this look-up's values. Other conversations will get their own in those places.")
+        ? hint("Write it with this look-up's values. You will be asked which of them become placeholders.")
         : element("label", { className: "row" }, byWords, "Only when a customer says the same thing"),
+      proposals.node,
+      !followsLookUp && near.node,
     ],
   });
   picker.search.autofocus = true;

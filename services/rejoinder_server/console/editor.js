@@ -6,6 +6,7 @@ import { Failure } from "../common/service.js";
 import { Task } from "../common/task.js";
 import { Dialog, saveOnceSeen } from "./dialog.js";
 import { asText, badges, sourceOf, turnList } from "./labels.js";
+import { NearCalls } from "./near.js";
 import { changeEach, get, getReply, server } from "./server.js";
 import { toast } from "./toast.js";
 import { Wording } from "./wording.js";
@@ -29,6 +30,7 @@ class Editor {
     this.examples = new Rows({ noun: "example", columns: ["Example"], values: (reply ? examples : [""]).map((each) => [each]) });
     const labels = Object.entries(metadata).map(([key, value]) => [key, asText(value)]);
     this.labels = new Rows({ noun: "label", columns: ["Label", "Value"], values: labels });
+    this.near = new NearCalls(() => this.dialog, () => server.call("POST", "try/effect", this.#changes()));
     this.before = this.#fields();
     const part = (title, help, ...content) => box("stack tight", element("h3", {}, title), hint(help), content);
     this.dialog = new Dialog({
@@ -40,7 +42,7 @@ class Editor {
         reply && origin(reply),
         this.wording.node,
         part("Examples", "Things that a customer might write, for which this is the right reply.",
-          builtExamples(source_examples), this.examples.node),
+          builtExamples(source_examples), this.examples.node, this.near.node),
         reply?.corrections && part("Corrections", "The conversations that were given this reply. They stay on the server.",
           correctedCalls(reply)),
         part("Labels", "Your app can filter by these, which it knows as metadata. Devices can read them.", this.labels.node),
@@ -69,7 +71,9 @@ class Editor {
   #fields() {
     const labels = this.labels.values.map(([key, text]) => [key.trim(), text]);
     const metadata = Object.fromEntries(labels.map(([key, text]) => [key, asValue(text, this.shown.metadata[key])]));
-    return { text: this.wording.box.value, examples: this.examples.values.map(([each]) => each.trim()), metadata };
+    const typed = this.examples.values.map(([each]) => each.trim());
+    const widened = this.near.chosen.map((messages) => messages.at(-1).content);
+    return { text: this.wording.box.value, examples: [...typed, ...widened], metadata };
   }
 
   /** Only these are sent, so another person's change to the rest stays. */
@@ -85,10 +89,15 @@ class Editor {
     return changed;
   }
 
+  #changes() {
+    const changed = this.#changed();
+    return this.latest ? changeEach([this.latest], () => changed) : { add: [changed] };
+  }
+
   async #save() {
     if (await this.#findsUnanswered()) return undefined;
-    const [changed, fields] = [this.#changed(), this.#fields()];
-    const changes = this.latest ? changeEach([this.latest], () => changed) : { add: [changed] };
+    const fields = this.#fields();
+    const changes = this.#changes();
     try {
       const [saved] = await this.dialog.save(changes) ?? [];
       return saved && outcome("Saved", saved);
@@ -151,7 +160,8 @@ function correctedCalls({ id }) {
   const list = element("ul", { className: "calls", ariaLabel: "Corrections", tabIndex: 0 });
   task.run(async (signal) => {
     const corrections = await get("corrections", { reply: id }, signal);
-    fill(list, corrections.map(({ messages }) => element("li", {}, turnList(messages))));
+    fill(list, corrections.map(({ messages, withheld_for }) => element("li", {}, turnList(messages),
+      withheld_for.length && hint("Devices do not get this one until the reply is reworded without: ", words(withheld_for.join(", "))))));
   });
   return [task.node, list];
 }

@@ -99,12 +99,15 @@ def held_out_calls(
             values = judge.values_in(request.turns)
             use = uses.get((id(conversation), place))
             sent_groups = replies.groups_in(use) if use else []
+            # An agent who sent one of the release's own wordings chose it over those like it.
+            is_freely_worded = not (use and replies.has_wording_of(use))
             choice = []
             for candidate in best:
                 ids = candidate.reply.id, *candidate.later_ids
-                does_the_same = all(replies.group_by_id.get(key, -1) in sent_groups for key in ids)
-                is_right = judge.is_right(candidate.reply.text, turns[place].text, values)
-                choice.append((candidate.features, does_the_same or is_right))
+                is_right = all(replies.group_by_id.get(key, -1) in sent_groups for key in ids)
+                if is_freely_worded and not is_right:
+                    is_right = judge.is_right(candidate.reply.text, turns[place].text, values)
+                choice.append((candidate.features, is_right))
             yield choice
 
 

@@ -115,6 +115,9 @@ class Replies:
         labels = (step.label for step in self.steps.get(use, ()))
         return [self.meanings[n].group if weight >= _COVERED else None for n, weight in labels]
 
+    def has_wording_of(self, use: Use) -> bool:
+        return use in self.steps and all(step.label.weight == 1 for step in self.steps[use])
+
     def logged(self) -> list[Entry]:
         approved = {entry.id for entry in self.approved}
         rows = {row.entry.id: row for row in reversed(self.rows) if row.entry.id not in approved}
