@@ -192,9 +192,10 @@ class Grounds:
         for name in [name for name, value in values.items() if value is None and rules.is_learnt]:
             is_a_field = any(source.kind == "field" for source in rules.sources.get(name, ()))
             without = without_sentence if name == AGENT_NAME else without_name
-            if is_a_field or (shorter := without(text, f"{{{name}}}")) is None:
+            if not is_a_field and (shorter := without(text, f"{{{name}}}")) is not None:
+                text = shorter
+            elif name in rules.sources:  # any other was added by the owner, and stays as a blank
                 return RuledOut(f"{NO_VALUE} {name}", records.get(0))
-            text = shorter
         for before, after in _SIGNED.findall(text):
             for record in records.values():
                 style = style_of(record, rules.language)
@@ -203,8 +204,8 @@ class Grounds:
         if rules.is_learnt and rules.language == "en":
             text = in_agreement(text, values, self._schema.ordinary_words)
         filled, missing = fill_in(text, values.get)
-        if len(filled) > MAX_CHARACTERS or (missing and rules.is_learnt):
-            return RuledOut("it would be too long" if not missing else "it lacks a value")
+        if len(filled) > MAX_CHARACTERS:
+            return RuledOut("it would be too long")
         return Grounded(filled, missing, [*records.values()], _items_stated(rules, records))
 
     def _value(self, name: str, rules: Rules, records: dict[int, Record]) -> str | None:

@@ -5,7 +5,11 @@ import re
 from playwright.sync_api import expect
 
 from browsing import (
+    SHIPPED,
     press,
+    send,
+    set_variable,
+    suggestions,
 )
 from consoles import GIFT_CARDS, go, listed, open_reply, rows, stored
 from harness import chat
@@ -168,3 +172,16 @@ def test_an_addition_that_is_reworded_after_a_lost_answer_is_one_reply(page, ser
     press(dialog, "Save anyway")
     expect(dialog).to_have_count(0)
     assert [reply["text"] for reply in listed(server, q="zebras")] == ["Zebras are on floor 1."]
+
+
+def test_a_placeholder_that_is_added_to_a_logged_reply_is_left_for_the_agent(page):
+    send(page, "Where is order 48213?")
+    send(page, SHIPPED, "Look-up result")
+    press(page.locator(".details").first, "Edit")
+    text = page.get_by_role("dialog").get_by_role("textbox", name="Reply")
+    text.fill(f"{text.input_value()} Its tracking code is {{tracking}}.")
+    press(page, "Save")
+    expect(suggestions(page).first).to_contain_text("on Friday. Its tracking code is {tracking}.")
+    expect(page.get_by_text("No value for tracking")).to_be_visible()
+    set_variable(page, "tracking", "JD01")
+    expect(suggestions(page).first).to_contain_text("Its tracking code is JD01.")
