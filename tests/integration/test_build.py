@@ -128,6 +128,16 @@ def test_the_review_sheet_is_grouped_and_its_approved_rows_become_answers(
         assert stored(out) == ["Gift cards never, ever expire."]
 
 
+def test_a_rejection_is_kept_wherever_the_sheet_was_saved(example_release, tmp_path):
+    replies = ["Gift cards never expire.", *PRIVATE]
+    log = write_jsonl(tmp_path / "log.jsonl", [chat("Hello", reply) for reply in replies])
+    sheet = tmp_path / "downloaded.csv"
+    sheet.write_text(f'approve,reply\nyes,{replies[0]}\nno,"{PRIVATE[0]}"\n')
+    build(tmp_path / "out", log, sheet, model=example_release)
+    rows = [row for row in sheet_of(tmp_path / "out") if row["reply"] == PRIVATE[0]]
+    assert [row["approve"] for row in rows] == ["no"]
+
+
 def test_a_plain_list_is_found_by_its_own_words(example_release, tmp_path):
     replies = ["Gift cards never expire.", "Our bicycles come with a pump.  (Free!)"]
     (tmp_path / "list.txt").write_text("\n".join(replies))

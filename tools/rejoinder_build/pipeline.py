@@ -101,7 +101,7 @@ def build(config: BuildConfig, out: Path) -> Built:
         prepared = prepare(config)
         replies, strategy = prepared.replies, config.strategy(prepared.dataset)
         sheet = ReleaseFolder(out).held_back
-        marked = marked_rows(sheet)
+        marked = marked_rows(sheet, config.corpus.files)
         rows = review_rows(replies.held_back, marked)
         if not (replies.approved or replies.rows):
             raise _nothing_to_offer(rows, sheet)

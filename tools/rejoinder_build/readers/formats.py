@@ -104,7 +104,7 @@ def read_messages(path: Path) -> list[str]:
     """Example messages: one a line, or the question or text column of a table."""
     file, names = InputFile(path), Names(_NO_OVERRIDES)
     if file.suffix in _TABLES or (file.suffix == ".txt" and has_header(file, names)):
-        messages = [text for table in _tables(file, names) for text in _questions(table)]
+        messages = [text for table in tables_in(file, names) for text in _questions(table)]
     elif file.suffix in _JSON + _YAML:
         raise InputError(f"{path}: expected one message a line, or a table with a question column")
     else:
@@ -253,7 +253,7 @@ def _read_yaml(file: InputFile, names: Names, rasa: RasaProject) -> Iterator[_It
 
 
 def _read_tables(file: InputFile, names: Names) -> Iterator[_Item]:
-    for table in _tables(file, names):
+    for table in tables_in(file, names):
         require_header(table)
         yield from _read_table(table)
 
@@ -262,7 +262,7 @@ def _read_table(table: Table) -> Iterable[_Item]:
     return read_chat_export(table) if is_chat_export(table) else read_answer_table(table)
 
 
-def _tables(file: InputFile, names: Names) -> list[Table]:
+def tables_in(file: InputFile, names: Names) -> list[Table]:
     with needing("build"):
         if file.suffix in _WORKBOOK:
             from rejoinder_build.readers.tabular.workbooks import read_workbook

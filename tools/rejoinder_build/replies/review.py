@@ -1,15 +1,17 @@
 """The review sheet: held-back replies in groups of like meaning, for the owner to approve."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from rejoinder.vectors import Floats
+from rejoinder_build.corpus import FileSummary
 from rejoinder_build.readers.columns import Columns, Names, name_key
 from rejoinder_build.readers.files import InputFile
-from rejoinder_build.readers.tabular.delimited import read_delimited
+from rejoinder_build.readers.formats import tables_in
+from rejoinder_build.readers.tabular.answer_tables import REVIEW_SHEET
 from rejoinder_build.replies.selection import HeldBack
 from rejoinder_build.spreadsheet import as_cells
 
@@ -60,14 +62,21 @@ def _on_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def marked_rows(sheet: Path) -> list[SheetRow]:
-    table = read_delimited(InputFile(sheet), Names(Columns())) if sheet.is_file() else None
-    if table is None:
-        return []
-    header = [name_key(name) for name in table.header.cells]
-    places = {name: header.index(name_key(name)) for name in _COLUMNS if name_key(name) in header}
-    rows = ({name: row.cell(place) for name, place in places.items()} for row in table.body)
-    return [row for row in rows if row.get("approve")]
+def marked_rows(replaced: Path, given: Sequence[FileSummary]) -> list[SheetRow]:
+    """Of the sheet that a build replaces, and of those among its files, whose marks win."""
+    sheets = [replaced, *(Path(file.name) for file in given if file.kind == REVIEW_SHEET)]
+    rows = (row for sheet in sheets if sheet.is_file() for row in _rows_of(sheet))
+    marked = (row for row in rows if row.get("approve") and "reply" in row)
+    return list({(row["reply"], row.get("other wordings")): row for row in marked}.values())
+
+
+def _rows_of(sheet: Path) -> Iterator[SheetRow]:
+    for table in tables_in(InputFile(sheet), Names(Columns())):
+        header = [name_key(name) for name in table.header.cells]
+        known = (name for name in _COLUMNS if name_key(name) in header)
+        places = {name: header.index(name_key(name)) for name in known}
+        for row in table.body:
+            yield {name: row.cell(place) for name, place in places.items()}
 
 
 def write_review(rows: Sequence[SheetRow], path: Path, columns: Sequence[str] = _COLUMNS) -> None:
