@@ -31,6 +31,16 @@ def add_bicycles(server):
     return server.admin.post("/replies", json=body).json()["id"]
 
 
+def test_a_macro_that_is_added_live_is_found_by_its_names(stack, server, tmp_path):
+    sheet = tmp_path / "macros.csv"
+    sheet.write_text(f"title,shortcut,keywords,text\nWorkshop,wsp,puncture,{BICYCLES}\n")
+    replies(server, "add", "--file", sheet)
+    edge = stack.edge(server)
+    for draft in ("/wsp", "/worksh", "/puncture"):
+        found = edge.respond("Hello", draft=draft)["replies"]
+        assert [(each["title"], each["text"]) for each in found] == [("Workshop", BICYCLES)]
+
+
 def test_each_edit_reaches_the_edge_as_one_small_download(stack, server):
     proxy = stack.enter_context(Proxy(server))
     edge = stack.edge(proxy)

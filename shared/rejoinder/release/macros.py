@@ -15,6 +15,16 @@ class Macro(NamedTuple):
     short_code: str = ""
     keywords: str = ""
 
+    @classmethod
+    def named_by_metadata(cls, reply: Reply) -> "Macro":
+        """A reply that is added live has its names there."""
+
+        def named(key: str) -> str:
+            value = reply.metadata.get(key) or ""
+            return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+        return cls(reply, named("title"), named("short_code"), named("keywords"))
+
 
 def write_macros(macros: Iterable[Macro]) -> bytes:
     return zstandard.compress(to_json([[*reply[:3], *names] for reply, *names in macros]))

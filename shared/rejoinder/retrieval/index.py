@@ -84,10 +84,10 @@ class Index:
 
     @cached_property
     def macros(self) -> MacroSearch:
-        """Of the approved answers as they are now. A live addition has no title."""
+        """Of the approved answers as they are now."""
         by_id = {macro.reply.id: macro for macro in self.built_macros}
         for reply in chain(self.answers.replies(), self.overlay.answers.replies()):
-            by_id.setdefault(reply.id, Macro(reply))
+            by_id.setdefault(reply.id, Macro.named_by_metadata(reply))
         edited = ((macro, self.overlay.apply(macro.reply)) for macro in by_id.values())
         return MacroSearch([macro._replace(reply=reply) for macro, reply in edited if reply])
 
