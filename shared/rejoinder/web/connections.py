@@ -6,13 +6,12 @@ import sys
 from collections import OrderedDict
 from contextlib import suppress
 from http import HTTPStatus
-from typing import Any, cast
+from typing import Any
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from rejoinder.web.guard import refusal
-from rejoinder.web.joined_writes import JoinedWrites
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +89,7 @@ class _Connection(HttpToolsProtocol):
         return not cycle or cycle.response_complete or cycle.more_body or self.flow.write_paused
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(cast(asyncio.Transport, JoinedWrites(transport)))
+        super().connection_made(transport)
         self._expect_head()
         self._everyone.admit(self)
 
