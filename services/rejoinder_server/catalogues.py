@@ -4,12 +4,11 @@ import asyncio
 import sqlite3
 from collections.abc import Iterable
 
-from zstandard import ZstdError
-
 from rejoinder.errors import ReleaseError, ServiceError
 from rejoinder.release.blobs import Key
 from rejoinder.release.catalogue import read_shard
 from rejoinder.release.manifest import Manifest
+from rejoinder.zstd import ZstdError
 from rejoinder_server.blobs import Blobs
 from rejoinder_server.catalogue import Catalogue
 

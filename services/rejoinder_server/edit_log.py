@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
-import zstandard
 from pydantic import TypeAdapter
 
+from rejoinder import zstd
 from rejoinder.lazy import cached_property
 from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
@@ -55,11 +55,11 @@ class Segment:
         return dict(ids)
 
     def to_blob(self) -> bytes:
-        return zstandard.compress(_EDITS.dump_json([*self.edits.values()], exclude_defaults=True))
+        return zstd.compress(_EDITS.dump_json([*self.edits.values()], exclude_defaults=True))
 
     @classmethod
     def from_blob(cls, blob: bytes, sha256: str) -> Self:
-        return cls(_EDITS.validate_json(zstandard.decompress(blob)), sha256)
+        return cls(_EDITS.validate_json(zstd.decompress(blob)), sha256)
 
 
 class Log:

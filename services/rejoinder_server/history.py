@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self, TypeVar
 
-import zstandard
 from pydantic import TypeAdapter
 
+from rejoinder import zstd
 from rejoinder.admin_api import PastChange, ReplyEvent
 from rejoinder.errors import ServiceError
 from rejoinder_server.editing import Draft
@@ -43,11 +43,11 @@ class Change:
         )
 
     def to_blob(self) -> bytes:
-        return zstandard.compress(_CHANGE.dump_json(self, exclude_defaults=True))
+        return zstd.compress(_CHANGE.dump_json(self, exclude_defaults=True))
 
     @staticmethod
     def from_blob(blob: bytes) -> "Change":
-        return _CHANGE.validate_json(zstandard.decompress(blob))
+        return _CHANGE.validate_json(zstd.decompress(blob))
 
     def listed(self, id: str, now: Draft) -> PastChange:
         events = [step.event for step in self.steps[:_LISTED_REPLIES]]

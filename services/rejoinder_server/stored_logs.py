@@ -5,12 +5,12 @@ import json
 from collections.abc import Mapping
 
 from pydantic import TypeAdapter
-from zstandard import FRAME_HEADER, ZstdError
 
 from rejoinder.admin_api import StoredReply
 from rejoinder.errors import ReleaseError
 from rejoinder.release.blobs import Blob, Key, Sha256
 from rejoinder.release.overlay import Overlay
+from rejoinder.zstd import FRAME_HEADER, ZstdError
 from rejoinder_server.blobs import Blobs
 from rejoinder_server.catalogue import Catalogue
 from rejoinder_server.edit_log import Layout, Log, Segment

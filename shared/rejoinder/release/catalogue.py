@@ -4,10 +4,10 @@ import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-import zstandard
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
+from rejoinder import zstd
 from rejoinder.release.format_2 import read_rules
 from rejoinder.release.rules import NO_RULES, Rules
 
@@ -43,11 +43,11 @@ def write_shards(entries: Sequence[Entry]) -> list[bytes]:
     shards: list[list[Entry]] = [[] for _ in range(count)]
     for entry in entries:
         shards[shard_of(entry.id, count)].append(entry)
-    return [zstandard.compress(to_json(list(map(list, shard)))) for shard in shards]
+    return [zstd.compress(to_json(list(map(list, shard)))) for shard in shards]
 
 
 def read_shard(shard: bytes) -> list[Entry]:
-    return [entry_of(row) for row in from_json(zstandard.decompress(shard))]
+    return [entry_of(row) for row in from_json(zstd.decompress(shard))]
 
 
 def entry_of(row: list[Any]) -> Entry:

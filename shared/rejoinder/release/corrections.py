@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import zstandard
 from pydantic import JsonValue, TypeAdapter
 
+from rejoinder import zstd
 from rejoinder.lazy import cached_property
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import Rules
@@ -72,19 +72,19 @@ class Sample:
     usual: Sequence[tuple[list[str], Direction]] = ()
 
     def to_blob(self) -> bytes:
-        return zstandard.compress(_SAMPLE.dump_json(self, exclude_defaults=True))
+        return zstd.compress(_SAMPLE.dump_json(self, exclude_defaults=True))
 
     @staticmethod
     def from_blob(blob: bytes) -> "Sample":
-        return _SAMPLE.validate_json(zstandard.decompress(blob))
+        return _SAMPLE.validate_json(zstd.decompress(blob))
 
 
 _SAMPLE, _CORRECTIONS = TypeAdapter(Sample), TypeAdapter(list[Correction])
 
 
 def write_corrections(corrections: Sequence[Correction]) -> bytes:
-    return zstandard.compress(_CORRECTIONS.dump_json([*corrections], exclude_defaults=True))
+    return zstd.compress(_CORRECTIONS.dump_json([*corrections], exclude_defaults=True))
 
 
 def read_corrections(blob: bytes) -> list[Correction]:
-    return _CORRECTIONS.validate_json(zstandard.decompress(blob))
+    return _CORRECTIONS.validate_json(zstd.decompress(blob))

@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import zstandard
 from pydantic_core import from_json
 
+from rejoinder import zstd
 from rejoinder.release.rules import RULES, SCHEMA, Age, Expected, Rules, Schema, Source
 from rejoinder.text.addressing import without_name
 from rejoinder.text.failures import ANY_FAILURE, claims_success
@@ -29,7 +29,7 @@ def read_rules(stored: Any, text: str) -> Rules:
 
 
 def read_schema(blob: bytes) -> Schema:
-    stored = from_json(zstandard.decompress(blob))
+    stored = from_json(zstd.decompress(blob))
     if not isinstance(stored, list):
         return SCHEMA.validate_python(stored)
     status_keys, ordinary_words, bindings = stored

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import zstandard
 from pydantic_core import from_json, to_json
 
+from rejoinder import zstd
 from rejoinder.release.cluster import Reply
 
 
@@ -17,8 +17,8 @@ class Macro(NamedTuple):
 
 
 def write_macros(macros: Iterable[Macro]) -> bytes:
-    return zstandard.compress(to_json([[*reply[:3], *names] for reply, *names in macros]))
+    return zstd.compress(to_json([[*reply[:3], *names] for reply, *names in macros]))
 
 
 def read_macros(blob: bytes) -> list[Macro]:
-    return [Macro(Reply(*row[:3]), *row[3:]) for row in from_json(zstandard.decompress(blob))]
+    return [Macro(Reply(*row[:3]), *row[3:]) for row in from_json(zstd.decompress(blob))]

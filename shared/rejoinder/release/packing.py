@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
+
+from rejoinder import zstd
 
 _NUMPY_KINDS = {"F": "float", "I": "int", "U": "uint"}
 
@@ -15,12 +16,12 @@ def pack(level: int = 12, /, **arrays: NDArray[Any]) -> bytes:
     import safetensors.numpy  # a browser lacks it, and only unpacks
 
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    return zstandard.compress(safetensors.numpy.save(contiguous), level)
+    return zstd.compress(safetensors.numpy.save(contiguous), level)
 
 
 def unpack(blob: bytes) -> dict[str, NDArray[Any]]:
     """Safetensors is a header's length, the header as JSON, and then the arrays' bytes."""
-    packed = memoryview(zstandard.decompress(blob))
+    packed = memoryview(zstd.decompress(blob))
     header_end = 8 + int.from_bytes(packed[:8], "little")
     header, data = json.loads(bytes(packed[8:header_end])), packed[header_end:]
     header.pop("__metadata__", None)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-import zstandard
 from pydantic import JsonValue, TypeAdapter
 from pydantic_core import to_json
 
+from rejoinder import zstd
 from rejoinder.lazy import cached_property
 from rejoinder.text.acts import Objection
 from rejoinder.text.records import Record
@@ -111,7 +111,7 @@ class Schema:
 
     def to_blob(self) -> bytes:
         stored = SCHEMA.dump_python(self, exclude_defaults=True)
-        return zstandard.compress(to_json(_in_order(stored)))
+        return zstd.compress(to_json(_in_order(stored)))
 
 
 SCHEMA = TypeAdapter(Schema)

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
+from rejoinder import zstd
 from rejoinder.errors import ReleaseError
 from rejoinder.kernels import aligned_empty, slow
 from rejoinder.vectors import Int8s
@@ -35,7 +35,7 @@ def encode_vectors(vectors: Int8s) -> dict[str, NDArray[Any]]:
     residuals = (vectors.T - predictions).astype(np.int8).tobytes()
     return {
         # The lowest level seeks the fewest repeats, which here are all chance and cost more.
-        "residuals": np.frombuffer(zstandard.compress(residuals, level=1), np.uint8),
+        "residuals": np.frombuffer(zstd.compress(residuals, level=1), np.uint8),
         "weights": weights.astype(np.int8),
         "offsets": offsets.astype(np.int16),
     }
@@ -44,7 +44,7 @@ def encode_vectors(vectors: Int8s) -> dict[str, NDArray[Any]]:
 def decode_vectors(arrays: Mapping[str, NDArray[Any]]) -> Int8s:
     if "vectors" in arrays:
         return arrays["vectors"]
-    residuals = zstandard.decompress(arrays["residuals"].data)
+    residuals = zstd.decompress(arrays["residuals"].data)
     weights, offsets = arrays["weights"].astype(np.int8), arrays["offsets"].astype(np.int16)
     width = offsets.size
     if not 0 < width <= _MAX_WIDTH or weights.shape != (width, width) or len(residuals) % width:

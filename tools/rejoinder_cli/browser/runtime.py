@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import zstandard
-
 import rejoinder
+from rejoinder import zstd
 from rejoinder.sync.settings import user_cache
 from rejoinder_cli.browser import ingredients
 from rejoinder_cli.browser.ingredients import HERE
@@ -92,7 +91,7 @@ def _build(out: Path, scratch: Path) -> None:
         "worker": gzip.compress(_worker_script(pyodide), mtime=0),
         "interpreter": gzip.compress((pyodide / "pyodide.asm.wasm").read_bytes(), mtime=0),
         "library": gzip.compress(_as_zip(library), mtime=0),
-        "packages": zstandard.compress(_as_archive(packages), level=17),
+        "packages": zstd.compress(_as_archive(packages), level=17),
     }
     listed = {name: _write_named_by_hash(out, name, data) for name, data in contents.items()}
     (out / LIST).write_text(json.dumps(listed, indent=2))

@@ -1,0 +1,12 @@
+"""Zstandard, which is in the standard library from Python 3.14 on."""
+
+import sys
+
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdError, compress, decompress
+else:
+    from backports.zstd import ZstdError, compress, decompress
+
+__all__ = ["FRAME_HEADER", "ZstdError", "compress", "decompress"]
+
+FRAME_HEADER = b"\x28\xb5\x2f\xfd"
