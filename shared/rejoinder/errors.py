@@ -7,6 +7,7 @@ RejoinderError
 └── ServiceError      a service's refusal, with its HTTP status
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -39,6 +40,8 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if sys.platform == "emscripten":  # a browser has no pip
+            raise
         raise InputError(
             f"this needs the {extra} extra ({error.name} is missing). "
             f"In the project's folder, run: pip install '.[{extra}]'"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rejoinder.errors import ReleaseError
+from rejoinder.errors import ReleaseError, needing
 from rejoinder.kernels import int8_rows
 from rejoinder.models.onnx_runtime import session_of
 from rejoinder.models.weights import Weights
@@ -27,7 +27,8 @@ class GraphQuestionEncoder:
 
 def weights_of(graph: bytes) -> Weights:
     """Those of either encoder."""
-    import onnx  # 18 MB, which an edge can often do without
+    with needing("onnx"):
+        import onnx
 
     tensors = onnx.load_from_string(graph).graph.initializer
     stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}

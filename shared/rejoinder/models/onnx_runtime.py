@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from rejoinder.errors import needing
+
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 
 def session_of(model: bytes) -> "InferenceSession":
-    import onnxruntime  # 20 MB, which an edge that serves only conversations can do without
+    with needing("onnx"):
+        import onnxruntime
 
     options = onnxruntime.SessionOptions()
     # One thread means no pool, and so nothing that spins on a battery while the edge is idle.
