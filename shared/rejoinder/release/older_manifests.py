@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rejoinder.errors import needing
 from rejoinder.release.blobs import Blob, Network, NetworkKind
 from rejoinder.release.manifest import ConversationIndex, Manifest
 from rejoinder.release.scorer import Calibration, Scorer
@@ -35,7 +36,8 @@ def encoder_kind(network: Network, read: Callable[[Blob], bytes]) -> NetworkKind
     """The kind of a conversation encoder. In format 1, only its graph tells."""
     if network.kind:
         return network.kind
-    import onnx  # 18 MB, which an edge can often do without
+    with needing("onnx"):
+        import onnx
 
     graph = onnx.load_from_string(read(network.model)).graph
     if any(tensor.name == "reply_head_weight_quantized" for tensor in graph.initializer):

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from rejoinder.errors import needing
 from rejoinder.kernels import MAX_WIDTH, VocabularyLayout, quick, writable
 from rejoinder.text.token_normalizers import Normalizer, normalizer_of
 from rejoinder.text.unigram import WORD_START, Unigram
@@ -69,7 +70,8 @@ def _spares_plain_text(normalizer: dict[str, Any]) -> bool:
 
 class _Library:
     def __init__(self, definition: bytes) -> None:
-        from tokenizers import Tokenizer
+        with needing("tokenizers"):
+            from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_buffer(definition)
 
