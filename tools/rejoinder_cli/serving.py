@@ -1,6 +1,7 @@
 """`server` and `edge`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -99,6 +100,8 @@ def edge(
     """
     # The edge's arrays are too small to share out, and each idle BLAS thread holds memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # FastAPI imports pydantic's old API, 1.5 MB, only to check that no model uses it.
+    sys.modules.setdefault("pydantic.v1", None)  # type: ignore[arg-type]
     with needing("edge"):
         from rejoinder.web.service import keep_local, serve
         from rejoinder_edge.app import create_app
