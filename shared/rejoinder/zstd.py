@@ -3,10 +3,10 @@
 import sys
 
 if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdError, compress, decompress
+    from compression.zstd import ZstdError, ZstdFile, compress, decompress
 else:
-    from backports.zstd import ZstdError, compress, decompress
+    from backports.zstd import ZstdError, ZstdFile, compress, decompress
 
-__all__ = ["FRAME_HEADER", "ZstdError", "compress", "decompress"]
+__all__ = ["FRAME_HEADER", "ZstdError", "ZstdFile", "compress", "decompress"]
 
 FRAME_HEADER = b"\x28\xb5\x2f\xfd"

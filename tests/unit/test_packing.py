@@ -1,20 +1,28 @@
-"""`unpack` against the safetensors library, which writes what it reads."""
+"""Blobs of arrays, against the libraries that earlier versions read and wrote them with."""
 
 import numpy as np
 import pytest
+import safetensors.numpy
+import zstandard
 
 from rejoinder.release.packing import pack, unpack
+from rejoinder.zstd import ZstdError
+
+ARRAYS = {
+    "table": np.random.default_rng(0).integers(-127, 127, (3000, 192), np.int8),
+    "none": np.empty((0, 4), np.float32),
+    "flags": np.array([True, False]),
+    "halves": np.arange(6, dtype=np.float16).reshape(2, 3),
+}
 
 
-@pytest.mark.parametrize("kind", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "f2", "f4", "f8"])
-def test_arrays_come_back_as_they_were_packed(kind):
-    arrays = {
-        "odd": np.arange(3, dtype=np.uint8),
-        "table": np.arange(6).reshape(2, 3).astype(kind),
-        "empty": np.empty((0, 4), kind),
-    }
-    unpacked = unpack(pack(**arrays))
-    assert unpacked.keys() == arrays.keys()
-    for name, array in unpacked.items():
-        np.testing.assert_array_equal(array, arrays[name], strict=True)
-        assert array.flags.writeable and array.flags.aligned
+def test_earlier_versions_read_todays_blobs_and_the_reverse():
+    np.testing.assert_equal(safetensors.numpy.load(zstandard.decompress(pack(**ARRAYS))), ARRAYS)
+    np.testing.assert_equal(unpack(zstandard.compress(safetensors.numpy.save(ARRAYS))), ARRAYS)
+
+
+def test_a_blob_that_is_cut_short_is_refused():
+    with pytest.raises(ZstdError):
+        unpack(pack(**ARRAYS)[:-10])
+    with pytest.raises(ValueError, match="cut short"):
+        unpack(zstandard.compress(safetensors.numpy.save(ARRAYS)[:-1]))

@@ -1,5 +1,6 @@
 """Named arrays as one blob: safetensors, compressed with Zstandard."""
 
+import io
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from rejoinder import zstd
 
 _NUMPY_KINDS = {"F": "float", "I": "int", "U": "uint"}
+_MAX_HEADER_BYTES = 2**20
 
 
 def pack(level: int = 12, /, **arrays: NDArray[Any]) -> bytes:
@@ -21,16 +23,25 @@ def pack(level: int = 12, /, **arrays: NDArray[Any]) -> bytes:
 
 def unpack(blob: bytes) -> dict[str, NDArray[Any]]:
     """Safetensors is a header's length, the header as JSON, and then the arrays' bytes."""
-    packed = memoryview(zstd.decompress(blob))
-    header_end = 8 + int.from_bytes(packed[:8], "little")
-    header, data = json.loads(bytes(packed[8:header_end])), packed[header_end:]
+    try:
+        with zstd.ZstdFile(io.BytesIO(blob)) as stream:
+            return _read_arrays(stream)
+    except EOFError as error:
+        raise zstd.ZstdError(str(error)) from error
+
+
+def _read_arrays(stream: io.BufferedIOBase) -> dict[str, NDArray[Any]]:
+    """Straight into the arrays, as unpacking the whole blob first would set an edge's peak RAM."""
+    header_size = int.from_bytes(stream.read(8), "little")
+    header = json.loads(stream.read(min(header_size, _MAX_HEADER_BYTES)))
     header.pop("__metadata__", None)
     arrays = {}
-    for name, entry in header.items():
-        start, end = entry["data_offsets"]
-        values = np.frombuffer(data[start:end], _numpy_type(entry["dtype"]))
-        # A copy is aligned and writable, and does not keep the other arrays' bytes alive.
-        arrays[name] = values.reshape(entry["shape"]).copy()
+    # The format allows no gaps between the arrays.
+    for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+        array = np.empty(entry["shape"], _numpy_type(entry["dtype"]))
+        if stream.readinto(array.reshape(-1).view(np.uint8).data) < array.nbytes:
+            raise ValueError(f"the array {name} is cut short")
+        arrays[name] = array
     return arrays
 
 
