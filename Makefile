@@ -61,9 +61,10 @@ programs:
 	fi
 
 # Installing copies the examples and compiles the kernels.
-.venv/product: pyproject.toml hatch_build.py deploy/constraints.txt \
+.venv/product: pyproject.toml hatch_build.py deploy/constraints.txt deploy/install_torch.py \
 		$(wildcard examples/* shared/rejoinder/kernels/*.[ch])
 	$(PYTHON) -m venv .venv
+	$(BIN)/python deploy/install_torch.py
 	$(PIP) --editable '.[edge,server,build]'
 	touch $@
 
