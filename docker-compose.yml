@@ -69,12 +69,12 @@ services:
       <<: *probe
       test: [CMD, python3, -c, *get, "http://127.0.0.1:8100/readyz"]
 
-  edge: &edge
+  edge:
     <<: [*service, *confined]
-    build:
+    build: &edge-image
       context: .
       dockerfile: Dockerfile.edge
-      args: [BASE_IMAGE]
+      args: [BASE_IMAGE, EDGE_EXTRAS]
     environment:
       REJOINDER_SERVER: http://server:8100
       REJOINDER_READ_TOKEN: ${REJOINDER_READ_TOKEN:?run deploy/up.sh}
@@ -86,21 +86,27 @@ services:
       REJOINDER_POLL_SECONDS:
       REJOINDER_PREFETCH:
       REJOINDER_CORS_ORIGIN:
-    ports: ["${EDGE_ADDRESS:-127.0.0.1:8000}:8000"]
+    ports: ["127.0.0.1::8000"]  # Docker picks one for each edge
     volumes: ["edge-cache:/cache"]
     read_only: true
     tmpfs: [/tmp]
-    healthcheck:
+    healthcheck: &edge-probe
       <<: *probe
       # Not /readyz, which fails until the first publish: `up` would never finish on an empty store.
       test: [CMD, python3, -c, *get, "http://127.0.0.1:8000/healthz"]
 
-  # More edges, each with a cache and a port of its own: deploy/up.sh --edges 5
-  fleet:
-    <<: *edge
-    scale: 0
-    ports: ["127.0.0.1::8000"]
-    volumes: [/cache]
+  # Holds the edges' fixed port, so that `--scale edge=N` works. A range of ports would not do,
+  # as Docker gives a container the next one in the range each time that it starts.
+  gateway:
+    <<: [*service, *confined]
+    build: *edge-image
+    entrypoint: [python3, -m, rejoinder_edge.gateway, 0.0.0.0, "8000", edge, "8000"]
+    ports: ["${EDGE_ADDRESS:-127.0.0.1:8000}:8000"]
+    read_only: true
+    ulimits: {nofile: 65536}  # two files for each connection
+    depends_on:
+      edge: {condition: service_started}
+    healthcheck: *edge-probe
 
   # The command line, for your own files: docker compose run builder --help
   builder:

@@ -50,7 +50,7 @@ if [ "$demo" = cache ]; then
     exit
 fi
 
-docker compose up --build --detach --wait --scale "fleet=$((edges - 1))"
+docker compose up --build --detach --wait --remove-orphans --scale "edge=$edges"
 
 if [ "$demo" = example ]; then
     # `run` shows the build's progress, and fails if the build does.
@@ -59,9 +59,9 @@ if [ "$demo" = example ]; then
 else
     echo "The edge answers once a release is published: see docs/deployment.md."
 fi
-echo "The playground is at http://$(docker compose port edge 8000)/ and REJOINDER_API_KEY is in .env."
-number=1
-while [ "$number" -lt "$edges" ]; do
-    echo "Another edge is at http://$(docker compose port --index "$number" fleet 8000)/"
-    number=$((number + 1))
-done
+echo "The playground is at http://$(docker compose port gateway 8000)/ and REJOINDER_API_KEY is in .env."
+if [ "$edges" -gt 1 ]; then
+    for edge in $(docker compose ps --quiet edge); do
+        echo "One edge alone is at http://$(docker port "$edge" 8000)/"
+    done
+fi

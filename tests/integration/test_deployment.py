@@ -8,13 +8,14 @@ import subprocess
 import sys
 import tomllib
 
+import httpx
 import pytest
 import typer
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from harness import ADMIN_TOKEN, ROOT, free_port, rejoinder
+from harness import ADMIN_TOKEN, ROOT, Process, chat, eventually, free_port, rejoinder
 from rejoinder_cli.main import app
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
@@ -63,6 +64,29 @@ def test_the_services_work_together_as_compose_sets_them_up(stack, example_relea
     assert not is_healthy("edge", edge)
 
 
+def test_the_gateway_passes_calls_on_and_outlasts_its_edge(stack, example_release, tmp_path):
+    edge, port = stack.edge(stack.serving(example_release)), free_port()
+    module = SERVICES["gateway"]["entrypoint"][1:3]
+    addresses = "127.0.0.1", port, "localhost", edge.port
+    gateway = Process([sys.executable, *module, *addresses], tmp_path / "gateway")
+    stack.callback(gateway.kill)
+    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
+    messages = chat("Where is my parcel?")
+
+    def replies():
+        return client.post("/respond", json={"messages": messages}).json()["replies"]
+
+    assert eventually(replies) == edge.respond(messages)["replies"]
+    large = "/docs/assets/swagger-ui-bundle.js"
+    assert client.get(large).content == edge.http.get(large).raise_for_status().content
+    edge.kill()
+    with pytest.raises(httpx.TransportError):
+        replies()
+    edge.restart()
+    assert replies()
+    assert gateway.log() == ""
+
+
 @pytest.mark.parametrize("service", ["server", "edge"])
 def test_every_variable_that_a_container_gets_is_one_that_its_command_reads(service):
     dockerfile = (ROOT / SERVICES[service]["build"]["dockerfile"]).read_text()
@@ -103,6 +127,7 @@ def test_make_installs_the_tested_versions_and_so_does_the_guide():
         installs = re.findall(r"pip install .*", text)
         assert installs
         assert all("--constraint deploy/constraints.txt" in line for line in installs)
+        assert text.index("deploy/install_torch.py") < text.index("pip install")
 
 
 @pytest.fixture
@@ -110,7 +135,8 @@ def up(tmp_path):
     """Runs a copy of up.sh, with a `docker` that only records what it is asked."""
     script = shutil.copytree(ROOT / "deploy", tmp_path / "deploy") / "up.sh"
     docker, calls = tmp_path / "docker", tmp_path / "calls"
-    docker.write_text(f'#!/bin/sh\necho "$*" >> "{calls}"\n')
+    listing = 'if [ "$2" = ps ]; then echo first second third; fi'
+    docker.write_text(f'#!/bin/sh\necho "$*" >> "{calls}"\n{listing}\n')
     docker.chmod(0o755)
 
     def run(*arguments):
@@ -155,8 +181,8 @@ def test_up_completes_a_file_that_the_user_began(up, tmp_path):
 
 def test_up_starts_as_many_edges_as_are_asked_for(up):
     done, calls = up("--edges", "3", "--demo")
-    assert "--scale fleet=2" in calls and "run --rm demo" in calls
-    assert done.stdout.count("Another edge") == 2
+    assert "--scale edge=3" in calls and "run --rm demo" in calls
+    assert done.stdout.count("One edge alone") == 3
 
 
 @pytest.mark.parametrize(

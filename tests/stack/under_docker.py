@@ -105,14 +105,13 @@ def test_a_private_clone_starts_a_fleet_that_outlives_each_container(project):
     printed = project.up("--demo", "--edges", "3")
     project.teach(text := "Iguanas are welcome.")
 
-    others = [word.rstrip("/") for word in printed.split() if word.startswith("http://")][-2:]
-    assert len({*others, str(project.edge.base_url)}) == 3
+    others = [word.rstrip("/") for word in printed.split() if word.startswith("http://")][-3:]
+    assert len({*others, str(project.edge.base_url)}) == 4
     for url in others:
         eventually(lambda url=url: project.suggestion(url) == [text], 60)
-    caches = "{{range .Mounts}}{{.Name}}{{end}}"
-    edges = project.compose("ps", "--quiet", "edge", "fleet").split()
-    assert len(set(project.run("docker", "inspect", "--format", caches, *edges).split())) == 3
-    names = "edge", f"{project.name}-fleet-1", f"{project.name}-fleet-2"
+    slots = project.compose("exec", "-T", "edge", "find", "/cache", "-name", "saved.json")
+    assert len(slots.split()) == 3
+    names = [f"{project.name}-edge-{number}" for number in (1, 2, 3)]
     load = ["loadtest", "/opt/venv/examples/validation.jsonl", "--cold", "--warm", "--json"]
     load += [f"--edge=http://{name}:8000" for name in names]
     reports = json.loads(project.compose("run", "--rm", "-T", "builder", *load).splitlines()[-1])
@@ -131,7 +130,6 @@ def test_a_private_clone_starts_a_fleet_that_outlives_each_container(project):
 
     limit = "exec", "-T", "redis", "redis-cli", "config", "get", "maxmemory"
     assert int(project.compose(*limit).split()[1]) > 0
-    project.compose("rm", "--force", "--stop", "--volumes", "fleet")
     project.compose("down")
     project.settings["REDIS_MAXMEMORY"] = "2mb"
     project.up()
@@ -164,7 +162,7 @@ def test_an_upgrade_keeps_the_store_the_edits_and_unsent_feedback(project):
     for _ in range(3):
         project.report()
     project.compose("kill", "edge")
-    project.compose("up", "--build", "--detach", "--wait", "edge")
+    project.compose("up", "--build", "--detach", "--wait", "edge", "gateway")
     eventually(lambda: project.suggestion() == [text], 60)  # from its old cache, with no server
     project.up()
     project.await_count(5)
