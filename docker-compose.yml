@@ -103,7 +103,6 @@ services:
     entrypoint: [python3, -m, rejoinder_edge.gateway, 0.0.0.0, "8000", edge, "8000"]
     ports: ["${EDGE_ADDRESS:-127.0.0.1:8000}:8000"]
     read_only: true
-    ulimits: {nofile: 65536}  # two files for each connection
     depends_on:
       edge: {condition: service_started}
     healthcheck: *edge-probe

@@ -8,6 +8,7 @@ of edges. It reads nothing of what it passes on.
 
 import asyncio
 import random
+import resource
 import socket
 import sys
 from asyncio import StreamReader, StreamWriter
@@ -50,5 +51,9 @@ async def _copy(reader: StreamReader, writer: StreamWriter) -> None:
 
 
 if __name__ == "__main__":
+    # A connection takes two files, and a container may start with a limit of 1,024.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS has a lower limit than it reports
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     host, port, edge_host, edge_port = sys.argv[1:]
     asyncio.run(run(host, int(port), edge_host, int(edge_port)))
