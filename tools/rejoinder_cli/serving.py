@@ -1,6 +1,7 @@
 """`server` and `edge`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
