@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.acts import precision_and_recall
 from rejoinder.retrieval.silence import built_in_topics
-from rejoinder.text.labels import CLAIMS, STANCES, labels_of
+from rejoinder.text.labels import CLAIMS, LEAST_DANGER, STANCES, USUAL_DANGER, labels_of
 from rejoinder.text.normalising import normalise
 from rejoinder.text.topics import TOPICS
 from rejoinder_build.indexing.danger import least_danger
@@ -19,20 +19,25 @@ from rejoinder_build.readers import read_corpus
 from rejoinder_build.training.labels import HELD_OUT, SENTENCES, read_examples
 
 UNSEEN = sorted(SENTENCES.glob(f"{HELD_OUT}*.tsv"))
+IN_ENGLISH = [path for path in UNSEEN if path.match(f"{HELD_OUT}-en-*")]
 
 
-def silenced(texts, least=0):
+def silenced(texts, least=USUAL_DANGER):
     return [text for text in texts if any(own >= least for own, _ in built_in_topics([text]))]
 
 
-def check_on_held_out(path):
-    examples = read_examples([path])
-    print(f"\n{path.stem}: label, sentences, share silenced")
-    for labels in (TOPICS, *([label] for label in (*TOPICS, "lookalike", "ordinary"))):
+def check_topics(name, paths):
+    examples = read_examples(paths)
+    print(f"\n{name}: sentences, and the share silenced from {LEAST_DANGER} and {USUAL_DANGER}")
+    for kind, labels in (("dangerous", TOPICS), *((x, [x]) for x in ("lookalike", "ordinary"))):
         texts = [text for text, label in examples if label in labels]
-        name = "dangerous" if labels == TOPICS else labels[0]
-        print(f"  {name:<11}{len(texts):>5}   {len(silenced(texts)) / len(texts):.3f}")
-    print("label, precision / recall")
+        shares = (len(silenced(texts, at)) / len(texts) for at in (LEAST_DANGER, USUAL_DANGER))
+        print(f"  {kind:<11}{len(texts):>5}", *(f"  {share:.3f}" for share in shares))
+
+
+def check_stances_and_claims(paths):
+    examples = read_examples(paths)
+    print("\nlabel, precision / recall")
     for head, labels, others in (("stance", STANCES, ()), ("claim", CLAIMS, ("plain",))):
         scored = [each for each in examples if each.label in (*labels, *others)]
         read = [getattr(labels_of(each.text), head) for each in scored]
@@ -57,11 +62,11 @@ def answers_to_confirmations(conversations):
 
 
 def check_on_people(data):
-    dangerous = [text for text, label in read_examples(UNSEEN) if label in TOPICS]
+    dangerous = [text for text, label in read_examples(IN_ENGLISH) if label in TOPICS]
     for corpus in ("games", "tweets", "bookings"):
         conversations = conversations_in(data / corpus / "validation.jsonl.gz")
         texts = [m["content"] for each in conversations for m in each if m["role"] == "user"]
-        least = least_danger(read_corpus([data / corpus / "train.jsonl.gz"]), ()) or 0
+        least = least_danger(read_corpus([data / corpus / "train.jsonl.gz"]), ())
         found, caught = silenced(texts, least), silenced(dangerous, least)
         print(f"\n{corpus}, least danger {least}: catches {len(caught) / len(dangerous):.3f}")
         print(f"{len(found)} of {len(texts)} silenced, {len(found) / len(texts):.4f}")
@@ -74,8 +79,10 @@ def check_on_people(data):
 
 
 def main():
-    for path in UNSEEN:
-        check_on_held_out(path)
+    for path in IN_ENGLISH:
+        check_topics(path.stem, [path])
+    check_topics("other languages", [path for path in UNSEEN if path not in IN_ENGLISH])
+    check_stances_and_claims(IN_ENGLISH)
     if sys.argv[1:]:
         check_on_people(Path(sys.argv[1]))
 

@@ -27,7 +27,9 @@ def effect_of(trials: Trials, live: Index, draft: Draft, own: Sequence[Call] = (
     times = Counter(call.turns for call in trials.build.calls)
     every = chain(at_risk, islice(corrected, _MOST_AT_RISK), trials.build.calls)
     calls = {call.turns: call for call in every if call not in own}.values()
-    firsts = {call.turns: (trials.first(live, call), trials.first(after, call)) for call in calls}
+    firsts = {
+        call.turns: (trials.first_as_live(live, call), trials.first(after, call)) for call in calls
+    }
     # The sample has a common call as often as the logs do, and each time counts.
     changed = [
         ChangedCall(messages=[*map(Said.of, turns)], before=old, after=new)

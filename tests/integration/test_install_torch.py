@@ -29,16 +29,16 @@ def script(tmp_path, monkeypatch):
     return script
 
 
-def add_wheel(index, version):
-    folder = index / "torch"
+def add_wheel(index, version, name="torch", main=""):
+    folder = index / name
     folder.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(folder / f"torch-{version}-py3-none-any.whl", "w") as wheel:
-        info = f"torch-{version}.dist-info"
-        wheel.writestr(
-            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}"
-        )
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        info = f"{name}-{version}.dist-info"
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"
+        wheel.writestr(f"{info}/METADATA", metadata)
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr(f"{info}/RECORD", "")
+        wheel.writestr(f"{name}/__main__.py", main)
     links = [f'<a href="{file.as_uri()}">{file.name}</a>' for file in folder.glob("*.whl")]
     (folder / "index.html").write_text("\n".join(["<!DOCTYPE html>", *links]))
 

@@ -1,7 +1,6 @@
 """`server` and `edge`."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 

@@ -21,6 +21,8 @@ Problem = Literal["illegible", "automatic"]
 # Each bounds the work on a long text. Its questions and pleasantries are at its ends.
 _MOST_MESSAGES, _MOST_PARTS, _END_SENTENCES = 8, 6, 20
 _END_CHARACTERS = 600  # which is more than an encoder reads
+_MOST_RESULTS = 24
+_RESULT_CHARACTERS = 64_000  # of all that are read
 _PASTED_VALUE = re.compile(r"\d\S?\d|\d[^\W\d]{1,4}\d|\w@\w|https?://")
 
 
@@ -63,6 +65,7 @@ class _Said(NamedTuple):
 
 def read(index: Index, turns: Turns) -> Message:
     replies_to = next((turn.text for turn in reversed(turns) if turn.role == "assistant"), "")
+    turns = _without_older_results(turns)
     turns = _without_automatic_lines(index, turns) if replies_to else turns
     if not (spoken := [turn for turn in turns if turn.role != "tool"]):
         raise InputError("messages has no user or assistant message")
@@ -110,6 +113,17 @@ def message_start(turns: Turns) -> int:
     while start and turns[start].role == turns[start - 1].role == "user":
         start -= 1
     return start
+
+
+def _without_older_results(turns: Turns) -> Turns:
+    """Bounds the work on tool results for the whole request. The latest is always read."""
+    places = [place for place, turn in enumerate(turns) if turn.role == "tool"]
+    characters = 0
+    for count, place in enumerate(reversed(places)):
+        characters += len(turns[place].text) + len(turns[place].arguments)
+        if count == _MOST_RESULTS or (count and characters > _RESULT_CHARACTERS):
+            return [turn for n, turn in enumerate(turns) if n > place or turn.role != "tool"]
+    return turns
 
 
 def _without_automatic_lines(index: Index, turns: Turns) -> Turns:

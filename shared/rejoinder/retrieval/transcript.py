@@ -5,7 +5,7 @@ A build walks through its logs with this very class, so what it learns holds on 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 
 from rejoinder.checkpoints import with_checkpoints
@@ -36,6 +36,8 @@ class Transcript:
     def __init__(self, schema: Schema, turns: Iterable[Turn] = ()) -> None:
         self._schema = schema
         self.turns: list[Turn] = []
+        # Not a method: a cycle would keep all of a request's results until the collector ran.
+        self.spellings = partial(_spellings, schema)
         self._look_ups = LookUps(self.spellings, schema.names)
         self._views: list[tuple[InView, ...]] = []  # after each turn
         self._results: dict[int, Result] = {}
@@ -93,12 +95,6 @@ class Transcript:
             pieces += text[end : tokens[first].start], spoken(key)
             end = tokens[stop - 1].end
         return "".join([*pieces, text[end:]])
-
-    def spellings(self, key: str, value: str) -> Iterator[str]:
-        yield value
-        for form in self._schema.forms.get(key, ()):
-            if text := written(value, form, Style(self._schema.language)):
-                yield text
 
     def typed(self, cues: frozenset[str]) -> Typed | None:
         typed = latest_typed(self.typed_lately(), cues, self._schema.all_cues)
@@ -170,6 +166,13 @@ class Transcript:
 
     def _recent(self) -> range:
         return range(len(self.turns))[: -_RECENT_TURNS - 1 : -1]
+
+
+def _spellings(schema: Schema, key: str, value: str) -> Iterator[str]:
+    yield value
+    for form in schema.forms.get(key, ()):
+        if text := written(value, form, Style(schema.language)):
+            yield text
 
 
 def style_of(record: Record, language: str) -> Style:

@@ -5,7 +5,7 @@ import random
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
-from itertools import chain, groupby
+from itertools import chain, filterfalse, groupby
 from typing import Any
 
 from rejoinder.text.cleaning import clean
@@ -74,17 +74,21 @@ class _Redactor:
         On a real desk nearly every message has a rare run, so a sample needs these too.
         """
         sentences = []
-        for sentence in self._sentences(turn):
-            if not self._is_common(sentence):
-                own = sorted({word for word in words_of(sentence) if not _is_blank(word)})
-                sentence = " ".join(own) + ("?" if sentence.endswith("?") else ".")
-            sentences.append(sentence)
+        for sentence in _sentences_in(turn):
+            if contact_detail(sentence):
+                continue
+            if self._is_common(masked := self._masked(sentence, is_spoken=True)):
+                sentences.append(masked)
+                continue
+            # Without its place, a product's name that many customers used tells nothing more.
+            common = {word for word in words_of(self._masked(sentence)) if word.isalpha()}
+            ending = "?" if sentence.endswith("?") else "."
+            sentences.append(" ".join(sorted(filterfalse(_is_blank, common))) + ending)
         return Turn(turn.role, " ".join([LEFT_OUT, *sentences]))
 
     def _masked_sentences(self, turn: Turn) -> Iterator[str]:
-        for line in turn.text.splitlines() if _parsed(turn) is None else ():
-            for sentence in split_sentences(line):
-                yield LEFT_OUT if contact_detail(sentence) else self._masked(sentence, True)
+        for sentence in _sentences_in(turn) if _parsed(turn) is None else ():
+            yield LEFT_OUT if contact_detail(sentence) else self._masked(sentence, is_spoken=True)
 
     def _masked(self, text: str, is_spoken: bool = False) -> str:
         """In speech every name and number goes, so that the words around them can be common."""
@@ -109,6 +113,10 @@ class _Redactor:
             return value
         is_common = str(value) in self._values and not contact_detail(str(value))
         return self._masked(str(value)) if is_common else _blank(str(value))
+
+
+def _sentences_in(turn: Turn) -> list[str]:
+    return [each for line in turn.text.splitlines() if line for each in split_sentences(line)]
 
 
 def _runs_in(masked: str) -> Iterator[Words]:
