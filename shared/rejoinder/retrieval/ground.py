@@ -171,7 +171,7 @@ class Grounds:
         # Format 2 does not say which fields its logs had.
         unknown = {IS_ERROR} if known is None else record.fields.keys() - known
         unknown.difference_update(expected.also_familiar, dict(expected.fields))
-        if expected.is_optional and len(unknown) == len(record.fields):
+        if expected.is_optional and known and known.isdisjoint(record.fields):
             return RuledOut("it was never sent after such a result", record)
         if len(record.fields) > 1:  # lines of plain text have been read as fields too
             unknown.discard(PLAIN_TEXT)

@@ -19,13 +19,13 @@ from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spans import letters_of
 from rejoinder.text.spelling import RARE
 from rejoinder.text.splitting import split_sentences
-from rejoinder.text.support import Support, claims_success, question_in, support_in
+from rejoinder.text.support import Support, claims_in, claims_success, question_in, support_in
 
 _REPEATED_SHARE = 0.8  # of an answer's words: an agent may add a greeting, or fill in a name
 _LONGEST_REPLY = 4000
 _SAME_QUESTION = 0.5  # the share of two questions' words that both have
 # An agent who has begun to ask again for something has a reason to.
-_GIVEN_BY_TYPING: tuple[Support, ...] = "begun", "no_email", "no_number"
+_GIVEN_BY_TYPING: tuple[Support, ...] = "begun", "standing", "no_email", "no_number"
 _BARE_WORDS = 3  # as in "Yes, it is."
 _FLAG_BY_STANCE: dict[Stance | None, str] = {"yes": "true", "no": "false"}
 _STEM = 5  # letters
@@ -71,6 +71,15 @@ class Vetoes:
             return False
         own = set(words(normalise(reply.text)))
         return len(own & self._failed_advice) >= _REPEATED_SHARE * len(own) > 0
+
+    def with_guess_barred(self, candidate: Candidate) -> Candidate:
+        """A claim that no record shows is offered only as the likeliest reply, or once begun."""
+        if self._is_begun or not candidate.features.predicted_later:
+            return candidate
+        is_guess = any(
+            claims_in(part.text) and not part.records for part in candidate.grounded.parts
+        )
+        return candidate._replace(is_barred=True) if is_guess else candidate
 
     def with_bare_answer_barred(self, candidate: Candidate) -> Candidate:
         """A mere "Yes." or "No." to a question states whatever was asked, so a flag must agree."""

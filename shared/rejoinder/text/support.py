@@ -22,6 +22,7 @@ Support = Literal[
     "no",
     "given",  # it hands something over
     "decision",  # it does not put the matter off, or withdraw it
+    "standing",  # it does not withdraw the request
     "good_news",
     "no_bad_news",
     # Of the conversation.
@@ -46,6 +47,7 @@ _BY_STANCE: dict[Support, set[Stance]] = {
 }
 _UNLESS_STANCE: dict[Support, set[Stance]] = {
     "decision": {"unsure", "never_mind"},
+    "standing": {"never_mind"},
     "no_bad_news": {"unsolved", "sarcasm"},
 }
 
@@ -63,6 +65,8 @@ def support_in(turns: Turns) -> frozenset[Support]:
         found.add("no_result")
     message = normalise(clean(latest)[:_READ_CHARACTERS])
     stance = labels_of(message).stance
+    if stance == "given" and all(does("asks", each) for each in split_sentences(message)):
+        stance = "unsure"  # a question about something hands nothing over
     found.update(name for name, stances in _BY_STANCE.items() if stance in stances)
     found.update(name for name, stances in _UNLESS_STANCE.items() if stance not in stances)
     if any(values_in(message)):

@@ -152,6 +152,8 @@ class RecordConditions:
                 fields = (*(each for each in fields if each[0] not in flags), *flags.items())
             if is_success and is_news and not number:
                 fields += tuple(self._as_asked(records))
+            if is_optional:  # it states no field, so one that has no usual state does not matter
+                fields = tuple((key, allowed) for key, allowed in fields if allowed)
             known = tuple(sorted(tool for tool in tools if tool and tool in self.public))
             if not records or not all(own for _, own in fields) or (all(tools) and not known):
                 return () if is_optional else None

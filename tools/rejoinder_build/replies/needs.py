@@ -37,7 +37,7 @@ def needs_of(text: str, uses: Sequence[Use], reports_a_record: bool) -> tuple[Su
     answers = Counter(kind for use in uses for kind in values_in(use.next_message))
     for kind, count in answers.items():
         if count > _MOSTLY * len(uses) and _UNLESS_GIVEN[kind] in usual and _asks(text):
-            needs.append(_UNLESS_GIVEN[kind])
+            needs += _UNLESS_GIVEN[kind], "standing"
     return tuple(needs)
 
 
