@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +15,7 @@ import httpx
 import redis
 
 from launching import REJOINDER, afresh
+from rejoinder.release.overlay import Overlay
 from rejoinder_cli.admin import Admin
 
 ROOT = Path(__file__).parent.parent
@@ -234,3 +236,13 @@ class Stack(ExitStack):
     def _own(self, process):
         self.callback(process.kill)
         return process
+
+
+def on_devices(server):
+    """All the text that the live edits bring to devices, in lower case."""
+    layers = server.admin.get("/release").json()["overlay"]
+    overlay = Overlay.from_shards(
+        server.admin.get(f"/blobs/{each['sha256']}").content for each in layers
+    )
+    corrections = [replace(each, scope=None) for each in overlay.corrections]
+    return repr([corrections, [*overlay.answers.replies()], overlay.wordings]).lower()

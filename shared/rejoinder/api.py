@@ -211,9 +211,7 @@ class Reply(BaseModel):
     ids: list[str] = Field(default=[], description="Those of all the stored replies in `text`.")
     text: str = Field(description="The draft, and then what is suggested.")
     title: str = Field(default="", description="Of a macro that was searched for with `/`.")
-    confidence: float = Field(
-        description="The share of held-out messages whose best reply fitted no better than this."
-    )
+    confidence: float = Field(description="The chance that it is right.")
     metadata: dict[str, JsonValue]
     missing: list[str] = Field(default=[], description="Its placeholders that have no value.")
     claims_action: bool = Field(

@@ -1,19 +1,20 @@
 """Corrections, their effects and their undoing, through two servers on one Redis and an edge."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
-import zstandard
 from playwright.sync_api import expect
 
 from browsing import press, strict_page
 from corpora import EXAMPLES
-from harness import ADMIN_TOKEN, chat, rejoinder
+from harness import ADMIN_TOKEN, chat, on_devices, rejoinder
 from rejoinder.api import RespondRequest
 from rejoinder.local import LocalRelease
+from rejoinder.release.corrections import Correction, Direction, Scope
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.release.overlay import Overlay
-from rejoinder.release.packing import unpack
+from rejoinder.release.rules import NO_RULES
 from rejoinder.retrieval.call import Request
 
 RETURN = "I can help with a return. Is the item unused and in its original packaging?"
@@ -148,17 +149,114 @@ def test_a_bad_correction_is_refused(server, messages, body, status):
 
 def test_devices_get_none_of_the_conversation_and_cannot_read_the_sample(server, example_release):
     correct(server, "My neighbour Zbigniew borrowed the kettle", text="Please ask for it back.")
-    for layer in server.admin.get("/release").json()["overlay"]:
-        blob = server.admin.get(f"/blobs/{layer['sha256']}").content
-        if "corrections" in (parts := unpack(blob)):
-            assert b"bigniew" not in zstandard.decompress(parts["corrections"].tobytes())
-            assert not Overlay.from_blob(blob).trigrams & {"zbi"}
-            break
-    else:
-        pytest.fail("no layer has the correction")
+    assert "ask for it back" in on_devices(server)
+    assert "bigniew" not in on_devices(server)
     sample, anyone = ReleaseFolder(example_release).manifest().sample, server.client()
     assert anyone.get(f"/blobs/{sample}").status_code == 404
     assert anyone.get(f"/private/{sample}").status_code == 401
+
+
+def with_record(**fields):
+    return [*chat("Can I send order 48213 back?"), {"role": "tool", "content": json.dumps(fields)}]
+
+
+def test_a_records_private_value_reaches_devices_only_once_it_is_confirmed(server, first):
+    call, text = with_record(order=48213, diagnosis="diabetes"), "A pharmacist will call you."
+    [proposed] = correct(server, call, text=text)["conditions"]
+    assert (proposed["value"], proposed["is_private"]) == ("diabetes", True)
+    assert first(call) == text
+    assert "diabetes" not in on_devices(server)
+
+    correct(server, call, text=text, conditions={"diagnosis": True})
+    assert first(call) == text
+    assert first(with_record(order=48213, diagnosis="asthma")) != text
+
+
+@pytest.mark.parametrize(
+    ("said", "detail"),
+    [
+        ("Write to zofia.k@example.org please", "zofia.k@example.org"),
+        ("The parcel is for Zofia Kowalczyk", "Kowalczyk"),
+        ("Ring me on 07700900123", "07700900123"),
+    ],
+)
+def test_a_reply_that_repeats_a_customers_details_is_refused(server, said, detail):
+    text = f"I have noted {detail} on the order."
+    assert detail in correct(server, said, 409, text=text)["detail"]
+    assert detail.lower() not in on_devices(server)
+    correct(server, said, text=text, placeholders={detail: False})
+
+
+@pytest.mark.parametrize(
+    ("corrected", "like", "other"),
+    [
+        ("Do you ship to Russia?", "do you ship to russia", "Do you ship to Canada?"),
+        (
+            "Can I return it after 20 days?",
+            "can i return it after 20 days",
+            "Can I return it after 200 days?",
+        ),
+        (
+            with_record(order=1234, days=20),
+            with_record(order=98765, days=20),
+            with_record(order=1234, days=200),
+        ),
+        (
+            with_record(order=1234, parcel={"status": "Delivered"}),
+            with_record(order=98765, parcel={"status": "Delivered"}),
+            with_record(order=1234, parcel={"status": "Lost"}),
+        ),
+    ],
+    ids=["country", "typed number", "field's number", "nested status"],
+)
+def test_a_correction_keeps_to_its_country_number_and_status(server, first, corrected, like, other):
+    correct(server, corrected, text="That can be arranged.")
+    assert first(like) == "That can be arranged."
+    assert first(other) != "That can be arranged."
+
+
+def test_an_added_example_keeps_to_its_country(server, first):
+    server.admin.post(
+        "/replies", json={"text": "Not there.", "examples": ["Do you ship to Russia?"]}
+    )
+    assert first("can you ship to russia?") == "Not there."
+    assert first("Do you ship to Japan?") != "Not there."
+
+
+def test_a_common_word_stays_text_until_it_is_confirmed(server, first):
+    text = "Our depot is open from Monday to Friday."
+    done = correct(server, looked_up(48213), dry_run=True, text=text)
+    assert done["reply"]["text"] == text
+    assert done["placeholders"] == [{"text": "Friday", "name": "eta", "is_used": False}]
+    done = correct(server, looked_up(48213), dry_run=True, text=text, placeholders={"Friday": True})
+    assert done["reply"]["text"].endswith("to {eta}.")
+    # The logs' own reply has "on {eta}".
+    assert (
+        correct(server, looked_up(48213), text="Due on Friday.")["reply"]["text"] == "Due on {eta}."
+    )
+
+
+def test_a_preview_lists_the_near_calls_that_a_change_does_not_reach(server):
+    tried = correct(server, "Can I pay with a gift card?", dry_run=True, text=GIFT)
+    assert any("gift" in call[-1]["content"].lower() for call in tried["near"])
+    assert not any(call["messages"] in tried["near"] for call in tried["changed"])
+
+
+def test_the_command_line_shows_an_effect_and_can_stop_there(server):
+    release, arguments = server.release(), ("--example", "Is there a warranty?", "--dry-run")
+    shown = rejoinder("replies", "add", "No.", *arguments, "--server", server.url).stderr
+    assert "sample calls get another first suggestion" in shown and "after: No." in shown
+    assert server.release() == release
+
+
+def test_many_corrections_are_searched_as_one_matrix(example_release):
+    index = LocalRelease(example_release).index
+    vectors = np.random.default_rng(0).normal(size=(2000, 576)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    scopes = (Scope("user", "", words=(Direction.of(vector / 0.8),)) for vector in vectors)
+    many = [Correction(str(n), "Yes.", {}, NO_RULES, scope) for n, scope in enumerate(scopes)]
+    search = replace(index, built_corrections=many).correction_search
+    assert [each.id for each in search.near("user", lambda: vectors[7], None, None)] == ["7"]
 
 
 def test_any_change_can_be_undone_on_either_server(running, server, first):

@@ -3,7 +3,8 @@
 import pytest
 
 from rejoinder.text.fingerprints import Fingerprints
-from rejoinder.text.normalising import words
+from rejoinder.text.normalising import normalise, words
+from rejoinder.text.spans import words_of
 from rejoinder.text.spelling import Spelling, trigrams_of
 from rejoinder_build.corpus import Answer, Source
 from rejoinder_build.languages import (
@@ -73,3 +74,8 @@ def test_accents_go_only_where_people_leave_them_out():
 def test_a_foreign_name_or_a_long_compound_leaves_a_message_legible(text, is_legible):
     spelling = Spelling(trigrams_of([*"请播放", "wie", "sind", "die"]), {}, Fingerprints.of())
     assert spelling.is_legible(words(text), set()) == is_legible
+
+
+@pytest.mark.parametrize("text", ["मेरा ऑर्डर कहाँ है", "أَيْنَ طَلَبِي", "আমার অর্ডার কোথায়"])
+def test_a_vowel_sign_stays_in_its_word(text):
+    assert words(normalise(text)) == [*words_of(text)] == normalise(text).split()

@@ -1,8 +1,10 @@
 """The logs choose which item of a list speaks for it, and a page's length is no total."""
 
+import random
+
 import pytest
 
-from logs import log, offers
+from logs import log, offers, prepared
 
 DELIVERED = "Your parcel has been delivered."
 IN_TRANSIT = "Your parcel is still in transit."
@@ -71,3 +73,14 @@ def test_a_length_is_stated_only_where_nothing_suggests_further_pages():
 
 def test_a_total_is_preferred_to_a_length_that_has_always_equalled_it():
     assert searches(total=True)("Search", hits(10, total=57)) == {"I found 57 flats."}
+
+
+def test_a_list_of_search_hits_is_still_read_from_its_first():
+    rng, logs = random.Random(0), []
+    for n in range(60):
+        # The last hit tells the town, as the first does, but names are no statuses.
+        town = n % 4
+        names = [f"Inn {rng.randrange(40)}{town}", f"Lodge {town}"]
+        found = {"hits": [{"name": name} for name in names]}
+        logs.append(log(f"Find {n}", found, f"A: {names[0]} is in town {town}."))
+    assert not prepared(logs).replies.schema.list_views

@@ -214,3 +214,15 @@ def test_the_servers_sample_has_only_what_five_customers_shared():
     text = " ".join(turn.text for call in calls for turn in call.turns)
     assert all(kept in text for kept in ("Where is order 11111?", '"late"', "Is that all?"))
     assert not any(lost in text for lost in (*NAMES, "7070", "divorce", "example"))
+
+
+def test_the_sample_has_a_rare_message_only_as_its_common_words_out_of_order():
+    usual = [
+        log(f"{start} my parcel", "A: Sorry.", f"I left {n}", "A: Bye.")
+        for n in range(6)
+        for start in ("Lost", "You lost")
+    ]
+    rare = log("I left my parcel, you lost Quentin's zither", "A: Sorry.")
+    lasts = [call.turns[-1].text for call in sample_of([*usual, rare], ())]
+    assert "… i left lost my parcel you." in lasts
+    assert lasts.count("Lost my parcel") == 6

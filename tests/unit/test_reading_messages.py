@@ -1,6 +1,7 @@
 """Reading messages and finding approved answers, on the example shop. All are model-written."""
 
 import csv
+import json
 from dataclasses import replace
 
 import pytest
@@ -16,7 +17,7 @@ from rejoinder.retrieval.pipeline import advance, respond
 from rejoinder.retrieval.read import read
 from rejoinder.text.details import details_of
 from rejoinder.text.languages import Languages
-from rejoinder.text.messages import Call
+from rejoinder.text.messages import Call, Turn
 from rejoinder.text.normalising import normalise
 from rejoinder.vectors import stack
 from rejoinder_build.corpus import Answer, Source
@@ -242,3 +243,34 @@ def test_details_decide(text, fitting, unfitting):
     )
     assert not fitting or conditions[fitting].fit(details)
     assert not unfitting or not conditions[unfitting].fit(details)
+
+
+def test_no_question_of_a_removed_answer_gets_another_reply(index):
+    rows = [*csv.DictReader((EXAMPLES / "faq.csv").read_text().splitlines())]
+    for key in sorted({row["id"] for row in rows}):
+        edited = index.without(frozenset({key}))
+        for question in (row["question"] for row in rows if row["id"] == key):
+            if offered(index, question)[:1] == [key]:
+                assert offered(edited, question) == [], question
+
+
+def test_what_all_of_a_desks_messages_share_does_not_draw_them_to_an_addition(index):
+    rows = csv.DictReader((EXAMPLES / "faq.csv").read_text().splitlines())
+    asked = [f"@BrightBasketHelp Bright Basket team, {row['question']}" for row in rows]
+    example = "@BrightBasketHelp Bright Basket team, do you sell ladders?"
+    encode = index.question_encoder()
+    [row] = Traffic(index, [*map(Call.asking, asked[::2])]).rows_for([example])
+    unseen = [encode(normalise(text)) for text in asked[1::2]]
+    plain = encode(normalise(example))
+    assert sum(vector @ plain >= index.scorer.answer_floor for vector in unseen) > 10
+    assert sum(vector @ row >= index.scorer.answer_floor for vector in unseen) <= 1
+
+
+def test_only_a_requests_latest_results_are_read(index):
+    def result(number, size=0):
+        return Turn("tool", json.dumps({"order": number, "note": "x" * size}))
+
+    many = [Turn("user", "Where are they?"), *map(result, range(500))]
+    assert read(index, many).turns == [many[0], *many[-24:]]
+    large = [many[0], result(1, 70_000), result(2, 70_000)]
+    assert read(index, large).turns == [large[0], large[2]]

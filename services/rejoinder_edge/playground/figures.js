@@ -30,7 +30,7 @@ function figuresOf({ milliseconds, stats, degraded, replies }) {
       : "This call fetched no replies from the server."],
     degraded && ["Search", "Incomplete", "The server was out of reach, so a better reply may exist."],
     replies.length && ["Confidence", percent(replies[0].confidence),
-      "How well the best reply fits, next to test messages, where 50% is typical. It is not the chance of being right."],
+      "The chance that the best reply is right."],
   ].filter(Boolean);
 }
 

@@ -34,7 +34,7 @@ export class Trial {
       box("card stack tight",
         element("h2", {}, "Try a conversation"),
         element("p", {}, "See what your agents would be offered, and why. If a suggestion is wrong, correct it on the spot."),
-        hint("The percentage is its confidence: how well it fits, next to test messages, where 50% is typical.")),
+        hint("The percentage is its confidence: the chance that it is right.")),
       variablesCard(this.chat)));
   }
 

@@ -110,3 +110,30 @@ def test_the_look_up_boxs_own_example_gets_a_reply(page):
     send(page, "Where is my order?")
     send(page, example, "Look-up result")
     expect(suggestions(page).first).to_contain_text("order 48213")
+
+
+def test_the_owner_confirms_placeholders_and_is_stopped_at_a_customers_details(page, server):
+    send(page, "Where is order 48213? Mail me at zofia@example.org")
+    send(page, SHIPPED, "Look-up result")
+    press(page.locator(".details").first, "Wrong reply?")
+    written = page.get_by_label("Or write a new reply")
+    written.fill("I will tell zofia@example.org by Friday.")
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_contain_text("repeats this customer's details")
+    written.fill("I will tell you by Friday.")
+    page.get_by_role("checkbox", name="Friday becomes {eta}").check()
+    press(page, "Save")
+    press(page, "Save anyway")
+    expect(suggestions(page).first).to_have_text("I will tell you by Friday.")
+    assert [reply["text"] for reply in listed(server, edited=True)] == ["I will tell you by {eta}."]
+
+
+def test_a_correction_is_widened_from_the_near_calls(page, server):
+    send(page, "Can I pay with a gift card?")
+    press(page.locator(".details").first, "Wrong reply?")
+    page.get_by_label("Or write a new reply").fill("Ask us about those.")
+    press(page, "Widen to near calls")
+    page.get_by_role("checkbox", name="Customer:").first.check()
+    press(page, "Save")
+    expect(suggestions(page).first).to_have_text("Ask us about those.")
+    assert listed(server, q="Ask us about those")[0]["corrections"] == 2

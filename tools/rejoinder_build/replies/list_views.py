@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,9 @@ from rejoinder_build.replies.privacy import shared_widely
 
 _LEAST_RESULTS = 20
 _MOST_RESULTS = 500  # for each list. More would say no more
-_MOST_STATES = 12  # a field with more values is no status
+# A field is a status if a few values cover this share of the items. A name is none.
+_MOST_STATES = 12
+_LISTED = 0.9
 _LEAD = 0.1  # the further share of the replies' variance that a view must explain
 
 
@@ -58,7 +61,8 @@ def _leads(reported: Sequence[_Reported]) -> Iterator[tuple[float, ListView]]:
         values_by_key[key].append(value)
     for key, values in values_by_key.items():
         having = [each for each in reported if key in each.items[0] and words_of(each.reply)]
-        if len(having) < _LEAST_RESULTS or len(values) > _MOST_STATES:
+        is_listed = [item.get(key) in values for each in having for item in each.items]
+        if len(having) < _LEAST_RESULTS or len(values) > _MOST_STATES or fmean(is_listed) < _LISTED:
             continue
         vectoriser = CountVectorizer(analyzer=words_of, binary=True)
         words = vectoriser.fit_transform(each.reply for each in having)

@@ -38,6 +38,7 @@ export interface Reply {
   text: string;
   /** A macro's title, or "". */
   title: string;
+  /** The chance that it is right. */
   confidence: number;
   metadata: Record<string, unknown>;
   /** Its placeholders that have no value. */
