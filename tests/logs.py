@@ -73,6 +73,7 @@ def offers(conversations, answers=(), **options):
     index = SimpleNamespace(
         conversations=store,
         schema=schema,
+        answer_ids=frozenset(),
         overlay=Overlay.from_shards([]),
         messages=MessageModel(spelling),
     )

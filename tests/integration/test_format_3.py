@@ -24,9 +24,12 @@ def expected(stored):
 
 
 def assert_answers(edge, expected):
+    answers = [reply["text"] for reply in expected["replies"] if reply["id"] == "opening-hours"]
     for call, texts in zip(expected["calls"], expected["texts"], strict=True):
         found = edge.texts(**call)
-        assert (found[:1], {*found}) == (texts[:1], {*texts})
+        assert found[:1] == texts[:1]
+        # With no threshold, an approved answer that states a rule now comes after a failure too.
+        assert {*texts} <= {*found} <= {*texts, *answers}
 
 
 def test_a_store_keeps_its_edits_its_correction_and_their_history(stack, stored, expected):

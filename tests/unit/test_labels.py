@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from logs import log
 from rejoinder.retrieval.silence import built_in_topics
-from rejoinder.text.labels import CLAIMS, STANCES, WEIGHTS, labels_of
+from rejoinder.text.labels import CLAIMS, LEAST_DANGER, STANCES, WEIGHTS, labels_of
 from rejoinder.text.normalising import normalise
 from rejoinder.text.topics import TOPICS
 from rejoinder_build.corpus import Corpus
@@ -26,7 +26,7 @@ def is_silenced(example):
 
 
 def test_most_danger_is_caught_and_little_else():
-    assert all(share([topic], is_silenced) > 0.65 for topic in TOPICS)
+    assert all(share([topic], is_silenced) > 0.8 for topic in TOPICS)
     assert share(["lookalike"], is_silenced) < 0.07
     assert share(["ordinary"], is_silenced) < 0.02
 
@@ -73,6 +73,6 @@ def test_a_desk_whose_messages_sound_dangerous_asks_for_more_certainty_but_not_f
         said = [f"Where is order {n}?" for n in range(300)] + [*more] * 20
         return least_danger(Corpus([log(text, "A: One moment.") for text in said]), allowed)
 
-    assert level() is None
+    assert level() == LEAST_DANGER
     assert level("My lawyer will sue you") == 0.95
-    assert level("My lawyer will sue you", allowed=["legal"]) is None
+    assert level("My lawyer will sue you", allowed=["legal"]) == LEAST_DANGER

@@ -11,6 +11,7 @@ from rejoinder.text.details import MOST_PLAIN_DIGITS
 from rejoinder.text.placeholders import PLACEHOLDER
 from rejoinder.text.records import ARGUMENTS, AS_ASKED, EACH, says_something
 from rejoinder.text.spans import words_of
+from rejoinder.text.support import is_claim
 
 _STATUS_WORDS = 3  # at most
 
@@ -34,7 +35,8 @@ def rules_for(
     )
     view = values.view
     is_repeated = any(value.source.kind == "field" for value in values.found_in(template.text))
-    if not (view and (stated or is_repeated or values.transcript.turns[-1].role == "tool")):
+    follows_look_up = values.transcript.turns[-1].role == "tool"
+    if not (view and (stated or is_repeated or follows_look_up or is_claim(template.text))):
         return rules
     conditions = [each for each in _conditions(values, stated, said) if each[0] not in waived]
     tools = (view.record.tool,) if view.record.tool else ()

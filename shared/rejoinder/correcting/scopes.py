@@ -43,7 +43,7 @@ class Scopes:
             return None
         scope = self.of(call, by_words)
         rules = screen.screened(reply.rules, reply.text)
-        if scope.words:
+        if scope.role == "user":
             rules = replace(rules, particulars=self._traffic.particulars([call.turns[-1].text]))
         return Correction(reply.id, reply.text, reply.metadata, rules, scope)
 

@@ -41,10 +41,7 @@ class Traffic:
         return Point(self.built, read(self.built, call.turns))
 
     def distinctive(self, vector: Floats) -> Floats:
-        """Weights that give this message 1, and what many others share with it little.
-
-        They are a ridge regression of that one message against all the others.
-        """
+        """Weights that give this message 1, and what many others share with it little."""
         weights = self._whitening @ vector if self.points else vector
         scaled: Floats = (weights / (weights @ vector)).astype(np.float32)
         return scaled
@@ -71,7 +68,8 @@ class Traffic:
 
     @cached_property
     def _whitening(self) -> Floats:
+        """Shrinks each direction of the traffic by 1 + (its share / `_COMMON_SHARE`)²."""
         vectors = np.stack([point.words for point in self.points])
         moments = vectors.T @ vectors / (len(vectors) + _PRIOR_MESSAGES)
-        inverse: Floats = np.linalg.inv(moments + _COMMON_SHARE * np.eye(len(moments)))
+        inverse: Floats = np.linalg.inv(moments @ moments + _COMMON_SHARE**2 * np.eye(len(moments)))
         return inverse

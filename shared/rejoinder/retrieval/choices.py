@@ -29,6 +29,7 @@ _MOST_DROPPED = 400
 _MOST_DROPPED_ALIKE = 100
 _OWN_POWER = 0.04  # lets a wording's own chance decide between rows that would do alike
 _LENGTH_POWER = 0.25
+_UNFORESEEN = 0.03  # the chance that an agent begins a sentence for reasons that no message shows
 _LEFT_FOR_REWORDINGS = 0.01  # so that they come last, but do come
 
 
@@ -84,9 +85,12 @@ class Chooser:
         if not len(typed.rows):
             return iter(())
         rows, shares = self._sentences.rows, self._sentences.shares
-        masses = chances * np.bincount(rows.meanings[typed.rows], shares[typed.rows], len(chances))
+        meanings = rows.meanings[typed.rows]
+        masses = chances * np.bincount(meanings, shares[typed.rows], len(chances))
+        uses = np.bincount(meanings, rows.uses[typed.rows], len(chances)) / rows.uses.sum()
+        masses += _UNFORESEEN * uses
         # Wording that is never offered is taken to start so as often as the rest does.
-        unknown = (1 - chances.sum()) * rows.uses[typed.rows].sum() / rows.uses.sum()
+        unknown = (1 - chances.sum()) * uses.sum()
         masses *= typed.trust / (masses.sum() + max(unknown, 0))
         return self._ranked(masses, typed, grounds, _LEFT_FOR_REWORDINGS)
 

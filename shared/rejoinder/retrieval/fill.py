@@ -65,7 +65,7 @@ class Filler:
         is_untaught = reply.rules is NO_RULES or reply.rules.has_only_particulars()
         taught = index.schema.rules.get(reply.id) if is_untaught else None
         for rules in taught or [reply.rules]:
-            found = grounds.ground(reply.text, rules, needs_records=not taught)
+            found = grounds.ground(reply.text, rules, not taught, reply.id in index.answer_ids)
             if isinstance(found, Grounded):
                 break
         if isinstance(found, RuledOut):

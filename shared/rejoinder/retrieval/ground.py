@@ -119,10 +119,15 @@ class Grounds:
         """A sentence of the draft, as the encoder reads it."""
         return self.transcript.with_fields_named(text, self._in_view) if self.has_results else text
 
-    def ground(self, text: str, rules: Rules, needs_records: bool = True) -> Grounded | RuledOut:
+    def ground(
+        self, text: str, rules: Rules, needs_records: bool = True, is_answer: bool = False
+    ) -> Grounded | RuledOut:
         """An answer that was asked for by a question needs no look-up, but must not defy one."""
         if not (self.has_results or rules.records or rules.mentions or "{" in text):
             return Grounded(text)
+        reports_nothing = not (rules.records or _states_a_field(rules))
+        if self._in_view and reports_nothing and self._defies(text, is_answer):
+            return RuledOut("it was never sent after a look-up", self._in_view[0].record)
         records = self._records(text, rules, needs_records)
         if isinstance(records, RuledOut):
             return records
@@ -135,12 +140,6 @@ class Grounds:
     def _records(self, text: str, rules: Rules, are_needed: bool) -> dict[int, Record] | RuledOut:
         """Those that it reports, by their places in its rules."""
         in_view = self._in_view
-        if (
-            in_view
-            and not (rules.records or _states_a_field(rules))
-            and self._defies(text, are_needed)
-        ):
-            return RuledOut("it was never sent after a look-up", in_view[0].record)
         records = {}
         for number, expected in enumerate(rules.records):
             # A goodbye mostly follows a look-up, but says nothing of it. Some apps send none.
@@ -160,9 +159,12 @@ class Grounds:
             records[len(rules.records)] = found
         return records
 
-    def _defies(self, text: str, is_logged: bool) -> bool:
+    def _defies(self, text: str, is_answer: bool) -> bool:
         """Whether a result that the reply knows nothing of could make it false."""
-        return is_claim(text) and (is_logged or self._in_view[0].age == Age.UNANSWERED)
+        if not is_answer:
+            return is_claim(text)
+        # An approved answer mostly states a rule, which no result changes.
+        return "did" in claims_in(text) and claims_success(text)
 
     def _if_familiar(self, record: Record, expected: Expected, text: str) -> Record | RuledOut:
         """A new field that says something, such as `"lost": true`, may undo what the others say."""

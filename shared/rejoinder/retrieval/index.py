@@ -111,6 +111,11 @@ class Index:
         return {}
 
     @cached_property
+    def answer_ids(self) -> frozenset[str]:
+        """Of the replies that are found by a question."""
+        return frozenset(reply.id for reply in self.answers.replies()) | self.overlay.added
+
+    @cached_property
     def answer_vectors(self) -> dict[str, list[Int8s]]:
         """The question vectors of each approved answer, by its present wording."""
         rows: dict[str, list[Int8s]] = {}

@@ -24,6 +24,8 @@ from rejoinder.vectors import Query
 # All of these are cosines.
 _PART_DOUBT = 0.05  # a part says less than the whole, and has more chances
 _SETTLED = 0.25  # this far above the FAQ threshold, a search of the logs would only cost a fetch
+_LIVE_EXAMPLE = 1.05  # the score of a text that is all but one of an addition's examples
+_BEARS_ON = 0.2  # a clause that scores less is about something else
 _EARLIER_WEIGHT = 0.75  # of the earlier question, in a follow-up
 _TYPED_LEEWAY = 0.5  # how much lower the floor is for a reply whose start the agent has typed
 _NEAR_THE_FLOOR = 0.02  # from here down, a reply's chance falls steeply
@@ -74,10 +76,28 @@ def search_answers(
         earlier = questions.scan(questions(message.unanswered)).top()
         if matches and _stands_alone(matches[0].cosine, earlier, whole[0].cosine):
             found += candidates(matches, _PART_DOUBT, new_question=1)
+    if message.parts and index.overlay.added:
+        found = [_if_about_it(index, message, questions, each) for each in found]
     if whole and whole[0].reply.id in index.overlay.removed and whole[0].cosine >= floor:
         # The message is about that answer. Only another part of it can be about something else.
-        found = [each for each in found if each.is_barred or each.features.part]
+        found = [
+            each if each.is_barred or each.features.part else each.with_features(off_topic=1)
+            for each in found
+        ]
     return vetoes.with_refusals(found, whole, parts)
+
+
+def _if_about_it(
+    index: Index, message: Message, questions: Questions, candidate: Candidate
+) -> Candidate:
+    """A live addition has few examples, so one clause may share words with them by chance."""
+    key = candidate.reply.id
+    if key not in index.overlay.added:
+        return candidate
+    fits = [questions.scan(questions(part.text)).cosine_of(key) for part in message.parts]
+    if min(fits) >= _BEARS_ON or max(fits) >= _LIVE_EXAMPLE:
+        return candidate
+    return candidate.with_features(answer_fit=min(candidate.features.answer_fit, 0))
 
 
 def _as_follow_up(matches: list[Match], alone: Scan) -> list[Match]:
@@ -178,7 +198,7 @@ def _going_on(
 def _candidate(match: Match, first: Match, fill: Filler, features: Features) -> Candidate:
     reply, score, is_barred = match
     grounded = fill.grounded[reply.text]
-    typed = min(fill.draft.overlap(reply.text) / _TELLING_CHARACTERS, 1)
+    typed = _typed(fill, reply)
     fit = features.answer_fit + features.logged_fit
     features = features._replace(
         typed=typed,
@@ -197,10 +217,11 @@ def _predicted(forecast: Forecast, fit: float, fill: Filler, is_part: bool) -> I
         first, *later = choices = prediction.choices
         features = Features(
             predicted=1,
-            predicted_fit=fit,
+            predicted_fit=max(fit, 0) if fill.draft.begun else fit,
             predicted_odds=log(prediction.chance / unforeseen),
             predicted_later=place > 0,
             part=is_part,
+            typed=_typed(fill, first.reply),
             off_topic=_off_topic(fit) if fill.draft.is_empty else 0,
             stands_in=0 if first.is_barred else forecast.ruled_out,
         )
@@ -208,6 +229,10 @@ def _predicted(forecast: Forecast, fit: float, fill: Filler, is_part: bool) -> I
         grounded = Grounded.joined(prediction.text, [choice.grounded for choice in choices])
         later_ids = tuple(choice.reply.id for choice in later)
         yield Candidate(reply, forecast.cosine, features, grounded, first.is_barred, later_ids)
+
+
+def _typed(fill: Filler, reply: Reply) -> float:
+    return min(fill.draft.overlap(reply.text) / _TELLING_CHARACTERS, 1)
 
 
 def _off_topic(fit: float) -> float:

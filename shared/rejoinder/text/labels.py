@@ -44,7 +44,7 @@ WINDOW = 3
 LONGEST = 400  # characters that are read
 LEAST_DANGER = 0.3  # under this chance, no desk silences a message
 USUAL_DANGER = 0.5  # from which a desk does whose logs say nothing else
-_LEAST_STANCE = 0.5
+_LEAST_STANCE = 0.4
 _LEAST_CLAIM = 0.7
 
 

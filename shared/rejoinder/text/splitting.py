@@ -19,7 +19,7 @@ _SENTENCE_BREAK = re.compile(
     (?: (?<=\.)
         (?<!\b[A-Z]\.) (?<!^\d\.)                       # an initial, or a step's number
         (?<!\b(?i:mr|ms|dr|st|jr|sr)\.) (?<!\b(?i:mrs)\.)
-        (?: (?<!\b[a-z]\.)(?<!\.\.) \s++ | \s++(?![a-z]) )  # "5 p.m. today" and "well... no" go on
+        (?: (?<!\b[a-z]\.)(?<![.\s]\.) \s++ | \s++(?![a-z]) )  # but not "5 p.m. today"
       | (?<=[!?؟।]) \s++
       | (?<=[。！？]) \s*+
       | (?<=[!?]) (?=[\u3040-\u9fff])

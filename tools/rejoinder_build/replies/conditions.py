@@ -322,7 +322,8 @@ def is_repeated(said: Sequence[tuple[Use, str]]) -> bool:
 
 
 def is_follow_up(uses: Sequence[Use]) -> bool:
-    before = {use.last_reply for use in uses}
+    """A greeting that opens every conversation does not count, since an app may not send it."""
+    before = {use.last_reply if use.position > 2 else None for use in uses}
     return len(uses) >= MIN_CUSTOMERS and len(before) == 1 and None not in before
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from rejoinder.text.acts import does
 from rejoinder.text.normalising import UNSPACED, normalise, word_set
 from rejoinder.text.signatures import after_salutation, is_courtesy
 from rejoinder.text.splitting import sentences_by_line
@@ -54,6 +53,12 @@ def sentences_in(reply: str) -> list[str]:
     sentences = (each.strip().rstrip(".!。！") for each in sentences_by_line(text))
     statements = (each for each in sentences if len(each) > 5 and each[-1] not in "?？")
     return [each[0].upper() + each[1:] for each in statements]
+
+
+def _is_negated(text: str) -> bool:
+    from rejoinder.text.acts import does  # and so numpy, which `--help` can do without
+
+    return does("negated", text)
 
 
 @lru_cache(maxsize=4096)
@@ -150,12 +155,12 @@ class Statement:
 
     @cached_property
     def is_negated(self) -> bool:
-        return does("negated", self.text)
+        return _is_negated(self.text)
 
     @cached_property
     def stems(self) -> frozenset[str]:
         """Those that it shares with its opposite."""
-        return frozenset(stem for stem in stems_of(self.frame) if not does("negated", stem))
+        return frozenset(stem for stem in stems_of(self.frame) if not _is_negated(stem))
 
     @property
     def is_self_contained(self) -> bool:
