@@ -15,6 +15,7 @@ from rejoinder.vectors import Floats
 
 # A direction that has this share of the traffic's variation counts for half.
 _COMMON_SHARE = 0.03
+_LEAST_WEIGHT = 0.03  # of any direction, or a very common message would be known by its noise
 _PRIOR_MESSAGES = 20  # so that a few messages do not pass for all of a desk's
 _REACH = 1.12  # the score of an example itself. Training favours built answers by about this
 
@@ -71,5 +72,7 @@ class Traffic:
         """Shrinks each direction of the traffic by 1 + (its share / `_COMMON_SHARE`)²."""
         vectors = np.stack([point.words for point in self.points])
         moments = vectors.T @ vectors / (len(vectors) + _PRIOR_MESSAGES)
-        inverse: Floats = np.linalg.inv(moments @ moments + _COMMON_SHARE**2 * np.eye(len(moments)))
-        return inverse
+        same = np.eye(len(moments))
+        shrunk = np.linalg.inv(same + moments @ moments / _COMMON_SHARE**2)
+        whitening: Floats = shrunk + _LEAST_WEIGHT * same
+        return whitening
