@@ -28,7 +28,7 @@ from typing import NamedTuple
 from rejoinder.admin_api import NewCorrection, NewReply
 from rejoinder.errors import ServiceError
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.retrieval.corrections import Point
+from rejoinder.retrieval.apply_corrections import Point
 from rejoinder.retrieval.read import read
 from rejoinder.text.messages import Call
 from rejoinder.text.spans import tokens_of

@@ -18,8 +18,8 @@ from rejoinder.correcting.requirements import rules_for
 from rejoinder.correcting.screening import Screen
 from rejoinder.errors import ServiceError
 from rejoinder.release.rules import NO_RULES, Rules
+from rejoinder.retrieval.apply_corrections import first_id
 from rejoinder.retrieval.call import Request
-from rejoinder.retrieval.corrections import first_id
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read

@@ -21,7 +21,7 @@ from rejoinder.text.messages import Call, Turn
 from rejoinder.text.normalising import normalise
 from rejoinder.vectors import stack
 from rejoinder_build.corpus import Answer, Source
-from rejoinder_build.indexing.conditions import find_conditions
+from rejoinder_build.indexing.answer_details import find_conditions
 
 INVOICE = "A: You can download an invoice for any purchase under Orders in your account."
 WRAP = "A: Choose gift wrap at checkout for $3."

@@ -29,8 +29,8 @@ from rejoinder.release.sentence_model import SentenceModel
 from rejoinder.text.topics import Topic
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer, Conversation, Corpus
+from rejoinder_build.indexing.built_corrections import build_corrections, usual_messages
 from rejoinder_build.indexing.calibration import THRESHOLD, Choice, hold_out
-from rejoinder_build.indexing.corrections import build_corrections, usual_messages
 from rejoinder_build.indexing.danger import least_danger
 from rejoinder_build.indexing.faq_index import build_faq_index
 from rejoinder_build.indexing.message_model import build_message_model

@@ -7,8 +7,8 @@ from rejoinder.correcting.screening import Screen
 from rejoinder.correcting.traffic import Traffic
 from rejoinder.release.cluster import Reply
 from rejoinder.release.corrections import Correction, Direction, Sample, Scope
+from rejoinder.retrieval.apply_corrections import Point, first_id, without_values
 from rejoinder.retrieval.call import Outcome, Request
-from rejoinder.retrieval.corrections import Point, first_id, without_values
 from rejoinder.text.acts import acts_of
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call

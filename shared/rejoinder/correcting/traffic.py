@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rejoinder.lazy import cached_property
-from rejoinder.retrieval.corrections import Point
+from rejoinder.retrieval.apply_corrections import Point
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
 from rejoinder.text.details import particulars_of

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.release.conditions import AnswerConditions
+from rejoinder.release.answer_conditions import AnswerConditions
 from rejoinder.release.packing import as_lines, pack, unpack
 from rejoinder.text.fingerprints import Fingerprints
 from rejoinder.text.languages import Languages

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.scorer import RIVALS
+from rejoinder.retrieval.apply_corrections import corrected
 from rejoinder.retrieval.call import LookUp, Outcome, Request, Suggestion
-from rejoinder.retrieval.corrections import corrected
 from rejoinder.retrieval.decide import decide
 from rejoinder.retrieval.encode import Questions, encode
 from rejoinder.retrieval.fill import Filler

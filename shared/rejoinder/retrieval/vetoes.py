@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from rejoinder.lazy import cached_property
+from rejoinder.release.answer_conditions import NONE, Conditions
 from rejoinder.release.cluster import Reply
-from rejoinder.release.conditions import NONE, Conditions
 from rejoinder.release.rules import Rules
 from rejoinder.retrieval.call import Candidate
 from rejoinder.retrieval.index import Index

@@ -12,7 +12,7 @@ from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spelling import Spelling, slips, trigrams_of
 from rejoinder.vectors import Int8s, Query
 from rejoinder_build.corpus import Answer
-from rejoinder_build.indexing.conditions import find_conditions
+from rejoinder_build.indexing.answer_details import find_conditions
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.vocabulary import Codes, country_names, frequent_words
 

@@ -10,7 +10,6 @@ from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.spans import Words, tokens_of
 from rejoinder.text.splitting import sentence_starts
 from rejoinder.text.typed_values import values_in
-from rejoinder_build.replies.conditions import RecordConditions, Ties, stated_keys
 from rejoinder_build.replies.field_slots import Text, field_slots
 from rejoinder_build.replies.groups import Embed, Group, Grouper
 from rejoinder_build.replies.logs import Logs
@@ -23,6 +22,7 @@ from rejoinder_build.replies.privacy import (
     Metadata,
     shared_metadata,
 )
+from rejoinder_build.replies.record_conditions import RecordConditions, Ties, stated_keys
 from rejoinder_build.replies.typed_slots import CUSTOMERS_NAME, add_typed_slots
 from rejoinder_build.replies.uses import Use
 from rejoinder_build.replies.wordings import (

@@ -16,12 +16,6 @@ from rejoinder.text.states import SORTS
 from rejoinder.text.support import is_claim
 from rejoinder.vectors import Floats
 from rejoinder_build.corpus import Answer
-from rejoinder_build.replies.conditions import (
-    RecordConditions,
-    is_follow_up,
-    is_repeated,
-    objections_never_met,
-)
 from rejoinder_build.replies.groups import Embed
 from rejoinder_build.replies.learning import Learnt
 from rejoinder_build.replies.logs import Logs
@@ -29,6 +23,12 @@ from rejoinder_build.replies.meanings import Label, Meaning, Meanings, Version, 
 from rejoinder_build.replies.needs import needs_of, questions_before
 from rejoinder_build.replies.priors import popularity_priors, wording_priors
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, shared_metadata
+from rejoinder_build.replies.record_conditions import (
+    RecordConditions,
+    is_follow_up,
+    is_repeated,
+    objections_never_met,
+)
 from rejoinder_build.replies.uses import Use
 from rejoinder_build.replies.wordings import Wording, as_spoken, pieces_of, template_of
 

@@ -15,8 +15,8 @@ from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import Reply
 from rejoinder.release.corrections import Correction, Direction, Sample
 from rejoinder.release.rules import NO_RULES
+from rejoinder.retrieval.apply_corrections import first_id, without_values
 from rejoinder.retrieval.call import Request
-from rejoinder.retrieval.corrections import first_id, without_values
 from rejoinder.retrieval.index import Index
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call

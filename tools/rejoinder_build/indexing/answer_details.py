@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import pairwise
 from typing import NamedTuple
 
-from rejoinder.release.conditions import NONE, AnswerConditions, Conditions
+from rejoinder.release.answer_conditions import NONE, AnswerConditions, Conditions
 from rejoinder.text.details import Details, details_of, stance_of, terms_of
 from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise
