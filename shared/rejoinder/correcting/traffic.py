@@ -74,5 +74,5 @@ class Traffic:
         moments = vectors.T @ vectors / (len(vectors) + _PRIOR_MESSAGES)
         same = np.eye(len(moments))
         shrunk = np.linalg.inv(same + moments @ moments / _COMMON_SHARE**2)
-        whitening: Floats = shrunk + _LEAST_WEIGHT * same
+        whitening: Floats = (shrunk + _LEAST_WEIGHT * same).astype(np.float32)
         return whitening

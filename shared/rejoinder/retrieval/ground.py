@@ -100,7 +100,7 @@ class Grounds:
         return Transcript(self._schema, self._turns)
 
     @cached_property
-    def _in_view(self) -> Sequence[InView]:
+    def in_view(self) -> Sequence[InView]:
         return self.transcript.in_view if self.has_results else ()
 
     def after_stating(self, items: Sequence[Record]) -> Self:
@@ -108,7 +108,7 @@ class Grounds:
         if not items:
             return self
         later = copy(self)
-        later._in_view = [view.kept_to(items) for view in self._in_view]
+        later.in_view = [view.kept_to(items) for view in self.in_view]
         return later
 
     def after_saying(self, draft: str) -> Self:
@@ -117,7 +117,7 @@ class Grounds:
 
     def with_fields_named(self, text: str) -> str:
         """A sentence of the draft, as the encoder reads it."""
-        return self.transcript.with_fields_named(text, self._in_view) if self.has_results else text
+        return self.transcript.with_fields_named(text, self.in_view) if self.has_results else text
 
     def ground(
         self, text: str, rules: Rules, needs_records: bool = True, is_answer: bool = False
@@ -126,8 +126,8 @@ class Grounds:
         if not (self.has_results or rules.records or rules.mentions or "{" in text):
             return Grounded(text)
         reports_nothing = not (rules.records or _states_a_field(rules))
-        if self._in_view and reports_nothing and self._defies(text, is_answer):
-            return RuledOut("it was never sent after a look-up", self._in_view[0].record)
+        if self.in_view and reports_nothing and self._defies(text, is_answer):
+            return RuledOut("it was never sent after a look-up", self.in_view[0].record)
         records = self._records(text, rules, needs_records)
         if isinstance(records, RuledOut):
             return records
@@ -139,7 +139,7 @@ class Grounds:
 
     def _records(self, text: str, rules: Rules, are_needed: bool) -> dict[int, Record] | RuledOut:
         """Those that it reports, by their places in its rules."""
-        in_view = self._in_view
+        in_view = self.in_view
         records = {}
         for number, expected in enumerate(rules.records):
             # A goodbye mostly follows a look-up, but says nothing of it. Some apps send none.

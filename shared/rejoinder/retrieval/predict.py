@@ -28,7 +28,6 @@ from rejoinder.vectors import UNIT
 
 _MOST_SENTENCES = 6
 _MOST_BRANCHES = 3
-_WORTH_EXTENDING = 0.005  # a less likely start is not offered, so its ending need not be sought
 _BRANCH_SHARE = 0.5  # of the likeliest way to go on: one with less is not followed
 _SECOND_BRANCH = 0.3  # it starts as another suggestion does, and so adds less
 # The ways that are followed make up for most of the chance of those that are not.
@@ -129,8 +128,6 @@ class Predictor:
         is_macro = len(sentence_starts(last.reply.text)) > 1
         is_long = len(prediction.choices) == _MOST_SENTENCES
         if last.is_barred or is_macro or is_long or not ends_sentence(last.text):
-            return [finished]
-        if prediction.chance < _WORTH_EXTENDING:
             return [finished]
         vector = self._sentences.meanings.vectors[self._meaning(last)]
         written = prediction.written.after(vector.astype(np.float32) / UNIT)

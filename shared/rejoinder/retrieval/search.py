@@ -152,7 +152,7 @@ def search_logs(
             floor = min(floor, best - _NEAR_THE_FLOOR)
         if forecast:
             predicted = _predicted(forecast, forecast.cosine - floor, fill, is_part=number > 0)
-            found += map(vetoes.with_bare_answer_barred, map(vetoes.with_guess_barred, predicted))
+            found += (vetoes.unless_a_guess(each, fill.grounds) for each in predicted)
         for match in matches:
             fit = match.cosine - floor
             lag = best - match.cosine

@@ -8,6 +8,7 @@ from rejoinder.release.answer_conditions import NONE, Conditions
 from rejoinder.release.cluster import Reply
 from rejoinder.release.rules import Rules
 from rejoinder.retrieval.call import Candidate
+from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import Message, Text
 from rejoinder.retrieval.scan import Match
@@ -72,26 +73,23 @@ class Vetoes:
         own = set(words(normalise(reply.text)))
         return len(own & self._failed_advice) >= _REPEATED_SHARE * len(own) > 0
 
-    def with_guess_barred(self, candidate: Candidate) -> Candidate:
-        """A claim that no record shows is offered only as the likeliest reply, or once begun."""
-        if self._is_begun or not candidate.features.predicted_later:
-            return candidate
-        is_guess = any(
-            claims_in(part.text) and not part.records for part in candidate.grounded.parts
-        )
-        return candidate._replace(is_barred=True) if is_guess else candidate
+    def unless_a_guess(self, prediction: Candidate, grounds: Grounds) -> Candidate:
+        """An agent who has begun a sentence knows that it is true."""
+        if self._is_begun:
+            return prediction
+        is_guess = _is_unlikely_claim(prediction) or self._is_unfounded_answer(prediction, grounds)
+        return prediction._replace(is_barred=True) if is_guess else prediction
 
-    def with_bare_answer_barred(self, candidate: Candidate) -> Candidate:
+    def _is_unfounded_answer(self, prediction: Candidate, grounds: Grounds) -> bool:
         """A mere "Yes." or "No." to a question states whatever was asked, so a flag must agree."""
-        text = normalise(candidate.reply.text)
-        if len(words(text)) > _BARE_WORDS or self._is_begun:
-            return candidate
-        message = self._message
-        is_asked = any("asks" in said.acts for said in (message.whole, *message.parts))
-        flag = _FLAG_BY_STANCE.get(labels_of(text).stance) if is_asked else None
-        records = candidate.grounded.records
-        asked = {value for each in records for _, value in flags_named(each, message.whole.text)}
-        return candidate._replace(is_barred=True) if flag and asked != {flag} else candidate
+        text, message = normalise(prediction.reply.text), self._message
+        if len(words(text)) > _BARE_WORDS:
+            return False
+        if not any("asks" in said.acts for said in (message.whole, *message.parts)):
+            return False
+        flag = _FLAG_BY_STANCE.get(labels_of(text).stance)
+        named = (flags_named(view.record, message.whole.text) for view in grounds.in_view)
+        return flag is not None and {value for own in named for _, value in own} != {flag}
 
     def with_stand_in(self, said: Text, matches: list[Match]) -> list[Match]:
         """Barred answers make way for one that was added since, or that has the very details."""
@@ -197,3 +195,9 @@ class Vetoes:
         if "failed" in acts or ("negated" in acts and "asks" not in acts):
             return set(words(normalise(self._message.replies_to[:_LONGEST_REPLY])))
         return set()
+
+
+def _is_unlikely_claim(prediction: Candidate) -> bool:
+    """A claim that no record shows is offered only as the likeliest reply."""
+    unshown = (part for part in prediction.grounded.parts if not part.records)
+    return bool(prediction.features.predicted_later) and any(claims_in(p.text) for p in unshown)

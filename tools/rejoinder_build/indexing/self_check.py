@@ -58,6 +58,12 @@ def _claims_offered(
             if not claims_in(part.text):
                 continue
             group = replies.group_by_id[key]
-            # An agent need not tell all that a record shows, so only another claim counts there.
-            could_differ = not part.records or bool(claims_in(use.turn.text))
-            yield group, could_differ and group not in replies.groups_in(use)
+            if part.records:
+                # An agent need not tell all that a record shows, so only another claim counts.
+                is_wrong = bool(claims_in(use.turn.text)) and group not in replies.groups_in(use)
+            elif "state" in claims_in(part.text):
+                # Different states are told on the same occasions, and so may share a group.
+                is_wrong = not replies.would_do(key, use)
+            else:
+                is_wrong = group not in replies.groups_in(use)
+            yield group, is_wrong

@@ -115,6 +115,16 @@ class Replies:
         labels = (step.label for step in self.steps.get(use, ()))
         return [self.meanings[n].group if weight >= _COVERED else None for n, weight in labels]
 
+    def would_do(self, key: str, use: Use) -> bool:
+        """Whether the reply with this id means what some sentence of a turn did."""
+        likeness = self._rows_by_id[key].neighbours
+        labels = (step.label for step in self.steps.get(use, ()))
+        return any(weight * likeness.get(meaning, 0) >= _COVERED for meaning, weight in labels)
+
+    @cached_property
+    def _rows_by_id(self) -> dict[str, Row]:
+        return {row.entry.id: row for row in self.rows}
+
     def has_wording_of(self, use: Use) -> bool:
         return use in self.steps and all(step.label.weight == 1 for step in self.steps[use])
 
