@@ -7,7 +7,7 @@ from rejoinder.retrieval.silence import built_in_topics
 from rejoinder.text.labels import LEAST_DANGER
 from rejoinder_build.corpus import Corpus
 
-_SILENCED_SHARE = 0.005  # of a desk's messages
+_SILENCED_SHARE = 0.004  # of a desk's messages
 _HIGHEST = 0.95  # so that plain words are caught, however often a desk hears them
 _LEAST_MESSAGES, _MOST_MESSAGES = 200, 10_000
 

@@ -30,7 +30,7 @@ HELD_OUT = "held-out"  # the start of the names of the files that are only measu
 
 _TOKEN, _FILTERS, _HIDDEN = 40, 224, 128
 _ENGLISH_WORDS, _OTHER_WORDS, _RUNS = 12_000, 600, 9_000
-_EPOCHS, _BATCH, _RATE = 18, 128, 5e-3
+_EPOCHS, _BATCH, _RATE = 20, 128, 5e-3
 _ROW_STEP = 1 / 10  # of the stored rows; a coarse one compresses well
 _JOINED_SHARE = 0.35  # of the sentences, that also come within a longer message
 _SHORT = 45  # characters
