@@ -65,8 +65,8 @@ def support_in(turns: Turns) -> frozenset[Support]:
         found.add("no_result")
     message = normalise(clean(latest)[:_READ_CHARACTERS])
     stance = labels_of(message).stance
-    if stance == "given" and all(does("asks", each) for each in split_sentences(message)):
-        stance = "unsure"  # a question about something hands nothing over
+    if stance in (None, "given") and all(does("asks", each) for each in split_sentences(message)):
+        stance = "unsure"  # a question in return decides nothing, and hands nothing over
     found.update(name for name, stances in _BY_STANCE.items() if stance in stances)
     found.update(name for name, stances in _UNLESS_STANCE.items() if stance not in stances)
     if any(values_in(message)):
