@@ -26,6 +26,9 @@ def needs_of(text: str, uses: Sequence[Use], reports_a_record: bool) -> tuple[Su
     # A question is as good a reason to tell a state, and "don't bother" is a no.
     if claims == {"state"} or "no" in usual:
         usual.discard("decision")
+    # Its own words say that something was handed over, so the logs need only bear that out.
+    if "got" in claims and had["given"] > _MOSTLY * len(uses):
+        usual.add("given")
     needs = [support for support in _OF_A_CLAIM if support in usual] if claims else []
     if len(uses) < MIN_CUSTOMERS:
         return tuple(needs)
