@@ -14,7 +14,7 @@ from rejoinder.text.cleaning import clean
 from rejoinder.text.labels import Claim, Stance, labels_of
 from rejoinder.text.messages import Turn, Turns
 from rejoinder.text.normalising import normalise, words
-from rejoinder.text.splitting import closing_question, split_sentences
+from rejoinder.text.splitting import clauses_of, closing_question, split_sentences
 
 Support = Literal[
     # Of the customer's latest message.
@@ -39,6 +39,7 @@ _NUMBER = re.compile(r"\d{5}")  # an order number or a code, and no year
 _RECENT_TURNS = 40
 _READ_CHARACTERS = 2000
 _READ_SENTENCES = 12
+_LONG_SENTENCE = 100  # characters
 _BY_STANCE: dict[Support, set[Stance]] = {
     "yes": {"yes"},
     "no": {"no", "never_mind"},
@@ -90,8 +91,11 @@ def values_in(text: str) -> Iterator[Literal["email", "number"]]:
 
 @lru_cache(maxsize=1024)
 def claims_in(reply: str) -> frozenset[Claim]:
+    """A long sentence can hide a claim in one clause, so its clauses are read too."""
     sentences = split_sentences(reply[:_READ_CHARACTERS])[:_READ_SENTENCES]
-    claims = (labels_of(normalise(sentence)).claim for sentence in sentences)
+    texts = [*map(normalise, sentences)]
+    texts += [clause for text in texts if len(text) > _LONG_SENTENCE for clause in clauses_of(text)]
+    claims = (labels_of(text).claim for text in texts)
     return frozenset(filter(None, claims))
 
 
