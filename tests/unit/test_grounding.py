@@ -78,6 +78,8 @@ SECOND = parcel(22222, "Yodel", "Monday")
         SECOND | {"stage": "lost"},
         {"parcel": 22222, "stage": "sent"},
         {"parcel_id": 22222, "stage": "sent", "van": "Yodel", "day": "Monday"},
+        SECOND | {"success": False},
+        SECOND | {"ok": False, "code": 503},
         SECOND | {"error": "stale"},  # which the logs have, but not with this reply
         SECOND | {"fehler": "nicht_gefunden"},
         SECOND | {"trace": "at line " * 300},
@@ -91,7 +93,9 @@ def test_a_newer_result_supersedes_the_older_whole(desk, second):
     assert not news(desk(*FIRST, "And parcel 22222?", second))
 
 
-@pytest.mark.parametrize("extra", [{}, {"request_id": "r1"}, {"error": None}, {"cached": False}])
+@pytest.mark.parametrize(
+    "extra", [{}, {"request_id": "r1"}, {"error": None}, {"cached": False}, {"success": True}]
+)
 def test_a_harmless_field_changes_nothing(desk, extra):
     found = desk(*FIRST, "And parcel 22222?", SECOND | extra)
     assert news(found) == {NEWS.format(22222, "Yodel", "Monday")}
@@ -185,7 +189,7 @@ def test_a_claim_that_only_sometimes_had_a_result_is_offered_with_or_without(par
     assert PAID in partly_logged_desk({"claim": 77, "cached": False})
 
 
-@pytest.mark.parametrize("failure", [*FAILURES, {"claim": 77, "success": False}], ids=str)
+@pytest.mark.parametrize("failure", [*FAILURES, {"claim": 77, "refunded": False}], ids=str)
 def test_such_a_claim_is_not_offered_after_another_result(partly_logged_desk, failure):
     assert PAID not in partly_logged_desk(failure)
 

@@ -226,3 +226,9 @@ def test_the_sample_has_a_rare_message_only_as_its_common_words_out_of_order():
     lasts = [call.turns[-1].text for call in sample_of([*usual, rare], ())]
     assert "… i left lost my parcel you." in lasts
     assert lasts.count("Lost my parcel") == 6
+
+
+def test_the_sample_keeps_the_desks_own_name():
+    logs = [log(f"My Nova game {n} crashed", "A: Sorry.") for n in range(9)]
+    assert sample_of(logs, ())[0].turns[-1].text == "My Xxxx game 1 crashed"
+    assert sample_of(logs, (), {"nova"})[0].turns[-1].text == "My Nova game 1 crashed"

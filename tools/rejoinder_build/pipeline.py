@@ -252,7 +252,9 @@ def _completed(
     offered = [*prepared.replies.approved, *prepared.replies.logged()]
     release, logs = LocalRelease(folder.path), prepared.logs
     usual = [*usual_messages(release.index, prepared.replies.rows)]
-    sample = Sample(sample_of(logs.conversations, logs.variables), usual)
+    sample = Sample(
+        sample_of(logs.conversations, logs.variables, logs.schema.ordinary_words), usual
+    )
     parts: dict[str, object] = {}
     if logs.conversations:
         parts["sample"] = folder.put("private", sample.to_blob()).sha256

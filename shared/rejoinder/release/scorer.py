@@ -11,9 +11,9 @@ from rejoinder.release.blobs import Frozen, added
 
 STEPS = [step / 100 for step in range(101)]
 # An approved answer may fit this much under the FAQ threshold, and still be offered.
-_UNDER_FAQ_THRESHOLD = 0.01
+_UNDER_FAQ_THRESHOLD = 0.02
 RIVALS = 3  # the best candidates, which share the softmax with "none" whatever `top_k` is
-THRESHOLD = 0.02  # the chance from which a suggestion is worth an agent's reading
+THRESHOLD = 0.01  # the chance from which a suggestion is worth an agent's reading
 # Where many replies would do, none is likely. The threshold is then this share of a usual chance.
 _SHARE_OF_USUAL = 0.1
 

@@ -11,7 +11,7 @@ from rejoinder.lazy import cached_property
 from rejoinder.release.rules import Age, Expected, Rules, Schema, Source
 from rejoinder.retrieval.look_ups import InView
 from rejoinder.retrieval.transcript import Transcript, spoken, style_of
-from rejoinder.text.acts import acts_of, does
+from rejoinder.text.acts import does
 from rejoinder.text.addressing import without_name, without_sentence
 from rejoinder.text.agreement import in_agreement
 from rejoinder.text.messages import Turns
@@ -253,10 +253,8 @@ class Grounds:
 
 
 def _denies(false_key: str, text: str) -> bool:
-    """As `"refunded": false` and `"ok": false` deny a reply that says something was done."""
-    return "did" in claims_in(text) and not acts_of(spoken(false_key)).isdisjoint(
-        ("done", "agrees")
-    )
+    """As `"refunded": false` denies a reply which says that something was done."""
+    return does("done", spoken(false_key)) and "did" in claims_in(text)
 
 
 def _states_a_field(rules: Rules) -> bool:

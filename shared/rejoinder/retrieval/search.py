@@ -223,7 +223,8 @@ def _predicted(forecast: Forecast, fit: float, fill: Filler, is_part: bool) -> I
             part=is_part,
             typed=_typed(fill, first.reply),
             off_topic=_off_topic(fit) if fill.draft.is_empty else 0,
-            stands_in=0 if first.is_barred else forecast.ruled_out,
+            # Squared, since where agents word replies freely, some likely one often lacks a value.
+            stands_in=0 if first.is_barred else forecast.ruled_out**2,
         )
         reply = first.reply._replace(text=prediction.text)
         grounded = Grounded.joined(prediction.text, [choice.grounded for choice in choices])

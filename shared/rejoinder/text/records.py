@@ -28,6 +28,8 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 _BETWEEN_PAIRS = re.compile(r"[\n;]|, (?=\w{1,31}(?:: |=))")
 _KEY = re.compile(r"([^\W\d][\w ]{0,30})(?:: |=)")
 _NOT_IN_A_NAME = re.compile(r"\W+")
+# Many APIs put one of these in every answer, so it is news only when it is false.
+_OUTCOME_FLAG = re.compile(r"(?i)(?:^|\.)(?:is_?)?(?:ok|success(?:ful)?|succeeded)$")
 _BETWEEN_WORDS = re.compile(r"[\s.,;:!]")
 _WORD = re.compile(r"[^\W\d]\D*")  # such as "lost" and "not_found", but not "req_81f2"
 _SPELLINGS = {"true": "true", "false": "false"} | dict.fromkeys(
@@ -102,7 +104,11 @@ class Result:
 
 def says_something(key: str, value: str) -> bool:
     """Whether a field is true, has words or is a list with items. An id or a time says nothing."""
-    if key.startswith(f"{ARGUMENTS}.") or key.endswith(AS_ASKED) or is_blank(key, value):
+    if key.startswith(f"{ARGUMENTS}.") or key.endswith(AS_ASKED):
+        return False
+    if _OUTCOME_FLAG.search(key) and value in ("true", "false"):
+        return value == "false"
+    if is_blank(key, value):
         return False
     has_words = any(map(_WORD.fullmatch, _BETWEEN_WORDS.split(value)))
     return key.endswith(EACH) or (has_words and not shape_of(value))

@@ -24,13 +24,19 @@ _LONGEST_TEXT, _LISTED_ITEMS, _DEEPEST = 2000, 3, 8
 _LETTER, _DIGIT = re.compile(r"[^\W\d_]"), re.compile(r"\d")
 
 
-def sample_of(conversations: Sequence[Conversation], public: Container[str]) -> list[Call]:
-    """An even sample of the logs' calls. `public` are the names of variables that may be kept."""
+def sample_of(
+    conversations: Sequence[Conversation], public: Container[str], ordinary: Container[str] = ()
+) -> list[Call]:
+    """An even sample of the logs' calls.
+
+    `public` are the names of the variables that may be kept, and `ordinary` the words that are
+    no customer's name even with a capital, such as the desk's brand.
+    """
     some = [
         c for c in conversations[:: 1 + len(conversations) // _MOST_CONVERSATIONS] if c.has_roles
     ]
     logs = [[_shortened(turn.as_sent()) for turn in each.turns[:_MOST_TURNS]] for each in some]
-    redactor = _Redactor(customers_of(some), logs)
+    redactor = _Redactor(customers_of(some), logs, ordinary)
     calls = []
     for conversation, log in zip(some, logs, strict=True):
         turns = tuple(map(redactor.turn, log))
@@ -48,7 +54,11 @@ def sample_of(conversations: Sequence[Conversation], public: Container[str]) -> 
 class _Redactor:
     """A rare word or value becomes a blank of its shape, and a sentence with a rare run goes."""
 
-    def __init__(self, customers: Sequence[int], logs: Sequence[Sequence[Turn]]) -> None:
+    def __init__(
+        self, customers: Sequence[int], logs: Sequence[Sequence[Turn]], ordinary: Container[str]
+    ) -> None:
+        self._ordinary = ordinary
+
         def common(items_in: Callable[[Turn], Any]) -> set[Any]:
             said = ([item for turn in log for item in items_in(turn)] for log in logs)
             return shared_widely(zip(customers, said, strict=True))
@@ -93,7 +103,7 @@ class _Redactor:
     def _masked(self, text: str, is_spoken: bool = False) -> str:
         """In speech every name and number goes, so that the words around them can be common."""
         for place, (word, start, end) in reversed([*enumerate(tokens_of(text))]):
-            has_capital = text[start].isupper() and len(word) > 1
+            has_capital = text[start].isupper() and len(word) > 1 and word not in self._ordinary
             is_value = is_spoken and (_DIGIT.search(word) or (has_capital and place))
             if is_value or word not in self._words or (has_capital and word in given_names()):
                 text = text[:start] + _blank(text[start:end]) + text[end:]
