@@ -119,3 +119,8 @@ FORM = "Name: Ada Byron\nEmail: ada@example.org\nMessage: "
 )
 def test_the_question_is_found_in_a_subject_and_below_a_banner_or_a_form(mail, message):
     assert clean(mail) == (message or mail)
+
+
+def test_leading_handles_are_set_aside_as_they_are_in_the_logs():
+    assert clean("@LunaHelp @ada it crashed, ask @bo") == "it crashed, ask @bo"
+    assert clean("@LunaHelp") == "@LunaHelp"

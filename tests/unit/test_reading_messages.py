@@ -256,8 +256,8 @@ def test_no_question_of_a_removed_answer_gets_another_reply(index):
 
 def test_what_all_of_a_desks_messages_share_does_not_draw_them_to_an_addition(index):
     rows = csv.DictReader((EXAMPLES / "faq.csv").read_text().splitlines())
-    asked = [f"@BrightBasketHelp Bright Basket team, {row['question']}" for row in rows]
-    example = "@BrightBasketHelp Bright Basket team, do you sell ladders?"
+    asked = [f"Bright Basket support team, {row['question']}" for row in rows]
+    example = "Bright Basket support team, do you sell ladders?"
     encode = index.question_encoder()
     [row] = Traffic(index, [*map(Call.asking, asked[::2])]).rows_for([example])
     unseen = [encode(normalise(text)) for text in asked[1::2]]

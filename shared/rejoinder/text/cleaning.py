@@ -28,6 +28,7 @@ _FOOTER = re.compile(
     r"|(?:Get|Download) \w++(?: \w++)? for (?:iOS|Android|Mac|Windows)"
     r"|Von meinem .* gesendet|发自我的|从我的.*发送|\w++から送信)"
 )
+_HANDLES = re.compile(r"\.?(?:@\w[\w.]*+(?:[,:]?\s++|$))++")
 # Small print speaks of the message itself, or of its recipient.
 _SMALL_PRINT = re.compile(
     r"(?=.*\b(?:this|these) (?:e-?mail|message|communication|transmission))"
@@ -38,7 +39,7 @@ _SMALL_PRINT = re.compile(
 
 
 def clean(text: str) -> str:
-    """One line of plain text comes back as it was. Only a text without words comes back empty."""
+    """One plain line loses only its handles. Only a text without words comes back empty."""
     subject, body = _subject_and_body(text)
     if "\n" in body:
         body = "\n".join(_without_pleasantries(body.split("\n")))
@@ -50,7 +51,14 @@ def body_of(text: str) -> str:
     return "\n".join(filter(None, _subject_and_body(text)))
 
 
+def without_handles(text: str) -> str:
+    """Those at its start, by which a post on social media is addressed."""
+    handles = _HANDLES.match(text)
+    return text[handles.end() :] if handles else text
+
+
 def _subject_and_body(text: str) -> tuple[str, str]:
+    text = without_handles(text) or text
     if text.isprintable() and "<" not in text and "&" not in text:
         return "", text
     subject, lines = subject_in(text.split("\n"))

@@ -5,14 +5,13 @@ A reply is offered to be sent as it is, so this cuts less than `clean` does from
 
 import re
 
-from rejoinder.text.cleaning import without_footers
+from rejoinder.text.cleaning import without_footers, without_handles
 from rejoinder.text.quoting import own_lines
 from rejoinder_build.corpus import Conversation, FileSummary
 from rejoinder_build.readers.notices import why_no_reply
 from rejoinder_build.readers.reply_markup import html_to_reply
 from rejoinder_build.readers.signatures import without_initials, without_signature
 
-_HANDLES = re.compile(r"\.?(?:@\w[\w.]*+(?:[,:]?\s++|$))++")
 _REASONING = re.compile(r"(?ms)^<(think|thinking|reasoning|tool_call)>.*?(?:</\1>|\Z)")
 
 
@@ -26,7 +25,7 @@ def tidy_conversation(conversation: Conversation, summary: FileSummary) -> None:
             cause = why_no_reply(text) if conversation.has_roles else None
             text = "" if cause else _own_words(text)
         elif turn.role == "user":
-            text = _without_handles(text)
+            text = without_handles(text)
         if text != turn.text:
             revised[position] = text
             if not text:
@@ -38,18 +37,13 @@ def _as_seen(text: str) -> str:
     if "<" in text:
         text = _REASONING.sub("", text).strip()
     # Tags and `>` in a block of code are what the reply says.
-    return _without_handles(text if "```" in text else html_to_reply(text).strip())
+    return without_handles(text if "```" in text else html_to_reply(text).strip())
 
 
 def _own_words(text: str) -> str:
     if "```" in text:
         return text
     return without_initials(_own_lines(text) if "\n" in text else text)
-
-
-def _without_handles(text: str) -> str:
-    handles = _HANDLES.match(text)
-    return text[handles.end() :] if handles else text
 
 
 def _own_lines(text: str) -> str:
