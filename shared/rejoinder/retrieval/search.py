@@ -28,7 +28,7 @@ _LIVE_EXAMPLE = 1.05  # the score of a text that is all but one of an addition's
 _BEARS_ON = 0.2  # a clause that scores less is about something else
 _EARLIER_WEIGHT = 0.75  # of the earlier question, in a follow-up
 _TYPED_LEEWAY = 0.5  # how much lower the floor is for a reply whose start the agent has typed
-_NEAR_THE_FLOOR = 0.02  # from here down, a reply's chance falls steeply
+_NEAR_THE_FLOOR = 0.03  # from here down, a reply's chance falls steeply
 _OWN_FIT = 0.05  # a follow-up's own words must fit this well, so that a new topic stays one
 
 _TELLING_CHARACTERS = 10  # of a typed start. More say no more
