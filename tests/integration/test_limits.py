@@ -6,6 +6,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 import schemathesis
@@ -178,14 +179,15 @@ def test_a_request_to_upgrade_is_answered_in_http_1(edge, chunked):
     assert (answers.count(b"HTTP/1.1 200"), answers.count(b'"replies":[{')) == (3, 2)
 
 
-def with_results(count):
-    turns = [{"role": "tool", "content": {"order": number}} for number in range(count)]
-    return json.dumps({"messages": [*chat("Where are my orders?"), *turns]}).encode()
+def with_turns(count):
+    """Each of them is encoded, and none has been seen before."""
+    said = [f"Where is order {uuid4().hex}? " * 4 for _ in range(count)]
+    return json.dumps({"messages": chat(*said)}).encode()
 
 
 def test_more_long_calls_than_may_run_at_once_all_end(stack, server):
     edge = stack.edge(server, env={"REJOINDER_READ_TOKEN": "read-secret"})
-    bodies = [with_results(400)] * 8 + [with_results(1)] * 8
+    bodies = [with_turns(count) for count in [401] * 8 + [1] * 8]
     with ThreadPoolExecutor(len(bodies)) as pool:
         answers = pool.map(lambda body: edge.http.post("/respond", content=body), bodies)
         assert [answer.status_code for answer in answers] == [200] * len(bodies)
@@ -195,7 +197,7 @@ def test_work_is_dropped_when_its_caller_hangs_up(edge):
     def answered():
         return edge.metric("rejoinder_edge_respond_seconds_count")
 
-    body = with_results(999)
+    body = with_turns(999)
     head = (
         f"POST /respond HTTP/1.1\r\nAuthorization: Bearer {API_KEY}\r\nContent-Length: {len(body)}"
     )

@@ -28,6 +28,7 @@ from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Route
 from rejoinder.retrieval.rank import rank
 from rejoinder.retrieval.read import read
 from rejoinder.retrieval.scan import Likeness
+from rejoinder.retrieval.search import _off_topic
 from rejoinder.retrieval.tracker import Tracker
 from rejoinder.text.fingerprints import Fingerprints
 from rejoinder.text.normalising import normalise, words
@@ -200,7 +201,7 @@ def decided(answers, replies):
     ):
         for number, cosine in enumerate(cosines):
             own = {kind: 1, f"{kind}_fit": cosine - floor, f"{kind}_lag": cosines[0] - cosine}
-            features[f"{kind}{number}"] = Features(**own, off_topic=max(floor - cosine, 0))
+            features[f"{kind}{number}"] = Features(**own, off_topic=_off_topic(cosine - floor))
     candidates = [Candidate(Reply(name, name, {}), 0, own) for name, own in features.items()]
     return {each.reply.id: each.confidence for each in decide(SCORER, candidates, SCORER.threshold)}
 

@@ -40,8 +40,7 @@ def rules_for(
         return rules
     conditions = [each for each in _conditions(values, stated, said) if each[0] not in waived]
     tools = (view.record.tool,) if view.record.tool else ()
-    also_known = tuple(key for key in values.fields if key not in (values.schema.names or ()))
-    expected = Expected(view.age, tools, tuple(conditions), also_familiar=also_known)
+    expected = Expected(view.age, tools, tuple(conditions))
     has_second = any(source.record for source in sources)
     return replace(rules, records=(expected, *known.records[1 : 1 + has_second]))
 

@@ -49,13 +49,16 @@ class Screen:
 
     def screened(self, rules: Rules, reply: str) -> Rules:
         """A private value gives way to its sort. Not even a hash of it is left."""
+        new_keys = tuple(
+            key for key in self._values.fields if key not in (self._schema.names or ())
+        )
 
         def screen(expected: Expected) -> Expected:
             fields = []
             for key, own in expected.fields:
                 shown = (states.sort_of(s) if self.is_private(key, s, reply) else s for s in own)
                 fields.append((key, tuple(shown)))
-            return replace(expected, fields=tuple(fields))
+            return replace(expected, fields=tuple(fields), also_familiar=new_keys)
 
         mentions = tuple(word for word in rules.mentions if word in words_of(reply))
         return replace(rules, records=tuple(map(screen, rules.records)), mentions=mentions)
