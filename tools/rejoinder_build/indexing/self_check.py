@@ -61,7 +61,7 @@ def _claims_offered(
             if part.records:
                 # An agent need not tell all that a record shows, so only another claim counts.
                 is_wrong = bool(claims_in(use.turn.text)) and group not in replies.groups_in(use)
-            elif "state" in claims_in(part.text) & claims_in(use.turn.text):
+            elif "state" in claims_in(part.text) and claims_in(use.turn.text):
                 # Different states are told on the same occasions, and so may share a group.
                 is_wrong = not replies.would_do(key, use)
             else:
