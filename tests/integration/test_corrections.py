@@ -215,6 +215,16 @@ def test_a_correction_keeps_to_its_country_number_and_status(server, first, corr
     assert first(other) != "That can be arranged."
 
 
+@pytest.mark.parametrize(
+    ("said", "detail"),
+    [("Mail me at zofia92@example.org", "zofia92"), ("Ring me on 555 867 530", "'867'")],
+)
+def test_a_messages_login_or_phone_number_is_no_condition_on_devices(server, said, detail):
+    correct(server, said, text="We will be in touch.")
+    server.admin.post("/replies", json={"text": "Noted.", "examples": [said]}).raise_for_status()
+    assert detail not in on_devices(server)
+
+
 def test_an_added_example_keeps_to_its_country(server, first):
     server.admin.post(
         "/replies", json={"text": "Not there.", "examples": ["Do you ship to Russia?"]}

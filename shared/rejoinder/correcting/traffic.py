@@ -8,6 +8,7 @@ from rejoinder.lazy import cached_property
 from rejoinder.retrieval.apply_corrections import Point
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
+from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.details import particulars_of
 from rejoinder.text.messages import Call
 from rejoinder.text.spans import words_of
@@ -57,12 +58,19 @@ class Traffic:
 
     def particulars(self, examples: Sequence[str]) -> dict[str, list[str]]:
         """For each kind of detail that every example names, all that they name."""
-        places = self.built.messages.conditions.place_names
-        named = [particulars_of(text, places) for text in self._as_read(examples)]
+        named = [self._public_particulars(text) for text in self._as_read(examples)]
         kinds = set.intersection(*map(set, named))
         return {
             kind: sorted(set().union(*(each[kind] for each in named))) for kind in sorted(kinds)
         }
+
+    def _public_particulars(self, text: str) -> dict[str, set[str]]:
+        """Devices get these. A code may be a login, and a number part of a phone number."""
+        named = particulars_of(text, self.built.messages.conditions.place_names)
+        named["code"] = named.get("code", set()) & self.public_words
+        if contact_detail(text):
+            named.pop("number", None)
+        return {kind: values for kind, values in named.items() if values}
 
     def _as_read(self, examples: Sequence[str]) -> list[str]:
         return [read_turn(self.built.messages.spelling, example) for example in examples]
