@@ -85,9 +85,9 @@ class CallValues:
                 yield words_of(typed.text), (typed.text, source)
         of_record = style_of(self.view.record, style.language) if self.view else style
         worded = {key: value for key, value in self.fields.items() if not self._is_status(key)}
-        for key, form, text, words in reversed([*values_among({*said}, worded, of_record)]):
+        for key, form, text, words in reversed(values_among({*said}, worded, of_record)):
             yield words, (text, Source("field", key, form))
-        for key, form, text, words in reversed([*values_among({*said}, self.variables, style)]):
+        for key, form, text, words in reversed(values_among({*said}, self.variables, style)):
             yield words, (text, Source("variable", key, form))
 
     def _is_status(self, key: str) -> bool:

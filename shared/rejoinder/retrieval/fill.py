@@ -64,8 +64,10 @@ class Filler:
             return None
         is_untaught = reply.rules is NO_RULES or reply.rules.has_only_particulars()
         taught = index.schema.rules.get(reply.id) if is_untaught else None
+        # Listing the answers reads all their rows, and it matters only after a look-up.
+        is_answer = grounds.has_results and reply.id in index.answer_ids
         for rules in taught or [reply.rules]:
-            found = grounds.ground(reply.text, rules, not taught, reply.id in index.answer_ids)
+            found = grounds.ground(reply.text, rules, not taught, is_answer)
             if isinstance(found, Grounded):
                 break
         if isinstance(found, RuledOut):

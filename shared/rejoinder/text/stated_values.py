@@ -1,6 +1,6 @@
 """Where a reply states a field's or a variable's value. Builds and corrections both use this."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,13 +19,15 @@ class Spelt(NamedTuple):
     words: Words
 
 
-def values_among(said: set[str], fields: Mapping[str, str], style: Style) -> Iterator[Spelt]:
+def values_among(said: set[str], fields: Mapping[str, str], style: Style) -> list[Spelt]:
     """Those whose words are all among the words `said`."""
+    found = []
     for key, value in fields.items():
         if value not in FLAGS and not key.endswith(AS_ASKED):
             for form, text, words in _forms(value, style):
                 if said.issuperset(words):
-                    yield Spelt(key, form, text, words)
+                    found.append(Spelt(key, form, text, words))
+    return found
 
 
 def extent_of(value: str, tokens: Sequence[Token], text: str) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from rejoinder.retrieval.look_ups import InView
 from rejoinder.retrieval.transcript import style_of
 from rejoinder.text.records import EACH
 from rejoinder.text.spans import Phrases, Span, Token, Words, words_of
-from rejoinder.text.stated_values import Spelt, extent_of, values_among
+from rejoinder.text.stated_values import extent_of, values_among
 from rejoinder.text.states import wording_of
 from rejoinder.text.typed_values import DATE, TIME
 from rejoinder.text.value_formats import Style
@@ -66,13 +66,10 @@ def _matches(
 ) -> tuple[list[Reported], list[Match]]:
     said, values = set(text.words), defaultdict[Words, dict[Source, str]](dict)
 
-    def present(fields: Mapping[str, str], style: Style) -> list[Spelt]:
-        return [*values_among(said, fields, style)]
-
     records = []
     for place, view in enumerate(text.use.in_view):
         options = (
-            (each, present(each.record.fields, style_of(each.record, language)))
+            (each, values_among(said, each.record.fields, style_of(each.record, language)))
             for each in _records_of(view)
         )
         record, own = max(
@@ -84,7 +81,7 @@ def _matches(
                 continue
             if all(source.record == place for source in values[words]):  # a newer one has it not
                 values[words][Source("field", key, form, place)] = written
-    for key, form, written, words in present(variables, Style(language)):
+    for key, form, written, words in values_among(said, variables, Style(language)):
         values[words][Source("variable", key, form)] = written
     matches = []
     for match in Phrases(values).find(text.words) if values else ():
