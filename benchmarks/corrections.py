@@ -40,9 +40,9 @@ from rejoinder_server.backups import catalogue_in
 from rejoinder_server.builds import Build
 from rejoinder_server.correcting import correct
 from rejoinder_server.edit_log import Log
-from rejoinder_server.editing import Draft
+from rejoinder_server.editing import PendingEdits
 from rejoinder_server.overlays import OverlayMaker
-from rejoinder_server.replies import Replies
+from rejoinder_server.replies import ReplySnapshot
 from rejoinder_server.trials import Trials
 
 CHANGES = 50
@@ -82,7 +82,7 @@ class Desk:
         return Point(self.live, read(self.live, call.turns))
 
     def correction(self, number):
-        draft = Draft(Replies(self.build.catalogue, Log()))
+        draft = PendingEdits(ReplySnapshot(self.build.catalogue, Log()))
         call = self.calls[number]
         messages = [{"role": t.role, "content": t.text, "name": t.tool} for t in call.turns]
         body = NewCorrection(messages=messages, text=REPLY, variables=call.variables)
@@ -98,7 +98,7 @@ class Desk:
         return self.result(number, after, lambda point: point.is_in(scope), like, others)
 
     def addition(self, number):
-        draft = Draft(Replies(self.build.catalogue, Log()))
+        draft = PendingEdits(ReplySnapshot(self.build.catalogue, Log()))
         example = self.calls[number].turns[-1].text
         draft.add(NewReply(text=REPLY, examples=[example]))
         after = self.trials.with_edits(self.live, draft.changes)

@@ -4,23 +4,23 @@ import json
 from functools import cache
 from types import SimpleNamespace
 
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.format_2 import read_schema
 from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.fill import Filler
-from rejoinder.retrieval.read import Message, Text
+from rejoinder.retrieval.read import CustomerMessage, Passage
 from rejoinder.retrieval.vetoes import Vetoes
 from rejoinder.text.fingerprints import Fingerprints
 from rejoinder.text.messages import Turn as Sent
 from rejoinder.text.normalising import normalise
 from rejoinder.text.spelling import Spelling
-from rejoinder_build.corpus import Answer, Conversation, Corpus, Source, Turn
+from rejoinder_build.corpus import Answer, Conversation, Corpus, FileLine, LoggedTurn
 from rejoinder_build.pipeline import BuildConfig, prepare
 from rejoinder_build.training.base_model import ENGLISH, BaseModel
 
-SOURCE = Source("log.jsonl", 1)
+SOURCE = FileLine("log.jsonl", 1)
 NAMES = ["Ada", "Bram", "Chloe", "Devika", "Elif", "Femi", "Greta", "Hugo", "Imani", "Jonas"]
 
 
@@ -39,7 +39,9 @@ def turns(*said):
 
 
 def log(*said, **known):
-    return Conversation([Turn(*turn[:2], SOURCE, *turn[2:]) for turn in turns(*said)], **known)
+    return Conversation(
+        [LoggedTurn(*turn[:2], SOURCE, *turn[2:]) for turn in turns(*said)], **known
+    )
 
 
 def sent(reply, times, **known):
@@ -77,12 +79,12 @@ def offers(conversations, answers=(), **options):
         overlay=Overlay.from_shards([]),
         messages=MessageModel(spelling),
     )
-    rows = [(row.text, Reply.from_line(row.reply().to_line())) for row in replies.rows]
+    rows = [(row.text, StoredReply.from_line(row.reply().to_line())) for row in replies.rows]
 
     def offered(*said, **fields):
         last = {turn.role: turn.text for turn in turns(*said)}
-        message = Message(
-            turns(*said), Text(normalise(last["user"])), replies_to=last.get("assistant", "")
+        message = CustomerMessage(
+            turns(*said), Passage(normalise(last["user"])), replies_to=last.get("assistant", "")
         )
         fill, vetoes = (
             Filler(index, Request(turns(*said), **fields), message),

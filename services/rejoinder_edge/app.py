@@ -30,7 +30,7 @@ from rejoinder.web.shortcut import Shortcut
 from rejoinder_edge.app_gate import AppGate
 from rejoinder_edge.app_keys import AppKeys
 from rejoinder_edge.embed import add_embeds
-from rejoinder_edge.metrics import Metrics
+from rejoinder_edge.metrics import EdgeMetrics
 
 
 def create_app(
@@ -42,7 +42,7 @@ def create_app(
 ) -> ASGIApp:
     return_large_blocks_promptly()
     source = ServerSource(server, settings, ProcessHost)
-    engine, metrics = Engine(source), Metrics(source)
+    engine, metrics = Engine(source), EdgeMetrics(source)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

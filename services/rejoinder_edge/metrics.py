@@ -26,7 +26,7 @@ class _Fetches(Collector):
             yield CounterMetricFamily(f"rejoinder_edge_{name}", meaning, value)
 
 
-class Metrics:
+class EdgeMetrics:
     def __init__(self, source: ServerSource) -> None:
         self.registry = registry = CollectorRegistry()
 

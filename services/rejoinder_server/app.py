@@ -20,7 +20,7 @@ from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.origins import allow_origins
 from rejoinder.web.pages import add_page
 from rejoinder.web.service import add_common_parts, new_app
-from rejoinder_server.metrics import Metrics, Timing
+from rejoinder_server.metrics import ServerMetrics, Timing
 from rejoinder_server.pointer import Damaged
 from rejoinder_server.releases import Releases
 from rejoinder_server.routes.blobs import blob_routes
@@ -39,7 +39,7 @@ _RETRY_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerSettings:
     store: str = field(repr=False)
     collect_after_seconds: float
     admin_token: str | None = field(repr=False)
@@ -80,8 +80,8 @@ def allow_edges_in_pages(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
     return route
 
 
-def create_app(settings: Settings) -> FastAPI:
-    store, metrics = open_store(settings.store), Metrics()
+def create_app(settings: ServerSettings) -> FastAPI:
+    store, metrics = open_store(settings.store), ServerMetrics()
     releases = Releases(store)
     watch, upkeep = releases.watch, Upkeep(store, releases.watch, releases.blobs)
 

@@ -9,7 +9,7 @@ from rejoinder.errors import InputError
 from rejoinder.release.blobs import Blob, Key, Namespace
 from rejoinder_server.pointer import Damaged, PointerWatch
 from rejoinder_server.stores import Store
-from rejoinder_server.stores.base import PART_BYTES, Part
+from rejoinder_server.stores.base import PART_BYTES, BlobPart
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class Blobs:
         self._damaged &= self._watch.latest.live if self._watch.latest else set()
         return set(self._damaged)
 
-    async def parts(self, key: Key) -> AsyncIterator[Part]:
+    async def parts(self, key: Key) -> AsyncIterator[BlobPart]:
         """A damaged value raises in place of its last part, so that no cache keeps it."""
         digest, offset = hashlib.sha256(), 0
         while part := await self._store.get(key, offset):

@@ -6,10 +6,10 @@ from rejoinder.admin_api import Comparison, Difference, Differences, StoredReply
 from rejoinder.release.catalogue import Entry
 from rejoinder.text.normalising import reply_id
 from rejoinder_server.catalogue import Search
-from rejoinder_server.replies import Replies
+from rejoinder_server.replies import ReplySnapshot
 
 
-def compare(old: Replies, new: Replies, limit: int) -> Comparison:
+def compare(old: ReplySnapshot, new: ReplySnapshot, limit: int) -> Comparison:
     """A reply whose id alone has changed is the same reply. Only those on offer count."""
     result = Comparison(before=0, after=0)
 
@@ -33,11 +33,11 @@ def compare(old: Replies, new: Replies, limit: int) -> Comparison:
     return result
 
 
-def _ids(replies: Replies) -> Iterator[str]:
+def _ids(replies: ReplySnapshot) -> Iterator[str]:
     return replies.search(Search.of("", []), removed=False, edited=False)
 
 
-def _offered(replies: Replies, ids: Iterable[str]) -> Iterator[Entry | StoredReply | None]:
+def _offered(replies: ReplySnapshot, ids: Iterable[str]) -> Iterator[Entry | StoredReply | None]:
     """For each id, its reply if that is on offer. An entry is much cheaper to make than a reply."""
     for key, entry in replies.catalogue.beside(ids):
         if (edit := replies.log.edits.get(key)) is None:
@@ -48,7 +48,7 @@ def _offered(replies: Replies, ids: Iterable[str]) -> Iterator[Entry | StoredRep
             yield None
 
 
-def _offers_text(replies: Replies, text: str) -> bool:
+def _offers_text(replies: ReplySnapshot, text: str) -> bool:
     built = [entry.id for entry in replies.catalogue.with_text(text)]
     found = _offered(replies, [*built, *replies.log.once_worded(text)])
     return any(reply and reply_id(reply.text) == reply_id(text) for reply in found)

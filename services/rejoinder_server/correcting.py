@@ -26,7 +26,7 @@ from rejoinder.retrieval.read import read
 from rejoinder.text.messages import Call
 from rejoinder.text.records import AS_ASKED
 from rejoinder.text.states import SORTS
-from rejoinder_server.editing import Draft
+from rejoinder_server.editing import PendingEdits
 from rejoinder_server.edits import CorrectedCall
 from rejoinder_server.trials import Trials
 
@@ -43,7 +43,9 @@ class _Prepared(NamedTuple):
     details: list[str]  # the customer's own, which the text still has
 
 
-def corrections_of(trials: Trials, _: Index, draft: Draft, id: str) -> list[StoredCorrection]:
+def corrections_of(
+    trials: Trials, _: Index, draft: PendingEdits, id: str
+) -> list[StoredCorrection]:
     edit = draft.edit_of(id)
     text = edit.text if edit.is_bound else None
     return [
@@ -59,11 +61,13 @@ def corrections_of(trials: Trials, _: Index, draft: Draft, id: str) -> list[Stor
     ]
 
 
-def proposals_for(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> Proposals:
+def proposals_for(
+    trials: Trials, live: Index, draft: PendingEdits, body: NewCorrection
+) -> Proposals:
     return _prepare(trials, live, draft, body).proposals
 
 
-def correct(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> Corrected:
+def correct(trials: Trials, live: Index, draft: PendingEdits, body: NewCorrection) -> Corrected:
     """It is refused unless that very call would then get the reply."""
     text, corrected, proposals, details = _prepare(trials, live, draft, body)
     if details:
@@ -80,7 +84,7 @@ def correct(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> C
     return Corrected(reply=reply, replaces=replaces, **dict(proposals))
 
 
-def _prepare(trials: Trials, live: Index, draft: Draft, body: NewCorrection) -> _Prepared:
+def _prepare(trials: Trials, live: Index, draft: PendingEdits, body: NewCorrection) -> _Prepared:
     call = body.call()
     before = trials.respond(live, Request.at(call))
     if before.reason in _NEVER_ANSWERED:
@@ -129,7 +133,7 @@ def _conditions(
             )
 
 
-def _known_rules(live: Index, draft: Draft, id: str) -> Rules:
+def _known_rules(live: Index, draft: PendingEdits, id: str) -> Rules:
     entry = draft.catalogue.get(id)
     earlier = (each.rules for each in draft.edit_of(id).corrections)
     known = *live.schema.rules.get(id, ()), *([entry.read_rules()] if entry else ()), *earlier

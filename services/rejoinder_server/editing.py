@@ -18,13 +18,13 @@ from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry
 from rejoinder.text.normalising import reply_id
 from rejoinder_server.edits import CorrectedCall, Edit, snapshot
-from rejoinder_server.replies import Replies
+from rejoinder_server.replies import ReplySnapshot
 
 
-class Draft(Replies):
+class PendingEdits(ReplySnapshot):
     """The replies, with changes that are not stored yet. Each change sees those before it."""
 
-    def __init__(self, replies: Replies, now: float | None = None) -> None:
+    def __init__(self, replies: ReplySnapshot, now: float | None = None) -> None:
         """Given the same `now`, the same changes make the same edits."""
         super().__init__(replies.catalogue, replies.log)
         self.now = now or time.time()

@@ -10,7 +10,7 @@ from rejoinder.admin_api import MAX_CHANGED_CALLS, ChangedCall, Effect, Said
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
 from rejoinder.text.messages import Call, Turn, Turns
-from rejoinder_server.editing import Draft
+from rejoinder_server.editing import PendingEdits
 from rejoinder_server.trials import Trials
 
 _RIVALS = 5  # the replies nearest to a new example, whose own examples are put at risk by it
@@ -19,7 +19,7 @@ _MOST_NEAR = 10
 _NEAR = 0.3  # a score against the new rows
 
 
-def effect_of(trials: Trials, live: Index, draft: Draft, own: Sequence[Call] = ()) -> Effect:
+def effect_of(trials: Trials, live: Index, draft: PendingEdits, own: Sequence[Call] = ()) -> Effect:
     """The `own` calls are meant to change, and are left out."""
     after = trials.with_edits(live, draft.changes)
     at_risk = islice(_at_risk(trials, live, draft), _MOST_AT_RISK)
@@ -53,7 +53,7 @@ def effect_of(trials: Trials, live: Index, draft: Draft, own: Sequence[Call] = (
     )
 
 
-def _nearest(trials: Trials, draft: Draft, among: Set[Turns]) -> list[Turns]:
+def _nearest(trials: Trials, draft: PendingEdits, among: Set[Turns]) -> list[Turns]:
     """The calls from which the owner may widen a change."""
     traffic = trials.build.traffic
     asked = _new_questions(draft)[:_MOST_NEAR]
@@ -68,7 +68,7 @@ def _nearest(trials: Trials, draft: Draft, among: Set[Turns]) -> list[Turns]:
     return [*sorted(near, key=scores.__getitem__, reverse=True)[:_MOST_NEAR]]
 
 
-def _new_questions(draft: Draft) -> list[str]:
+def _new_questions(draft: PendingEdits) -> list[str]:
     asked = []
     for key, edit in draft.changes.items():
         stored = draft.log.edits.get(key) or edit.blank()
@@ -78,7 +78,7 @@ def _new_questions(draft: Draft) -> list[str]:
     return asked
 
 
-def _at_risk(trials: Trials, live: Index, draft: Draft) -> Iterator[Call]:
+def _at_risk(trials: Trials, live: Index, draft: PendingEdits) -> Iterator[Call]:
     """A large FAQ's sample has few of its questions, so those near the change are added."""
     asked = [
         text

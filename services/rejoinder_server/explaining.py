@@ -13,7 +13,7 @@ from rejoinder.retrieval.ground import NO_VALUE
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
 from rejoinder.text.records import AS_ASKED, EACH, Record
-from rejoinder_server.replies import Replies
+from rejoinder_server.replies import ReplySnapshot
 from rejoinder_server.trials import Trials
 
 _RUNNERS_UP = 5
@@ -61,7 +61,7 @@ class Explanation(BaseModel):
     removed: StoredReply | None = Field(description="It would come first if it were restored.")
 
 
-def explain(trials: Trials, index: Index, replies: Replies, request: Request) -> Explanation:
+def explain(trials: Trials, index: Index, replies: ReplySnapshot, request: Request) -> Explanation:
     outcome = trials.respond(index, request)
     offered = {each.reply.id for each in outcome.suggestions}
     wider = request._replace(top_k=len(offered) + _RUNNERS_UP, min_confidence=0)
@@ -118,7 +118,7 @@ def _nearest_example(index: Index, reply: StoredReply, asked: list[str]) -> str 
 
 
 def _removed(
-    trials: Trials, index: Index, replies: Replies, request: Request
+    trials: Trials, index: Index, replies: ReplySnapshot, request: Request
 ) -> StoredReply | None:
     if not index.overlay.removed:
         return None

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from rejoinder import zstd
 from rejoinder.admin_api import PastChange, ReplyEvent
 from rejoinder.errors import ServiceError
-from rejoinder_server.editing import Draft
+from rejoinder_server.editing import PendingEdits
 from rejoinder_server.edits import Edit
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ KEPT_CHANGES = 100
 _LISTED_REPLIES = 20
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     before: Edit
     after: Edit
     event: ReplyEvent
@@ -35,16 +35,16 @@ class Change:
     """All that one request did."""
 
     at: float
-    steps: list[Step]
+    steps: list[Transition]
 
     @classmethod
-    def of(cls, draft: Draft) -> Self:
+    def of(cls, draft: PendingEdits) -> Self:
         """It has no steps if the request only repeats what was so already."""
-        stored, steps = Draft(draft), []
+        stored, steps = PendingEdits(draft), []
         for key, after in draft.changes.items():
             before = stored.edit_of(key)
             if replace(after, decided_at=before.decided_at) != before:
-                steps.append(Step(before, after, _event(stored, draft, key)))
+                steps.append(Transition(before, after, _event(stored, draft, key)))
         return cls(draft.now, steps)
 
     def to_blob(self) -> bytes:
@@ -54,7 +54,7 @@ class Change:
     def from_blob(blob: bytes) -> "Change":
         return _CHANGE.validate_json(zstd.decompress(blob))
 
-    def listed(self, id: str, now: Draft) -> PastChange:
+    def listed(self, id: str, now: PendingEdits) -> PastChange:
         events = [step.listed() for step in self.steps[:_LISTED_REPLIES]]
         try:
             self.undo(now)
@@ -65,7 +65,7 @@ class Change:
             state = "overwritten"
         return PastChange(id=id, at=self.at, total=len(self.steps), replies=events, state=state)
 
-    def undo(self, draft: Draft) -> None:
+    def undo(self, draft: PendingEdits) -> None:
         """What was done to other parts of the same replies since then stays."""
         for before, after, _ in self.steps:
             now = draft.edit_of(after.id)
@@ -101,7 +101,7 @@ def _items(before: Sequence[T], after: Sequence[T], now: Sequence[T]) -> tuple[T
     return (*kept, *(each for each in before if each not in after and each not in kept))
 
 
-def _event(stored: Draft, draft: Draft, id: str) -> ReplyEvent:
+def _event(stored: PendingEdits, draft: PendingEdits, id: str) -> ReplyEvent:
     old, new = stored.get(id), draft.get(id)
     if old is None or new is None:
         did = ["deleted" if old else "corrected" if new and new.corrections else "added"]

@@ -10,7 +10,7 @@ from rejoinder.web.service import LATENCY_BUCKETS
 _RESOURCES = {"release", "blobs", "private", "replies", "missing", "backup", "releases", "usage"}
 
 
-class Metrics:
+class ServerMetrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         self.latency = Histogram(
@@ -39,7 +39,7 @@ class Metrics:
 
 
 class Timing:
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, metrics: ServerMetrics) -> None:
         self._app = app
         self._metrics = metrics
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cachetools import LRUCache, cached
 
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.corrections import Correction
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import NO_RULES
@@ -40,8 +40,8 @@ class OverlayMaker:
     def layer(self, edits: Collection[Edit]) -> bytes:
         entries = dict(self._catalogue.beside(edit.id for edit in edits))
         live = [(edit, entries[edit.id]) for edit in edits if not edit.removed]
-        answers: list[tuple[Reply, Floats]] = []
-        replies: list[tuple[Reply, Floats]] = []
+        answers: list[tuple[StoredReply, Floats]] = []
+        replies: list[tuple[StoredReply, Floats]] = []
         trigrams: set[str] = set()
         for edit, entry in live:
             if not edit.needs_vectors(entry) or not (reply := edit.over(entry)):
@@ -49,7 +49,7 @@ class OverlayMaker:
             # An example must not free a logged reply from the conditions that it was learnt with.
             built = edit.built(entry)
             rules = built.read_rules() if built and not edit.is_addition() else NO_RULES
-            row = Reply(reply.id, reply.text, reply.metadata, rules)
+            row = StoredReply(reply.id, reply.text, reply.metadata, rules)
             vectors = self._vectors(edit.examples or (reply.text,))
             found_by = row
             if edit.examples and (particulars := self.build.traffic.particulars(edit.examples)):
@@ -83,13 +83,13 @@ class OverlayMaker:
         # Devices have the wording already, unless it was written for a correction.
         approved = () if edit.is_bound else (stored.text,)
         for each in edit.corrections:
-            reply = Reply(stored.id, stored.text, stored.metadata, each.rules)
+            reply = StoredReply(stored.id, stored.text, stored.metadata, each.rules)
             made = self._correction(reply, each.call, each.by_words, each.confirmed + approved)
             if made:
                 yield replace(made, made_at=each.made_at)
 
 
-def _cluster(rows: list[tuple[Reply, Floats]]) -> Cluster:
+def _cluster(rows: list[tuple[StoredReply, Floats]]) -> Cluster:
     return Cluster.of([row for row, _ in rows], stack([vector for _, vector in rows]))
 
 

@@ -19,11 +19,11 @@ from rejoinder_server.builds import Build
 from rejoinder_server.catalogues import Catalogues
 from rejoinder_server.comparing import compare
 from rejoinder_server.edit_log import Layout, Log, Segment
-from rejoinder_server.editing import Draft
+from rejoinder_server.editing import PendingEdits
 from rejoinder_server.history import KEPT_CHANGES, Change
 from rejoinder_server.overlays import OverlayMaker
 from rejoinder_server.pointer import Damaged, Pointer, PointerWatch
-from rejoinder_server.replies import Replies
+from rejoinder_server.replies import ReplySnapshot
 from rejoinder_server.retiring import carried_over
 from rejoinder_server.stored_logs import StoredLogs, laid_out
 from rejoinder_server.stores import Store
@@ -71,10 +71,10 @@ class Releases:
         _, pointer = await self.watch.read()
         return published(pointer)
 
-    async def replies(self, pointer: Pointer | None = None) -> Replies:
+    async def replies(self, pointer: Pointer | None = None) -> ReplySnapshot:
         pointer = pointer or await self.pointer()
         catalogue = await self._catalogues.of(pointer.current)
-        return Replies(catalogue, await self._logs.live(pointer, catalogue))
+        return ReplySnapshot(catalogue, await self._logs.live(pointer, catalogue))
 
     async def known_among(self, ids: Collection[str]) -> set[str]:
         """Those of live replies, and of replies that a rollback would bring back."""
@@ -87,35 +87,38 @@ class Releases:
                 known |= await asyncio.to_thread(lambda: {key for key, entry in earlier if entry})
         return known
 
-    async def edit(self, change: Callable[[Draft], T], urgent: bool = False) -> T:
+    async def edit(self, change: Callable[[PendingEdits], T], urgent: bool = False) -> T:
         """Store what `change` does to the latest replies.
 
         An `urgent` one does not queue. A full store takes it, and any other that adds nothing.
         """
         return await self._edit(lambda _, __, draft: change(draft), urgent)
 
-    async def edit_in_sight(self, change: Callable[[Trials, Index, Draft], T]) -> T:
+    async def edit_in_sight(self, change: Callable[[Trials, Index, PendingEdits], T]) -> T:
         """As `edit`, for a change that depends on what the live release answers."""
         return await self._edit(partial(_in_sight, change))
 
-    async def rehearse(self, job: Callable[[Trials, Index, Draft], T]) -> T:
+    async def rehearse(self, job: Callable[[Trials, Index, PendingEdits], T]) -> T:
         """As `edit_in_sight`, but nothing is stored."""
         async with self._rehearsing:
             pointer = await self.pointer()
             trials, draft = (
                 await self._trials_of(pointer.current),
-                Draft(await self.replies(pointer)),
+                PendingEdits(await self.replies(pointer)),
             )
             return await asyncio.to_thread(_in_sight, job, trials, pointer.current, draft)
 
     async def _edit(
-        self, change: Callable[[Trials, Manifest, Draft], T], urgent: bool = False
+        self, change: Callable[[Trials, Manifest, PendingEdits], T], urgent: bool = False
     ) -> T:
         now = time.time()
 
         async def apply(pointer: Pointer | None) -> tuple[State, T]:
             pointer = published(pointer)
-            draft, layout = Draft(await self.replies(pointer), now), Layout.of(pointer.current)
+            draft, layout = (
+                PendingEdits(await self.replies(pointer), now),
+                Layout.of(pointer.current),
+            )
             trials, history = await self._trials_of(pointer.current), pointer.history
 
             def edited() -> tuple[Log, Change, T]:
@@ -191,7 +194,7 @@ class Releases:
         after = await self._replies_if_live(new, pointer)
         return await asyncio.to_thread(compare, before, after, limit)
 
-    async def _replies_if_live(self, manifest: Manifest, pointer: Pointer) -> Replies:
+    async def _replies_if_live(self, manifest: Manifest, pointer: Pointer) -> ReplySnapshot:
         """With the edits as a publish of this build, or a rollback to it, would leave them."""
         live = await self.replies(pointer)
         leaving, build = pointer.current.build_id(), manifest.build_id()
@@ -203,7 +206,7 @@ class Releases:
             edits, _ = carried_over(live.log.edits, catalogue, leaving, build)
             return Log([Segment(edits.values())])
 
-        return Replies(catalogue, await asyncio.to_thread(carried))
+        return ReplySnapshot(catalogue, await asyncio.to_thread(carried))
 
     async def preview(self, manifest: Manifest, limit: int) -> Comparison:
         """What a publish would change. Damage to the store must not keep it from repairing that."""
@@ -332,12 +335,15 @@ class Releases:
 
 
 def _in_sight(
-    job: Callable[[Trials, Index, Draft], T], trials: Trials, live: Manifest, draft: Draft
+    job: Callable[[Trials, Index, PendingEdits], T],
+    trials: Trials,
+    live: Manifest,
+    draft: PendingEdits,
 ) -> T:
     return job(trials, trials.live(live), draft)
 
 
-def _list_conflicts(replies: Replies, report: Published) -> None:
+def _list_conflicts(replies: ReplySnapshot, report: Published) -> None:
     for reply in replies.edited():
         if reply.orphaned:
             report.orphaned.append(reply)

@@ -13,7 +13,7 @@ from rejoinder_server.edit_log import Log
 from rejoinder_server.edits import Edit
 
 
-class Replies:
+class ReplySnapshot:
     """As of one moment. Its methods block, so call them in a thread."""
 
     def __init__(self, catalogue: Catalogue, log: Log) -> None:

@@ -10,7 +10,7 @@ from rejoinder.models.compiled_encoder import CompiledEncoder
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder, TurnNetwork
 from rejoinder.models.graphs import weights_of
 from rejoinder.models.identifier import Identifier
-from rejoinder.models.next_sentence import History
+from rejoinder.models.next_sentence import HistorySummary
 from rejoinder.models.weights import Weights
 from rejoinder.papers.encoders import PaperEncoder, PolyEncoder
 from rejoinder.papers.reranker import HybridReranker
@@ -130,7 +130,9 @@ def _conversations(
     sentences = (
         Sentences(SentenceModel.from_blob(read(blob))) if (blob := stored.sentences) else None
     )
-    tracker = Tracker(encoder, identifier, stored.fetch_margin, History() if sentences else None)
+    tracker = Tracker(
+        encoder, identifier, stored.fetch_margin, HistorySummary() if sentences else None
+    )
     # Format 1 has no schema, and its encoder never saw a tool result.
     schema = read_schema(read(blob)) if (blob := stored.tool_schema) else Schema(False)
     paraphrases = Likeness(*paraphrases_of(manifest, stored))

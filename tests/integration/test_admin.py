@@ -16,11 +16,11 @@ from harness import ADMIN_TOKEN, ROOT, chat, environment, rejoinder
 from launching import REJOINDER
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry, write_shards
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.packing import unpack
-from rejoinder.release.rules import Expected, Rules, Source
+from rejoinder.release.rules import Expected, Rules, ValueSource
 from rejoinder.release.usage import Usage, read_usage
 from rejoinder_cli.admin import Admin
 
@@ -76,7 +76,7 @@ class Shop:
     def offered(self, *entries):
         """What an edge makes of these built rows and of the overlay's own: texts, by id."""
         overlay = self.overlay()
-        rows = [*(Reply(*entry[:3]) for entry in entries), *overlay.answers.replies()]
+        rows = [*(StoredReply(*entry[:3]) for entry in entries), *overlay.answers.replies()]
         return {record.id: record.text for record in filter(None, map(overlay.apply, rows))}
 
 
@@ -111,7 +111,7 @@ def test_search_goes_by_the_live_text_the_id_and_the_metadata(shop):
 def test_adding_a_text_that_is_there_under_another_id_changes_that_reply(shop):
     reply = shop.add("We open  at nine.", examples=["Are you open yet?"], metadata={"new": 1})
     assert (reply["id"], reply["source_examples"]) == ("hours", ["When do you open?"])
-    assert shop.overlay().apply(Reply(*HOURS[:3])).metadata == {"brand": "moss", "new": 1}
+    assert shop.overlay().apply(StoredReply(*HOURS[:3])).metadata == {"brand": "moss", "new": 1}
     shop.change("returns", text="Returns cost 2.")
     assert shop.add("Returns cost 2.")["id"] == "returns"
     assert shop.http.post("/replies", json={"text": RETURNS.text}).status_code == 409
@@ -128,7 +128,7 @@ def test_examples_can_be_taken_back_and_a_reply_reset(shop):
     printed = rejoinder("replies", "reset", "hours", added, "parking", "--server", shop.server.url)
     assert f"Reset: {HOURS.text}" in printed.stdout
     assert not len(shop.overlay().answers)
-    assert shop.overlay().apply(Reply(*HOURS[:3])) == Reply(*HOURS[:3])
+    assert shop.overlay().apply(StoredReply(*HOURS[:3])) == StoredReply(*HOURS[:3])
     assert shop.offered(*SHOP) == {"hours": HOURS.text, "returns": RETURNS.text}
     assert shop.http.get(f"/replies/{added}").status_code == 404
 
@@ -177,7 +177,9 @@ def test_an_addition_outlives_logs_that_had_it_for_a_while(shop):
 
 
 def test_a_logged_template_keeps_its_conditions_when_it_gains_an_example(shop):
-    rules = Rules({"eta": [Source("field", "eta")]}, (Expected(tools=("track",)),), is_learnt=True)
+    rules = Rules(
+        {"eta": [ValueSource("field", "eta")]}, (Expected(tools=("track",)),), is_learnt=True
+    )
     template = Entry("due", "It is due {eta}.", {}, "logs.jsonl", 9, logged=True).with_rules(rules)
     shop.publish(*SHOP, template)
     shop.change("due", examples=["When will it come?"])

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from rejoinder.text import acts
 from rejoinder.text.acts import ACTS, WEIGHTS, WINDOW, acts_of, keys_of, tokens_of
 from rejoinder.text.normalising import normalise
-from rejoinder_build.training.act_examples import Example, languages
+from rejoinder_build.training.act_examples import ActExample, languages
 from rejoinder_build.training.acts import save, train
 
 
@@ -110,7 +110,7 @@ def test_every_language_expands_without_leftover_marks():
 
 def test_saved_weights_read_what_was_taught(tmp_path, monkeypatch):
     taught = {"red fish": {"asks"}, "fish red": {"done", "negated"}, "blue cat": set()}
-    examples = [Example(text, wanted, set()) for text, wanted in taught.items()] * 4000
+    examples = [ActExample(text, wanted, set()) for text, wanted in taught.items()] * 4000
     with torch.random.fork_rng():
         save(*train(examples), tmp_path / "acts.npz")
     monkeypatch.setattr(acts, "WEIGHTS", tmp_path / "acts.npz")

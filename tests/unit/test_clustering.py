@@ -9,16 +9,16 @@ import torch
 import torch.nn.functional as F
 
 from rejoinder.models.identifier import SEARCHED, hold
-from rejoinder_build.corpus import Conversation, Source, Turn
+from rejoinder_build.corpus import Conversation, FileLine, LoggedTurn
 from rejoinder_build.indexing.clustering import FETCH_BUDGET, cluster
 from rejoinder_build.indexing.demand import Demand
 from rejoinder_build.indexing.identifier import looking_ahead
-from rejoinder_build.indexing.traffic import Calls, scripts_of, up_to, variations
+from rejoinder_build.indexing.traffic import CallVectors, scripts_of, up_to, variations
 
 
 def conversation(roles, has_roles=True):
     names = {"u": "user", "a": "assistant", "t": "tool"}
-    turns = [Turn(names[role], str(n), Source("log", n)) for n, role in enumerate(roles)]
+    turns = [LoggedTurn(names[role], str(n), FileLine("log", n)) for n, role in enumerate(roles)]
     return Conversation(turns, has_roles)
 
 
@@ -54,7 +54,7 @@ def test_there_are_no_variations_on_nothing():
 
 def test_looking_ahead_stops_at_the_end_of_a_conversation():
     covered = torch.tensor([[0.0], [0.0], [1.0], [0.0], [1.0]])
-    targets = looking_ahead(covered, Calls(covered, [3, 1, 1]))[:, 0].tolist()
+    targets = looking_ahead(covered, CallVectors(covered, [3, 1, 1]))[:, 0].tolist()
     assert 0 < targets[0] < targets[1] < targets[2] == targets[4]
     assert targets[3] == 0
 
@@ -70,7 +70,7 @@ def test_new_conversations_find_their_best_replies_within_the_budget():
         """A conversation has six calls, and a third of them change the topic after three."""
         halves = torch.randint(40, (count, 1)).repeat(1, 2)
         halves[::3, 1] = torch.randint_like(halves[::3, 1], 40)
-        return Calls(about(halves.repeat_interleave(3)), [6] * count)
+        return CallVectors(about(halves.repeat_interleave(3)), [6] * count)
 
     replies, logged, new = about(torch.arange(6000) % 40), calls(3000), calls(2000)
     demand = Demand.by(logged.contexts, replies, torch.zeros(6000))

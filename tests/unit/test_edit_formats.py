@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rejoinder.release.catalogue import Entry, read_shard, shard_of, write_shards
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.usage import Usage
 from rejoinder.sync_api import UsageBatch, first_batch
@@ -25,7 +25,7 @@ changes = st.fixed_dictionaries(
 def layer(edits):
     rows = [(key, row) for key, edit in edits.items() for row in edit["rows"]]
     vectors = np.array([[row] * 16 for _, row in rows], np.int8).reshape(-1, 16)
-    cluster = Cluster.of([Reply(key, "built", {}) for key, _ in rows], vectors)
+    cluster = Cluster.of([StoredReply(key, "built", {}) for key, _ in rows], vectors)
     return Overlay(
         cluster,
         cluster,
@@ -44,7 +44,7 @@ def meaning(overlay):
         sorted((r.id, int(v[0])) for r, v in zip(c.replies(), c.vectors, strict=True))
         for c in (overlay.answers, overlay.replies)
     ]
-    applied = [overlay.apply(Reply(key, "built", {"from": "source"})) for key in "abcde"]
+    applied = [overlay.apply(StoredReply(key, "built", {"from": "source"})) for key in "abcde"]
     return rows, applied, overlay.removals_after(dict.fromkeys("abc", 5))
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, label_ranking_average_precision_score
 
-from rejoinder.release.cluster import Cluster, Reply
-from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, Source
+from rejoinder.release.cluster import Cluster, StoredReply
+from rejoinder.release.rules import NO_RULES, Age, Expected, Rules, ValueSource
 from rejoinder.retrieval.scan import Likeness, Scan
 from rejoinder.text.normalising import normalise, reply_id
 from rejoinder.text.spans import letters_of, tokens_of, words_of
@@ -22,15 +22,15 @@ seeds = st.integers(0, 2**32 - 1)
 conditions = st.lists(st.tuples(st.text(), st.tuples(st.text())), max_size=2).map(tuple)
 rules = st.just(NO_RULES) | st.builds(
     Rules,
-    sources=st.dictionaries(st.text(), st.lists(st.builds(Source), max_size=2), max_size=2),
+    sources=st.dictionaries(st.text(), st.lists(st.builds(ValueSource), max_size=2), max_size=2),
     records=st.tuples(st.builds(Expected, age=st.sampled_from(Age), fields=conditions)),
     never_after=st.just(("declines",)),
 )
 records = st.one_of(
     st.builds(
-        Reply, st.text(), st.text(), st.dictionaries(st.text(), st.text(), max_size=2), rules
+        StoredReply, st.text(), st.text(), st.dictionaries(st.text(), st.text(), max_size=2), rules
     ),
-    st.text().map(lambda text: Reply(reply_id(text), text, {})),
+    st.text().map(lambda text: StoredReply(reply_id(text), text, {})),
 )
 
 
@@ -41,7 +41,7 @@ def unit_vectors(seed, count, width=16):
 
 def numbered(rows, vectors):
     rows = sorted(rows, key=str)
-    return Cluster.of([Reply(str(row), f"reply{row}", {}) for row in rows], vectors[rows])
+    return Cluster.of([StoredReply(str(row), f"reply{row}", {}) for row in rows], vectors[rows])
 
 
 @given(st.lists(records, max_size=8), seeds)
@@ -98,7 +98,7 @@ def test_search_skips_respellings_and_paraphrases(estimate, with_groups, removed
     texts = ["Thank you!", "thank  you.", "Many thanks", "Goodbye", "You, thank"]
     vectors = np.array([[120, 40], [100, 78], [119, 44], [0, 127], [-127, 0]], np.int8)
     groups = duplicate_groups(vectors, BETWEEN_REPLIES.cosine) if with_groups else None
-    cluster = Cluster.of([Reply(text, text, {}) for text in texts], vectors, groups)
+    cluster = Cluster.of([StoredReply(text, text, {}) for text in texts], vectors, groups)
     search = Scan([Cluster.from_blob(cluster.to_blob())], [Query(np.array([1, 0]))], estimate)
     found = search.best(5, lambda r: None if r.id == removed else r, likeness=BETWEEN_REPLIES)
     assert [match.reply.text for match in found] == expected

@@ -17,7 +17,7 @@ from rejoinder.errors import ReleaseError
 from rejoinder.models.compiled_encoder import VECTOR, CompiledEncoder, CompiledQuestionEncoder
 from rejoinder.models.identifier import Identifier
 from rejoinder.models.weights import Weights
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.packing import unpack
 from rejoinder.release.vector_coding import decode_vectors, encode_vectors
 from rejoinder.retrieval.scan import Scan
@@ -40,7 +40,7 @@ def around_topics(seed, count, width):
 
 def clusters_of(vectors, parts):
     return [
-        Cluster.of([Reply(str(row), str(row), {}) for row in rows], quantise(vectors[rows]))
+        Cluster.of([StoredReply(str(row), str(row), {}) for row in rows], quantise(vectors[rows]))
         for rows in np.array_split(np.arange(len(vectors)), parts)
     ]
 

@@ -6,7 +6,7 @@ from rejoinder.text.fingerprints import Fingerprints
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.spans import words_of
 from rejoinder.text.spelling import Spelling, trigrams_of
-from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.corpus import Answer, FileLine
 from rejoinder_build.languages import (
     detect_languages,
     fit_languages,
@@ -53,7 +53,7 @@ def test_a_reply_that_is_too_short_to_tell_suits_every_language(languages):
 
 
 def test_an_answer_is_offered_in_the_languages_of_its_questions(languages):
-    answer = Answer("See example.com/track", Source("faq.csv", 1), "", ASKED["de"] + ASKED["es"])
+    answer = Answer("See example.com/track", FileLine("faq.csv", 1), "", ASKED["de"] + ASKED["es"])
     assert languages_of_answer(answer, languages) == ["de", "es"]
 
 

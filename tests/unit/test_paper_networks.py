@@ -12,7 +12,7 @@ from rejoinder.loading import open_encoder
 from rejoinder.papers.reranker import HybridReranker, token_grid
 from rejoinder.papers.router import CONTEXT_TOKENS, MARKER, RouterNetwork
 from rejoinder.vectors import quantise
-from rejoinder_build.corpus import Conversation, Source, Turn
+from rejoinder_build.corpus import Conversation, FileLine, LoggedTurn
 from rejoinder_build.papers import hybrid_network
 from rejoinder_build.papers.dialogues import Dialogues, sentences_of
 from rejoinder_build.papers.encoders import Contexts, Encoder, export, logits
@@ -49,7 +49,7 @@ def windows(turns):
 
 
 def dialogues_of(*each):
-    said = ([Turn("user", as_text(ids), Source("", 0)) for ids in turns] for turns in each)
+    said = ([LoggedTurn("user", as_text(ids), FileLine("", 0)) for ids in turns] for turns in each)
     return Dialogues(Numbers, [*map(Conversation, said)])
 
 

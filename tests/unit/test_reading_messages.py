@@ -10,7 +10,7 @@ from corpora import EXAMPLES
 from logs import turns
 from rejoinder.correcting.traffic import Traffic
 from rejoinder.local import LocalRelease
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.message_model import MessageModel
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.pipeline import advance, respond
@@ -20,7 +20,7 @@ from rejoinder.text.languages import Languages
 from rejoinder.text.messages import Call, Turn
 from rejoinder.text.normalising import normalise
 from rejoinder.vectors import stack
-from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.corpus import Answer, FileLine
 from rejoinder_build.indexing.answer_details import find_conditions
 
 INVOICE = "A: You can download an invoice for any purchase under Orders in your account."
@@ -181,7 +181,7 @@ def with_addition(index, example):
     lines = (EXAMPLES / "faq.csv").read_text().splitlines()
     questions = [Call.asking(row["question"]) for row in csv.DictReader(lines)]
     rows = Traffic(index, questions).rows_for([example])
-    added = Cluster.of([Reply("added", "New.", {})] * len(rows), stack(rows))
+    added = Cluster.of([StoredReply("added", "New.", {})] * len(rows), stack(rows))
     return index.edited(index.manifest, replace(index.overlay, answers=added))
 
 
@@ -235,7 +235,7 @@ QUESTIONS = {
     ],
 )
 def test_details_decide(text, fitting, unfitting):
-    answers = [Answer(key, Source("faq.csv", 1), key, [q]) for key, q in QUESTIONS.items()]
+    answers = [Answer(key, FileLine("faq.csv", 1), key, [q]) for key, q in QUESTIONS.items()]
     places = {"peru", "new zealand"}
     conditions, details = (
         find_conditions(answers, places, Languages()).by_id,

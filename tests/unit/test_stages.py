@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from logs import turns
 from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.release.blobs import Blob, Network
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
 from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
@@ -65,7 +65,7 @@ class Bag:
 
 def cluster_of(*rows, priors=None):
     bag = Bag()
-    records = [Reply(row, row, {}) if isinstance(row, str) else row for row in rows]
+    records = [StoredReply(row, row, {}) if isinstance(row, str) else row for row in rows]
     vectors = stack([bag.reply(bag.tokens(normalise(record.text))) for record in records])
     return Cluster.of(records, vectors, priors=priors)
 
@@ -161,9 +161,9 @@ def test_a_search_asks_for_its_clusters_and_does_no_fetching_itself():
 
 def test_filter_and_exclude_apply_before_paraphrases_are_dropped():
     rows = [
-        Reply("moss", "Parcel!", {"brand": "moss"}),
-        Reply("both", "Parcel?", {"brand": ["fern", "ivy"]}),
-        Reply("any", "Your parcel", {}),
+        StoredReply("moss", "Parcel!", {"brand": "moss"}),
+        StoredReply("both", "Parcel?", {"brand": ["fern", "ivy"]}),
+        StoredReply("any", "Your parcel", {}),
     ]
     index = index_of(*rows, priors=[0.02, 0.01, 0])
     assert offered(index, "parcel") == ["Parcel!"]
@@ -202,7 +202,7 @@ def decided(answers, replies):
         for number, cosine in enumerate(cosines):
             own = {kind: 1, f"{kind}_fit": cosine - floor, f"{kind}_lag": cosines[0] - cosine}
             features[f"{kind}{number}"] = Features(**own, off_topic=_off_topic(cosine - floor))
-    candidates = [Candidate(Reply(name, name, {}), 0, own) for name, own in features.items()]
+    candidates = [Candidate(StoredReply(name, name, {}), 0, own) for name, own in features.items()]
     return {each.reply.id: each.confidence for each in decide(SCORER, candidates, SCORER.threshold)}
 
 
@@ -242,7 +242,7 @@ def test_a_reply_that_is_found_by_a_question_still_needs_its_result():
     )
     for said, is_offered in ((LOOK_UP[:1], False), (LOOK_UP[:2], True)):
         fill = Filler(index, Request(turns(*said)), read(index, turns(*said)))
-        assert bool(fill(Reply("id", "It has left.", {}, rules))) == is_offered
+        assert bool(fill(StoredReply("id", "It has left.", {}, rules))) == is_offered
 
 
 def test_confidence_falls_with_a_close_rival_whatever_top_k_is():

@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # reading files needs none of a release's libraries
 _RECENT_TURNS = 30
 
 
-class Source(NamedTuple):
+class FileLine(NamedTuple):
     file: str
     line: int
 
@@ -23,10 +23,10 @@ class Source(NamedTuple):
         return f"{self.file}, line {self.line}"
 
 
-class Turn(NamedTuple):
+class LoggedTurn(NamedTuple):
     role: Role
     text: str  # of a tool: its result, as JSON or plain text
-    source: Source
+    source: FileLine
     tool: str = ""
     arguments: str = ""
     failed: bool = False
@@ -40,7 +40,7 @@ class Turn(NamedTuple):
 class Conversation:
     """Turns in order. Where the file names no roles, they alternate, starting with the user."""
 
-    turns: list[Turn]
+    turns: list[LoggedTurn]
     has_roles: bool = True
     # What the desk knew of this conversation, such as the customer's name.
     variables: dict[str, str] = field(default_factory=dict)
@@ -55,12 +55,12 @@ class Conversation:
         """New texts, by position. A turn that is left with none goes."""
         for position, text in texts.items():
             turn = self.turns[position]
-            self.turns[position] = Turn(turn.role, text, *turn[2:])
+            self.turns[position] = LoggedTurn(turn.role, text, *turn[2:])
         if not all(texts.values()):
             kept = [texts.get(position) != "" for position in range(len(self.turns))]
             self.turns[:], self.times[:] = compress(self.turns, kept), compress(self.times, kept)
 
-    def heard_before(self, position: int) -> list[Turn]:
+    def heard_before(self, position: int) -> list[LoggedTurn]:
         """The user's and the tools' recent turns. One WhatsApp chat can go on for years."""
         recent = self.turns[max(0, position - _RECENT_TURNS) : position]
         return [turn for turn in recent if turn.role != "assistant"]
@@ -90,7 +90,7 @@ class Answer:
     """A reply approved as written, with the messages that it answers, if any were given."""
 
     text: str
-    source: Source
+    source: FileLine
     id: str | None = None
     examples: list[str] = field(default_factory=list)
     # A list where its rows give several values, as when two brands share it.
@@ -107,12 +107,12 @@ class Answer:
 
 
 @dataclass(slots=True)
-class Corrected:
+class ApprovedCorrection:
     """A reply that was approved for one point of a conversation, and is no answer elsewhere."""
 
     answer: Answer  # whose examples, if any, only help to find the conversation
     turns: Sequence[messages.Turn] = ()
-    logged_at: Source | None = None  # where the turns are, if they are not given
+    logged_at: FileLine | None = None  # where the turns are, if they are not given
     variables: Mapping[str, Any] = field(default_factory=dict)
     rules: "Rules | None" = None  # of one that a server has made a template of already
     by_words: bool = False
@@ -130,10 +130,10 @@ class FileSummary:
     counts: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)  # by cause
     samples: list[tuple[str, str]] = field(default_factory=list)  # a message, and its reply
-    first_dropped: dict[str, tuple[Source, str]] = field(default_factory=dict)  # by cause
+    first_dropped: dict[str, tuple[FileLine, str]] = field(default_factory=dict)  # by cause
     agents: set[str] = field(default_factory=set)  # the names of those who wrote its replies
 
-    def drop(self, cause: str, source: Source, text: str = "") -> None:
+    def drop(self, cause: str, source: FileLine, text: str = "") -> None:
         self.dropped[cause] += 1
         if cause not in self.first_dropped:
             self.first_dropped[cause] = source, text
@@ -144,8 +144,8 @@ class Corpus:
     conversations: list[Conversation] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     # Questions whose answer cell is empty: in a validation file, those that should be refused.
-    unanswered: list[tuple[str, Source]] = field(default_factory=list)
-    corrected: list[Corrected] = field(default_factory=list)
+    unanswered: list[tuple[str, FileLine]] = field(default_factory=list)
+    corrected: list[ApprovedCorrection] = field(default_factory=list)
     files: list[FileSummary] = field(default_factory=list)
 
     def texts(self) -> Iterator[str]:

@@ -17,7 +17,7 @@ from rejoinder.local import LocalRelease
 from rejoinder.models.graphs import weights_of
 from rejoinder.release.blobs import NetworkKind, sha256_of
 from rejoinder.release.catalogue import write_shards
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.corrections import Sample, write_corrections
 from rejoinder.release.folder import ReleaseFolder, new_release
 from rejoinder.release.macros import Macro, write_macros
@@ -43,7 +43,7 @@ from rejoinder_build.replies.groups import Embed
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.review import marked_rows, review_rows, write_review
 from rejoinder_build.replies.sample import sample_of
-from rejoinder_build.replies.selection import Replies, entry_of, select_replies
+from rejoinder_build.replies.selection import SelectedReplies, entry_of, select_replies
 from rejoinder_build.replies.uses import Use
 from rejoinder_build.strategy import BuildStrategy, Dataset
 from rejoinder_build.training.base_model import BaseModel, choose_base_model
@@ -75,7 +75,7 @@ class Prepared(NamedTuple):
     """All that is settled before any training."""
 
     logs: Logs
-    replies: Replies
+    replies: SelectedReplies
     dataset: Dataset
     held_out: Sequence[Conversation]  # as they were logged
 
@@ -91,7 +91,7 @@ class Encoders(NamedTuple):
 
 class Built(NamedTuple):
     manifest: Manifest
-    replies: Replies
+    replies: SelectedReplies
 
 
 def build(config: BuildConfig, out: Path) -> Built:
@@ -272,13 +272,15 @@ def _macros(answers: Sequence[Answer]) -> list[Macro]:
     """Those that an agent can look up. Every edge holds them, so a long list needs names."""
     is_long = len(answers) > _MAX_PINNED_LIST
     return [
-        Macro(Reply(*entry_of(each)[:3]), each.title, each.short_code, " ".join(each.keywords))
+        Macro(
+            StoredReply(*entry_of(each)[:3]), each.title, each.short_code, " ".join(each.keywords)
+        )
         for each in answers
         if each.title or each.short_code or not (is_long or each.logged_as)
     ]
 
 
-def _asked_for(answers: Sequence[Answer], replies: Replies) -> list[Answer]:
+def _asked_for(answers: Sequence[Answer], replies: SelectedReplies) -> list[Answer]:
     """Those for the FAQ index. The logs say far more about when a macro fits than its words do."""
     used = {entry.text for entry in replies.approved if entry.id in replies.logged_answers}
     is_long = sum(not answer.examples for answer in answers) > _MAX_PINNED_LIST

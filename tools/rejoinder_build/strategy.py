@@ -9,7 +9,7 @@ from rejoinder.release.manifest import ConversationIndex
 from rejoinder_build.indexing.conversation_index import build_conversation_index
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.replies.dialogues import Dialogue
-from rejoinder_build.replies.selection import Row
+from rejoinder_build.replies.selection import ReplyRow
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.conversation_encoder import ConversationTrainer
 from rejoinder_build.training.lexicon import Lexicon
@@ -24,7 +24,7 @@ class Dataset(NamedTuple):
     held_out: Sequence[Dialogue]
     seed: int
     # The stored replies, where they are few and each was sent often. The encoder learns them all.
-    templates: Sequence[Row] = ()
+    templates: Sequence[ReplyRow] = ()
     questions: Sequence[str] = ()  # of the approved answers that the logs do not have
 
     def dialogues(self) -> list[Dialogue]:

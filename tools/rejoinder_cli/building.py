@@ -13,7 +13,7 @@ from typer import Argument, Option
 from rejoinder.allocator import keep_freed_blocks
 from rejoinder.errors import InputError, needing
 from rejoinder.text.topics import TOPICS
-from rejoinder_build.corpus import Answer, Corpus, Corrected, Source
+from rejoinder_build.corpus import Answer, ApprovedCorrection, Corpus, FileLine
 from rejoinder_build.papers.methods import Clustering, Form, Kind, Methods
 from rejoinder_build.readers import Columns, read_corpus, read_messages
 from rejoinder_cli.common import say
@@ -136,17 +136,17 @@ def build(
     report(built, corpus, out, time.monotonic() - started)
 
 
-def _corrections_in(backup: Path) -> list[Corrected]:
+def _corrections_in(backup: Path) -> list[ApprovedCorrection]:
     from rejoinder.release.folder import ReleaseFolder
     from rejoinder_server.backups import logged_edits
 
     edits = [edit for edit in logged_edits(ReleaseFolder(backup)).values() if not edit.removed]
     made = sorted(((c, e) for e in edits for c in e.corrections), key=lambda pair: pair[0].made_at)
     return [
-        Corrected(
+        ApprovedCorrection(
             Answer(
                 reply.text,
-                Source("a live correction", number),
+                FileLine("a live correction", number),
                 reply.id,
                 [],
                 dict[str, Any](reply.metadata),

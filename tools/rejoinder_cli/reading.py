@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from rejoinder.text.cleaning import clean
-from rejoinder_build.corpus import Corpus, FileSummary, Turn
+from rejoinder_build.corpus import Corpus, FileSummary, LoggedTurn
 from rejoinder_build.readers import Columns, read_corpus
 from rejoinder_cli.common import Json, say, show_json
 
@@ -97,7 +97,7 @@ def inspect_files(
     show_json({"answers": answers, "conversations": conversations})
 
 
-def _as_built(turn: Turn) -> str:
+def _as_built(turn: LoggedTurn) -> str:
     """The readers have tidied replies. Users' turns are cleaned later, as requests are."""
     return clean(turn.text) if turn.role == "user" else turn.text
 

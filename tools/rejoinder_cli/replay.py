@@ -9,19 +9,19 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from rejoinder import AsyncClient, RejoinderError, RespondResponse
-from rejoinder_build.corpus import Corpus, Turn
+from rejoinder_build.corpus import Corpus, LoggedTurn
 
 # The `messages` of each call of one conversation.
 Script = list[list[dict[str, Any]]]
 
 
-class Call(NamedTuple):
+class TimedCall(NamedTuple):
     seconds: float
     answer: RespondResponse | RejoinderError
 
 
 class Run(NamedTuple):
-    conversations: list[list[Call]]
+    conversations: list[list[TimedCall]]
     seconds: float
 
 
@@ -37,7 +37,7 @@ def scripts_of(corpus: Corpus) -> list[Script]:
     return [script for script in scripts if script]
 
 
-def _message(turn: Turn) -> dict[str, Any]:
+def _message(turn: LoggedTurn) -> dict[str, Any]:
     call = {"name": turn.tool, "arguments": turn.arguments, "is_error": turn.failed}
     return {"role": turn.role, "content": turn.text} | {k: v for k, v in call.items() if v}
 
@@ -48,13 +48,13 @@ async def replay(
     """The conversations are dealt to the edges in turn, and each has `concurrency` at a time."""
     done = []
 
-    async def call(edge: AsyncClient, messages: list[dict[str, Any]]) -> Call:
+    async def call(edge: AsyncClient, messages: list[dict[str, Any]]) -> TimedCall:
         started = time.perf_counter()
         try:
             answer: RespondResponse | RejoinderError = await edge.respond(messages)
         except RejoinderError as error:
             answer = error
-        return Call(time.perf_counter() - started, answer)
+        return TimedCall(time.perf_counter() - started, answer)
 
     async def user(edge: AsyncClient, waiting: Iterator[Script]) -> None:
         async with edge:
@@ -74,7 +74,7 @@ async def replay(
     return Run(done, time.perf_counter() - started)
 
 
-def answers_in(calls: Sequence[Call]) -> list[RespondResponse]:
+def answers_in(calls: Sequence[TimedCall]) -> list[RespondResponse]:
     return [call.answer for call in calls if isinstance(call.answer, RespondResponse)]
 
 

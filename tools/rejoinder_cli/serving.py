@@ -49,8 +49,7 @@ def server(
     """
     with needing("server"):
         from rejoinder.web.service import keep_local, serve
-        from rejoinder_server.app import Settings as ServerSettings
-        from rejoinder_server.app import allow_edges_in_pages, create_app
+        from rejoinder_server.app import ServerSettings, allow_edges_in_pages, create_app
 
     read_token, browser_key = secret("READ_TOKEN"), secret("BROWSER_KEY")
     admin_token = secret("ADMIN_TOKEN")

@@ -13,7 +13,7 @@ from rejoinder.errors import ServiceError
 from rejoinder.release.blobs import SHA256_PATTERN, Key, Namespace
 from rejoinder.web.bodies import JsonRoute
 from rejoinder_server.blobs import Blobs
-from rejoinder_server.metrics import Metrics
+from rejoinder_server.metrics import ServerMetrics
 from rejoinder_server.pointer import Damaged
 from rejoinder_server.routes.common import IfNoneMatch, takes
 
@@ -25,7 +25,7 @@ _BINARY = "application/octet-stream"
 _CACHING = {"blobs": "max-age=31536000, immutable", "private": "no-store"}
 
 
-def blob_routes(blobs: Blobs, metrics: Metrics) -> APIRouter:
+def blob_routes(blobs: Blobs, metrics: ServerMetrics) -> APIRouter:
     router = APIRouter(route_class=JsonRoute)
     for namespace in get_args(Namespace):
         router.include_router(_namespace(namespace, blobs, metrics))
@@ -38,7 +38,7 @@ def blob_routes(blobs: Blobs, metrics: Metrics) -> APIRouter:
     return router
 
 
-def _namespace(namespace: Namespace, blobs: Blobs, metrics: Metrics) -> APIRouter:
+def _namespace(namespace: Namespace, blobs: Blobs, metrics: ServerMetrics) -> APIRouter:
     router = APIRouter(prefix=f"/{namespace}", tags=[namespace])
 
     @router.get("/{sha256}", response_class=Response)

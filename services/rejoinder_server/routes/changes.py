@@ -26,7 +26,7 @@ from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
 from rejoinder.web.bodies import JsonRoute
 from rejoinder_server.correcting import correct, corrections_of, proposals_for
-from rejoinder_server.editing import Draft
+from rejoinder_server.editing import PendingEdits
 from rejoinder_server.effects import effect_of
 from rejoinder_server.explaining import Explanation, explain
 from rejoinder_server.history import Change
@@ -48,7 +48,7 @@ def change_routes(releases: Releases) -> APIRouter:
     async def add_correction(body: NewCorrection, dry_run: bool = False) -> Corrected:
         """Give this call, and calls like it, this reply. A dry run lists the others that change."""
 
-        def tried(trials: Trials, live: Index, draft: Draft) -> Corrected:
+        def tried(trials: Trials, live: Index, draft: PendingEdits) -> Corrected:
             done = correct(trials, live, draft, body)
             effect = effect_of(trials, live, draft, [body.call()]) if dry_run else Effect()
             return done.model_copy(update=dict(effect))
@@ -73,7 +73,7 @@ def change_routes(releases: Releases) -> APIRouter:
     async def try_effect(body: Changes) -> Effect:
         """The calls that would change if this were sent to `PATCH /replies`."""
 
-        def tried(trials: Trials, live: Index, draft: Draft) -> Effect:
+        def tried(trials: Trials, live: Index, draft: PendingEdits) -> Effect:
             draft.apply(body)
             return effect_of(trials, live, draft)
 
@@ -103,7 +103,9 @@ def change_routes(releases: Releases) -> APIRouter:
         replies = await releases.replies(pointer)
         for id in reversed(pointer.history):
             with suppress(Damaged):
-                found.append(await asyncio.to_thread((await past(id)).listed, id, Draft(replies)))
+                found.append(
+                    await asyncio.to_thread((await past(id)).listed, id, PendingEdits(replies))
+                )
         return found
 
     @router.post("/changes/{id}/undo")
@@ -113,7 +115,7 @@ def change_routes(releases: Releases) -> APIRouter:
             raise ServiceError(404, "there is no such change among the latest")
         change = await past(id)
 
-        def undone(draft: Draft) -> ReplyPage:
+        def undone(draft: PendingEdits) -> ReplyPage:
             change.undo(draft)  # the total also counts additions, which are gone now
             return ReplyPage(total=len(draft.changes), replies=[*draft.several(draft.changes)])
 

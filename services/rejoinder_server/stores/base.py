@@ -10,7 +10,7 @@ HOURLY_ALLOWANCE = 100_000  # of counts from one edge
 REMEMBERED_EDGES = 100_000
 
 
-class Part(NamedTuple):
+class BlobPart(NamedTuple):
     data: bytes
     size: int  # of the whole value
 
@@ -22,7 +22,7 @@ class Store(Protocol):
     operation raises ServiceError: 503 while the store is out of reach, 507 while it is full.
     """
 
-    async def get(self, key: Key, offset: int = 0) -> Part | None:
+    async def get(self, key: Key, offset: int = 0) -> BlobPart | None:
         """The part that starts at `offset`, which is 0 or the end of another part."""
 
     async def put(self, key: Key, parts: AsyncIterator[bytes], urgent: bool = False) -> None:

@@ -21,7 +21,7 @@ from rejoinder.release.blobs import SHA256_PATTERN, Key, Namespace
 from rejoinder.release.folder import write_atomically
 from rejoinder.release.usage import Counts
 from rejoinder.sync_api import UsageBatch
-from rejoinder_server.stores.base import PART_BYTES, Part
+from rejoinder_server.stores.base import PART_BYTES, BlobPart
 from rejoinder_server.stores.folder_usage import UsageFile
 
 P = ParamSpec("P")
@@ -74,10 +74,10 @@ class FolderStore:
             (root / namespace).mkdir(parents=True, exist_ok=True)
 
     @_off_the_loop
-    def get(self, key: Key, offset: int = 0) -> Part | None:
+    def get(self, key: Key, offset: int = 0) -> BlobPart | None:
         with suppress(FileNotFoundError), (self._root / str(key)).open("rb") as file:
             size = os.fstat(file.fileno()).st_size
-            return Part(os.pread(file.fileno(), min(size, PART_BYTES), offset), size)
+            return BlobPart(os.pread(file.fileno(), min(size, PART_BYTES), offset), size)
         return None
 
     async def put(self, key: Key, parts: AsyncIterator[bytes], urgent: bool = False) -> None:

@@ -11,8 +11,8 @@ from rejoinder.errors import ServiceError
 from rejoinder.release.blobs import Key, Namespace
 from rejoinder.release.usage import Counts, Usage
 from rejoinder.sync_api import UsageBatch
-from rejoinder_server.stores.base import HOURLY_ALLOWANCE, REMEMBERED_EDGES, Part
-from rejoinder_server.stores.redis_link import Link
+from rejoinder_server.stores.base import HOURLY_ALLOWANCE, REMEMBERED_EDGES, BlobPart
+from rejoinder_server.stores.redis_link import RedisLink
 
 _PREFIX = "rejoinder:"
 _POINTER, _TURN = f"{_PREFIX}pointer", f"{_PREFIX}turn"
@@ -94,12 +94,12 @@ def _field(offset: int) -> str:
 
 class RedisStore:
     def __init__(self, url: str) -> None:
-        self._link = Link(url)
+        self._link = RedisLink(url)
 
-    async def get(self, key: Key, offset: int = 0) -> Part | None:
+    async def get(self, key: Key, offset: int = 0) -> BlobPart | None:
         data, size = await self._link.command("HMGET", f"{_PREFIX}{key}", _field(offset), "size")
         # Format 1 kept a value in one piece, with no size.
-        return None if data is None else Part(data, int(size or len(data)))
+        return None if data is None else BlobPart(data, int(size or len(data)))
 
     async def put(self, key: Key, parts: AsyncIterator[bytes], urgent: bool = False) -> None:
         name, first = f"{_PREFIX}{key}", await anext(parts)

@@ -60,7 +60,7 @@ class Location(NamedTuple):
         return f"{self.before}{node}{self.after}"
 
 
-class Link:
+class RedisLink:
     """Connects on first use, so that the server can start before Redis does."""
 
     def __init__(self, url: str) -> None:

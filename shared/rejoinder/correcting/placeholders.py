@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rejoinder.release.rules import Source
+from rejoinder.release.rules import ValueSource
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.transcript import Transcript, style_of
 from rejoinder.text.addressing import without_name
@@ -16,11 +16,11 @@ from rejoinder.text.stated_values import extent_of, values_among
 from rejoinder.text.typed_values import shape_of
 from rejoinder.text.value_formats import Style
 
-Sources = dict[str, list[Source]]  # by placeholder
+Sources = dict[str, list[ValueSource]]  # by placeholder
 
 _SMALL_NUMBER = 2  # digits
 _COMMON_BITS = 11  # a word that is no more surprising than this is in any reply
-_CUSTOMERS_NAME = Source("typed", "name")
+_CUSTOMERS_NAME = ValueSource("typed", "name")
 
 
 class Value(NamedTuple):
@@ -29,13 +29,13 @@ class Value(NamedTuple):
     text: str
     start: int
     end: int
-    source: Source
+    source: ValueSource
     is_ambiguous: bool  # a common word or a small number, which may be there by chance
 
 
 class Template(NamedTuple):
     text: str
-    sources: Mapping[str, Sequence[Source]]
+    sources: Mapping[str, Sequence[ValueSource]]
 
 
 class Proposal(NamedTuple):
@@ -73,7 +73,7 @@ class CallValues:
         words = (word for each in typed if "Aa" in each.shape for word in words_of(each.text))
         return {word for word in words if self._costs.get(word, RARE) > _COMMON_BITS}
 
-    def _spelt(self, said: Words) -> Iterator[tuple[Words, tuple[str, Source]]]:
+    def _spelt(self, said: Words) -> Iterator[tuple[Words, tuple[str, ValueSource]]]:
         """Of two with the same words, the later is the surer source."""
         style = Style(self.schema.language)
         for typed in (each for own in self.transcript.typed_lately() for each in own):
@@ -81,14 +81,14 @@ class CallValues:
             cues = self.schema.cues.items()
             keys = [key for key, own in cues if self.transcript.typed(own) == typed]
             if keys or typed.shape.startswith("Aa"):
-                source = Source("typed", keys[0]) if keys else _CUSTOMERS_NAME
+                source = ValueSource("typed", keys[0]) if keys else _CUSTOMERS_NAME
                 yield words_of(typed.text), (typed.text, source)
         of_record = style_of(self.view.record, style.language) if self.view else style
         worded = {key: value for key, value in self.fields.items() if not self._is_status(key)}
         for key, form, text, words in reversed(values_among({*said}, worded, of_record)):
-            yield words, (text, Source("field", key, form))
+            yield words, (text, ValueSource("field", key, form))
         for key, form, text, words in reversed(values_among({*said}, self.variables, style)):
-            yield words, (text, Source("variable", key, form))
+            yield words, (text, ValueSource("variable", key, form))
 
     def _is_status(self, key: str) -> bool:
         return key in self.schema.status_keys and not self.fields[key].isdecimal()
@@ -122,8 +122,12 @@ def sources_of(values: CallValues, text: str, known: Template) -> Sources:
     """Of the placeholders that a text has already."""
     sources = {}
     for name in names_in(text):
-        fields = [Source("field", key) for key in values.fields if placeholder_name(key) == name]
-        sources[name] = [*known.sources.get(name, ())] or fields[:1] or [Source("variable", name)]
+        fields = [
+            ValueSource("field", key) for key in values.fields if placeholder_name(key) == name
+        ]
+        sources[name] = (
+            [*known.sources.get(name, ())] or fields[:1] or [ValueSource("variable", name)]
+        )
     return sources
 
 
@@ -136,7 +140,7 @@ def _stands_as_in(known: Template, text: str, value: Value) -> bool:
     return False
 
 
-def _name_for(source: Source, taken: Sources, values: CallValues) -> str:
+def _name_for(source: ValueSource, taken: Sources, values: CallValues) -> str:
     name = placeholder_name(source.key) if source.kind == "field" else source.key.partition(" ")[0]
     if source.kind == "typed" and name != "name":
         name = f"typed_{name}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rejoinder.correcting.screening import Screen
 from rejoinder.correcting.traffic import Traffic
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.corrections import Correction, Direction, Sample, Scope
 from rejoinder.retrieval.apply_corrections import Point, first_id, without_values
 from rejoinder.retrieval.call import Outcome, Request
@@ -35,7 +35,7 @@ class Scopes:
         self._usual = {key: direction for ids, direction in sample.usual for key in ids}
 
     def correction(
-        self, reply: Reply, call: Call, by_words: bool, confirmed: Collection[str]
+        self, reply: StoredReply, call: Call, by_words: bool, confirmed: Collection[str]
     ) -> Correction | None:
         """As devices may have it. None if its reply repeats the customer's own details."""
         screen = Screen(self._traffic, call, confirmed)

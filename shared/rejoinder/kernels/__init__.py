@@ -183,5 +183,5 @@ class ClusterLayout(Structure):
     )
 
 
-class Found(Structure):
+class HitLayout(Structure):
     _fields_ = (("cluster", c_int32), ("row", c_int32), ("cosine", c_float))

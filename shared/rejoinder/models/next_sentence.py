@@ -36,7 +36,7 @@ _READ_CHARACTERS = 2000
 _FADING = 0.7  # what is left of the customer's messages after each new one
 
 
-class Part(IntEnum):
+class HistoryPart(IntEnum):
     """The parts of a conversation that each have a vector."""
 
     LATEST_MESSAGES = 0  # the customer's, since the agent last wrote
@@ -48,14 +48,14 @@ class Part(IntEnum):
     LAST_RESULT = 6
 
 
-HISTORY_WIDTH = len(Part) * VECTOR + 2 * len(_VALUE_KINDS) + _COUNTED_TURNS
+HISTORY_WIDTH = len(HistoryPart) * VECTOR + 2 * len(_VALUE_KINDS) + _COUNTED_TURNS
 WRITTEN_WIDTH = 2 * VECTOR + _COUNTED_SENTENCES
 
 
-class History(NamedTuple):
+class HistorySummary(NamedTuple):
     """The turns before the one that is being written. It holds no text."""
 
-    sums: Floats = np.zeros((len(Part), VECTOR), np.float32)
+    sums: Floats = np.zeros((len(HistoryPart), VECTOR), np.float32)
     # The kinds of value that the customer's latest messages have, and that any of theirs had.
     kinds: Floats = np.zeros((2, len(_VALUE_KINDS)), np.float32)
     agent_turns: int = 0
@@ -65,18 +65,18 @@ class History(NamedTuple):
         kinds = self.kinds.copy()
         if role == "user":
             vector = embed(text)
-            sums[Part.LATEST_MESSAGES] += vector
-            sums[Part.MESSAGES] = _FADING * sums[Part.MESSAGES] + vector
+            sums[HistoryPart.LATEST_MESSAGES] += vector
+            sums[HistoryPart.MESSAGES] = _FADING * sums[HistoryPart.MESSAGES] + vector
             kinds[:, [bool(kind.search(text)) for kind in _VALUE_KINDS]] = 1
         elif role == "tool":
-            sums[[Part.UNANSWERED_RESULT, Part.LAST_RESULT]] = embed(text)
+            sums[[HistoryPart.UNANSWERED_RESULT, HistoryPart.LAST_RESULT]] = embed(text)
         else:
             sentences = split_sentences(text[-_READ_CHARACTERS:])[-_READ_SENTENCES:]
             vectors = [embed(sentence) for sentence in sentences]
-            sums[Part.LAST_SENTENCE] = vectors[-1]
-            sums[Part.LAST_TURN] = sum(vectors)
-            sums[Part.TURNS] += sums[Part.LAST_TURN]
-            sums[[Part.LATEST_MESSAGES, Part.UNANSWERED_RESULT]] = 0
+            sums[HistoryPart.LAST_SENTENCE] = vectors[-1]
+            sums[HistoryPart.LAST_TURN] = sum(vectors)
+            sums[HistoryPart.TURNS] += sums[HistoryPart.LAST_TURN]
+            sums[[HistoryPart.LATEST_MESSAGES, HistoryPart.UNANSWERED_RESULT]] = 0
             kinds[0] = 0
         return type(self)(sums, kinds, self.agent_turns + (role == "assistant"))
 
@@ -108,7 +108,7 @@ class NextSentenceNetwork:
         self._from_written = Linear(weights, "from_written", WRITTEN_WIDTH, units)
         self._output = Linear(weights, "output", units, meanings + 2)
 
-    def read(self, history: History) -> Floats:
+    def read(self, history: HistorySummary) -> Floats:
         return self._from_history(history.inputs())
 
     def logits(self, history: Floats, written: Written) -> Floats:

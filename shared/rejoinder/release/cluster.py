@@ -29,7 +29,7 @@ Groups = NDArray[np.uint32]
 _THOROUGH = 19  # a level of Zstandard
 
 
-class Reply(NamedTuple):
+class StoredReply(NamedTuple):
     id: str
     text: str
     metadata: Mapping[str, JsonValue]
@@ -93,7 +93,7 @@ class Cluster:
     @classmethod
     def of(
         cls,
-        replies: Iterable[Reply],
+        replies: Iterable[StoredReply],
         vectors: Int8s,
         groups: Groups | None = None,
         priors: Floats | None = None,
@@ -154,5 +154,5 @@ class Cluster:
         )
         return rows
 
-    def replies(self) -> Iterator[Reply]:
-        return (Reply.from_line(self.line(row)) for row in range(len(self)))
+    def replies(self) -> Iterator[StoredReply]:
+        return (StoredReply.from_line(self.line(row)) for row in range(len(self)))

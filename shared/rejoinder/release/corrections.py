@@ -10,7 +10,7 @@ from pydantic import JsonValue, TypeAdapter, model_validator
 
 from rejoinder import zstd
 from rejoinder.lazy import cached_property
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.rules import Rules
 from rejoinder.text.acts import Objection
 from rejoinder.text.messages import Call, Role
@@ -71,8 +71,8 @@ class Correction:
     made_at: int = 0  # in milliseconds. Of two that apply, the later wins
 
     @cached_property
-    def reply(self) -> Reply:
-        return Reply(self.id, self.text, self.metadata, self.rules)
+    def reply(self) -> StoredReply:
+        return StoredReply(self.id, self.text, self.metadata, self.rules)
 
 
 @dataclass(frozen=True)

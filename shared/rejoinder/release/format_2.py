@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from rejoinder import zstd
-from rejoinder.release.rules import RULES, SCHEMA, Age, Expected, Rules, Schema, Source
+from rejoinder.release.rules import RULES, SCHEMA, Age, Expected, Rules, Schema, ValueSource
 from rejoinder.text.addressing import without_name
 from rejoinder.text.records import EACH
 from rejoinder.text.states import CONTAINS, FLAGS, NEGATIVE, POSITIVE, TEXT, ZERO
@@ -82,17 +82,17 @@ def _converted(
 
 def _sources(
     origins: Origins, records: Sequence[Expected], is_pinned: bool, is_address: bool
-) -> list[Source]:
+) -> list[ValueSource]:
     sources, places = [], [each.place for each in records]
     for kind, key, form in origins:
         if kind == "field":
-            sources.append(Source("variable", key, form))
+            sources.append(ValueSource("variable", key, form))
             if not (is_address and _CUSTOMERS_NAME.fullmatch(key)):
                 record = places.index(_place(key)) if is_pinned else len(records)
-                sources.append(Source("field", _path(key), form, record))
+                sources.append(ValueSource("field", _path(key), form, record))
         elif key or len(origins) == 1:  # a bare shape would take a zip code for an order number
             part = _PARTS_OF_A_NAME.get(form, "")
-            sources.append(Source("typed", f"{'Aa Aa' if part else form}|{key}", part))
+            sources.append(ValueSource("typed", f"{'Aa Aa' if part else form}|{key}", part))
     return sources
 
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 from pydantic_core import from_json, to_json
 
 from rejoinder import zstd
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 
 
 class Macro(NamedTuple):
-    reply: Reply
+    reply: StoredReply
     title: str = ""
     short_code: str = ""
     keywords: str = ""
 
     @classmethod
-    def named_by_metadata(cls, reply: Reply) -> "Macro":
+    def named_by_metadata(cls, reply: StoredReply) -> "Macro":
         """A reply that is added live has its names there."""
 
         def named(key: str) -> str:
@@ -31,4 +31,4 @@ def write_macros(macros: Iterable[Macro]) -> bytes:
 
 
 def read_macros(blob: bytes) -> list[Macro]:
-    return [Macro(Reply(*row[:3]), *row[3:]) for row in from_json(zstd.decompress(blob))]
+    return [Macro(StoredReply(*row[:3]), *row[3:]) for row in from_json(zstd.decompress(blob))]

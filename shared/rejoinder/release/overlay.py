@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
 from rejoinder.lazy import cached_property
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.corrections import Correction, read_corrections, write_corrections
 from rejoinder.release.packing import as_lines, pack, unpack
 
@@ -38,7 +38,7 @@ class Overlay:
     covers: frozenset[str] = frozenset()
     corrections: Sequence[Correction] = ()
 
-    def apply(self, reply: Reply) -> Reply | None:
+    def apply(self, reply: StoredReply) -> StoredReply | None:
         if reply.id in self.removed:
             return None
         if reply.id not in self.changed:

@@ -17,7 +17,7 @@ from rejoinder.text.states import is_in
 from rejoinder.text.support import Support
 
 
-class Source(NamedTuple):
+class ValueSource(NamedTuple):
     """Where a placeholder's value is found. A variable of the placeholder's name comes first."""
 
     kind: Literal["variable", "field", "typed"]
@@ -61,7 +61,7 @@ class Expected:
 @dataclass(frozen=True, slots=True)
 class Rules:
     # For each placeholder, the sources to try.
-    sources: Mapping[str, Sequence[Source]] = field(default_factory=dict)
+    sources: Mapping[str, Sequence[ValueSource]] = field(default_factory=dict)
     records: tuple[Expected, ...] = ()  # none, unless it reports a look-up
     mentions: tuple[str, ...] = ()  # words that the conversation must have brought up
     language: str = "en"  # of its dates and numbers

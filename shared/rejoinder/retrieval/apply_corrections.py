@@ -9,7 +9,7 @@ from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.plugins import Fetching
-from rejoinder.retrieval.read import Message
+from rejoinder.retrieval.read import CustomerMessage
 from rejoinder.text.acts import objection_in
 from rejoinder.text.spans import tokens_of
 from rejoinder.text.typed_values import values_in
@@ -23,7 +23,7 @@ _LONG_NUMBER = re.compile(r"\d{4,}")
 class Point:
     """Where a conversation stands, whatever its order numbers and names may be."""
 
-    def __init__(self, index: Index, message: Message) -> None:
+    def __init__(self, index: Index, message: CustomerMessage) -> None:
         self._index, self.message = index, message
         self.role = message.turns[-1].role
         self.objection = objection_in(message.whole.acts) if self.role == "user" else None
@@ -68,7 +68,7 @@ def first_id(outcome: Outcome) -> str:
 def corrected(
     index: Index,
     request: Request,
-    message: Message,
+    message: CustomerMessage,
     outcome: Outcome,
     as_built: Callable[[], Fetching[Outcome]],
 ) -> Fetching[Outcome]:

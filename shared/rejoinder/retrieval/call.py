@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from rejoinder.api import Reason, RespondRequest
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.scorer import Features
 from rejoinder.retrieval.ground import Grounded, RuledOut
 from rejoinder.retrieval.plugins import Context
@@ -35,7 +35,7 @@ class Request(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    reply: Reply  # filled in, and with the draft before it
+    reply: StoredReply  # filled in, and with the draft before it
     score: float
     features: Features
     grounded: Grounded = Grounded("")
@@ -53,7 +53,7 @@ class Candidate(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    reply: Reply  # filled in, and with the draft before it
+    reply: StoredReply  # filled in, and with the draft before it
     score: float
     confidence: float
     grounded: Grounded = Grounded("")
@@ -68,7 +68,7 @@ class Suggestion(NamedTuple):
         return [self.reply.id, *self.later_ids]
 
 
-class LookUp(NamedTuple):
+class PredictedLookUp(NamedTuple):
     name: str
     confidence: float
 
@@ -79,9 +79,11 @@ class Outcome(NamedTuple):
     scored: int = 0
     context: Context | None = None
     candidates: Sequence[Candidate] = ()
-    ruled_out: Sequence[tuple[Reply, RuledOut]] = ()  # of the replies that came up, best first
+    ruled_out: Sequence[
+        tuple[StoredReply, RuledOut]
+    ] = ()  # of the replies that came up, best first
     topic: SilencedTopic | None = None
-    look_up: LookUp | None = None
+    look_up: PredictedLookUp | None = None
 
     def as_json(self) -> dict[str, Any]:
         """Its part of a `RespondResponse` as plain data, which is several times quicker to make."""

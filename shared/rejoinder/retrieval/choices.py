@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.retrieval.completion import (
     Completion,
     as_next_sentence,
@@ -37,7 +37,7 @@ class Choice(NamedTuple):
     """One row, as it would go on from a text."""
 
     row: int
-    reply: Reply  # filled in
+    reply: StoredReply  # filled in
     grounded: Grounded
     text: str  # with this row added
     chance: float  # that it would do for the agent's sentence
@@ -47,7 +47,9 @@ class Choice(NamedTuple):
 class Chooser:
     """Of one call. `chances` have an entry for each meaning."""
 
-    def __init__(self, sentences: Sentences, fill: Filler, bars: Callable[[Reply], bool]) -> None:
+    def __init__(
+        self, sentences: Sentences, fill: Filler, bars: Callable[[StoredReply], bool]
+    ) -> None:
         self._sentences = sentences
         self._fill = fill
         self._bars = bars

@@ -6,7 +6,7 @@ from rejoinder.checkpoints import with_checkpoints
 from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import Context
-from rejoinder.retrieval.read import Message, message_start, read_turn
+from rejoinder.retrieval.read import CustomerMessage, message_start, read_turn
 from rejoinder.retrieval.scan import Scan
 from rejoinder.retrieval.tracker import Position
 from rejoinder.text.messages import Turn, Turns
@@ -16,7 +16,7 @@ from rejoinder.text.tokens import MAX_TOKENS
 from rejoinder.vectors import Query
 
 
-class Questions:
+class QuestionVectors:
     """Texts as the question encoder places them, each encoded once in a call."""
 
     def __init__(self, index: Index) -> None:
@@ -38,7 +38,9 @@ class Questions:
         return scan
 
 
-def encode(index: Index, store: Conversations, message: Message, grounds: Grounds) -> Context:
+def encode(
+    index: Index, store: Conversations, message: CustomerMessage, grounds: Grounds
+) -> Context:
     turns = message.turns
     if not store.schema.reads_results:
         turns = [turn for turn in turns if turn.role != "tool"]

@@ -7,24 +7,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rejoinder.lazy import cached_property
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.rules import NO_RULES
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.ground import Grounded, Grounds, RuledOut
 from rejoinder.retrieval.index import Index
-from rejoinder.retrieval.read import Message
+from rejoinder.retrieval.read import CustomerMessage
 from rejoinder.text.details import particulars_of
 from rejoinder.text.drafts import Draft
 from rejoinder.text.records import as_text
 
 
 class Filled(NamedTuple):
-    reply: Reply
+    reply: StoredReply
     grounded: Grounded
 
 
 class Filler:
-    def __init__(self, index: Index, request: Request, message: Message) -> None:
+    def __init__(self, index: Index, request: Request, message: CustomerMessage) -> None:
         self._index = index
         self._request = request
         self._message = message
@@ -37,21 +37,21 @@ class Filler:
         self.is_filtered = bool(request.filter)
         self.edited = index.overlay.changed
         self.grounded: dict[str, Grounded] = {}  # by filled text
-        self.ruled_out: list[tuple[Reply, RuledOut]] = []
+        self.ruled_out: list[tuple[StoredReply, RuledOut]] = []
 
-    def __call__(self, stored: Reply) -> Reply | None:
+    def __call__(self, stored: StoredReply) -> StoredReply | None:
         """As it would be sent. A removed reply passes, since it is still a rival to the others."""
         if not (filled := self.ground(stored, self.grounds)):
             return None
         self.grounded[filled.reply.text] = filled.grounded
         return filled.reply
 
-    def if_begun(self, stored: Reply) -> Reply | None:
+    def if_begun(self, stored: StoredReply) -> StoredReply | None:
         """The same, but only where the agent has typed its start."""
         reply = self(stored)
         return reply if reply and self.draft.completed_by(reply.text) else None
 
-    def ground(self, stored: Reply, grounds: Grounds) -> Filled | None:
+    def ground(self, stored: StoredReply, grounds: Grounds) -> Filled | None:
         index = self._index
         reply = index.overlay.apply(stored) or stored
         if reply.id in self._request.exclude or (self._language and self._is_foreign(reply)):
@@ -91,7 +91,7 @@ class Filler:
     def _particulars(self) -> dict[str, set[str]]:
         return particulars_of(self._message.whole.text, self._index.messages.conditions.place_names)
 
-    def _is_foreign(self, reply: Reply) -> bool:
+    def _is_foreign(self, reply: StoredReply) -> bool:
         known = self._index.messages
         own = known.conditions.by_id.get(reply.id)
         languages = (own and own.languages) or known.languages.of_reply(reply.text)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from rejoinder.api import MAX_CHARACTERS
 from rejoinder.lazy import cached_property
-from rejoinder.release.rules import Age, Expected, Rules, Schema, Source
+from rejoinder.release.rules import Age, Expected, Rules, Schema, ValueSource
 from rejoinder.retrieval.look_ups import InView
 from rejoinder.retrieval.transcript import Transcript, spoken, style_of
 from rejoinder.text.acts import does
@@ -211,7 +211,7 @@ class Grounds:
         return Grounded(filled, missing, [*records.values()], _items_stated(rules, records))
 
     def _value(self, name: str, rules: Rules, records: dict[int, Record]) -> str | None:
-        sources = rules.sources.get(name) or [Source("variable", name)]
+        sources = rules.sources.get(name) or [ValueSource("variable", name)]
         given = [(name, sources[0].form), *(s[1:3] for s in sources if s.kind == "variable")]
         for key, form in given:
             if value := self._variables.get(key):

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.scorer import RIVALS
 from rejoinder.retrieval.apply_corrections import corrected
-from rejoinder.retrieval.call import LookUp, Outcome, Request, Suggestion
+from rejoinder.retrieval.call import Outcome, PredictedLookUp, Request, Suggestion
 from rejoinder.retrieval.decide import decide
-from rejoinder.retrieval.encode import Questions, encode
+from rejoinder.retrieval.encode import QuestionVectors, encode
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.macro_search import SEARCH_MARK
 from rejoinder.retrieval.plugins import Fetching, Route
-from rejoinder.retrieval.read import Message, read
+from rejoinder.retrieval.read import CustomerMessage, read
 from rejoinder.retrieval.search import (
     is_settled,
     next_look_up,
@@ -45,8 +45,8 @@ def respond(index: Index, request: Request) -> Fetching[Outcome]:
     return (yield from corrected(index, request, message, outcome, as_built))
 
 
-def _suggest(index: Index, request: Request, message: Message) -> Fetching[Outcome]:
-    questions = Questions(index)
+def _suggest(index: Index, request: Request, message: CustomerMessage) -> Fetching[Outcome]:
+    questions = QuestionVectors(index)
     if topic := silenced_topic(index, request.turns, questions):
         return Outcome(reason="silenced", scored=questions.scored, topic=topic)
     if message.problem and request.min_confidence != 0:
@@ -86,15 +86,15 @@ def _suggest(index: Index, request: Request, message: Message) -> Fetching[Outco
     )
 
 
-def _waits_for(look_up: LookUp | None, request: Request) -> bool:
+def _waits_for(look_up: PredictedLookUp | None, request: Request) -> bool:
     """Before a look-up, a logged reply would be a guess at its result."""
     if request.draft.strip() or request.min_confidence == 0:
         return False
     return look_up is not None and look_up.confidence >= _SURELY_A_LOOK_UP
 
 
-def _search_macros(index: Index, request: Request, message: Message) -> Outcome:
-    if topic := silenced_topic(index, request.turns, Questions(index)):
+def _search_macros(index: Index, request: Request, message: CustomerMessage) -> Outcome:
+    if topic := silenced_topic(index, request.turns, QuestionVectors(index)):
         return Outcome(reason="silenced", topic=topic)
     fill = Filler(index, request, message)
     found: list[Suggestion] = []

@@ -14,7 +14,7 @@ import numpy as np
 
 from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.models.next_sentence import END_OF_TURN, SOMETHING_ELSE, Written
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.retrieval.choices import Chances, Choice, Chooser
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.ground import Grounds
@@ -57,7 +57,11 @@ class Predictor:
     """Of one call."""
 
     def __init__(
-        self, sentences: Sentences, position: Position, fill: Filler, bars: Callable[[Reply], bool]
+        self,
+        sentences: Sentences,
+        position: Position,
+        fill: Filler,
+        bars: Callable[[StoredReply], bool],
     ) -> None:
         assert position.history
         self._sentences = sentences
@@ -182,6 +186,6 @@ class Predictor:
         return softmax(logits)
 
 
-def _typed_values(reply: Reply) -> set[str]:
+def _typed_values(reply: StoredReply) -> set[str]:
     sources = (source for own in reply.rules.sources.values() for source in own)
     return {source.key for source in sources if source.kind == "typed"}

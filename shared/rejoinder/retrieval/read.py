@@ -26,7 +26,7 @@ _RESULT_CHARACTERS = 64_000  # of all that are read
 _PASTED_VALUE = re.compile(r"\d\S?\d|\d[^\W\d]{1,4}\d|\w@\w|https?://")
 
 
-class Text:
+class Passage:
     """A normalised message, sentence or clause."""
 
     def __init__(self, text: str) -> None:
@@ -37,20 +37,20 @@ class Text:
         return acts_of(self.text)
 
 
-class Message(NamedTuple):
+class CustomerMessage(NamedTuple):
     """The user's messages since the assistant last answered."""
 
     turns: Turns  # the conversation, less the desk's automatic lines before this message
-    whole: Text  # all of them together, cleaned and corrected, and without pleasantries
+    whole: Passage  # all of them together, cleaned and corrected, and without pleasantries
     problem: Problem | None = None
     is_answered: bool = False  # the corpus has this very message, with a reply
     language: str = ""  # where the release has several
     replies_to: str = ""  # the assistant's last turn, as it was sent
     # A few sentences and clauses that may each be answered alone. A simple message has none.
-    parts: Sequence[Text] = ()
-    requests: Sequence[Text] = ()  # those that may each want a logged reply of their own
+    parts: Sequence[Passage] = ()
+    requests: Sequence[Passage] = ()  # those that may each want a logged reply of their own
     # Where there are several messages: the last, and those before it.
-    latest: Text | None = None
+    latest: Passage | None = None
     unanswered: str = ""
     follows: str = ""  # the user's earlier question, where this one leans on it
 
@@ -58,12 +58,12 @@ class Message(NamedTuple):
 class _Said(NamedTuple):
     """One of those messages."""
 
-    sentences: list[Text]
+    sentences: list[Passage]
     problem: Problem | None
     is_answered: bool
 
 
-def read(index: Index, turns: Turns) -> Message:
+def read(index: Index, turns: Turns) -> CustomerMessage:
     replies_to = next((turn.text for turn in reversed(turns) if turn.role == "assistant"), "")
     turns = _without_older_results(turns)
     turns = _without_automatic_lines(index, turns) if replies_to else turns
@@ -86,7 +86,7 @@ def read(index: Index, turns: Turns) -> Message:
     requests = clauses or [part for part in parts if "asks" in part.acts]
     users = (turn.text for turn in reversed(spoken) if turn.role == "user")
     is_follow_up = index.has_faq and start and "follows_up" in whole.acts
-    return Message(
+    return CustomerMessage(
         turns,
         whole,
         None if turns[-1].role == "tool" else said[0].problem,  # a look-up has made sense of it
@@ -153,7 +153,7 @@ def _read_one(index: Index, text: str, is_reply: bool) -> _Said:
         is_answered = " ".join(corrected) in known.answered
         # A short run of random letters is often one edit from a word, and a long one hardly ever.
         trusted = [new if old[4:] else old for old, new in zip(typed, corrected, strict=False)]
-    sentences = [*map(Text, lines)]
+    sentences = [*map(Passage, lines)]
     if is_answered:
         return _Said(sentences, None, True)
     if _is_from_a_machine(sentences):
@@ -164,7 +164,7 @@ def _read_one(index: Index, text: str, is_reply: bool) -> _Said:
     return _Said(sentences, None if is_legible else "illegible", False)
 
 
-def _is_from_a_machine(sentences: Sequence[Text]) -> bool:
+def _is_from_a_machine(sentences: Sequence[Passage]) -> bool:
     acts = [sentence.acts for sentence in sentences]
     if not any("automatic" in each for each in acts) or any("asks" in each for each in acts):
         return False
@@ -172,7 +172,7 @@ def _is_from_a_machine(sentences: Sequence[Text]) -> bool:
     return labels_of(_together(sentences).text).stance == "automatic"
 
 
-def _substance(said: Sequence[_Said]) -> list[list[Text]]:
+def _substance(said: Sequence[_Said]) -> list[list[Passage]]:
     """The sentences of each message, less pleasantries, unless there is nothing else."""
     if len(said) == 1 and (said[0].is_answered or len(said[0].sentences) == 1):
         return [said[0].sentences]
@@ -183,14 +183,14 @@ def _substance(said: Sequence[_Said]) -> list[list[Text]]:
     return [*filter(None, messages)] or [said[-1].sentences]
 
 
-def _parts(sentences: Sequence[Text]) -> list[Text]:
+def _parts(sentences: Sequence[Passage]) -> list[Passage]:
     """Questions come first. Of a long text's other sentences, those at its ends say most."""
     if len(sentences) == 1:
-        return [*map(Text, clauses_of(sentences[0].text)[-_MOST_PARTS:])]
+        return [*map(Passage, clauses_of(sentences[0].text)[-_MOST_PARTS:])]
     questions = [sentence for sentence in sentences if "asks" in sentence.acts][-_MOST_PARTS:]
     half = _MOST_PARTS // 2
     chosen = [*dict.fromkeys([*questions, *sentences[:half], *sentences[-half:]])][:_MOST_PARTS]
-    return [*chosen, *(Text(c) for each in chosen for c in clauses_of(each.text))][:_MOST_PARTS]
+    return [*chosen, *(Passage(c) for each in chosen for c in clauses_of(each.text))][:_MOST_PARTS]
 
 
 def _earlier_question(spelling: Spelling, earlier: Turns) -> str:
@@ -200,10 +200,10 @@ def _earlier_question(spelling: Spelling, earlier: Turns) -> str:
     return next((t for t in texts if "follows_up" not in acts_of(t)), texts[0] if texts else "")
 
 
-def _together(sentences: Sequence[Text]) -> Text:
+def _together(sentences: Sequence[Passage]) -> Passage:
     if len(sentences) == 1:
         return sentences[0]
-    return Text(_shortened(" ".join(sentence.text for sentence in sentences)))
+    return Passage(_shortened(" ".join(sentence.text for sentence in sentences)))
 
 
 def _shortened(text: str) -> str:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from rejoinder.kernels import (
     MAX_ESTIMATE_WIDTH,
-    Found,
+    HitLayout,
     quick,
     require_width,
     writable,
 )
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.text.normalising import normalise, words
 from rejoinder.vectors import Floats, Query
 
@@ -36,7 +36,7 @@ _NO_SCORES = np.empty(0, np.float32)
 
 
 class Match(NamedTuple):
-    reply: Reply
+    reply: StoredReply
     cosine: float
     is_barred: bool = False
 
@@ -77,8 +77,8 @@ class Scan:
     def best(
         self,
         count: int,
-        edit: Callable[[Reply], Reply | None] = lambda reply: reply,
-        bars: Callable[[Reply], bool] = lambda _: False,
+        edit: Callable[[StoredReply], StoredReply | None] = lambda reply: reply,
+        bars: Callable[[StoredReply], bool] = lambda _: False,
         likeness: Likeness = BETWEEN_ANSWERS,
         patience: float = _MOST_DROPPED,
     ) -> list[Match]:
@@ -87,7 +87,7 @@ class Scan:
         This uses the search up: a row that has been dealt with has its score masked, and its
         group's too. Only where `edit` drops a logged reply may a paraphrase still be true.
         """
-        layouts, clusters, found, offered = self._layouts, len(self._clusters), Found(), b""
+        layouts, clusters, found, offered = self._layouts, len(self._clusters), HitLayout(), b""
         # As numbers, which ctypes passes most quickly.
         scores, place = addressof(writable(self.scores)), addressof(found)
         matches, wordings = list[Match](), list[set[str]]()
@@ -120,7 +120,7 @@ def _can_estimate(query: Query) -> bool:
     return query.vector.ndim == 1 and len(query.vector) <= MAX_ESTIMATE_WIDTH
 
 
-def _wording(reply: Reply) -> str:
+def _wording(reply: StoredReply) -> str:
     """Its words as one string, which takes a tenth of the memory that a set of them would."""
     return " ".join(words(normalise(reply.text))) or reply.text
 
@@ -133,8 +133,8 @@ def _repeats(new: set[str], wordings: list[set[str]], share: float) -> bool:
     return False
 
 
-def _read(line: bytes) -> tuple[Reply, str]:
-    reply = Reply.from_line(line)
+def _read(line: bytes) -> tuple[StoredReply, str]:
+    reply = StoredReply.from_line(line)
     return reply, _wording(reply)
 
 

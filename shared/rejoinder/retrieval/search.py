@@ -6,17 +6,17 @@ from math import log
 
 import numpy as np
 
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.scorer import RIVALS, Features
-from rejoinder.retrieval.call import Candidate, LookUp, Request, Suggestion
-from rejoinder.retrieval.encode import Questions
+from rejoinder.retrieval.call import Candidate, PredictedLookUp, Request, Suggestion
+from rejoinder.retrieval.encode import QuestionVectors
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.ground import Grounded
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.narrowing import begun_rows, passing_rows
 from rejoinder.retrieval.plugins import Context, Fetching
 from rejoinder.retrieval.predict import Forecast, Predictor
-from rejoinder.retrieval.read import Message, Text
+from rejoinder.retrieval.read import CustomerMessage, Passage
 from rejoinder.retrieval.scan import BETWEEN_ANSWERS, Likeness, Match, Scan
 from rejoinder.retrieval.vetoes import Vetoes
 from rejoinder.vectors import Query
@@ -37,14 +37,19 @@ _LEAST_UNFORESEEN = 0.02  # the chance that no prediction is right, however sure
 
 
 def search_answers(
-    index: Index, message: Message, questions: Questions, fill: Filler, vetoes: Vetoes, count: int
+    index: Index,
+    message: CustomerMessage,
+    questions: QuestionVectors,
+    fill: Filler,
+    vetoes: Vetoes,
+    count: int,
 ) -> list[Candidate]:
     """For the whole message, and the best for each of its parts."""
     if not index.has_faq:
         return []
     floor = index.scorer.answer_floor
 
-    def best(said: Text, query: Query, count: int) -> list[Match]:
+    def best(said: Passage, query: Query, count: int) -> list[Match]:
         bars = partial(vetoes.bars_answer, said)
         matches = _going_on(partial(questions.scan, query), count, fill, bars)
         return vetoes.with_stand_in(said, matches)
@@ -88,7 +93,7 @@ def search_answers(
 
 
 def _if_about_it(
-    index: Index, message: Message, questions: Questions, candidate: Candidate
+    index: Index, message: CustomerMessage, questions: QuestionVectors, candidate: Candidate
 ) -> Candidate:
     """A live addition has few examples, so one clause may share words with them by chance."""
     key = candidate.reply.id
@@ -114,7 +119,7 @@ def _stands_alone(latest: float, earlier: float, together: float) -> bool:
 
 
 def is_settled(
-    index: Index, request: Request, message: Message, answers: Sequence[Candidate]
+    index: Index, request: Request, message: CustomerMessage, answers: Sequence[Candidate]
 ) -> bool:
     """Whether the logs can be left out. None of them should stand in for a removed answer."""
     if not answers or request.turns[-1].role == "tool" or message.requests:
@@ -161,20 +166,22 @@ def search_logs(
     return found, scored
 
 
-def next_look_up(store: Conversations, context: Context, message: Message) -> LookUp | None:
+def next_look_up(
+    store: Conversations, context: Context, message: CustomerMessage
+) -> PredictedLookUp | None:
     """The tool that the agent is likely to use next, if the customer spoke last."""
     sentences, (step, _, _, history) = store.sentences, context.position
     if not (sentences and sentences.look_ups and history) or message.turns[-1].role != "user":
         return None
     name, chance = sentences.look_ups.likeliest(history, step.context)
-    return LookUp(name, round(chance, 4)) if chance >= _LIKELY_LOOK_UP else None
+    return PredictedLookUp(name, round(chance, 4)) if chance >= _LIKELY_LOOK_UP else None
 
 
 def _going_on(
     new_scan: Callable[[], Scan],
     count: int,
     fill: Filler,
-    bars: Callable[[Reply], bool],
+    bars: Callable[[StoredReply], bool],
     likeness: Likeness = BETWEEN_ANSWERS,
 ) -> list[Match]:
     """The best replies that the agent has begun, or else those that could come next."""
@@ -232,7 +239,7 @@ def _predicted(forecast: Forecast, fit: float, fill: Filler, is_part: bool) -> I
         yield Candidate(reply, forecast.cosine, features, grounded, first.is_barred, later_ids)
 
 
-def _typed(fill: Filler, reply: Reply) -> float:
+def _typed(fill: Filler, reply: StoredReply) -> float:
     return min(fill.draft.overlap(reply.text) / _TELLING_CHARACTERS, 1)
 
 

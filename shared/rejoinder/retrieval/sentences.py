@@ -14,7 +14,7 @@ from rejoinder.lazy import cached_property
 from rejoinder.models.look_up import LookUpNetwork
 from rejoinder.models.next_sentence import NextSentenceNetwork
 from rejoinder.models.weights import Weights
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.sentence_model import SentenceModel
 from rejoinder.text.normalising import normalise, reply_id
 from rejoinder.text.placeholders import PLACEHOLDER
@@ -62,8 +62,8 @@ class Sentences:
         rows = [row for key in ids for row in self._by_id.get(key, ())]
         return np.array(rows, np.int64)
 
-    def _reply(self, row: int) -> Reply:
-        return Reply.from_line(self.model.replies.line(row))
+    def _reply(self, row: int) -> StoredReply:
+        return StoredReply.from_line(self.model.replies.line(row))
 
     def _stored(self) -> Iterator[tuple[str, str]]:
         """The id and the text of each row."""

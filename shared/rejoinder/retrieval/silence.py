@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from rejoinder.checkpoints import with_checkpoints
 from rejoinder.memo_keys import memo_key
-from rejoinder.retrieval.encode import Questions
+from rejoinder.retrieval.encode import QuestionVectors
 from rejoinder.retrieval.index import Index
 from rejoinder.text.cleaning import body_of
 from rejoinder.text.labels import USUAL_DANGER, labels_of
@@ -32,7 +32,7 @@ _PASSAGE = re.compile(rf".{{1,{_PASSAGE_CHARACTERS}}}(?: |$)|.{{1,{_PASSAGE_CHAR
 _STRETCH = re.compile(r"(?:\S{1,40}+(?: |$)){1,25}|\S{1,40}")
 
 
-def silenced_topic(index: Index, turns: Turns, questions: Questions) -> SilencedTopic | None:
+def silenced_topic(index: Index, turns: Turns, questions: QuestionVectors) -> SilencedTopic | None:
     """A likely topic silences the replies to its message, and a clear one all later ones too."""
     memo, latest = index.silence_memo, None
     for role, run in with_checkpoints(groupby(turns, lambda turn: turn.role)):
@@ -61,7 +61,7 @@ def _dangers_in(sentences: Sequence[str]) -> Iterator[tuple[float, Topic]]:
 
 
 def _topic_in(
-    index: Index, sentences: Sequence[str], questions: Questions
+    index: Index, sentences: Sequence[str], questions: QuestionVectors
 ) -> tuple[float, SilencedTopic | None]:
     allowed = index.manifest.allowed_topics or ()
     least = index.manifest.least_danger or USUAL_DANGER
@@ -94,7 +94,7 @@ def _passages(sentences: Sequence[str]) -> Iterator[str]:
     yield passage
 
 
-def _has_owners_topic(index: Index, sentences: Sequence[str], questions: Questions) -> bool:
+def _has_owners_topic(index: Index, sentences: Sequence[str], questions: QuestionVectors) -> bool:
     """Pleasantries are read too, and a slip both as it was typed and as it is corrected."""
     known, (rows, warning_words) = index.messages, index.messages.silenced
     whole = " ".join(sentences)

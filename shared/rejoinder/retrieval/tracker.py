@@ -11,7 +11,7 @@ from rejoinder.checkpoints import with_checkpoints
 from rejoinder.memo_keys import memo_key
 from rejoinder.models.encoders import ConversationEncoder, Step
 from rejoinder.models.identifier import Held, Identifier, hold
-from rejoinder.models.next_sentence import History
+from rejoinder.models.next_sentence import HistorySummary
 from rejoinder.text.messages import Turns
 from rejoinder.vectors import Floats, Query
 
@@ -27,7 +27,7 @@ class Position(NamedTuple):
     step: Step
     held: Held
     probabilities: Floats
-    history: History | None = None  # where the release predicts sentences
+    history: HistorySummary | None = None  # where the release predicts sentences
 
 
 class Tracker:
@@ -38,7 +38,7 @@ class Tracker:
         encoder: ConversationEncoder,
         identifier: Identifier | None,
         margin: float,
-        history: History | None = None,
+        history: HistorySummary | None = None,
     ) -> None:
         self._encoder = encoder
         self.identifier = identifier

@@ -5,12 +5,12 @@ from itertools import takewhile
 
 from rejoinder.lazy import cached_property
 from rejoinder.release.answer_conditions import NONE, Conditions
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.rules import Rules
 from rejoinder.retrieval.call import Candidate
 from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Index
-from rejoinder.retrieval.read import Message, Text
+from rejoinder.retrieval.read import CustomerMessage, Passage
 from rejoinder.retrieval.scan import Match
 from rejoinder.retrieval.transcript import flags_named
 from rejoinder.text.acts import acts_of, does, objection_in
@@ -36,14 +36,14 @@ _AS_RARE = 1  # bits
 class Vetoes:
     """Most messages and most replies raise no doubt, so nothing is worked out before it is due."""
 
-    def __init__(self, index: Index, message: Message, is_begun: bool = False) -> None:
+    def __init__(self, index: Index, message: CustomerMessage, is_begun: bool = False) -> None:
         """`is_begun` if the agent is in the middle of a sentence."""
         self._is_begun = is_begun
         self._index, self._message = index, message
-        self._details: dict[Text, Details] = {}
+        self._details: dict[Passage, Details] = {}
         self._is_opening = not message.replies_to
 
-    def bars_logged(self, reply: Reply) -> bool:
+    def bars_logged(self, reply: StoredReply) -> bool:
         message, rules = self._message, reply.rules
         if reply.id in self._index.overlay.removed or (not rules.repeats and self._repeats(reply)):
             return True
@@ -55,7 +55,7 @@ class Vetoes:
             return True
         return bool(self._refused_stems) and self._does_what_is_refused(reply.text)
 
-    def bars_answer(self, said: Text, reply: Reply) -> bool:
+    def bars_answer(self, said: Passage, reply: StoredReply) -> bool:
         """`said` is the message, or the part of it that is being matched."""
         if reply.id in self._index.overlay.removed:
             return True
@@ -91,7 +91,7 @@ class Vetoes:
         named = (flags_named(view.record, message.whole.text) for view in grounds.in_view)
         return flag is not None and {value for own in named for _, value in own} != {flag}
 
-    def with_stand_in(self, said: Text, matches: list[Match]) -> list[Match]:
+    def with_stand_in(self, said: Passage, matches: list[Match]) -> list[Match]:
         """Barred answers make way for one that was added since, or that has the very details."""
         if not (matches and matches[0].is_barred) or matches[-1].is_barred:
             return matches
@@ -101,7 +101,10 @@ class Vetoes:
         return rest if is_named or rest[0].reply.id in self._index.overlay.added else matches
 
     def with_refusals(
-        self, found: list[Candidate], whole: list[Match], parts: Sequence[tuple[Text, list[Match]]]
+        self,
+        found: list[Candidate],
+        whole: list[Match],
+        parts: Sequence[tuple[Passage, list[Match]]],
     ) -> list[Candidate]:
         """Bars the answers that one part turns down, and no other part asks for more clearly."""
         message, refused = self._message, set()
@@ -149,10 +152,10 @@ class Vetoes:
     def _question(self) -> frozenset[str]:
         return question_in(self._message.replies_to)
 
-    def _conditions(self, reply: Reply) -> Conditions:
+    def _conditions(self, reply: StoredReply) -> Conditions:
         return self._index.messages.conditions.by_id.get(reply.id, NONE)
 
-    def _details_of(self, said: Text) -> Details:
+    def _details_of(self, said: Passage) -> Details:
         if said not in self._details:
             message, places = self._message, self._index.messages.conditions.place_names
             details = details_of(said.text, places)
@@ -163,7 +166,7 @@ class Vetoes:
             self._details[said] = details
         return self._details[said]
 
-    def _repeats(self, reply: Reply) -> bool:
+    def _repeats(self, reply: StoredReply) -> bool:
         """Whether the agent's last turn had it. One who has begun it again means to."""
         return not self._is_begun and letters_of(reply.text) in self._last_turn
 

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _FILE = "saved.json"
 
 
-class _Saved(Frozen):
+class _SavedRelease(Frozen):
     format_version: Literal[1, 2] = 2
     manifest: Manifest | None = None
     # Kept apart from the manifest: a removal holds even if its release never loads.
@@ -37,7 +37,7 @@ class OfflineCopy:
         self.manifest: Manifest | None = None
         self.removed: dict[str, int] = {}
         self._folder = folder
-        self._on_disk = _Saved()
+        self._on_disk = _SavedRelease()
         self._problem: str | None = None
 
     async def open(self) -> None:
@@ -53,7 +53,7 @@ class OfflineCopy:
         await self.blobs.flush()
         # The disk must never name a release whose blobs it lacks.
         manifest = self._on_disk.manifest if self.blobs.problem else self.manifest
-        state = _Saved(manifest=manifest, removed=self.removed)
+        state = _SavedRelease(manifest=manifest, removed=self.removed)
         try:
             await self._folder.write(_FILE, state.model_dump_json().encode())
             self._on_disk, self._problem = state, None
@@ -69,21 +69,23 @@ class OfflineCopy:
 
     async def discard_saved_release(self) -> None:
         """It is better not to start offline than to offer what the owner has taken back."""
-        self._on_disk = _Saved()
+        self._on_disk = _SavedRelease()
         with suppress(OSError):
             await self._folder.delete(_FILE)  # which a full disk allows, and which makes room
-            await self._folder.write(_FILE, _Saved(removed=self.removed).model_dump_json().encode())
+            await self._folder.write(
+                _FILE, _SavedRelease(removed=self.removed).model_dump_json().encode()
+            )
 
     async def drop_unused(self) -> None:
         manifests = filter(None, [self.manifest, self._on_disk.manifest])
         await self.blobs.keep_only([blob for manifest in manifests for blob in manifest.blobs()])
 
 
-async def _read(folder: Folder) -> _Saved:
+async def _read(folder: Folder) -> _SavedRelease:
     try:
-        return _Saved.model_validate_json(await folder.read(_FILE))
+        return _SavedRelease.model_validate_json(await folder.read(_FILE))
     except FileNotFoundError:
-        return _Saved()
+        return _SavedRelease()
     except (OSError, ValidationError):
         log.warning("ignoring %s, which cannot be read", _FILE)
-        return _Saved()
+        return _SavedRelease()

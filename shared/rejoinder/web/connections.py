@@ -57,7 +57,7 @@ class Connections:
             silent.transport.abort()
 
 
-class _Parser(httptools.HttpRequestParser):
+class _RequestParser(httptools.HttpRequestParser):
     """It stops before the body of a request that asks for another protocol."""
 
     unread = b""
@@ -74,11 +74,11 @@ class _Parser(httptools.HttpRequestParser):
 
 
 class _Connection(HttpToolsProtocol):
-    parser: _Parser
+    parser: _RequestParser
 
     def __init__(self, everyone: Connections, **options: Any) -> None:
         super().__init__(**options)
-        self.parser = _Parser(self)
+        self.parser = _RequestParser(self)
         self._plain_head = b""  # of a request that asked for an upgrade, without that header
         self._everyone = everyone
         self._head_bytes = 0  # or a chunked body's trailers, which the parser also keeps
@@ -107,7 +107,7 @@ class _Connection(HttpToolsProtocol):
             super().data_received(piece)
             while self._plain_head:
                 piece, self._plain_head = self._plain_head + self.parser.unread, b""
-                self.parser = _Parser(self)
+                self.parser = _RequestParser(self)
                 super().data_received(piece)
             if self._head_bytes > MAX_HEAD_BYTES:
                 self._refuse(431, f"the headers are over the limit of {MAX_HEAD_BYTES} bytes")

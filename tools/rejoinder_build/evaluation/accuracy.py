@@ -13,7 +13,7 @@ from rejoinder.text.messages import Role, Turn
 from rejoinder.text.normalising import reply_id
 from rejoinder.text.spans import words_of
 from rejoinder.vectors import quantise
-from rejoinder_build.corpus import Conversation, Corpus, Source
+from rejoinder_build.corpus import Conversation, Corpus, FileLine
 from rejoinder_build.evaluation.ranking_metrics import ranking_metrics
 from rejoinder_build.evaluation.typing_saved import shares_saved, typed_out
 from rejoinder_build.progress import track
@@ -30,7 +30,7 @@ _SPEAKERS: tuple[Role, ...] = "user", "assistant"
 class Case(NamedTuple):
     request: Request
     expected: str | None  # None where the right answer is none
-    source: Source
+    source: FileLine
     expected_id: str | None = None
     conversation: int | None = None  # its number in the file, for a call from the logs
 
@@ -55,7 +55,7 @@ class Meant(NamedTuple):
     states_a_value: bool = False  # the expected reply does
 
 
-class Result(NamedTuple):
+class CaseResult(NamedTuple):
     case: Case
     offered: Sequence[Suggestion]  # under default settings
     best: Suggestion | None  # with the threshold off
@@ -163,28 +163,28 @@ def meant_by(judge: Judge, case: Case, offered: Sequence[Suggestion]) -> Meant:
     return Meant(next(same, None), judge.read(case.expected, values).states_a_value)
 
 
-def _by_meaning(results: Sequence[Result], name: str) -> dict[str, float | None]:
+def _by_meaning(results: Sequence[CaseResult], name: str) -> dict[str, float | None]:
     return {
         f"{name}_first": _share(result.meant.place == 1 for result in results),
         f"{name}_top3": _share(result.meant.place is not None for result in results),
     }
 
 
-def _at_confidence(results: Sequence[Result], level: float) -> dict[str, float | None]:
+def _at_confidence(results: Sequence[CaseResult], level: float) -> dict[str, float | None]:
     """What sending the first suggestion by itself, from this confidence up, would come to."""
     is_sure = [bool(r.offered) and r.offered[0].confidence >= level for r in results]
     right = (r.meant.place == 1 for r, sure in zip(results, is_sure, strict=True) if sure)
     return {"min_confidence": level, "coverage": _share(is_sure), "accuracy": _share(right)}
 
 
-def _result(release: LocalRelease, judge: Judge, case: Case) -> Result:
+def _result(release: LocalRelease, judge: Judge, case: Case) -> CaseResult:
     offered = release.respond(case.request).suggestions
     is_deep = case.expected and case.conversation is None and not case.place_in(offered)
     top_k = max(_RECALL_AT) if is_deep else case.request.top_k
     outcome = release.respond(case.request._replace(top_k=top_k, min_confidence=0))
     place, best = case.place_in(outcome.suggestions), next(iter(outcome.suggestions), None)
     position = place or _rank_in_store(release, outcome, case)
-    return Result(case, offered, best, position, meant_by(judge, case, offered))
+    return CaseResult(case, offered, best, position, meant_by(judge, case, offered))
 
 
 def _rank_in_store(release: LocalRelease, outcome: Outcome, case: Case) -> float:
@@ -202,7 +202,7 @@ def _share(flags: Iterable[bool]) -> float | None:
     return fmean(flags) if flags else None
 
 
-def _describe(result: Result) -> dict[str, Any]:
+def _describe(result: CaseResult) -> dict[str, Any]:
     return {
         "message": result.case.request.turns[-1][1],
         "expected": result.case.expected,

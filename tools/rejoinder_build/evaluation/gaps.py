@@ -51,7 +51,7 @@ class Topic(NamedTuple):
         return [self.message, self.unaided] if self.unaided else [self.message]
 
 
-class Wording(NamedTuple):
+class LikeCalls(NamedTuple):
     """The calls whose messages read alike, once they are cleaned and normalised."""
 
     cases: list[Case]
@@ -62,7 +62,7 @@ class Wording(NamedTuple):
 
 
 class Gap(NamedTuple):
-    wordings: list[Wording]  # commonest first
+    wordings: list[LikeCalls]  # commonest first
 
     def size(self) -> int:
         return sum(len(wording.cases) for wording in self.wordings)
@@ -131,7 +131,7 @@ def write_gaps(groups: Sequence[Gap], path: Path) -> None:
     write_review(rows, path, list(dict.fromkeys(chain(_COLUMNS, [_CONTEXT], *rows))))
 
 
-def _row(group: int, wording: Wording, gap: Gap) -> SheetRow:
+def _row(group: int, wording: LikeCalls, gap: Gap) -> SheetRow:
     # Its own answer comes first: a group can be wrong, and a pair from the logs is not.
     answer = next((text for text, _ in Gap([wording]).answers() or gap.answers()), "")
     case = next((case for case in wording.cases if case.expected == answer), wording.cases[0])
@@ -186,5 +186,5 @@ def _grouped(release: LocalRelease, by_topic: dict[Topic, list[Case]]) -> list[G
         for row in rows:
             by_message[topics[row].message] += by_topic[topics[row]]
         commonest = sorted(by_message.values(), key=len, reverse=True)
-        groups.append(Gap([*map(Wording, commonest)]))
+        groups.append(Gap([*map(LikeCalls, commonest)]))
     return sorted(groups, key=lambda gap: -gap.size())

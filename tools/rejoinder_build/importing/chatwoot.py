@@ -21,7 +21,7 @@ class _Listed(NamedTuple):
     contact: int | None
 
 
-class _Saved(NamedTuple):
+class _SavedConversation(NamedTuple):
     active_at: float
     last_message: int
 
@@ -56,7 +56,7 @@ class _History:
         advance: Callable[[int, int | None], None],
     ) -> None:
         self._client, self._archive, self._path, self._advance = client, archive, path, advance
-        self.saved: dict[int, _Saved] = {}
+        self.saved: dict[int, _SavedConversation] = {}
         self.fetched = 0
         self._whole_until = 0.0  # Every conversation last active before this is saved.
         for record in archive.records():
@@ -95,7 +95,7 @@ class _History:
         return conversation.last_message > saved.last_message
 
     def _save(self, conversation: _Listed) -> None:
-        known = self.saved.get(conversation.id, _Saved(0, 0)).last_message
+        known = self.saved.get(conversation.id, _SavedConversation(0, 0)).last_message
         try:
             messages = self._messages_after(known, conversation.id)
         except ServiceError as refusal:
@@ -132,7 +132,7 @@ class _History:
         self._whole_until = record.get("whole_until", self._whole_until)
         if "payload" in record:
             last = max((message["id"] for message in record["payload"]), default=0)
-            self.saved[record["id"]] = _Saved(record["last_activity_at"], last)
+            self.saved[record["id"]] = _SavedConversation(record["last_activity_at"], last)
 
 
 def _macros(answer: Any) -> list[Json]:

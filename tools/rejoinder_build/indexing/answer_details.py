@@ -20,7 +20,7 @@ _THANKS = re.compile(r"\b(?:thanks?|thx|cheers)\b|谢")
 _MOST_COMPARED = 200  # of near-identical questions, pair by pair
 
 
-class Example(NamedTuple):
+class DetailedExample(NamedTuple):
     text: str
     words: list[str]
     details: Details
@@ -39,11 +39,11 @@ def find_conditions(
         for answer in answers
         if answer.examples
     }
-    frames: dict[tuple[str, ...], list[tuple[str, Example]]] = defaultdict(list)
+    frames: dict[tuple[str, ...], list[tuple[str, DetailedExample]]] = defaultdict(list)
     for key, own in examples.items():
         for example in own:
             frames[example.frame()].append((key, example))
-    siblings: dict[str, list[tuple[Example, Example]]] = defaultdict(list)
+    siblings: dict[str, list[tuple[DetailedExample, DetailedExample]]] = defaultdict(list)
     for alike in frames.values():
         for place, (key, example) in enumerate(alike):
             near = alike[max(0, place - _MOST_COMPARED) : place + _MOST_COMPARED]
@@ -57,12 +57,14 @@ def find_conditions(
     )
 
 
-def _example(text: str, places: Set[str]) -> Example:
+def _example(text: str, places: Set[str]) -> DetailedExample:
     normalised = normalise(text)
     said, details = terms_of(normalised), details_of(normalised, places)
     names = {word for word in said if any(map(str.isdecimal, word))}
     names.update(word for place in details.kinds.get("place", ()) for word in place.split())
-    return Example(normalised, said, details, frozenset(names.union(_capitalised(text)) & {*said}))
+    return DetailedExample(
+        normalised, said, details, frozenset(names.union(_capitalised(text)) & {*said})
+    )
 
 
 def _capitalised(text: str) -> Iterator[str]:
@@ -75,7 +77,9 @@ def _capitalised(text: str) -> Iterator[str]:
 
 
 def _conditions(
-    own: list[Example], siblings: list[tuple[Example, Example]], languages: list[str]
+    own: list[DetailedExample],
+    siblings: list[tuple[DetailedExample, DetailedExample]],
+    languages: list[str],
 ) -> Conditions:
     always = frozenset.intersection(*(example.details.terms for example in own))
     ever = frozenset().union(*(example.details.terms for example in own))
@@ -106,7 +110,7 @@ def _is_swapped(one: list[str], other: list[str]) -> bool:
     return len(moved) > 2 or (len(moved) == 2 and moved[1] - moved[0] > 1)
 
 
-def _values(own: list[Example]) -> dict[str, list[str]]:
+def _values(own: list[DetailedExample]) -> dict[str, list[str]]:
     """For each kind of which most of the examples give the same value, all that they give."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for example in own:

@@ -12,7 +12,7 @@ from rejoinder.correcting.scopes import Scopes
 from rejoinder.correcting.traffic import Traffic
 from rejoinder.local import LocalRelease
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.cluster import Reply
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.corrections import Correction, Direction, Sample
 from rejoinder.release.rules import NO_RULES
 from rejoinder.retrieval.apply_corrections import first_id, without_values
@@ -21,17 +21,17 @@ from rejoinder.retrieval.index import Index
 from rejoinder.text.cleaning import clean
 from rejoinder.text.messages import Call
 from rejoinder.text.normalising import reply_id
-from rejoinder_build.corpus import Corrected
+from rejoinder_build.corpus import ApprovedCorrection
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
-from rejoinder_build.replies.selection import Row, entry_of
+from rejoinder_build.replies.selection import ReplyRow, entry_of
 
 _MESSAGES_EACH = 40
 _USUAL = 0.28  # the cosine of a clause with the mean of the messages before a reply
 
 
-def usual_messages(index: Index, rows: Sequence[Row]) -> Iterator[tuple[list[str], Direction]]:
+def usual_messages(index: Index, rows: Sequence[ReplyRow]) -> Iterator[tuple[list[str], Direction]]:
     """Each is the mean over several customers, and so has none of their wording."""
-    versions: defaultdict[str, list[Row]] = defaultdict(list)
+    versions: defaultdict[str, list[ReplyRow]] = defaultdict(list)
     for row in rows:
         versions[row.text].append(row)
     for own in versions.values():
@@ -44,7 +44,10 @@ def usual_messages(index: Index, rows: Sequence[Row]) -> Iterator[tuple[list[str
 
 
 def build_corrections(
-    release: LocalRelease, rows: Sequence[Corrected], sample: Sample, offered: Sequence[Entry]
+    release: LocalRelease,
+    rows: Sequence[ApprovedCorrection],
+    sample: Sample,
+    offered: Sequence[Entry],
 ) -> tuple[list[Correction], list[Entry]]:
     """Also returns the replies that are not among those `offered` already."""
     questions = [Call.asking(text) for entry in offered for text in entry.examples]
@@ -67,7 +70,9 @@ def build_corrections(
         entry = by_id.get(own.id) or by_text.get(reply_id(text))
         # A row of a sheet has been approved as it is worded, and a live correction may not have.
         confirmed = row.confirmed if row.rules and not entry else [*row.confirmed, text]
-        made = scopes.correction(Reply(*(entry or own)[:3], rules), call, row.by_words, confirmed)
+        made = scopes.correction(
+            StoredReply(*(entry or own)[:3], rules), call, row.by_words, confirmed
+        )
         if made:
             corrections.append(made)
             if not entry:

@@ -17,7 +17,7 @@ from torch import Tensor
 from rejoinder.models.identifier import Identifier
 from rejoinder_build.indexing.demand import Demand
 from rejoinder_build.indexing.identifier import IdentifierTrainer, choose_margin, route
-from rejoinder_build.indexing.traffic import Calls
+from rejoinder_build.indexing.traffic import CallVectors
 
 CORE_ONLY = 4000  # a store this small is pinned whole; no core is larger
 CORE_SHARE = 0.05
@@ -39,7 +39,9 @@ class Clustering:
     margin: float
 
 
-def cluster(replies: Tensor, demand: Demand, size: int, calls: Calls, seed: int) -> Clustering:
+def cluster(
+    replies: Tensor, demand: Demand, size: int, calls: CallVectors, seed: int
+) -> Clustering:
     """Clusters of about `size` replies. The last `calls` should be those most like new traffic."""
     count = min(max(CLUSTERS, math.ceil(2 * len(replies) / size)), len(calls.contexts))
     routes, trainer = _first_guess(calls, count, seed), IdentifierTrainer(calls, count)
@@ -60,7 +62,7 @@ def cluster(replies: Tensor, demand: Demand, size: int, calls: Calls, seed: int)
     return Clustering(core, clusters, identifier, margin)
 
 
-def _first_guess(calls: Calls, count: int, seed: int) -> Tensor:
+def _first_guess(calls: CallVectors, count: int, seed: int) -> Tensor:
     """k-means on contexts, each blended with its conversation's mean so that they stay together."""
     means = torch.stack([part.mean(0) for part in calls.contexts.split(calls.lengths)])
     blended = F.normalize(calls.contexts + 2 * F.normalize(means)[calls.conversations()])

@@ -13,7 +13,7 @@ from rejoinder_build.corpus import Conversation
 from rejoinder_build.indexing.clustering import CORE_ONLY, cluster
 from rejoinder_build.indexing.demand import Demand
 from rejoinder_build.indexing.reply_store import ReplyStore
-from rejoinder_build.indexing.traffic import Calls, Script, scripts_of, up_to, variations
+from rejoinder_build.indexing.traffic import CallVectors, Script, scripts_of, up_to, variations
 from rejoinder_build.progress import track
 from rejoinder_build.vocabulary import Codes
 
@@ -38,7 +38,7 @@ def build_conversation_index(
     wanted = min(_CALLS_A_REPLY * count, _MAX_CALLS, _MAX_SCORES // count)
     logged = _logged(store, training, int(_LOGGED_SHARE * wanted))
     varied = up_to(wanted - sum(map(len, logged)), variations(logged, languages))
-    calls = Calls.of(store.encoder, logged + varied)
+    calls = CallVectors.of(store.encoder, logged + varied)
 
     replies = torch.from_numpy(store.vectors).float().div_(UNIT)
     demand = Demand.by(calls.contexts, replies, torch.from_numpy(store.priors))

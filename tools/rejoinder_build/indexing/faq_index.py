@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from rejoinder.models.encoders import QuestionEncoder
-from rejoinder.release.cluster import Cluster, Reply
+from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import FaqIndex
 from rejoinder.release.scorer import RIVALS
@@ -45,7 +45,7 @@ _MAX_OTHERS = 3000  # and three times as many where there are answers to tell fr
 
 
 @dataclass(frozen=True)
-class Questions:
+class LabelledQuestions:
     """Texts, each with the number of its answer. An answer's own text and names count too."""
 
     texts: list[str]
@@ -53,7 +53,9 @@ class Questions:
     held_out: Tensor
 
     @classmethod
-    def of(cls, answers: Sequence[Answer], may_hold_out: bool, is_translated: bool) -> "Questions":
+    def of(
+        cls, answers: Sequence[Answer], may_hold_out: bool, is_translated: bool
+    ) -> "LabelledQuestions":
         rows: list[tuple[str, int, bool]] = []
         for label, answer in enumerate(answers):
             examples = [*dict.fromkeys(map(normalise, answer.examples))][::-1]
@@ -96,7 +98,7 @@ def build_faq_index(
     asked = [(text, label_of.get(a.text, OTHER)) for a in valid for text in a.examples]
     rivals = _rivals(answers, languages)
     tokens = Tokens(tokenizer)
-    questions = Questions.of(answers, not asked, bool(languages.codes))
+    questions = LabelledQuestions.of(answers, not asked, bool(languages.codes))
     typical = typical_messages() if any(answer.descriptions() for answer in answers) else []
     others = random.sample(others, min(len(others), _MAX_OTHERS * (3 if answers else 1)))
     spare_others = others[: len(others) // 5] if asked or questions.held_out.any() else []
@@ -149,7 +151,7 @@ def build_faq_index(
             rows = torch.cat([rows, torch.stack(centres)])
             labels = torch.cat([labels, described])
             priors = torch.cat([priors, torch.tensor(lifts)])
-        replies = [Reply(*entry_of(answer)[:3]) for answer in answers]
+        replies = [StoredReply(*entry_of(answer)[:3]) for answer in answers]
         groups = labels.numpy().astype(np.uint32)
         own_replies = [replies[group] for group in groups]
         cluster = Cluster.of(own_replies, quantise(rows.numpy()), groups, priors.numpy())
@@ -190,7 +192,7 @@ def _best_answers(
 
 def _trainer(
     base: BaseModel,
-    questions: Questions,
+    questions: LabelledQuestions,
     silence: Sequence[str],
     others: Sequence[str],
     spare: int,

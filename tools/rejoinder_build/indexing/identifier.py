@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from rejoinder.models.identifier import SEARCHED, Held, Identifier, hold
 from rejoinder.vectors import Floats
-from rejoinder_build.indexing.traffic import Calls
+from rejoinder_build.indexing.traffic import CallVectors
 from rejoinder_build.training.loop import shuffled_batches, train
 
 _HIDDEN = 320
@@ -21,7 +21,7 @@ _DISCOUNT, _CALLS_AHEAD = 0.4, 4
 class IdentifierTrainer:
     """Each fit goes on from the one before, since clusters change little between them."""
 
-    def __init__(self, calls: Calls, clusters: int) -> None:
+    def __init__(self, calls: CallVectors, clusters: int) -> None:
         self._calls = calls
         self._hidden = nn.Linear(calls.contexts.shape[1], _HIDDEN)
         self._output = nn.Linear(_HIDDEN, clusters + 1)
@@ -43,7 +43,7 @@ class IdentifierTrainer:
         return Identifier(*(part.detach().contiguous().numpy().copy() for part in parts))
 
 
-def looking_ahead(covered: Tensor, calls: Calls) -> Tensor:
+def looking_ahead(covered: Tensor, calls: CallVectors) -> Tensor:
     total, conversations = covered.clone(), calls.conversations()
     for ahead in range(1, _CALLS_AHEAD + 1):
         goes_on = conversations[ahead:] == conversations[:-ahead]
@@ -51,7 +51,7 @@ def looking_ahead(covered: Tensor, calls: Calls) -> Tensor:
     return total.mul_(1 - _DISCOUNT)
 
 
-def choose_margin(identifier: Identifier, calls: Calls, budget: float) -> float:
+def choose_margin(identifier: Identifier, calls: CallVectors, budget: float) -> float:
     """The lowest margin that keeps these conversations to `budget` fetches each, from cold."""
     conversations = _probabilities(identifier, calls)
     low, high = 0.002, 0.5
@@ -65,7 +65,7 @@ def choose_margin(identifier: Identifier, calls: Calls, budget: float) -> float:
     return high
 
 
-def route(identifier: Identifier, margin: float, calls: Calls) -> Tensor:
+def route(identifier: Identifier, margin: float, calls: CallVectors) -> Tensor:
     """The cluster that an edge would search first for each call, or -1 for the core alone."""
     return torch.tensor(
         [
@@ -76,7 +76,7 @@ def route(identifier: Identifier, margin: float, calls: Calls) -> Tensor:
     )
 
 
-def _probabilities(identifier: Identifier, calls: Calls) -> list[Floats]:
+def _probabilities(identifier: Identifier, calls: CallVectors) -> list[Floats]:
     probabilities = np.stack([*map(identifier.probabilities, calls.contexts.numpy())])
     return np.split(probabilities, np.cumsum(calls.lengths)[:-1])
 

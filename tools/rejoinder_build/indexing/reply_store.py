@@ -16,12 +16,12 @@ from rejoinder.text.tokens import Tokens
 from rejoinder.vectors import UNIT, Int8s, quantise
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.progress import track
-from rejoinder_build.replies.selection import Row
+from rejoinder_build.replies.selection import ReplyRow
 
 
 class ReplyStore:
     def __init__(
-        self, folder: ReleaseFolder, network: Network, rows: Sequence[Row], alike: float
+        self, folder: ReleaseFolder, network: Network, rows: Sequence[ReplyRow], alike: float
     ) -> None:
         """Replies whose cosine reaches `alike` are paraphrases."""
         self.folder, self.network, self._alike = folder, network, alike

@@ -19,7 +19,7 @@ from rejoinder_build.indexing.calibration import Choice
 from rejoinder_build.progress import track
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.sameness import Judge
-from rejoinder_build.replies.selection import Replies
+from rejoinder_build.replies.selection import SelectedReplies
 
 LEAST_CHOICES = 20
 _OUT_OF_SCOPE = 0.008  # of held-out calls: those whose best logged reply scores least
@@ -77,7 +77,7 @@ def held_out_calls(
     held_out: Sequence[Conversation],
     unfair: Collection[str],
     logs: Logs,
-    replies: Replies,
+    replies: SelectedReplies,
 ) -> Iterator[Choice]:
     """`unfair` are the ids of replies that the held-out conversations cannot judge."""
     release = LocalRelease(folder)

@@ -12,7 +12,7 @@ from rejoinder.text.support import claims_in
 from rejoinder_build.progress import track
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
-from rejoinder_build.replies.selection import Replies
+from rejoinder_build.replies.selection import SelectedReplies
 from rejoinder_build.replies.uses import Use
 
 _MOST_CALLS = 4000
@@ -20,7 +20,7 @@ _MOST_WRONG = 0.5  # of the calls where a claim comes first
 
 
 def narrowed(
-    model: SentenceModel, release: LocalRelease, logs: Logs, replies: Replies
+    model: SentenceModel, release: LocalRelease, logs: Logs, replies: SelectedReplies
 ) -> SentenceModel:
     """A claim that a conversation does not foretell waits until the agent begins to type it."""
     doubtful = _doubtful_groups(release, logs, replies)
@@ -33,7 +33,7 @@ def narrowed(
     return replace(model, replies=Cluster.of(rows, model.replies.vectors))
 
 
-def _doubtful_groups(release: LocalRelease, logs: Logs, replies: Replies) -> set[int]:
+def _doubtful_groups(release: LocalRelease, logs: Logs, replies: SelectedReplies) -> set[int]:
     uses = [use for use in logs.uses if use.position]
     verdicts = defaultdict(list)
     for use in track(uses[:: 1 + len(uses) // _MOST_CALLS], "Checking claims"):
@@ -47,7 +47,7 @@ def _doubtful_groups(release: LocalRelease, logs: Logs, replies: Replies) -> set
 
 
 def _claims_offered(
-    release: LocalRelease, logs: Logs, replies: Replies, use: Use
+    release: LocalRelease, logs: Logs, replies: SelectedReplies, use: Use
 ) -> Iterator[tuple[int, bool]]:
     """The group of each claim in the first suggestion, and whether the agent said otherwise."""
     conversation = logs.conversations[use.conversation]

@@ -31,7 +31,7 @@ _EVERYDAY_WORDS = 8000
 Script = list[list[str]]
 
 
-class Calls(NamedTuple):
+class CallVectors(NamedTuple):
     """The context vector at every call of some conversations, and how many calls each has."""
 
     contexts: Tensor

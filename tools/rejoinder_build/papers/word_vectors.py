@@ -14,7 +14,7 @@ from torch import Tensor
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.training.lexicon import Lexicon
 from rejoinder_build.vocabulary import Codes
@@ -67,7 +67,7 @@ def _split(text: str) -> list[str]:
     return [word for word, _ in _SPLITTER.pre_tokenizer.pre_tokenize_str(spaced)]
 
 
-def _rows(file: InputFile) -> Iterator[tuple[str, list[str], Source]]:
+def _rows(file: InputFile) -> Iterator[tuple[str, list[str], FileLine]]:
     width = 0
     for line, source in file.lines():
         cells = line.replace("\t", " ").strip(" ").split(" ")
@@ -81,7 +81,7 @@ def _rows(file: InputFile) -> Iterator[tuple[str, list[str], Source]]:
         yield normalise(" ".join(cells[:-width])), cells[-width:], source
 
 
-def _vector(numbers: list[str], source: Source) -> Tensor:
+def _vector(numbers: list[str], source: FileLine) -> Tensor:
     try:
         return torch.from_numpy(np.asarray_chkfinite(numbers, np.float32))
     except ValueError as error:

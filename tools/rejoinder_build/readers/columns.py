@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.usual_names import (
     ABOUT_VISIBILITY,
     CONTAINERS,
@@ -31,7 +31,7 @@ _PATH = re.compile(r"\w[./:>]\s?\w|]\.")
 _LONGEST_HEADER = 200
 
 
-class Mark(NamedTuple):
+class StatusColumn(NamedTuple):
     """A column that can say that a message was not sent, or a macro is not in use."""
 
     position: int
@@ -129,7 +129,7 @@ class Names:
         paths = (own_keys(name) for name in names if " " not in name and _PATH.search(name))
         return len(known & set(map(name_key, names)).union(*paths))
 
-    def column(self, kind: str, header: Sequence[str], source: Source) -> int | None:
+    def column(self, kind: str, header: Sequence[str], source: FileLine) -> int | None:
         """The position of the column of this kind, if the header has one."""
         keys = [name_key(name) for name in header]
         self._seen.update(keys)
@@ -159,16 +159,16 @@ class Names:
         """Whether an option gives this column a use, other than as metadata."""
         return name_key(name) in map(name_key, self._chosen.values())
 
-    def marks(self, header: Sequence[str]) -> list[Mark]:
+    def marks(self, header: Sequence[str]) -> list[StatusColumn]:
         """Every column that is one. Any of them can be the only one that marks a note."""
         chosen = {name_key(name): kind for kind, name in self._chosen.items()}
         marks = []
         for position, name in enumerate(header):
             if (kind := chosen.get(name_key(name))) in MARK_KINDS:
                 self._unmatched.discard((f"--{kind}-column", self._chosen[kind]))
-                marks.append(Mark(position, name, kind, is_sure=True))
+                marks.append(StatusColumn(position, name, kind, is_sure=True))
             elif not kind and (usual := _usual_mark(name)):
-                marks.append(Mark(position, name, *usual))
+                marks.append(StatusColumn(position, name, *usual))
         return marks
 
     def metadata_columns(self, header: Sequence[str]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from rejoinder.errors import InputError
 from rejoinder.text.messages import Turn
 from rejoinder.text.spans import words_of
-from rejoinder_build.corpus import Conversation, Corrected, Source
+from rejoinder_build.corpus import ApprovedCorrection, Conversation, FileLine
 
 AFTER_A_LOOK_UP, IN_MID_CONVERSATION = "after a look-up", "in mid-conversation"
 
@@ -29,7 +29,7 @@ def write_context(turns: Sequence[Turn], variables: Mapping[str, Any]) -> str:
     return ""
 
 
-def read_context(cell: str, source: Source) -> tuple[list[Turn], dict[str, Any]]:
+def read_context(cell: str, source: FileLine) -> tuple[list[Turn], dict[str, Any]]:
     try:
         stored = json.loads(cell)
         return _TURNS.validate_python(stored["turns"]), dict(stored["variables"])
@@ -40,8 +40,8 @@ def read_context(cell: str, source: Source) -> tuple[list[Turn], dict[str, Any]]
 
 
 def with_contexts(
-    rows: Sequence[Corrected], conversations: Sequence[Conversation]
-) -> Iterator[Corrected]:
+    rows: Sequence[ApprovedCorrection], conversations: Sequence[Conversation]
+) -> Iterator[ApprovedCorrection]:
     """A row without a context cell gets its turns from the logs that it points to, if it can."""
     waiting = [row for row in rows if not row.turns]
     yield from (row for row in rows if row.turns)
@@ -62,5 +62,5 @@ def with_contexts(
                 break
 
 
-def _place(source: Source) -> tuple[str, int]:
+def _place(source: FileLine) -> tuple[str, int]:
     return PureWindowsPath(source.file).name, source.line

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import FileSummary, Source
+from rejoinder_build.corpus import FileLine, FileSummary
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -37,14 +37,14 @@ class InputFile:
             yield from io.TextIOWrapper(io.BytesIO(self.data), self._encoding)
         except UnicodeError as error:
             readable = self.data.decode(self._encoding, "replace").partition("\ufffd")[0]
-            source = Source(self.name, readable.count("\n") + 1)
+            source = FileLine(self.name, readable.count("\n") + 1)
             raise InputError(f"{source}: not valid {self._encoding}; save it as UTF-8") from error
 
-    def lines(self) -> Iterator[tuple[str, Source]]:
+    def lines(self) -> Iterator[tuple[str, FileLine]]:
         """The lines that are not blank, without their endings."""
         for number, line in enumerate(self.raw_lines(), 1):
             if not line.isspace():
-                yield line.removesuffix("\n"), Source(self.name, number)
+                yield line.removesuffix("\n"), FileLine(self.name, number)
 
     def first_lines(self, count: int) -> list[str]:
         return [line for line, _ in islice(self.lines(), count)]

@@ -8,7 +8,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 from rejoinder.errors import InputError, needing
-from rejoinder_build.corpus import Answer, Conversation, Corpus, Corrected, FileSummary, Source
+from rejoinder_build.corpus import (
+    Answer,
+    ApprovedCorrection,
+    Conversation,
+    Corpus,
+    FileLine,
+    FileSummary,
+)
 from rejoinder_build.readers.answers import merge_answers
 from rejoinder_build.readers.columns import Columns, Names
 from rejoinder_build.readers.contexts import with_contexts
@@ -38,7 +45,7 @@ from rejoinder_build.readers.text.tab_pairs import has_tabs, is_tab_pairs, read_
 from rejoinder_build.readers.text.whatsapp import is_whatsapp, read_whatsapp
 from rejoinder_build.readers.tidying import tidy_conversation
 
-_Item = Conversation | Answer | Corrected
+_Item = Conversation | Answer | ApprovedCorrection
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _YAML = (".yml", ".yaml")
@@ -85,7 +92,7 @@ def read_corpus(
         for item in items:
             if isinstance(item, Conversation):
                 corpus.conversations.append(item)
-            elif isinstance(item, Corrected):
+            elif isinstance(item, ApprovedCorrection):
                 corpus.corrected.append(item)
             elif item.text:
                 corpus.answers.append(item)
@@ -140,7 +147,7 @@ def _tidied(read: list[_Item], summary: FileSummary) -> list[_Item]:
             tidy_conversation(item, summary)
             items += [item] if item.turns else []
             continue
-        if isinstance(item, Corrected):
+        if isinstance(item, ApprovedCorrection):
             items.append(item)
             continue
         try:
@@ -213,7 +220,7 @@ def _read_markdown(file: InputFile, names: Names) -> Iterable[_Item]:
 
 
 def _read_records(
-    rest: Iterator[tuple[object, Source]], names: Names, summary: FileSummary, desks: DeskLogs
+    rest: Iterator[tuple[object, FileLine]], names: Names, summary: FileSummary, desks: DeskLogs
 ) -> Iterable[_Item]:
     """The first record tells what all are, but a desk's first pages may have no message."""
     head = list(islice(rest, _RECORDS_SEEN))

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import word_set
-from rejoinder_build.corpus import Source
-from rejoinder_build.readers.columns import Mark, name_key
+from rejoinder_build.corpus import FileLine
+from rejoinder_build.readers.columns import StatusColumn, name_key
 from rejoinder_build.readers.usual_names import MARK_KINDS
 
 NOTES, DRAFTS, FORWARDS, CALLS = "private notes", "drafts", "forwards", "call notes"
@@ -98,7 +98,9 @@ def is_set(cell: str) -> bool:
     return _TRUTHS.get(cell.casefold(), cell[:1].isdigit() and not cell.startswith("0000"))
 
 
-def why_unsent(marked: Iterable[tuple[Mark, str]], is_reply: bool, source: Source) -> str | None:
+def why_unsent(
+    marked: Iterable[tuple[StatusColumn, str]], is_reply: bool, source: FileLine
+) -> str | None:
     """By a message's cells in the columns that can mark it."""
     for mark, cell in marked:
         try:
@@ -110,7 +112,7 @@ def why_unsent(marked: Iterable[tuple[Mark, str]], is_reply: bool, source: Sourc
     return None
 
 
-def writes_a_note(mark: Mark, cell: str, source: Source) -> bool:
+def writes_a_note(mark: StatusColumn, cell: str, source: FileLine) -> bool:
     """Of a macro. One that says nothing of it writes a reply."""
     key = name_key(cell)
     if mark.kind == "message type":
@@ -120,14 +122,14 @@ def writes_a_note(mark: Mark, cell: str, source: Source) -> bool:
     return why_unsent([(mark, cell)], True, source) is not None
 
 
-def unknown_visibility(name: str, value: str, source: Source, remedy: str) -> InputError:
+def unknown_visibility(name: str, value: str, source: FileLine, remedy: str) -> InputError:
     return InputError(
         f"{source}: cannot tell whether the customer sees a message that has {value[:40]!r} in "
         f"{name[:80]!r}; {remedy}"
     )
 
 
-def _unknown(mark: Mark, cell: str, source: Source) -> InputError:
+def _unknown(mark: StatusColumn, cell: str, source: FileLine) -> InputError:
     if mark.kind != "visibility":
         remedy = "write true or false"
     elif truth(cell) is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 
 from rejoinder.errors import InputError
 from rejoinder.text.messages import Role
-from rejoinder_build.corpus import FileSummary, Source
+from rejoinder_build.corpus import FileLine, FileSummary
 from rejoinder_build.readers.columns import Names, name_key
 from rejoinder_build.readers.usual_names import BOTS, MACHINES, USUAL_ROLES
 
@@ -33,7 +33,7 @@ class Speakers:
         self._names, self._summary = names, summary
         self._place = f" in the {column!r} column" if column else ""
         self._roles: dict[tuple[str, Role | None], Role | None] = {}
-        self._unsided: dict[str, Source] = {}  # those whose side only their name can tell
+        self._unsided: dict[str, FileLine] = {}  # those whose side only their name can tell
         self._named: dict[str, bool] = {}
 
     def is_named(self, speaker: str) -> bool:
@@ -42,7 +42,7 @@ class Speakers:
             self._named[speaker] = self._names.is_named_assistant(speaker)
         return self._named[speaker]
 
-    def role(self, speaker: str, source: Source, side: Role | None = None) -> Role | None:
+    def role(self, speaker: str, source: FileLine, side: Role | None = None) -> Role | None:
         """None for a speaker whose messages are no part of the conversation.
 
         `side` is what another column says, such as `inbound`.
@@ -80,7 +80,7 @@ class Speakers:
             f"speak for{why}; name each speaker whose messages are replies with --assistant"
         )
 
-    def _settle(self, speaker: str, source: Source, side: Role | None) -> Role | None:
+    def _settle(self, speaker: str, source: FileLine, side: Role | None) -> Role | None:
         usual = USUAL_ROLES.get(name_key(speaker), side or "user")
         is_named = self.is_named(speaker)
         if side == "user" and (is_named or usual == "assistant"):

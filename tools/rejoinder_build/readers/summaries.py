@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from rejoinder_build.corpus import Answer, Conversation, Corrected, FileSummary
+from rejoinder_build.corpus import Answer, ApprovedCorrection, Conversation, FileSummary
 
 _SAMPLES = 3
 
 
-def summarise(summary: FileSummary, every: Sequence[Conversation | Answer | Corrected]) -> None:
-    items = [item for item in every if not isinstance(item, Corrected)]
-    corrected = [item for item in every if isinstance(item, Corrected)]
+def summarise(
+    summary: FileSummary, every: Sequence[Conversation | Answer | ApprovedCorrection]
+) -> None:
+    items = [item for item in every if not isinstance(item, ApprovedCorrection)]
+    corrected = [item for item in every if isinstance(item, ApprovedCorrection)]
     for row in (row.answer for row in corrected if not row.turns):
         summary.drop("rows whose conversation is in none of the files", row.source, row.text)
     conversations = [item for item in items if isinstance(item, Conversation)]

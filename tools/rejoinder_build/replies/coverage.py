@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rejoinder_build.replies.learning import RARE, UNSOURCED
-from rejoinder_build.replies.selection import Replies
+from rejoinder_build.replies.selection import SelectedReplies
 
 _FIRST_ROWS = 100  # of the review sheet: about a quarter of an hour's reading
 _WORTH_SAYING = 0.03  # of all turns
@@ -15,7 +15,7 @@ _REMEDIES = {
 }
 
 
-def coverage_report(replies: Replies, sheet: Path) -> Iterator[str]:
+def coverage_report(replies: SelectedReplies, sheet: Path) -> Iterator[str]:
     turns, total = replies.turns, replies.turns.total()
     if not total:
         return

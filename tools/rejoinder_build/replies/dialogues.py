@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, replace
 from rejoinder.retrieval.transcript import Transcript
 from rejoinder.text.cleaning import clean
 from rejoinder_build.corpus import Conversation
-from rejoinder_build.replies.selection import Replies, Row, Step
+from rejoinder_build.replies.selection import LoggedSentence, ReplyRow, SelectedReplies
 from rejoinder_build.replies.uses import Use
 
 
 @dataclass(frozen=True, slots=True)
 class Dialogue(Conversation):
     # Both by position.
-    sent: dict[int, Row] = field(default_factory=dict)
-    steps: dict[int, list[Step]] = field(default_factory=dict)
+    sent: dict[int, ReplyRow] = field(default_factory=dict)
+    steps: dict[int, list[LoggedSentence]] = field(default_factory=dict)
     hides_look_ups: bool = False
 
 
-def as_read(conversation: Conversation, replies: Replies, uses: Mapping[int, Use]) -> Dialogue:
+def as_read(
+    conversation: Conversation, replies: SelectedReplies, uses: Mapping[int, Use]
+) -> Dialogue:
     transcript = Transcript(replies.schema, (turn.as_sent() for turn in conversation.turns))
     turns = []
     for place, turn in enumerate(conversation.turns):
@@ -31,7 +33,7 @@ def as_read(conversation: Conversation, replies: Replies, uses: Mapping[int, Use
 
 
 def without_look_ups(
-    conversation: Conversation, replies: Replies, uses: Mapping[int, Use]
+    conversation: Conversation, replies: SelectedReplies, uses: Mapping[int, Use]
 ) -> Dialogue:
     """As an app would send it that keeps its look-ups to itself."""
     places = [place for place, turn in enumerate(conversation.turns) if turn.role != "tool"]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rejoinder.release.rules import Age, Source
+from rejoinder.release.rules import Age, ValueSource
 from rejoinder.retrieval.look_ups import InView
 from rejoinder.retrieval.transcript import style_of
 from rejoinder.text.records import EACH
@@ -30,11 +30,11 @@ class Slot(NamedTuple):
     stop: int
     start: int
     end: int
-    source: Source
+    source: ValueSource
     is_explained: bool = True  # the conversation really has it
 
 
-class Text(NamedTuple):
+class TokenisedTurn(NamedTuple):
     """A turn, with the values that it has by their shape."""
 
     use: Use
@@ -48,10 +48,12 @@ class Text(NamedTuple):
 
 
 # The sources that have a value, each with how it writes it. Their `record` is a place in view.
-Match = Span[dict[Source, str]]
+Match = Span[dict[ValueSource, str]]
 
 
-def field_slots(texts: Sequence[Text], variables: Sequence[Mapping[str, str]]) -> list[list[Slot]]:
+def field_slots(
+    texts: Sequence[TokenisedTurn], variables: Sequence[Mapping[str, str]]
+) -> list[list[Slot]]:
     """Also notes in each use the records that it reports."""
     found = [_matches(text, variables[text.use.conversation], text.use.locale) for text in texts]
     evidence = _Evidence(texts, found)
@@ -62,9 +64,9 @@ def field_slots(texts: Sequence[Text], variables: Sequence[Mapping[str, str]]) -
 
 
 def _matches(
-    text: Text, variables: Mapping[str, str], language: str
+    text: TokenisedTurn, variables: Mapping[str, str], language: str
 ) -> tuple[list[Reported], list[Match]]:
-    said, values = set(text.words), defaultdict[Words, dict[Source, str]](dict)
+    said, values = set(text.words), defaultdict[Words, dict[ValueSource, str]](dict)
 
     records = []
     for place, view in enumerate(text.use.in_view):
@@ -80,9 +82,9 @@ def _matches(
             if form in ("first", "last") and not _is_a_persons(record.record.fields[key]):
                 continue
             if all(source.record == place for source in values[words]):  # a newer one has it not
-                values[words][Source("field", key, form, place)] = written
+                values[words][ValueSource("field", key, form, place)] = written
     for key, form, written, words in values_among(said, variables, Style(language)):
-        values[words][Source("variable", key, form)] = written
+        values[words][ValueSource("variable", key, form)] = written
     matches = []
     for match in Phrases(values).find(text.words) if values else ():
         if not any(_is_inside(match, span, text.words) for span in text.shaped):
@@ -120,7 +122,7 @@ class _Evidence:
     """What all the logs say about whether a match is a value, and from which of its sources."""
 
     def __init__(
-        self, texts: Sequence[Text], found: Sequence[tuple[list[Reported], list[Match]]]
+        self, texts: Sequence[TokenisedTurn], found: Sequence[tuple[list[Reported], list[Match]]]
     ) -> None:
         self._copied: Counter[Words] = Counter()  # by word, and by word with its neighbours
         self._votes: Counter[tuple[int, str, str, str]] = Counter()
@@ -151,7 +153,7 @@ class _Evidence:
             for key in {key for each in records for key in each.record.fields}
         )
 
-    def source(self, text: Text, match: Match) -> Source | None:
+    def source(self, text: TokenisedTurn, match: Match) -> ValueSource | None:
         """None for the 5 of "within 5 days", which is there just as well when no field has it.
 
         And a field that always gives the same words, as the "confirmed" of "your booking is
@@ -160,7 +162,7 @@ class _Evidence:
         first, stop, sources = match
         words, setting = text.words[first:stop], text.setting(first, stop)
 
-        def support(source: Source) -> float:
+        def support(source: ValueSource) -> float:
             votes = [self._votes[side, word, *source[1:3]] for side, word in enumerate(setting)]
             if source.kind == "variable" or not _is_short(words):
                 return sum(votes)
@@ -192,7 +194,7 @@ class _Evidence:
         return best if is_value else None
 
 
-def _contexts(text: Text, place: int) -> tuple[Words, Words]:
+def _contexts(text: TokenisedTurn, place: int) -> tuple[Words, Words]:
     return (text.words[place],), (text.words[place], *text.setting(place, place + 1))
 
 
@@ -201,7 +203,7 @@ def _is_short(words: Words) -> bool:
 
 
 def _slots(
-    text: Text, records: Sequence[Reported], values: Sequence[tuple[Match, Source]]
+    text: TokenisedTurn, records: Sequence[Reported], values: Sequence[tuple[Match, ValueSource]]
 ) -> list[Slot]:
     """A turn reports one of the latest records, and at most one other."""
     used = Counter(source.record for _, source in values if source.kind == "field")

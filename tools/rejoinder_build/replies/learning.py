@@ -5,12 +5,12 @@ from statistics import median
 from typing import NamedTuple
 
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.rules import Rules, Source
+from rejoinder.release.rules import Rules, ValueSource
 from rejoinder.text.contact_details import contact_detail
 from rejoinder.text.spans import Words, tokens_of
 from rejoinder.text.splitting import sentence_starts
 from rejoinder.text.typed_values import values_in
-from rejoinder_build.replies.field_slots import Text, field_slots
+from rejoinder_build.replies.field_slots import TokenisedTurn, field_slots
 from rejoinder_build.replies.groups import Embed, Group, Grouper
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.macros import Macros
@@ -27,7 +27,7 @@ from rejoinder_build.replies.typed_slots import CUSTOMERS_NAME, add_typed_slots
 from rejoinder_build.replies.uses import Use
 from rejoinder_build.replies.wordings import (
     SLOT,
-    Said,
+    Utterance,
     Wording,
     as_spoken,
     frame_of,
@@ -45,7 +45,7 @@ _OWN_SHARE = 0.3
 _BORNE_OUT = 0.3  # of a wording's uses must show where a typed value came from
 
 
-class Usage(NamedTuple):
+class Associations(NamedTuple):
     """What the uses of one thing, in all its wordings, go with."""
 
     ties: Ties
@@ -127,7 +127,7 @@ class Learnt:
     def metadata_of(self, use: Use) -> dict[str, str]:
         return self._logs.conversations[use.conversation].metadata
 
-    def rules(self, wording: Wording, usage: Usage) -> Rules | None:
+    def rules(self, wording: Wording, usage: Associations) -> Rules | None:
         """All but its sources. None if its own uses leave nothing safe to say."""
         text = as_spoken(wording.pieces)
         records = self.conditions.expected(
@@ -140,9 +140,9 @@ class Learnt:
             mentions=() if wording.entry else self._mentions.needed_by(wording, usage.echoes),
         )
 
-    def usage(self, said: Sequence[Said]) -> Usage:
+    def usage(self, said: Sequence[Utterance]) -> Associations:
         framed = [(each.use, frame_of(each.pieces)) for each in said]
-        return Usage(self.conditions.ties(framed), self._mentions.echoes_in(framed))
+        return Associations(self.conditions.ties(framed), self._mentions.echoes_in(framed))
 
     def _is_repeated_turn(self, turn: Wording) -> bool:
         """Whether it has several sentences, and is approved or was sent whole to many."""
@@ -170,7 +170,7 @@ class Learnt:
             return NO_WORDS
         return None if all(self._is_usable(wording, s) for s in wording.sources) else UNSOURCED
 
-    def _is_usable(self, wording: Wording, source: Source) -> bool:
+    def _is_usable(self, wording: Wording, source: ValueSource) -> bool:
         if source.kind == "field":  # its name can be a customer's own, as in `accounts.ada.balance`
             return source.key in self.conditions.public
         if source.kind == "variable":
@@ -183,7 +183,7 @@ class Learnt:
 
 
 def _macros_among(
-    turns: Sequence[Wording], groups: Sequence[Group], sentences: Mapping[Use, Sequence[Said]]
+    turns: Sequence[Wording], groups: Sequence[Group], sentences: Mapping[Use, Sequence[Utterance]]
 ) -> list[Wording]:
     """The turns that stay whole: those that agents paste, and do not just happen to assemble.
 
@@ -205,7 +205,7 @@ def _fixed_words(wording: Wording) -> Words:
     return tuple(word for word in wording.frame if word != SLOT)
 
 
-def _text_of(use: Use, logs: Logs) -> Text:
+def _text_of(use: Use, logs: Logs) -> TokenisedTurn:
     tokens, schema = tokens_of(use.turn.text), logs.schema
     shaped = values_in(use.turn.text, tokens, schema.ordinary_words, schema.known)
-    return Text(use, tokens, tuple(token.word for token in tokens), shaped)
+    return TokenisedTurn(use, tokens, tuple(token.word for token in tokens), shaped)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.rules import Source
+from rejoinder.release.rules import ValueSource
 from rejoinder.text.placeholders import names_in
 from rejoinder.text.spans import Words, words_of
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
@@ -58,7 +58,7 @@ class Macros:
         entries: Sequence[Entry],
         logged_as: Mapping[str, Sequence[str]],
         languages: Codes,
-        is_usable: Callable[[Wording, Source], bool],
+        is_usable: Callable[[Wording, ValueSource], bool],
     ) -> None:
         """`logged_as` has, by id, the wordings that a row of the review sheet stood for."""
         self._is_usable, self._reviewed = is_usable, {key for key, own in logged_as.items() if own}
@@ -73,7 +73,7 @@ class Macros:
 
     def absorb(self, wordings: Sequence[Wording]) -> list[Wording]:
         """The answers that some of these are wordings of, and the rest, by `rank`."""
-        ways: defaultdict[str, list[tuple[dict[str, Source], Wording]]] = defaultdict(list)
+        ways: defaultdict[str, list[tuple[dict[str, ValueSource], Wording]]] = defaultdict(list)
         entries, others = {}, []
         close = _similar_frames([wording.frame for wording in wordings], self._frames)
         for wording, numbers in zip(wordings, close, strict=True):
@@ -97,7 +97,7 @@ class Macros:
 
     def _closest(
         self, wording: Wording, numbers: Sequence[int]
-    ) -> tuple[int, list[Source | None]] | None:
+    ) -> tuple[int, list[ValueSource | None]] | None:
         """The target that this is a wording of, and the sources of that target's slots."""
         # What looks like a slot may be fixed in the target: "Your booking is confirmed".
         readings = [wording.pieces]
@@ -112,7 +112,7 @@ class Macros:
         if not found:
             return None
         _, alignment, number, pieces = min(found, key=lambda each: (each[0], each[1].count(None)))
-        sources = [piece for piece in pieces if isinstance(piece, Source)]
+        sources = [piece for piece in pieces if isinstance(piece, ValueSource)]
         return number, [None if slot is None else sources[slot] for slot in alignment]
 
     def _align(self, wording: Wording, frame: Words, target: Words) -> tuple[int, Alignment] | None:
@@ -151,13 +151,15 @@ class Macros:
         return not names.isdisjoint(own) or (is_meant and not differing <= harmless)
 
 
-def _filled(entry: Entry, ways: Sequence[tuple[dict[str, Source], Wording]]) -> Iterator[Wording]:
+def _filled(
+    entry: Entry, ways: Sequence[tuple[dict[str, ValueSource], Wording]]
+) -> Iterator[Wording]:
     """One for each way of filling it. A slot that had a rare or unknown source takes its usual."""
-    support: defaultdict[str, Counter[Source]] = defaultdict(Counter)
+    support: defaultdict[str, Counter[ValueSource]] = defaultdict(Counter)
     for bound, wording in ways:
         for name, source in bound.items():
             support[name][source] += len(wording.said)
-    filled: dict[tuple[Source, ...], Wording] = {}
+    filled: dict[tuple[ValueSource, ...], Wording] = {}
     for own, wording in ways:
         bound = {}
         for name, counts in support.items():

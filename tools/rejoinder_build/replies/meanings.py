@@ -13,7 +13,7 @@ from rejoinder.vectors import Floats
 from rejoinder_build.replies.groups import Group, kind_of
 from rejoinder_build.replies.learning import Learnt
 from rejoinder_build.replies.privacy import Metadata
-from rejoinder_build.replies.wordings import Said, Wording
+from rejoinder_build.replies.wordings import Utterance, Wording
 
 # Cosines of two wordings, by the base model.
 _SAME = 0.85
@@ -42,7 +42,7 @@ class Version(NamedTuple):
 class Meaning:
     versions: list[Version]  # the first leads
     group: int  # shared with the meanings that do the same thing in other words
-    occasions: list[Said] = field(default_factory=list)  # of all of that group
+    occasions: list[Utterance] = field(default_factory=list)  # of all of that group
 
     @property
     def lead(self) -> Wording:
@@ -56,7 +56,7 @@ class Label(NamedTuple):
     weight: float
 
 
-class Meanings:
+class MeaningClasses:
     def __init__(self, learnt: Learnt, approved_only: bool) -> None:
         self._learnt = learnt
         self._approved_only = approved_only
@@ -117,7 +117,7 @@ class Meanings:
                 is_apart = meanings and self._is_apart(wording, meanings[0].lead)
                 meanings.append(Meaning([version], self._new_group() if is_apart else main))
                 self._group_of[wording] = meanings[-1].group
-        occasions: dict[int, list[Said]] = {}
+        occasions: dict[int, list[Utterance]] = {}
         for wording in group:
             occasions.setdefault(self._group_of.setdefault(wording, main), []).extend(wording.said)
         for meaning in meanings:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from rejoinder.release.rules import Schema
 from rejoinder.text.spans import Words, tokens_of
 from rejoinder.text.typed_values import values_in
-from rejoinder_build.replies.field_slots import Text
+from rejoinder_build.replies.field_slots import TokenisedTurn
 from rejoinder_build.replies.uses import Use
 from rejoinder_build.replies.wordings import Wording
 from rejoinder_build.vocabulary import Codes, frequent_words, given_names
@@ -20,7 +20,7 @@ _LIKELIER = 2  # than where they did the same without it
 
 
 class Mentions:
-    def __init__(self, texts: Sequence[Text], schema: Schema, languages: Codes) -> None:
+    def __init__(self, texts: Sequence[TokenisedTurn], schema: Schema, languages: Codes) -> None:
         self._schema, self._grammar = schema, frozenset(frequent_words(languages, _GRAMMAR_WORDS))
         said = Counter(word for text in texts for word in set(text.words))
         heard = Counter(w for text in texts for w in text.use.heard.intersection(text.words))

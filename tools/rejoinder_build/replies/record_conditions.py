@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple, TypeVar, get_args
 
-from rejoinder.release.rules import Age, Expected, Source
+from rejoinder.release.rules import Age, Expected, ValueSource
 from rejoinder.retrieval.transcript import flags_named
 from rejoinder.text import states
 from rejoinder.text.acts import Objection, acts_of, objection_in
@@ -113,7 +113,12 @@ class RecordConditions:
         )
 
     def expected(
-        self, uses: Sequence[Use], text: str, sources: Sequence[Source], frame: Words, ties: Ties
+        self,
+        uses: Sequence[Use],
+        text: str,
+        sources: Sequence[ValueSource],
+        frame: Words,
+        ties: Ties,
     ) -> tuple[Expected, ...] | None:
         """Of one wording, whose group has these `ties`. None if nothing safe can be said."""
         taken = [[s for s in sources if s.kind == "field" and s.record == n] for n in range(2)]
@@ -252,7 +257,7 @@ class RecordConditions:
         )
 
 
-def stated_keys(sources: Sequence[Source]) -> set[str]:
+def stated_keys(sources: Sequence[ValueSource]) -> set[str]:
     """The number alone does not state the rest of "Order 7 was cancelled"."""
     return {each.key for each in sources if each.kind == "field" and each.form != "number"}
 

@@ -8,8 +8,8 @@ from statistics import mode
 from typing import Any, NamedTuple
 
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.cluster import Reply
-from rejoinder.release.rules import NO_RULES, Rules, Schema, Source
+from rejoinder.release.cluster import StoredReply
+from rejoinder.release.rules import NO_RULES, Rules, Schema, ValueSource
 from rejoinder.text.normalising import reply_id
 from rejoinder.text.records import AS_ASKED, EACH
 from rejoinder.text.states import SORTS
@@ -19,7 +19,7 @@ from rejoinder_build.corpus import Answer
 from rejoinder_build.replies.groups import Embed
 from rejoinder_build.replies.learning import Learnt
 from rejoinder_build.replies.logs import Logs
-from rejoinder_build.replies.meanings import Label, Meaning, Meanings, Version, usual_gap
+from rejoinder_build.replies.meanings import Label, Meaning, MeaningClasses, Version, usual_gap
 from rejoinder_build.replies.needs import needs_of, questions_before
 from rejoinder_build.replies.priors import popularity_priors, wording_priors
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, shared_metadata
@@ -44,7 +44,7 @@ _PREFERENCE_A_VALUE = 1.15  # a confirmation repeats as much as it safely can
 
 
 @dataclass(eq=False)
-class Row:
+class ReplyRow:
     """A reply in the conversation index. The versions of one reply share their `text`."""
 
     entry: Entry
@@ -60,19 +60,19 @@ class Row:
     skipped: int = 0
     neighbours: dict[int, float] = field(default_factory=dict)
 
-    def reply(self) -> Reply:
-        return Reply(*self.entry[:3], self.rules)
+    def reply(self) -> StoredReply:
+        return StoredReply(*self.entry[:3], self.rules)
 
 
 class Learning(NamedTuple):
     """One meaning, as the sentence model needs it."""
 
-    rows: list[Row]
+    rows: list[ReplyRow]
     group: int
     vector: Floats  # by the base model
 
 
-class Step(NamedTuple):
+class LoggedSentence(NamedTuple):
     """One sentence of a logged turn."""
 
     text: str  # as the encoder reads it
@@ -89,13 +89,13 @@ class HeldBack(NamedTuple):
 
 
 @dataclass
-class Replies:
+class SelectedReplies:
     approved: list[Entry]
     schema: Schema
-    rows: list[Row] = field(default_factory=list)
-    taught: dict[Use, Row] = field(default_factory=dict)  # the row that each turn starts with
+    rows: list[ReplyRow] = field(default_factory=list)
+    taught: dict[Use, ReplyRow] = field(default_factory=dict)  # the row that each turn starts with
     meanings: list[Learning] = field(default_factory=list)
-    steps: dict[Use, list[Step]] = field(default_factory=dict)
+    steps: dict[Use, list[LoggedSentence]] = field(default_factory=dict)
     held_back: list[HeldBack] = field(default_factory=list)
     logged_answers: set[str] = field(default_factory=set)  # the ids of those that the logs have
     # The assistant's turns, by whether they state a value and whether a reply covers them.
@@ -122,7 +122,7 @@ class Replies:
         return any(weight * likeness.get(meaning, 0) >= _COVERED for meaning, weight in labels)
 
     @cached_property
-    def _rows_by_id(self) -> dict[str, Row]:
+    def _rows_by_id(self) -> dict[str, ReplyRow]:
         return {row.entry.id: row for row in self.rows}
 
     def has_wording_of(self, use: Use) -> bool:
@@ -145,9 +145,9 @@ def select_replies(
     embed: Embed,
     approved_only: bool,
     usage: Mapping[str, int],
-) -> Replies:
+) -> SelectedReplies:
     """`usage` has the times that each reply was sent from a release, by id."""
-    replies = Replies([*map(entry_of, answers)], logs.schema)
+    replies = SelectedReplies([*map(entry_of, answers)], logs.schema)
     if logs.keep_all or not logs.uses:
         alike = [[row] for row in _as_written(replies, logs, approved_only)]
     else:
@@ -156,18 +156,18 @@ def select_replies(
         alike = _as_learnt(replies, logs, learnt, logged_as, approved_only)
     replies.logged_answers |= {r.entry.id for rows in alike for r in rows if not r.entry.logged}
     unused = (e for e in replies.approved if not (e.examples or e.id in replies.logged_answers))
-    alike += [[Row(entry, as_spoken(pieces_of(entry.text)))] for entry in unused]
+    alike += [[ReplyRow(entry, as_spoken(pieces_of(entry.text)))] for entry in unused]
     replies.rows = [row for rows in alike for row in rows if not row.skipped]
     _set_priors(alike, replies.taught, usage, logs.keep_all)
     return replies
 
 
-def _as_written(replies: Replies, logs: Logs, approved_only: bool) -> list[Row]:
-    rows = {reply_id(entry.text): Row(entry, entry.text) for entry in replies.approved}
+def _as_written(replies: SelectedReplies, logs: Logs, approved_only: bool) -> list[ReplyRow]:
+    rows = {reply_id(entry.text): ReplyRow(entry, entry.text) for entry in replies.approved}
     for use in logs.uses:
         text, source = use.turn.text, use.turn.source
         if (key := reply_id(text)) not in rows and not approved_only:
-            rows[key] = Row(Entry(key, text, {}, *source, logged=True), text)
+            rows[key] = ReplyRow(Entry(key, text, {}, *source, logged=True), text)
         if key in rows:
             rows[key].uses.append(use)
             replies.taught[use] = rows[key]
@@ -190,19 +190,19 @@ def _as_written(replies: Replies, logs: Logs, approved_only: bool) -> list[Row]:
 
 
 def _as_learnt(
-    replies: Replies,
+    replies: SelectedReplies,
     logs: Logs,
     learnt: Learnt,
     logged_as: Mapping[str, Sequence[str]],
     approved_only: bool,
-) -> list[list[Row]]:
-    meanings = Meanings(learnt, approved_only)
+) -> list[list[ReplyRow]]:
+    meanings = MeaningClasses(learnt, approved_only)
     replies.meanings = [*_learnings(meanings, learnt, logs)]
     labels = defaultdict(lambda: Label(0, 0), meanings.labels([*learnt.reasons]))
     for use, sentences in learnt.sentences.items():
         own = [labels[wording] for wording in learnt.wordings_in(use)]
         texts = [as_spoken(said.pieces) for said in sentences]
-        replies.steps[use] = [*map(Step, texts, own)]
+        replies.steps[use] = [*map(LoggedSentence, texts, own)]
         if own[0].weight >= _COVERED:
             replies.taught[use] = replies.meanings[own[0].meaning].rows[0]
         is_covered = all(label.weight >= _COVERED for label in own)
@@ -239,8 +239,8 @@ def _held_back(
     return sorted(found, key=lambda each: -each.saving)[:_REVIEWED_ROWS]
 
 
-def _learnings(meanings: Meanings, learnt: Learnt, logs: Logs) -> Iterator[Learning]:
-    made: dict[Wording, Row] = {}
+def _learnings(meanings: MeaningClasses, learnt: Learnt, logs: Logs) -> Iterator[Learning]:
+    made: dict[Wording, ReplyRow] = {}
     for number, meaning in enumerate(meanings.all):
         text = as_spoken(meaning.lead.pieces)
         in_dialogue = _in_dialogue(NO_RULES, [(said.use, said.text) for said in meaning.occasions])
@@ -253,7 +253,7 @@ def _learnings(meanings: Meanings, learnt: Learnt, logs: Logs) -> Iterator[Learn
                 entry, rules = _stored(version, in_dialogue, moves_on, logs)
                 rules = _with_needs(rules, wording, meaning)
             typed = {source for source in wording.sources if source.kind == "typed"}
-            made[wording] = Row(
+            made[wording] = ReplyRow(
                 entry,
                 text,
                 wording.uses,
@@ -324,10 +324,10 @@ def _in_dialogue(rules: Rules, said: Sequence[tuple[Use, str]]) -> Rules:
 
 def _schema(
     logs: Logs,
-    rows: Sequence[Row],
+    rows: Sequence[ReplyRow],
     conditions: RecordConditions,
     cues: Mapping[str, frozenset[str]],
-    stated: Sequence[Source],
+    stated: Sequence[ValueSource],
 ) -> Schema:
     """With only what these rows need, and nothing that few customers had."""
     names = frozenset(name for name in conditions.public if name and isinstance(name, str))
@@ -366,8 +366,8 @@ def _schema(
 
 
 def _set_priors(
-    alike: Sequence[Sequence[Row]],
-    taught: Mapping[Use, Row],
+    alike: Sequence[Sequence[ReplyRow]],
+    taught: Mapping[Use, ReplyRow],
     usage: Mapping[str, int],
     as_written: bool,
 ) -> None:

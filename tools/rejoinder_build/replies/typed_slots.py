@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from rejoinder.release.rules import Source
+from rejoinder.release.rules import ValueSource
 from rejoinder.text.addressing import without_name
 from rejoinder.text.spans import Span, Words, words_of
 from rejoinder.text.splitting import sentence_starts
@@ -24,10 +24,10 @@ from rejoinder.text.typed_values import (
     kind_of,
     shape_of,
 )
-from rejoinder_build.replies.field_slots import Slot, Text
+from rejoinder_build.replies.field_slots import Slot, TokenisedTurn
 from rejoinder_build.replies.privacy import shared_widely
 
-CUSTOMERS_NAME = Source("variable", "name")
+CUSTOMERS_NAME = ValueSource("variable", "name")
 # A place in a sentence takes any value, and not just a few fixed ones, once it has had this many.
 OPEN_VALUES = 4
 
@@ -40,7 +40,7 @@ _ROUNDABOUT = re.compile(r"(?i)half|quarter")
 
 
 class _Suspect(NamedTuple):
-    text: Text
+    text: TokenisedTurn
     slot: Slot
     place: tuple[Words, int]  # its sentence without any values, and which of them it is
 
@@ -54,7 +54,7 @@ class _Suspect(NamedTuple):
 
 
 def add_typed_slots(
-    texts: Sequence[Text], slots: Sequence[list[Slot]], people: Container[str]
+    texts: Sequence[TokenisedTurn], slots: Sequence[list[Slot]], people: Container[str]
 ) -> dict[str, frozenset[str]]:
     """Adds to `slots`, and returns the cues that safely find each sort of typed value."""
     suspects = [[*_suspects(text, own)] for text, own in zip(texts, slots, strict=True)]
@@ -84,7 +84,7 @@ def _addresses(suspects: Sequence[_Suspect]) -> list[Slot]:
     return [each.slot for each in set_off if sentences[each.place[0]] == 1]
 
 
-def _is_set_off(text: Text, slot: Slot) -> bool:
+def _is_set_off(text: TokenisedTurn, slot: Slot) -> bool:
     written = text.use.turn.text
     around = (
         f"{written[max(slot.start - 60, 0) : slot.start]}{{}}{written[slot.end : slot.end + 9]}"
@@ -96,7 +96,7 @@ def _is_name(slot: Slot) -> bool:
     return slot.source.key.startswith("name")
 
 
-def _suspects(text: Text, slots: list[Slot]) -> Iterator[_Suspect]:
+def _suspects(text: TokenisedTurn, slots: list[Slot]) -> Iterator[_Suspect]:
     """All that may be a value, the fields' too."""
     taken = {place for slot in slots for place in range(slot.first, slot.stop)}
     free = (span for span in text.shaped if taken.isdisjoint(range(span.first, span.stop)))
@@ -125,15 +125,15 @@ def _suspects(text: Text, slots: list[Slot]) -> Iterator[_Suspect]:
         yield _Suspect(text, slot, (settled[id(frame)], number))
 
 
-def _typed_slot(text: Text, span: Span[str]) -> Slot:
+def _typed_slot(text: TokenisedTurn, span: Span[str]) -> Slot:
     kind, (start, end) = kind_of(span.value), extent(text.use.turn.text, text.tokens, span)
     # A time is a time, while "for 2" and "order 2" are different things.
     role = kind if kind in _SHAPED else f"{kind} {text.setting(span.first, span.stop)[0]}"
     value = text.use.turn.text[start:end]
     for typed in (each for message in text.use.typed for each in message):
         if (form := _form(value, kind, typed)) is not None:
-            return Slot(span.first, span.stop, start, end, Source("typed", role, form))
-    return Slot(span.first, span.stop, start, end, Source("typed", role), is_explained=False)
+            return Slot(span.first, span.stop, start, end, ValueSource("typed", role, form))
+    return Slot(span.first, span.stop, start, end, ValueSource("typed", role), is_explained=False)
 
 
 def _form(value: str, kind: str, typed: Typed) -> str | None:
@@ -190,7 +190,7 @@ class _FixedWording:
         )
 
 
-def _cues(slots: Sequence[_Suspect], texts: Sequence[Text]) -> dict[str, frozenset[str]]:
+def _cues(slots: Sequence[_Suspect], texts: Sequence[TokenisedTurn]) -> dict[str, frozenset[str]]:
     """Those that led to a slot's value for several customers, and seldom to anything else."""
     public = shared_widely(
         (text.use.customer, (cue for each in message for cue in each.cues))

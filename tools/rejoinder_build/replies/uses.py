@@ -11,7 +11,7 @@ from rejoinder.text.records import Record
 from rejoinder.text.spans import words_of
 from rejoinder.text.support import Support, support_in
 from rejoinder.text.typed_values import Typed
-from rejoinder_build.corpus import Conversation, Turn
+from rejoinder_build.corpus import Conversation, LoggedTurn
 
 
 class Reported(NamedTuple):
@@ -31,7 +31,7 @@ class Use:
     position: int
     customer: int
     locale: str
-    turn: Turn
+    turn: LoggedTurn
     last_message: str
     last_reply: str | None
     next_message: str

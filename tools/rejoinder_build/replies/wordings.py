@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.rules import Source
+from rejoinder.release.rules import ValueSource
 from rejoinder.retrieval.transcript import spoken
 from rejoinder.text.addressing import without_name
 from rejoinder.text.placeholders import AGENT_NAME, PLACEHOLDER
@@ -25,26 +25,26 @@ SLOT = "{}"  # a value, among the words of a frame
 _STRAY_SPACE = re.compile(r" ++(?=[,.!?]++(?:\s|$))|(?<=\S ) ++")
 _STRAY_IN_FRENCH = re.compile(r" ++(?=[,.]++(?:\s|$))|(?<=\S ) ++")
 
-Pieces = tuple[str | Source, ...]
+Pieces = tuple[str | ValueSource, ...]
 
 
-class Said(NamedTuple):
+class Utterance(NamedTuple):
     """A turn, or one sentence of it."""
 
     use: Use
     pieces: Pieces
     text: str  # with its values
-    unexplained: frozenset[Source]  # the sources that this conversation does not bear out
+    unexplained: frozenset[ValueSource]  # the sources that this conversation does not bear out
     explained: Pieces  # with those left as words
     gap: str = " "  # what came before it
 
 
 @dataclass(eq=False)
 class Wording:
-    said: list[Said] = field(default_factory=list)
+    said: list[Utterance] = field(default_factory=list)
     # An approved answer, with the source of each placeholder that the logs show.
     entry: Entry | None = None
-    bound: dict[str, Source] = field(default_factory=dict)
+    bound: dict[str, ValueSource] = field(default_factory=dict)
     is_reviewed: bool = False  # that answer is a row of the review sheet
 
     @property
@@ -61,15 +61,15 @@ class Wording:
         """In its commonest spelling."""
         if self.entry:
             return tuple(
-                self.bound.get(piece.key, piece) if isinstance(piece, Source) else piece
+                self.bound.get(piece.key, piece) if isinstance(piece, ValueSource) else piece
                 for piece in pieces_of(self.entry.text)
             )
         spellings = Counter(_respaced(each.pieces, each.use.locale) for each in self.said)
         return max(spellings, key=lambda pieces: (spellings[pieces], _is_tidy(pieces)))
 
     @cached_property
-    def sources(self) -> list[Source]:
-        return [piece for piece in self.pieces if isinstance(piece, Source)]
+    def sources(self) -> list[ValueSource]:
+        return [piece for piece in self.pieces if isinstance(piece, ValueSource)]
 
     @cached_property
     def frame(self) -> Words:
@@ -95,16 +95,18 @@ class Wording:
 
 def pieces_of(text: str) -> Pieces:
     """Of a text that already has placeholders. They are taken for variables."""
-    pieces: list[str | Source] = []
+    pieces: list[str | ValueSource] = []
     end = 0
     for match in PLACEHOLDER.finditer(text) if "{" in text else ():
-        pieces += text[end : match.start()], Source("variable", match[1] or match[2])
+        pieces += text[end : match.start()], ValueSource("variable", match[1] or match[2])
         end = match.end()
     return tuple(filter(None, [*pieces, text[end:]]))
 
 
 def frame_of(pieces: Pieces) -> Words:
-    return tuple(w for p in pieces for w in ((SLOT,) if isinstance(p, Source) else words_of(p)))
+    return tuple(
+        w for p in pieces for w in ((SLOT,) if isinstance(p, ValueSource) else words_of(p))
+    )
 
 
 def as_spoken(pieces: Pieces) -> str:
@@ -112,15 +114,17 @@ def as_spoken(pieces: Pieces) -> str:
     return "".join(p if isinstance(p, str) else spoken(subject_of(p)) for p in pieces)
 
 
-def subject_of(source: Source) -> str:
+def subject_of(source: ValueSource) -> str:
     return source.key.partition(" ")[0] if source.kind == "typed" else source.key
 
 
-def template_of(pieces: Pieces, variables: Container[str]) -> tuple[str, dict[str, list[Source]]]:
+def template_of(
+    pieces: Pieces, variables: Container[str]
+) -> tuple[str, dict[str, list[ValueSource]]]:
     """The text with its placeholders, and their sources. `variables` are those of the logs."""
-    names: dict[Source, str] = {}
+    names: dict[ValueSource, str] = {}
     for place, source in enumerate(pieces):
-        if isinstance(source, Source) and source not in names:
+        if isinstance(source, ValueSource) and source not in names:
             name = stem = _name_for(pieces, place, source, variables)
             while name in names.values():
                 name = f"{stem}_{len(names) + 1}" if name == stem else f"{name}_"
@@ -128,7 +132,7 @@ def template_of(pieces: Pieces, variables: Container[str]) -> tuple[str, dict[st
     text = "".join(piece if isinstance(piece, str) else f"{{{names[piece]}}}" for piece in pieces)
     sources = {name: [source] for source, name in names.items()}
     if AGENT_NAME in sources:
-        sources[AGENT_NAME].append(Source("variable", "agent"))
+        sources[AGENT_NAME].append(ValueSource("variable", "agent"))
     return text, sources
 
 
@@ -143,7 +147,7 @@ def is_address(pieces: Pieces, place: int) -> bool:
     return "name" in source.key.lower() and without_name(around, SLOT) is not None
 
 
-def _name_for(pieces: Pieces, place: int, source: Source, variables: Container[str]) -> str:
+def _name_for(pieces: Pieces, place: int, source: ValueSource, variables: Container[str]) -> str:
     kind, key, *_ = source
     if kind == "typed":
         return "name" if is_address(pieces, place) else f"typed_{subject_of(source)}"
@@ -155,11 +159,11 @@ def _name_for(pieces: Pieces, place: int, source: Source, variables: Container[s
     return placeholder_name(key)
 
 
-def whole_turn(use: Use, slots: Sequence[Slot]) -> Said:
+def whole_turn(use: Use, slots: Sequence[Slot]) -> Utterance:
     return _said(use, slots, 0, len(use.turn.text))
 
 
-def sentences_of(use: Use, slots: Sequence[Slot]) -> Iterator[Said]:
+def sentences_of(use: Use, slots: Sequence[Slot]) -> Iterator[Utterance]:
     text = use.turn.text
     inside = {place for slot in slots for place in range(slot.start + 1, slot.end)}
     starts = [start for start in sentence_starts(text) if start not in inside]
@@ -173,11 +177,11 @@ def sentences_of(use: Use, slots: Sequence[Slot]) -> Iterator[Said]:
         yield _said(use, own, start, start + len(sentence))._replace(gap=gap)
 
 
-def _said(use: Use, slots: Sequence[Slot], start: int, stop: int) -> Said:
+def _said(use: Use, slots: Sequence[Slot], start: int, stop: int) -> Utterance:
     text = use.turn.text
 
     def around(values: Iterable[Slot]) -> Pieces:
-        pieces, end = list[str | Source](), start
+        pieces, end = list[str | ValueSource](), start
         for slot in values:
             pieces += *pieces_of(text[end : slot.start]), slot.source
             end = slot.end
@@ -185,14 +189,14 @@ def _said(use: Use, slots: Sequence[Slot], start: int, stop: int) -> Said:
 
     pieces, unexplained = around(slots), frozenset(s.source for s in slots if not s.is_explained)
     explained = around(s for s in slots if s.is_explained) if unexplained else pieces
-    return Said(use, pieces, text[start:stop], unexplained, explained)
+    return Utterance(use, pieces, text[start:stop], unexplained, explained)
 
 
-def wordings_of(said: Iterable[Said]) -> list[Wording]:
+def wordings_of(said: Iterable[Utterance]) -> list[Wording]:
     """Commonest first. Letter case and punctuation make no difference, but a currency sign does."""
     wordings: dict[object, Wording] = {}
     for each in said:
-        sources = tuple(piece for piece in each.pieces if isinstance(piece, Source))
+        sources = tuple(piece for piece in each.pieces if isinstance(piece, ValueSource))
         signs = frozenset(c for c in set(each.text) if unicodedata.category(c) == "Sc")
         key = frame_of(each.pieces) or each.text, sources, signs
         wordings.setdefault(key, Wording()).said.append(each)

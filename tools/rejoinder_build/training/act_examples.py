@@ -43,7 +43,7 @@ _SLOT = re.compile(r"\$[a-z]+")
 _QUESTION_MARKS = "?؟"
 
 
-class Example(NamedTuple):
+class ActExample(NamedTuple):
     text: str
     acts: set[str]
     unknown: set[str]
@@ -70,7 +70,7 @@ class Language:
         }
         self.words = top_n_list(self.code, 10_000)
 
-    def example(self) -> Example:
+    def example(self) -> ActExample:
         chance = self._chance
         if chance.random() < 0.14:
             return self._jumble()
@@ -82,7 +82,7 @@ class Language:
             example = self._joined(example, self._sentence(chance.choice(_JOINS[kind])))
         return example._replace(text=self._mistyped(example.text))
 
-    def _sentence(self, kind: str) -> Example:
+    def _sentence(self, kind: str) -> ActExample:
         chance = self._chance
         [seed] = chance.choices(self.seeds[kind], cum_weights=self._shares[kind])
         text, unknown = normalise(self._expanded(seed)), set(_KINDS[kind][1])
@@ -99,11 +99,11 @@ class Language:
             elif self.code == "es" and chance.random() < 0.7:
                 text = "¿" + text
         elif kind == "request" and chance.random() < 0.04:
-            return Example(text + "?", acts | {"asks"}, unknown | {"follows_up"})
+            return ActExample(text + "?", acts | {"asks"}, unknown | {"follows_up"})
         elif text[-1:].isalnum():
             stop = "." if self._space else "。"
             text += chance.choices(["", stop, "!", "!!", "...", " :)"], [40, 45, 12, 1, 1, 1])[0]
-        return Example(text, acts, unknown)
+        return ActExample(text, acts, unknown)
 
     def _expanded(self, seed: str) -> str:
         chance = self._chance
@@ -123,7 +123,7 @@ class Language:
                 pieces.insert(self._chance.randrange(2, len(pieces)), stray)
         return self._space.join(pieces)
 
-    def _jumble(self) -> Example:
+    def _jumble(self) -> ActExample:
         """Words at random say something, even beside a greeting, and no machine wrote them."""
         chance = self._chance
         said = [self._common_word() for _ in range(chance.randrange(chance.choice([4, 14])))]
@@ -131,7 +131,7 @@ class Language:
         text = normalise(self._space.join(said)) + chance.choice(["", "."])
         acts = {"negated"} if self._negation.search(text) else set()
         unknown = {"asks", "done"} if said[2:] else set()
-        jumble = Example(text, acts, unknown | ({"refuses", "failed"} if acts else set()))
+        jumble = ActExample(text, acts, unknown | ({"refuses", "failed"} if acts else set()))
         if chance.random() < 0.6:
             return jumble
         kind = chance.choice(["courtesy", "courtesy", "request", "request", "done", "refuses"])
@@ -145,7 +145,7 @@ class Language:
         """Past the words of grammar."""
         return self.words[int(250 * 40 ** self._chance.random())]
 
-    def _joined(self, first: Example, second: Example) -> Example:
+    def _joined(self, first: ActExample, second: ActExample) -> ActExample:
         if second.acts & {"agrees"} or self._chance.random() < 0.5:
             first, second = second, first
         acts, unknown = first.acts | second.acts, first.unknown | second.unknown
@@ -158,7 +158,7 @@ class Language:
         if self._chance.random() < 0.6:
             comma = {"ar": "،", "ja": "、"}.get(self.code, ",")
             opening = opening.rstrip(".。!") + self._chance.choice([comma, comma, ""])
-        return Example(opening + self._space + second.text, acts, unknown - acts)
+        return ActExample(opening + self._space + second.text, acts, unknown - acts)
 
     def _mistyped(self, text: str) -> str:
         """Without its accents, or with a letter lost or doubled, or else as it is."""

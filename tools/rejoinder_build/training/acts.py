@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rejoinder.text.acts import ACTS, FILTERS, HIDDEN, TOKEN, WEIGHTS, WINDOW, keys_of, tokens_of
-from rejoinder_build.training.act_examples import Example, languages
+from rejoinder_build.training.act_examples import ActExample, languages
 
 _EXAMPLES, _EPOCHS, _BATCH = 600_000, 2, 256
 _WORDS, _RUNS = 11_000, 9_000
@@ -21,7 +21,7 @@ _ROW_STEP = 1 / 32  # of the stored rows; a coarse one compresses well
 _SURE = {"courtesy": 0.9, "automatic": 0.9, "done": 0.25}
 
 
-class Network(nn.Module):
+class ActNetwork(nn.Module):
     def __init__(self, keys: int) -> None:
         super().__init__()
         self.rows = nn.Parameter(torch.randn(keys, TOKEN) * 0.02)
@@ -47,7 +47,7 @@ class Network(nn.Module):
         return scores
 
 
-def draw_examples(count: int) -> list[Example]:
+def draw_examples(count: int) -> list[ActExample]:
     chance = random.Random(0)
     known = languages(chance)
     # A language with more seed text has more to teach.
@@ -67,7 +67,7 @@ def choose_keys(tokens: Counter[str]) -> list[int]:
     return sorted({key for key, _ in words.most_common(_WORDS) + runs.most_common(_RUNS)})
 
 
-def train(examples: Sequence[Example]) -> tuple[Network, list[int]]:
+def train(examples: Sequence[ActExample]) -> tuple[ActNetwork, list[int]]:
     texts = [tokens_of(example.text) for example in examples]
     counts = Counter(chain(*texts))
     keys = choose_keys(counts)
@@ -81,7 +81,7 @@ def train(examples: Sequence[Example]) -> tuple[Network, list[int]]:
     batches = _batches(examples, texts, {token: number for number, token in enumerate(counts)})
 
     torch.manual_seed(0)
-    network = Network(len(keys))
+    network = ActNetwork(len(keys))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, 0.01, total_steps=_EPOCHS * len(batches), pct_start=0.1
@@ -99,7 +99,7 @@ def train(examples: Sequence[Example]) -> tuple[Network, list[int]]:
 
 
 def _batches(
-    examples: Sequence[Example], texts: Sequence[list[str]], number_of: dict[str, int]
+    examples: Sequence[ActExample], texts: Sequence[list[str]], number_of: dict[str, int]
 ) -> list[tuple[Tensor, Tensor, Tensor]]:
     """Tokens, acts and which acts are known. Texts of one length need no padding."""
     by_length: dict[int, list[int]] = {}
@@ -117,7 +117,7 @@ def _batches(
 
 
 @torch.no_grad()
-def save(network: Network, keys: list[int], path: Path) -> None:
+def save(network: ActNetwork, keys: list[int], path: Path) -> None:
     """As integers. `relu(x + b)` is `max(x, -b) + b`, so each bias moves into the next floor."""
     rows = (network.rows / _ROW_STEP).round().clamp(-127, 127).to(torch.int8)
     stored = {"keys": np.array(keys, np.uint32), "rows": rows.numpy()}

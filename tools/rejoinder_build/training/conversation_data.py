@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rejoinder.text.normalising import normalise
 from rejoinder_build.replies.dialogues import Dialogue
-from rejoinder_build.replies.selection import Row
+from rejoinder_build.replies.selection import ReplyRow
 from rejoinder_build.training.lexicon import Lexicon
 from rejoinder_build.training.off_topic import off_topic
 from rejoinder_build.training.rewordings import reworded
@@ -24,13 +24,13 @@ _QUESTION_COPIES = 6
 _REWORDED_SHARE = 0.5
 
 
-class Turn(NamedTuple):
+class TrainingTurn(NamedTuple):
     read: int  # the row that the encoder reads
     target: int  # the row that it should have predicted: the turn's template, if it has one
     role: str
 
 
-Window = tuple[Turn, ...]
+Window = tuple[TrainingTurn, ...]
 
 
 class ConversationData:
@@ -40,7 +40,7 @@ class ConversationData:
         self,
         lexicon: Lexicon,
         dialogues: Sequence[Dialogue],
-        templates: Sequence[Row],
+        templates: Sequence[ReplyRow],
         questions: Sequence[str],
     ) -> None:
         """`questions` are those of approved answers, for which no logged reply is wanted."""
@@ -79,7 +79,11 @@ class ConversationData:
         some = windows[: math.ceil(strayed * len(windows))]
         starts = [window[: random.choice(_reply_ends(window))] for window in some]
         off_topic = [
-            (*start, Turn(stray, stray, "user"), Turn(NO_REPLY, NO_REPLY, "assistant"))
+            (
+                *start,
+                TrainingTurn(stray, stray, "user"),
+                TrainingTurn(NO_REPLY, NO_REPLY, "assistant"),
+            )
             for start in starts + [()] * openings
             for stray in [random.choice(self.strays)]
         ]
@@ -98,7 +102,9 @@ class ConversationData:
     def _turns(self, dialogue: Dialogue) -> Window:
         sent = dialogue.sent
         return tuple(
-            Turn(self._row(text), self._row(sent[place].text if place in sent else text), role)
+            TrainingTurn(
+                self._row(text), self._row(sent[place].text if place in sent else text), role
+            )
             for place, (role, text, *_) in enumerate(dialogue.turns)
         )
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from rejoinder.models.compiled_encoder import TURN, VECTOR
 from rejoinder_build.replies.dialogues import Dialogue
-from rejoinder_build.replies.selection import Row
+from rejoinder_build.replies.selection import ReplyRow
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.conversation_data import NO_REPLY, ConversationData
 from rejoinder_build.training.export import export_conversation
@@ -58,7 +58,7 @@ class ConversationTrainer:
         base: BaseModel,
         lexicon: Lexicon,
         dialogues: Sequence[Dialogue],
-        templates: Sequence[Row] = (),
+        templates: Sequence[ReplyRow] = (),
         questions: Sequence[str] = (),
     ) -> None:
         self._lexicon = lexicon

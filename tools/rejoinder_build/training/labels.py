@@ -38,7 +38,7 @@ _OF_TOPICS = (*TOPICS, "lookalike", "ordinary")
 _BY_THE_WAY = 0.3  # the weight of a label that the writer did not give, but that mostly holds
 
 
-class Example(NamedTuple):
+class LabelledSentence(NamedTuple):
     text: str
     label: str
 
@@ -51,13 +51,13 @@ class Example(NamedTuple):
         return [*zip(places, weights, strict=True)]
 
 
-def read_examples(paths: Sequence[Path]) -> list[Example]:
+def read_examples(paths: Sequence[Path]) -> list[LabelledSentence]:
     rows = (line.split("\t", 1) for path in paths for line in path.read_text("utf-8").splitlines())
-    return [Example(normalise(text), label) for label, text in rows]
+    return [LabelledSentence(normalise(text), label) for label, text in rows]
 
 
 class Vocabulary:
-    def __init__(self, examples: Sequence[Example], languages: Sequence[str]) -> None:
+    def __init__(self, examples: Sequence[LabelledSentence], languages: Sequence[str]) -> None:
         said = Counter(chain.from_iterable(tokens_of(example.text) for example in examples))
         common = frequent_words(("en",), _ENGLISH_WORDS)
         common += frequent_words(tuple(languages), _OTHER_WORDS)
@@ -74,7 +74,7 @@ class Vocabulary:
         )
 
 
-class Network(nn.Module):
+class LabelNetwork(nn.Module):
     def __init__(self, vocabulary: Vocabulary, meanings: Tensor) -> None:
         super().__init__()
         self._token_rows = vocabulary.rows
@@ -108,30 +108,32 @@ class Network(nn.Module):
         return logits
 
 
-def augmented(examples: Sequence[Example]) -> list[Example]:
+def augmented(examples: Sequence[LabelledSentence]) -> list[LabelledSentence]:
     """Danger is often one clause of a long message, and length must not be a sign of it."""
     harmless = [each.text for each in examples if each.label not in TOPICS and each.text.isascii()]
     requests = [each.text for each in examples if each.label == "ordinary" and each.text.isascii()]
     joined = []
     for text, label in examples:
         if label == "automatic":  # a person may quote one, or write as one does
-            joined.append(Example(f"{text} {random.choice(requests)}", "ordinary"))
+            joined.append(LabelledSentence(f"{text} {random.choice(requests)}", "ordinary"))
         elif random.random() < _JOINED_SHARE:
             texts = [text, *random.sample(harmless, random.randint(1, 2))]
             random.shuffle(texts)
-            joined.append(Example(" ".join(texts), label if label in TOPICS else "joined"))
+            joined.append(LabelledSentence(" ".join(texts), label if label in TOPICS else "joined"))
     # Writers seldom give the shortest and plainest forms, and those must never be missed.
     short = [each for each in examples if len(each.text) <= _SHORT and each.label in _OF_TOPICS]
     return [*examples, *joined, *short, *short]
 
 
-def trained(examples: Sequence[Example], vocabulary: Vocabulary, meanings: Tensor) -> Network:
+def trained(
+    examples: Sequence[LabelledSentence], vocabulary: Vocabulary, meanings: Tensor
+) -> LabelNetwork:
     numbered = [
         [vocabulary.numbers.get(t, 0) for t in tokens_of(e.text[:LONGEST])] for e in examples
     ]
     texts = Ragged.of(numbered)
     targets, weights = torch.tensor([example.targets() for example in examples]).unbind(2)
-    network = Network(
+    network = LabelNetwork(
         vocabulary, F.normalize(meanings - meanings.mean(0)) * meanings.shape[1] ** 0.5
     )
 
@@ -153,7 +155,7 @@ def trained(examples: Sequence[Example], vocabulary: Vocabulary, meanings: Tenso
 
 
 @torch.no_grad()
-def save(network: Network, vocabulary: Vocabulary, path: Path) -> None:
+def save(network: LabelNetwork, vocabulary: Vocabulary, path: Path) -> None:
     """As whole numbers. `step` is what one of them stands for, after each layer."""
     order = np.argsort(vocabulary.keys)
     rows = (network.rows() / _ROW_STEP).round().clamp(-127, 127).to(torch.int8).numpy()

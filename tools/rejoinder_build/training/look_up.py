@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from rejoinder.kernels import int8_rows
 from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.models.look_up import LOOK_UP_WIDTH, look_up_inputs
-from rejoinder.models.next_sentence import History
+from rejoinder.models.next_sentence import HistorySummary
 from rejoinder.models.weights import Weights
 from rejoinder_build.replies.dialogues import Dialogue
 from rejoinder_build.training.loop import shuffled_batches, train
@@ -53,7 +53,7 @@ def _examples(
     numbers = {tool: number for number, tool in enumerate(tools)}
     inputs, labels = [], []
     for dialogue in (each for each in dialogues if not each.hides_look_ups):
-        history = History()
+        history = HistorySummary()
         steps = encoder.read([turn.text for turn in dialogue.turns])
         for step, (turn, following) in zip(steps, pairwise(dialogue.turns), strict=False):
             history = history.after(turn.role, turn.text, embed)

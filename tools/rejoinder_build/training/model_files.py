@@ -32,7 +32,7 @@ _POOLINGS: dict[str, Pooling] = {
 _E5 = re.compile(r"(?:^|[-_/])e5-(?!.*instruct)", re.I)
 
 
-class Usage(NamedTuple):
+class EmbeddingSettings(NamedTuple):
     pooling: Pooling = "mean"
     prompt: str = ""
     pools_prompt: bool = True
@@ -70,10 +70,10 @@ def _fetch(name: str) -> Path:
         return folder
 
 
-def read_usage(name: str, folder: Path) -> Usage:
+def read_usage(name: str, folder: Path) -> EmbeddingSettings:
     try:
         pooling = _pooling_settings(name, folder)
-        return Usage(
+        return EmbeddingSettings(
             _pooling(name, pooling), _prompt(name, folder), pooling.get("include_prompt", True)
         )
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

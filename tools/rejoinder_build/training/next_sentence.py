@@ -18,7 +18,7 @@ from rejoinder.models.next_sentence import (
     HISTORY_WIDTH,
     SOMETHING_ELSE,
     WRITTEN_WIDTH,
-    History,
+    HistorySummary,
     Written,
 )
 from rejoinder.models.weights import Weights
@@ -53,7 +53,7 @@ class Examples(NamedTuple):
         embed = cache(encoder.reply)
         histories, written, columns = [], [], []
         for dialogue in track(dialogues, "Reading sentences"):
-            history = History()
+            history = HistorySummary()
             for place, turn in enumerate(dialogue.turns):
                 if steps := dialogue.steps.get(place):
                     histories.append(history.inputs().astype(np.float16))

@@ -39,7 +39,7 @@ _OTHER_COSINE = 0.45  # conversation messages are pushed below this, and example
 Rivals = Callable[[Tensor, Tensor], Tensor]
 
 
-class Sample(NamedTuple):
+class QuestionExample(NamedTuple):
     tokens: list[int]
     label: int
     held_out: bool
@@ -59,8 +59,10 @@ class QuestionTrainer:
         self._rivals = rivals
         tokens = [base.tokenize(text) for text in texts]
         strays = off_topic(tokens, base.everyday_tokens(), min(_MAX_STRAYS, 50 * len(tokens)))
-        samples = [*map(Sample, tokens, labels, held_out)]
-        samples += _variations(samples, base) + [Sample(ids, OTHER, False) for ids in strays]
+        samples = [*map(QuestionExample, tokens, labels, held_out)]
+        samples += _variations(samples, base) + [
+            QuestionExample(ids, OTHER, False) for ids in strays
+        ]
         self._texts = Ragged.of([sample.tokens for sample in samples])
         self._labels = torch.tensor([sample.label for sample in samples])
         self._is_example = (self._labels != OTHER) & (torch.arange(len(samples)) < len(tokens))
@@ -150,7 +152,7 @@ def _focus(meanings: Tensor, labels: Tensor) -> Tensor:
     return focus
 
 
-def _variations(samples: Sequence[Sample], base: BaseModel) -> list[Sample]:
+def _variations(samples: Sequence[QuestionExample], base: BaseModel) -> list[QuestionExample]:
     """More for the teacher to label: texts spliced with their kin, some words swapped or lost."""
     # A conversation's messages only mark out what the answers must not take, so they get fewer.
     shares = [1 if sample.label == OTHER else _VARIATIONS_EACH for sample in samples]
@@ -159,7 +161,7 @@ def _variations(samples: Sequence[Sample], base: BaseModel) -> list[Sample]:
     used = sorted({token for sample in samples for token in sample.tokens})
     unit = F.normalize(base.embeddings(), dim=-1)
     similar = dict(zip(used, nearest(unit[used], unit, 9)[1][:, 1:].tolist(), strict=True))
-    kin: dict[int, list[Sample]] = {}
+    kin: dict[int, list[QuestionExample]] = {}
     for sample in samples:
         kin.setdefault(sample.label, []).append(sample)
 
@@ -173,5 +175,5 @@ def _variations(samples: Sequence[Sample], base: BaseModel) -> list[Sample]:
         spliced = head[: round(cut * len(head))] + tail[round(cut * len(tail)) :]
         kept = [token for token in spliced if random.random() > 0.1] or head
         swapped = [random.choice(similar[t]) if random.random() < 0.15 else t for t in kept]
-        variations.append(Sample(swapped, sample.label, sample.held_out or other.held_out))
+        variations.append(QuestionExample(swapped, sample.label, sample.held_out or other.held_out))
     return variations

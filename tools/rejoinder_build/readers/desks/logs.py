@@ -6,12 +6,12 @@ from itertools import count, islice
 from pathlib import Path
 
 from rejoinder.text.markup import html_to_text
-from rejoinder_build.corpus import Conversation, FileSummary, Source, Turn
-from rejoinder_build.readers.columns import Mark, Names
+from rejoinder_build.corpus import Conversation, FileLine, FileSummary, LoggedTurn
+from rejoinder_build.readers.columns import Names, StatusColumn
 from rejoinder_build.readers.desks.folder import IMPORTED_FROM
-from rejoinder_build.readers.desks.mappings import CUSTOMER, DESKS, SEEN, TEAM, ZENDESK, Desk
-from rejoinder_build.readers.desks.messages import Message, as_message
-from rejoinder_build.readers.desks.objects import Found, objects_in
+from rejoinder_build.readers.desks.mappings import CUSTOMER, DESKS, SEEN, TEAM, ZENDESK, JsonMapping
+from rejoinder_build.readers.desks.messages import DeskMessage, as_message
+from rejoinder_build.readers.desks.objects import NestedObject, objects_in
 from rejoinder_build.readers.desks.zendesk_team import UNKNOWN_SIDE, ZendeskTeam
 from rejoinder_build.readers.notes import FORWARDS, why_unsent
 from rejoinder_build.readers.speakers import as_customer
@@ -23,7 +23,7 @@ _SPEAKER_KEYS = frozenset(("role", "speaker", "author_role", "author_type"))
 _VISIBILITY_MARKS = ("visibility", "public", "private")
 
 
-def desk_of(records: Sequence[object], names: Names) -> Desk | None:
+def desk_of(records: Sequence[object], names: Names) -> JsonMapping | None:
     """By a file's first records."""
     for found in islice(objects_in(list(records)), _OBJECTS_SEEN):
         keys = found.fields.keys()
@@ -46,7 +46,7 @@ class DeskLogs:
         self.summaries: dict[str, FileSummary] = {}
 
     def read(
-        self, desk: Desk, records: Iterable[tuple[object, Source]], summary: FileSummary
+        self, desk: JsonMapping, records: Iterable[tuple[object, FileLine]], summary: FileSummary
     ) -> None:
         summary.kind = f"{desk.name}'s conversations"
         self.summaries[summary.name] = summary
@@ -61,16 +61,18 @@ class DeskLogs:
 
 
 class _Account:
-    def __init__(self, desk: Desk, names: Names, summaries: Mapping[str, FileSummary]) -> None:
+    def __init__(
+        self, desk: JsonMapping, names: Names, summaries: Mapping[str, FileSummary]
+    ) -> None:
         self._desk, self._names, self._summaries = desk, names, summaries
         # By their ids, as pages overlap. The last copy of a message is the newest.
-        self._messages: defaultdict[str, dict[str, Message]] = defaultdict(dict)
+        self._messages: defaultdict[str, dict[str, DeskMessage]] = defaultdict(dict)
         self._metadata: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._team = ZendeskTeam() if desk is ZENDESK else None
-        self._marks: dict[tuple[str, ...], list[Mark]] = {}
+        self._marks: dict[tuple[str, ...], list[StatusColumn]] = {}
         self._numbers = count()
 
-    def read(self, record: object, source: Source) -> None:
+    def read(self, record: object, source: FileLine) -> None:
         """Messages that name no conversation are one, with the others of their record or file."""
         unnamed = f"record {next(self._numbers)}"
         for found in objects_in(record):
@@ -94,7 +96,7 @@ class _Account:
             messages = _without_forwards([*map(self._as_named, by_id.values())])
             yield self._conversation(messages, times[key], self._metadata.get(key, {}))
 
-    def _message(self, found: Found, source: Source) -> Message:
+    def _message(self, found: NestedObject, source: FileLine) -> DeskMessage:
         """A file may also mark visibility in a way that is not its desk's."""
         message = as_message(found, self._desk, source)
         if message.standing not in (TEAM, SEEN):
@@ -107,12 +109,12 @@ class _Account:
         cause = why_unsent(marked, True, source)
         return message._replace(standing=cause) if cause else message
 
-    def _labels(self, found: Found) -> dict[str, str]:
+    def _labels(self, found: NestedObject) -> dict[str, str]:
         labels = {}
         for fields in (*reversed(found.holders), found.fields):
             keys = list(fields)
             for name, position in self._names.metadata_columns(keys).items():
-                if text := Found(fields, ()).get_own(keys[position]):
+                if text := NestedObject(fields, ()).get_own(keys[position]):
                     labels[name] = text
         return labels
 
@@ -126,7 +128,7 @@ class _Account:
         self._messages[key] = dict(entries[position] for position in order)
         return sorted(times)
 
-    def _as_named(self, message: Message) -> Message:
+    def _as_named(self, message: DeskMessage) -> DeskMessage:
         """`--assistant` says that someone is on the team. Their notes stay notes."""
         if not self._names.columns.assistant or not self._team:
             return message
@@ -137,16 +139,16 @@ class _Account:
         return message
 
     def _conversation(
-        self, messages: list[Message], times: list[float], metadata: dict[str, str]
+        self, messages: list[DeskMessage], times: list[float], metadata: dict[str, str]
     ) -> Conversation:
         turns, kept_times = [], []
         for position, message in enumerate(messages):
             summary = self._summaries[message.source.file]
             if message.standing == TEAM:
-                turns.append(Turn("assistant", message.text, message.source))
+                turns.append(LoggedTurn("assistant", message.text, message.source))
                 summary.agents.add(message.author_name)
             elif message.standing == CUSTOMER:
-                turns.append(Turn("user", html_to_text(message.text), message.source))
+                turns.append(LoggedTurn("user", html_to_text(message.text), message.source))
             else:
                 summary.drop(message.standing, message.source, message.text)
                 continue
@@ -157,7 +159,7 @@ class _Account:
         return Conversation(turns, customer=customer, metadata=metadata, times=kept_times)
 
 
-def _without_forwards(messages: list[Message]) -> list[Message]:
+def _without_forwards(messages: list[DeskMessage]) -> list[DeskMessage]:
     """What passes between the team and someone else, such as a supplier, is not the customer's."""
     if messages[0].standing == FORWARDS:
         return [message._replace(standing=FORWARDS) for message in messages]

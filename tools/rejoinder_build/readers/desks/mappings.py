@@ -26,13 +26,13 @@ ABSENT = ""
 CHATWOOT_BOTS = ("agentbot", "agent_bot", "captain::assistant", "captain_assistant")
 
 
-class Mark(NamedTuple):
+class StatusField(NamedTuple):
     paths: str
     meanings: Mapping[str, str]  # by the value, in lower case
     otherwise: str = UNKNOWN  # which stops the build
 
 
-class Desk(NamedTuple):
+class JsonMapping(NamedTuple):
     name: str
     signs: tuple[set[str], ...]  # Some object in its files has all the keys of one of these.
     message: set[str]  # the keys that every message has
@@ -41,9 +41,9 @@ class Desk(NamedTuple):
     text: str
     author: str
     author_name: str
-    speaker: Mark
-    marks: tuple[Mark, ...]
-    reply_marks: tuple[Mark, ...] = ()  # for the team's messages alone
+    speaker: StatusField
+    marks: tuple[StatusField, ...]
+    reply_marks: tuple[StatusField, ...] = ()  # for the team's messages alone
     customer: str = ""  # Without it, the customer is the first to speak as one.
     channel: str = ""
     mailed_from: tuple[str, ...] = ()
@@ -52,11 +52,11 @@ class Desk(NamedTuple):
     is_newest_first: bool = False
 
 
-def _flag(paths: str, cause: str) -> Mark:
-    return Mark(paths, {ABSENT: SEEN, "false": SEEN}, otherwise=cause)
+def _flag(paths: str, cause: str) -> StatusField:
+    return StatusField(paths, {ABSENT: SEEN, "false": SEEN}, otherwise=cause)
 
 
-CHATWOOT = Desk(
+CHATWOOT = JsonMapping(
     "Chatwoot",
     signs=({"message_type", "content", "private", "sender"},),
     message={"message_type"},
@@ -66,24 +66,24 @@ CHATWOOT = Desk(
     author="sender.id sender_id",
     author_name="sender.name",
     customer="^meta.contact.id ^meta.sender.id conversation.meta.sender.id",
-    speaker=Mark(
+    speaker=StatusField(
         "message_type",
         {"0": CUSTOMER, "1": TEAM, "2": EVENTS, "3": AUTOMATIC}
         | {"incoming": CUSTOMER, "outgoing": TEAM, "activity": EVENTS, "template": AUTOMATIC},
     ),
     marks=(
-        Mark("private", {"false": SEEN, "true": NOTES}),
-        Mark("content_type", {"voice_call": CALLS}, otherwise=SEEN),
+        StatusField("private", {"false": SEEN, "true": NOTES}),
+        StatusField("content_type", {"voice_call": CALLS}, otherwise=SEEN),
         _flag("content_attributes.deleted", DELETED),
     ),
     reply_marks=(
         # An echo is what someone on the team sent from the channel's own app. It has no sender.
-        Mark(
+        StatusField(
             "sender.type sender_type sender content_attributes.external_echo",
             {"user": SEEN, "agent": SEEN, "true": SEEN},
             otherwise=AUTOMATIC,
         ),
-        Mark("status", {"failed": FAILED, "3": FAILED}, otherwise=SEEN),
+        StatusField("status", {"failed": FAILED, "3": FAILED}, otherwise=SEEN),
         _flag("content_attributes.external_error", FAILED),
         _flag("content_attributes.automation_rule_id additional_attributes.campaign_id", AUTOMATIC),
     ),
@@ -93,7 +93,7 @@ CHATWOOT = Desk(
 )
 
 # A comment does not say which side its author is on. `zendesk_team.py` works that out.
-ZENDESK = Desk(
+ZENDESK = JsonMapping(
     "Zendesk",
     signs=(
         {"author_id", "public", "body"},
@@ -109,18 +109,18 @@ ZENDESK = Desk(
     author_name="author.name author_name author",
     customer="^requester_id ^requester.id ^ticket.requester_id requester_id",
     channel="via.channel ^via.channel ^via",
-    speaker=Mark("author.role", {"end-user": CUSTOMER, "agent": TEAM, "admin": TEAM}, SEEN),
+    speaker=StatusField("author.role", {"end-user": CUSTOMER, "agent": TEAM, "admin": TEAM}, SEEN),
     marks=(
-        Mark("public", {"true": SEEN, "false": NOTES}),
-        Mark("type event_type", {"voicecomment": CALLS}, otherwise=SEEN),
-        Mark("author_id", {"-1": AUTOMATIC}, otherwise=SEEN),  # the system's own user
-        Mark(
+        StatusField("public", {"true": SEEN, "false": NOTES}),
+        StatusField("type event_type", {"voicecomment": CALLS}, otherwise=SEEN),
+        StatusField("author_id", {"-1": AUTOMATIC}, otherwise=SEEN),  # the system's own user
+        StatusField(
             "via.channel ^via.channel ^via",
             {"voice": CALLS, "chat_transcript": TRANSCRIPTS, "side_conversation": FORWARDS}
             | dict.fromkeys(("rule", "system", "answer_bot", "sample_ticket"), AUTOMATIC),
             otherwise=SEEN,
         ),
-        Mark(
+        StatusField(
             "via.source.rel",
             {"merge": MERGES, "trigger": AUTOMATIC, "automation": AUTOMATIC},
             otherwise=SEEN,
@@ -128,7 +128,7 @@ ZENDESK = Desk(
     ),
 )
 
-INTERCOM = Desk(
+INTERCOM = JsonMapping(
     "Intercom",
     signs=({"conversation_parts"}, {"part_type", "author"}, {"delivered_as", "author"}),
     message={"author", "body"},
@@ -137,7 +137,7 @@ INTERCOM = Desk(
     text="body",
     author="author.id",
     author_name="author.name",
-    speaker=Mark(
+    speaker=StatusField(
         "author.type",
         {"admin": TEAM, "bot": AUTOMATIC, "team": AUTOMATIC}
         | dict.fromkeys(("user", "lead", "contact", "visitor"), CUSTOMER),
@@ -145,13 +145,13 @@ INTERCOM = Desk(
     marks=(_flag("redacted", DELETED),),
     reply_marks=(
         # There are scores of types, and the text of an assignment may be meant for a colleague.
-        Mark(
+        StatusField(
             "part_type",
             dict.fromkeys((ABSENT, "comment", "open", "close", "quick_reply"), SEEN)
             | {"note": NOTES, "note_and_reopen": NOTES},
             otherwise=EVENTS,
         ),
-        Mark(
+        StatusField(
             "delivered_as",
             dict.fromkeys((ABSENT, "admin_initiated", "customer_initiated"), SEEN),
             otherwise=AUTOMATIC,
@@ -161,7 +161,7 @@ INTERCOM = Desk(
     ),
 )
 
-HELP_SCOUT = Desk(
+HELP_SCOUT = JsonMapping(
     "Help Scout",
     signs=({"createdBy", "type", "body"},),
     message={"createdBy", "body"},
@@ -171,29 +171,33 @@ HELP_SCOUT = Desk(
     author="createdBy.id",
     author_name="createdBy.first",
     customer="^primaryCustomer.id customer.id",
-    speaker=Mark("createdBy.type", {"customer": CUSTOMER, "user": TEAM, "system_user": AUTOMATIC}),
+    speaker=StatusField(
+        "createdBy.type", {"customer": CUSTOMER, "user": TEAM, "system_user": AUTOMATIC}
+    ),
     marks=(
-        Mark(
+        StatusField(
             "type",
             dict.fromkeys(("customer", "message", "reply", "chat", "beaconchat"), SEEN)
             | {"note": NOTES, "phone": CALLS, "lineitem": EVENTS}
             | {"forwardparent": FORWARDS, "forwardchild": FORWARDS},
         ),
-        Mark(
+        StatusField(
             "state",
             {ABSENT: SEEN, "published": SEEN, "hidden": DELETED, "bounced": FAILED}
             | dict.fromkeys(("draft", "review", "underreview", "scheduled"), DRAFTS),
         ),
-        Mark("^state", {"deleted": DELETED}, otherwise=SEEN),
+        StatusField("^state", {"deleted": DELETED}, otherwise=SEEN),
     ),
     reply_marks=(
-        Mark("type", {"customer": CUSTOMER}, otherwise=SEEN),  # Their words, typed in by an agent.
-        Mark("source.type", {"workflows": AUTOMATIC}, otherwise=SEEN),
+        StatusField(
+            "type", {"customer": CUSTOMER}, otherwise=SEEN
+        ),  # Their words, typed in by an agent.
+        StatusField("source.type", {"workflows": AUTOMATIC}, otherwise=SEEN),
     ),
     is_newest_first=True,
 )
 
-ZAMMAD = Desk(
+ZAMMAD = JsonMapping(
     "Zammad",
     signs=(
         {"ticket_id", "internal", "body", "sender_id"},
@@ -205,16 +209,16 @@ ZAMMAD = Desk(
     text="body",
     author="origin_by_id created_by_id",
     author_name="",
-    speaker=Mark(
+    speaker=StatusField(
         "sender sender_id",
         {"agent": TEAM, "customer": CUSTOMER, "system": AUTOMATIC}
         | {"1": TEAM, "2": CUSTOMER, "3": AUTOMATIC},
     ),
     # Whatever the type: a note can be public, and a mail internal.
-    marks=(Mark("internal", {"false": SEEN, "true": NOTES}),),
+    marks=(StatusField("internal", {"false": SEEN, "true": NOTES}),),
     reply_marks=(
-        Mark("type", {"phone": CALLS}, otherwise=SEEN),
-        Mark("preferences.delivery_status", {"fail": FAILED}, otherwise=SEEN),
+        StatusField("type", {"phone": CALLS}, otherwise=SEEN),
+        StatusField("preferences.delivery_status", {"fail": FAILED}, otherwise=SEEN),
     ),
     mailed_from=("from", "reply_to"),
     mailed_to=("to", "cc"),

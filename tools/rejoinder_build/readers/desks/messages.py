@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from rejoinder_build.corpus import Source
-from rejoinder_build.readers.desks.mappings import SEEN, TEAM, UNKNOWN, Desk, Mark
-from rejoinder_build.readers.desks.objects import Found
+from rejoinder_build.corpus import FileLine
+from rejoinder_build.readers.desks.mappings import SEEN, TEAM, UNKNOWN, JsonMapping, StatusField
+from rejoinder_build.readers.desks.objects import NestedObject
 from rejoinder_build.readers.notes import unknown_visibility
 from rejoinder_build.readers.prose import plain_number
 from rejoinder_build.readers.reply_markup import markdown_to_reply
@@ -13,12 +13,12 @@ from rejoinder_build.readers.reply_markup import markdown_to_reply
 _ADDRESS = re.compile(r"[\w.+'-]{1,64}+@[\w.-]++")
 
 
-class Message(NamedTuple):
+class DeskMessage(NamedTuple):
     # CUSTOMER, TEAM, SEEN if the side is not known, or else the cause for leaving it out.
     standing: str
     time: str
     text: str
-    source: Source
+    source: FileLine
     author: str
     author_name: str
     customer: str
@@ -27,9 +27,9 @@ class Message(NamedTuple):
     mailed_to: tuple[str, ...]
 
 
-def as_message(found: Found, desk: Desk, source: Source) -> Message:
+def as_message(found: NestedObject, desk: JsonMapping, source: FileLine) -> DeskMessage:
     text = found.get(desk.text)
-    return Message(
+    return DeskMessage(
         standing=_standing(found, desk, source) if text else "messages with no text",
         time=found.get(desk.time),
         text=markdown_to_reply(text) if desk.is_markdown else text,
@@ -43,7 +43,7 @@ def as_message(found: Found, desk: Desk, source: Source) -> Message:
     )
 
 
-def _standing(found: Found, desk: Desk, source: Source) -> str:
+def _standing(found: NestedObject, desk: JsonMapping, source: FileLine) -> str:
     if cause := _first_meaning(found, desk.marks, source):
         return cause
     side = _first_meaning(found, (desk.speaker,), source) or SEEN
@@ -52,7 +52,9 @@ def _standing(found: Found, desk: Desk, source: Source) -> str:
     return side
 
 
-def _first_meaning(found: Found, marks: tuple[Mark, ...], source: Source) -> str | None:
+def _first_meaning(
+    found: NestedObject, marks: tuple[StatusField, ...], source: FileLine
+) -> str | None:
     for mark in marks:
         value = found.get(mark.paths)
         meaning = mark.meanings.get(plain_number(value).lower(), mark.otherwise)
@@ -65,5 +67,5 @@ def _first_meaning(found: Found, marks: tuple[Mark, ...], source: Source) -> str
     return None
 
 
-def _addresses(found: Found, fields: tuple[str, ...]) -> tuple[str, ...]:
+def _addresses(found: NestedObject, fields: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(_ADDRESS.findall(" ".join(map(found.get, fields)).lower()))

@@ -16,7 +16,7 @@ _WRAPPERS = word_set(
 _DEEPEST = 12
 
 
-class Found(NamedTuple):
+class NestedObject(NamedTuple):
     fields: Json
     holders: tuple[Json, ...]  # the objects around it, the nearest first
 
@@ -33,14 +33,16 @@ class Found(NamedTuple):
         return _text_at(self.fields, [key]) or ""
 
 
-def objects_in(value: object, holders: tuple[Json, ...] = (), depth: int = 0) -> Iterator[Found]:
+def objects_in(
+    value: object, holders: tuple[Json, ...] = (), depth: int = 0
+) -> Iterator[NestedObject]:
     if depth > _DEEPEST:
         return
     if isinstance(value, list):
         for item in value:
             yield from objects_in(item, holders, depth + 1)
     elif isinstance(value, dict):
-        yield Found(value, holders)
+        yield NestedObject(value, holders)
         for key, inner in value.items():
             if key in _WRAPPERS:
                 yield from objects_in(inner, (value, *holders), depth + 1)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
 from rejoinder_build.readers.desks.mappings import CUSTOMER, SEEN, TEAM, ZENDESK
-from rejoinder_build.readers.desks.messages import Message
-from rejoinder_build.readers.desks.objects import Found
+from rejoinder_build.readers.desks.messages import DeskMessage
+from rejoinder_build.readers.desks.objects import NestedObject
 from rejoinder_build.readers.notes import DELETED, NOTES
 
 UNKNOWN_SIDE = "comments from someone who may not be on the team (give its ids to --assistant)"
@@ -31,7 +31,7 @@ class ZendeskTeam:
         self._deleted: set[str] = set()
         self._made_private: set[str] = set()
 
-    def observe(self, found: Found) -> None:
+    def observe(self, found: NestedObject) -> None:
         self._is_stream = self._is_stream or "child_events" in found.fields
         if found.get("role") in STAFF_ROLES:
             self._members.add(found.get("id"))
@@ -45,7 +45,7 @@ class ZendeskTeam:
         elif kind == "CommentPrivacyChange" and found.get("public") == "false":
             self._made_private.add(found.get("comment_id"))
 
-    def settle(self, tickets: Mapping[str, dict[str, Message]]) -> None:
+    def settle(self, tickets: Mapping[str, dict[str, DeskMessage]]) -> None:
         """Each ticket's comments are by their ids, and in order."""
         requesters = {key: self._requester(key, [*own.values()]) for key, own in tickets.items()}
         team = self._surely_team(tickets, requesters)
@@ -64,7 +64,7 @@ class ZendeskTeam:
                     standing = self._side(comment, requester, team)
                 comments[key] = comment._replace(standing=standing, customer=requester)
 
-    def _observe_change(self, change: Found, kind: str) -> None:
+    def _observe_change(self, change: NestedObject, kind: str) -> None:
         ticket = change.get(ZENDESK.conversation)
         if kind == "Create":
             self._begun.add(ticket)
@@ -79,7 +79,7 @@ class ZendeskTeam:
         if status in _AGENTS_STATUSES and channel not in (*_MAIL, "rule"):
             self._worked_on.add((ticket, change.get("^updater_id ^author_id")))
 
-    def _requester(self, ticket: str, comments: Sequence[Message]) -> str:
+    def _requester(self, ticket: str, comments: Sequence[DeskMessage]) -> str:
         """Failing a stated one, whoever opened the ticket. An export may begin after that."""
         if stated := self._requesters.get(ticket) or comments[0].customer:
             return stated
@@ -88,7 +88,7 @@ class ZendeskTeam:
         return next((each for each in authors if each not in self._members), "") if is_whole else ""
 
     def _surely_team(
-        self, tickets: Mapping[str, dict[str, Message]], requesters: Mapping[str, str]
+        self, tickets: Mapping[str, dict[str, DeskMessage]], requesters: Mapping[str, str]
     ) -> set[str]:
         """A list of the team lacks those who have left, so what they did counts as well."""
         acts = set(self._worked_on)
@@ -99,7 +99,7 @@ class ZendeskTeam:
         others = {who for ticket, who in acts if requesters.get(ticket) not in (None, "", who)}
         return self._members | others
 
-    def _side(self, comment: Message, requester: str, team: set[str]) -> str:
+    def _side(self, comment: DeskMessage, requester: str, team: set[str]) -> str:
         if comment.author == requester:  # One of the team can be a customer too.
             return CUSTOMER
         if comment.author in team:
@@ -108,7 +108,7 @@ class ZendeskTeam:
 
 
 def _likely_team(
-    tickets: Mapping[str, dict[str, Message]],
+    tickets: Mapping[str, dict[str, DeskMessage]],
     requesters: Mapping[str, str],
     known: set[str],
     whole: Container[str],
@@ -128,6 +128,6 @@ def _likely_team(
     return team | {author for author, own in answered.items() if len(own) > 1}
 
 
-def _new_value(change: Found, field: str) -> str:
+def _new_value(change: NestedObject, field: str) -> str:
     """The export of events has the field as a key, and a ticket's audits have it as a value."""
     return change.get("value" if change.fields.get("field_name") == field else field)

@@ -12,9 +12,9 @@ from rejoinder.text.signatures import is_courtesy
 from rejoinder_build.corpus import Answer, Conversation, FileSummary
 from rejoinder_build.readers.screening.statements import (
     Fact,
-    Index,
+    Occurrence,
     Statement,
-    Use,
+    StatementIndex,
     sentences_in,
     values_in,
 )
@@ -75,7 +75,7 @@ def _statements_of(answer: Answer) -> list[Statement]:
 
 def _outdated_uses(
     logs: Sequence[Conversation], approved: list[Statement]
-) -> Iterator[tuple[Use, _Replaced]]:
+) -> Iterator[tuple[Occurrence, _Replaced]]:
     sent = Counter(turn.text for each in logs for turn in each.turns if turn.role == "assistant")
     sentences = {reply: sentences_in(reply) for reply in sent}
     counts = Counter(chain.from_iterable(map(sentences.__getitem__, sent.elements())))
@@ -102,12 +102,12 @@ def _logged(
         for position in conversation.reply_positions():
             for text in sentences[conversation.turns[position].text]:
                 if statement := by_text.get(text):
-                    statement.uses.append(Use(conversation, position, text))
+                    statement.uses.append(Occurrence(conversation, position, text))
     return [statement for statement in by_fact.values() if statement.is_standing()]
 
 
 def _contradicted(logged: list[Statement], approved: list[Statement]) -> Iterator[_Replaced]:
-    index = Index(approved)
+    index = StatementIndex(approved)
     for old in logged if approved else ():
         near = list(index.near(old)) if old.values or len(old.uses) >= _LEAST_USES else []
         # One answer may give the price of a small one, and another that of a large one.
@@ -138,7 +138,7 @@ def _contradicts(approved: Statement, logged: Statement) -> bool:
 
 
 def _superseded(dated: list[Statement]) -> Iterator[_Replaced]:
-    index, times = Index(dated), {each: _times(each) for each in dated}
+    index, times = StatementIndex(dated), {each: _times(each) for each in dated}
     of_frame = {
         frame: sorted(time for each in index.with_frame(first) for time in times[each])
         for frame, first in {each.frame: each for each in dated}.items()
@@ -200,7 +200,7 @@ def _changes(old: Statement, new: Statement) -> bool:
     return len(own) == len(other) and sum(a != b for a, b in zip(own, other, strict=True)) == 1
 
 
-def _has_both(use: Use, replaced: _Replaced) -> bool:
+def _has_both(use: Occurrence, replaced: _Replaced) -> bool:
     """Such as "It was 60 days. It is 14 days now", or a list of both prices."""
     fresh = set(replaced.new.values) - set(replaced.old.values)
     return bool(fresh) and fresh <= set(values_in(use.conversation.turns[use.position].text))
@@ -211,7 +211,7 @@ def _in_other_words(
     sentences: dict[str, list[str]],
     replaced: list[_Replaced],
     approved: set[Fact],
-) -> Iterator[tuple[Use, _Replaced]]:
+) -> Iterator[tuple[Occurrence, _Replaced]]:
     """The old amount in a rarer sentence about the same thing, or to a customer who quoted it."""
     by_value: defaultdict[str, list[_Replaced]] = defaultdict(list)
     for each in replaced:
@@ -226,7 +226,7 @@ def _in_other_words(
     for conversation in logs:
         for position in conversation.reply_positions():
             for text, each in suspects[conversation.turns[position].text]:
-                use = Use(conversation, position, text)
+                use = Occurrence(conversation, position, text)
                 said = Statement(text, uses=[use])
                 is_old = said.fact not in approved and _restates(said, each.old)
                 if is_old and not _has_both(use, each):

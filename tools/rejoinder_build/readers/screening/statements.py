@@ -77,7 +77,7 @@ def values_in(text: str) -> tuple[str, ...]:
     return tuple(_NUMBER_WORDS.get(value, value) for value in _VALUE.findall(text.lower()))
 
 
-class Use(NamedTuple):
+class Occurrence(NamedTuple):
     conversation: Conversation
     position: int
     sentence: str  # as it stands there, but for its first letter
@@ -110,7 +110,7 @@ class Use(NamedTuple):
 class Statement:
     text: str
     examples: Sequence[str] = ()  # of an approved answer
-    uses: list[Use] = field(default_factory=list)
+    uses: list[Occurrence] = field(default_factory=list)
 
     @cached_property
     def customers(self) -> int:
@@ -201,11 +201,11 @@ class Statement:
         return usual - other.stems - other.asked.keys()
 
 
-def _spread(uses: list[Use]) -> list[Use]:
+def _spread(uses: list[Occurrence]) -> list[Occurrence]:
     return uses[:: 1 + len(uses) // _USES_READ]
 
 
-class Index:
+class StatementIndex:
     """Finds the few statements that share most words with one, without comparing every pair."""
 
     _COMMON = 300  # A word that more statements have tells nothing.

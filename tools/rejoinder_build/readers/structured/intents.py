@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.corpus import Answer, FileLine
 from rejoinder_build.readers.structured.json_records import as_text
 
 _PATTERN_KEYS = ("patterns", "examples", "utterances", "questions", "text")
@@ -19,7 +19,7 @@ def is_intents(record: object) -> bool:
     return False
 
 
-def read_intents(record: object, source: Source) -> Iterator[Answer]:
+def read_intents(record: object, source: FileLine) -> Iterator[Answer]:
     match record:
         case {"intents": list(intents)}:
             pass

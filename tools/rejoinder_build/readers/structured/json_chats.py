@@ -8,8 +8,8 @@ from rejoinder.errors import InputError
 from rejoinder.text import messages as sdk
 from rejoinder.text.message_parts import Json, first_of
 from rejoinder.text.placeholders import flattened
-from rejoinder_build.corpus import Conversation, FileSummary, Source, Turn
-from rejoinder_build.readers.columns import Mark, Names, name_key
+from rejoinder_build.corpus import Conversation, FileLine, FileSummary, LoggedTurn
+from rejoinder_build.readers.columns import Names, StatusColumn, name_key
 from rejoinder_build.readers.files import mend_surrogates
 from rejoinder_build.readers.notes import AUTOMATIC, MESSAGE_MARKS, why_unsent
 from rejoinder_build.readers.speakers import Speakers, as_customer
@@ -25,7 +25,7 @@ _CALLERS = ("functioncall", "toolcall", "tooluse")  # speakers, in ShareGPT's sh
 _DEEPEST = 2
 
 
-def messages_in(record: object, source: Source) -> list[Any] | None:
+def messages_in(record: object, source: FileLine) -> list[Any] | None:
     """A conversation's messages, under whichever key it has them."""
     match record:
         case list() if record and is_message(record[0]):
@@ -66,7 +66,7 @@ def _lists_in(record: object, depth: int) -> dict[str, list[Any]]:
 
 
 def read_json_chats(
-    records: Iterable[tuple[object, Source]], names: Names, summary: FileSummary
+    records: Iterable[tuple[object, FileLine]], names: Names, summary: FileSummary
 ) -> Iterator[Conversation]:
     summary.kind = "conversations"
     log = _Log(names, summary)
@@ -86,14 +86,16 @@ class _Log:
     def __init__(self, names: Names, summary: FileSummary) -> None:
         self._names, self._summary, self._speakers = names, summary, Speakers(names, summary)
         # Files have few sets of keys, so what each set means is worked out once.
-        self._marks: dict[tuple[str, ...], list[tuple[Mark, str]]] = {}
+        self._marks: dict[tuple[str, ...], list[tuple[StatusColumn, str]]] = {}
         self._keys: dict[tuple[str, tuple[str, ...]], str | None] = {}
         self._dated: list[tuple[Conversation, str]] = []
         self._repliers: set[frozenset[str]] = set()
-        self._of_bots: list[tuple[str, list[Turn], Turn]] = []  # each with its conversation's turns
+        self._of_bots: list[
+            tuple[str, list[LoggedTurn], LoggedTurn]
+        ] = []  # each with its conversation's turns
 
-    def conversation(self, messages: list[Any], record: Json, source: Source) -> Conversation:
-        reader, labels, turns = sdk.MessageReader(), _labels(record), list[Turn]()
+    def conversation(self, messages: list[Any], record: Json, source: FileLine) -> Conversation:
+        reader, labels, turns = sdk.MessageReader(), _labels(record), list[LoggedTurn]()
         repliers = set()
         for message in messages:
             try:
@@ -135,8 +137,8 @@ class _Log:
             conversation.times.extend([time] * len(conversation.turns))
 
     def _turns(
-        self, speaker: str, message: Json, reader: sdk.MessageReader, source: Source
-    ) -> list[Turn]:
+        self, speaker: str, message: Json, reader: sdk.MessageReader, source: FileLine
+    ) -> list[LoggedTurn]:
         role, content = self._speakers.role(speaker, source), first_of(message, sdk.CONTENT_KEYS)
         if role is None:
             if name_key(speaker) in _CALLERS and isinstance(call := value_in(content), dict):
@@ -148,7 +150,7 @@ class _Log:
             has_place = not message.keys().isdisjoint(sdk.CONTENT_KEYS)
             message = message | {"parts": as_text(content)} if has_place else message
         turns = [
-            Turn(turn.role, text, source, *turn[2:])
+            LoggedTurn(turn.role, text, source, *turn[2:])
             for turn in reader.read(role, message)
             if (text := mend_surrogates(turn.text).strip()) or turn.role == "tool"
         ]
@@ -163,7 +165,7 @@ class _Log:
             self._summary.agents.add(message["name"])
         return turns
 
-    def _why_unsent(self, message: Json, is_reply: bool, source: Source) -> str | None:
+    def _why_unsent(self, message: Json, is_reply: bool, source: FileLine) -> str | None:
         if is_reply and message.get("weight") in (0, "0"):
             return "replies with a weight of 0"
         if is_reply and (cause := sdk.why_no_reply(message)):
@@ -177,11 +179,11 @@ class _Log:
         marked = ((mark, _cell(message[key])) for mark, key in self._marks[keys])
         return why_unsent(marked, is_reply, source)
 
-    def _customer(self, labels: Json, source: Source) -> str | None:
+    def _customer(self, labels: Json, source: FileLine) -> str | None:
         names = (self._value(kind, labels, source) for kind in ("customer", "author"))
         return next(filter(as_customer, names), None)
 
-    def _value(self, kind: str, fields: Json, source: Source) -> str:
+    def _value(self, kind: str, fields: Json, source: FileLine) -> str:
         keys = tuple(fields)
         if (kind, keys) not in self._keys:
             position = self._names.column(kind, keys, source)
@@ -198,7 +200,7 @@ def _cell(value: object) -> str:
     return str(value) if text is None else text
 
 
-def _variables(given: object, source: Source) -> dict[str, str]:
+def _variables(given: object, source: FileLine) -> dict[str, str]:
     if given is None:
         return {}
     if not isinstance(given, dict) or len(given := flattened(given, MAX_VARIABLES)) > MAX_VARIABLES:
@@ -222,7 +224,7 @@ def _labels(record: Json) -> Json:
     return {key: value for part in nested if isinstance(part, dict) for key, value in part.items()}
 
 
-def _metadata(labels: Json, names: Names, source: Source) -> dict[str, str]:
+def _metadata(labels: Json, names: Names, source: FileLine) -> dict[str, str]:
     if not names.columns.metadata:
         return {}
     keys, metadata = list(labels), {}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.files import InputFile, mend_surrogates
 
 
@@ -42,7 +42,7 @@ def value_in(given: object) -> object:
         return None
 
 
-def read_records(file: InputFile) -> Iterator[tuple[object, Source]]:
+def read_records(file: InputFile) -> Iterator[tuple[object, FileLine]]:
     opening, second, *_ = (*(line.strip() for line in file.first_lines(2)), "", "")
     has_list_a_line = opening.startswith("[") and opening.endswith("]") and second.startswith("[")
     if has_list_a_line or (file.suffix != ".json" and opening != "{" and opening[:1] != "["):
@@ -52,11 +52,11 @@ def read_records(file: InputFile) -> Iterator[tuple[object, Source]]:
     text = file.text().rstrip()
     if opening.startswith("["):
         if not text.endswith("]"):
-            end = Source(file.name, text.count("\n") + 1)
+            end = FileLine(file.name, text.count("\n") + 1)
             raise InputError(f"{end}: not valid JSON (the file ends before its list is closed)")
         # Without its brackets the list is read item by item, and so each item's line is known.
         text = text.replace("[", "", 1).removesuffix("]")
-    yield from _values(text, Source(file.name, 1))
+    yield from _values(text, FileLine(file.name, 1))
 
 
 def sole_list(record: object) -> str | None:
@@ -71,24 +71,24 @@ def sole_list(record: object) -> str | None:
 
 
 def items_under(
-    key: str, records: Iterable[tuple[object, Source]]
-) -> Iterator[tuple[object, Source]]:
+    key: str, records: Iterable[tuple[object, FileLine]]
+) -> Iterator[tuple[object, FileLine]]:
     for record, source in records:
         if not isinstance(record, dict) or not isinstance(record.get(key), list):
             raise InputError(f"{source}: expected an object with a {key[:40]!r} list, as above")
         yield from ((item, source) for item in record[key])
 
 
-def _values(text: str, start: Source) -> Iterator[tuple[object, Source]]:
+def _values(text: str, start: FileLine) -> Iterator[tuple[object, FileLine]]:
     """The values that follow one another in the text, each with the line that it starts on."""
     source, counted, end = start, 0, 0
     while (gap := _SEPARATOR.match(text, end)) and gap.end() < len(text):
-        source = Source(start.file, source.line + text.count("\n", counted, gap.end()))
+        source = FileLine(start.file, source.line + text.count("\n", counted, gap.end()))
         counted = gap.end()
         try:
             value, end = _DECODER.raw_decode(text, gap.end())
         except json.JSONDecodeError as error:
-            source = Source(start.file, start.line + error.lineno - 1)
+            source = FileLine(start.file, start.line + error.lineno - 1)
             cause = f"{error.msg}: column {error.colno}"
             raise InputError(f"{source}: not valid JSON ({cause})") from error
         except ValueError as error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
-from rejoinder_build.corpus import Answer, FileSummary, Source
+from rejoinder_build.corpus import Answer, FileLine, FileSummary
 
 if TYPE_CHECKING:
     from rejoinder_build.readers.structured.yaml_nodes import Node
@@ -33,7 +33,7 @@ class RasaProject:
 
     def __init__(self) -> None:
         self._examples: defaultdict[str, list[str]] = defaultdict(list)  # by intent
-        self._origins: dict[str, tuple[FileSummary, Source]] = {}
+        self._origins: dict[str, tuple[FileSummary, FileLine]] = {}
         self._answers: defaultdict[str, list[Answer]] = defaultdict(list)  # by response name
         self._actions: defaultdict[str, set[str]] = defaultdict(set)  # by intent
 

@@ -5,7 +5,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import FileSummary, Source
+from rejoinder_build.corpus import FileLine, FileSummary
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.prose import is_sentence, mostly
 from rejoinder_build.readers.structured.json_records import as_text
@@ -14,7 +14,7 @@ from rejoinder_build.readers.tabular.tables import Row, Table
 if TYPE_CHECKING:
     from rejoinder_build.readers.structured.yaml_nodes import Node
 
-Record = tuple[dict[str, Any], Source]
+Record = tuple[dict[str, Any], FileLine]
 
 # A record with one of these logs a call to a model. What it answered is not approved.
 _OF_A_MODEL = frozenset(("prompt", "completion", "instruction", "input", "output", "model"))
@@ -34,7 +34,9 @@ def is_row(record: object, names: Names) -> bool:
     return "answer" in found or "actions" in record or ("text" in found and len(found) > 1)
 
 
-def as_table(records: Iterable[tuple[object, Source]], names: Names, summary: FileSummary) -> Table:
+def as_table(
+    records: Iterable[tuple[object, FileLine]], names: Names, summary: FileSummary
+) -> Table:
     flat = []
     for record, source in records:
         if not isinstance(record, dict):
@@ -98,7 +100,7 @@ def _of_actions(actions: list[Any]) -> dict[str, list[str]]:
 
 
 def _rows(
-    flat: list[tuple[dict[str, list[str]], Source]], header: list[str], names: Names
+    flat: list[tuple[dict[str, list[str]], FileLine]], header: list[str], names: Names
 ) -> Iterator[Row]:
     """A list of questions or of answers gives a row for each. Any other list is one cell."""
     spread = {names.column(kind, header, flat[0][1]) for kind in ("question", "answer")}

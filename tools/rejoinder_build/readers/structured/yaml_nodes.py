@@ -5,7 +5,7 @@ import math
 import yaml
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.files import InputFile, mend_surrogates
 
 _MOST_GROWTH = 10
@@ -16,7 +16,7 @@ class Node:
 
     def __init__(self, node: yaml.Node, file_name: str) -> None:
         self._node = node
-        self.source = Source(file_name, node.start_mark.line + 1)
+        self.source = FileLine(file_name, node.start_mark.line + 1)
 
     def is_text(self) -> bool:
         return isinstance(self._node, yaml.ScalarNode)
@@ -75,10 +75,10 @@ def read_documents(file: InputFile) -> list[Node]:
             raise InputError(f"{file.name}: the YAML's aliases repeat too much; write them out")
         return [Node(node, file.name) for node in nodes if node.value]
     except yaml.MarkedYAMLError as error:
-        source = Source(file.name, error.problem_mark.line + 1 if error.problem_mark else 1)
+        source = FileLine(file.name, error.problem_mark.line + 1 if error.problem_mark else 1)
         raise InputError(f"{source}: not valid YAML ({error.problem})") from error
     except yaml.reader.ReaderError as error:
-        source = Source(file.name, text.count("\n", 0, error.position) + 1)
+        source = FileLine(file.name, text.count("\n", 0, error.position) + 1)
         raise InputError(f"{source}: not valid YAML ({error.reason})") from error
     except RecursionError as error:
         raise InputError(f"{file.name}: the YAML is nested too deeply") from error

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise
-from rejoinder_build.corpus import Answer, Corrected, Source
-from rejoinder_build.readers.columns import Mark, name_key
+from rejoinder_build.corpus import Answer, ApprovedCorrection, FileLine
+from rejoinder_build.readers.columns import StatusColumn, name_key
 from rejoinder_build.readers.contexts import AFTER_A_LOOK_UP, IN_MID_CONVERSATION, read_context
 from rejoinder_build.readers.notes import NOTES, is_set, truth, writes_a_note
 from rejoinder_build.readers.prose import is_question, mostly
@@ -57,7 +57,7 @@ _BETWEEN_KEYWORDS = re.compile(r"[,;|\n，、]")
 _ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n")
 
 
-def read_answer_table(table: Table) -> Iterator[Answer | Corrected]:
+def read_answer_table(table: Table) -> Iterator[Answer | ApprovedCorrection]:
     """One `Answer` a row. That of an unanswered question has no text."""
     (answer, question), id_ = _answer_and_question(table), table.take("id")
     approve, metadata = table.take("approve"), table.take_metadata()
@@ -133,15 +133,15 @@ def _keywords_in(cell: str) -> list[str]:
     return [word for word in words if word]
 
 
-def _in_context(answer: Answer, cells: Mapping[str, str]) -> Answer | Corrected:
+def _in_context(answer: Answer, cells: Mapping[str, str]) -> Answer | ApprovedCorrection:
     if context := cells.get("context"):
         turns, variables = read_context(context, answer.source)
-        return Corrected(answer, turns, variables=variables)
+        return ApprovedCorrection(answer, turns, variables=variables)
     if not any(mark in cells.get("warning", "") for mark in (AFTER_A_LOOK_UP, IN_MID_CONVERSATION)):
         return answer
     line = cells.get("line", "").removesuffix(".0")
-    return Corrected(
-        answer, logged_at=Source(cells.get("file", ""), int(line) if line.isdecimal() else 0)
+    return ApprovedCorrection(
+        answer, logged_at=FileLine(cells.get("file", ""), int(line) if line.isdecimal() else 0)
     )
 
 
@@ -158,7 +158,7 @@ def _answer_and_question(table: Table) -> tuple[int, int | None]:
 
 
 def _in_use(
-    table: Table, rows: Iterator[Row], marks: list[Mark], answer: int, dialect: Dialect
+    table: Table, rows: Iterator[Row], marks: list[StatusColumn], answer: int, dialect: Dialect
 ) -> Iterator[Row]:
     """A desk's macros include those that write a note, and those that were switched off."""
     for row in rows:
@@ -168,7 +168,7 @@ def _in_use(
             yield row
 
 
-def _why_unused(row: Row, marks: list[Mark]) -> str | None:
+def _why_unused(row: Row, marks: list[StatusColumn]) -> str | None:
     for mark in marks:
         cell = row.cell(mark.position)
         if mark.kind in _IS_UNUSED and _IS_UNUSED[mark.kind](cell):

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Conversation, FileSummary, Turn
-from rejoinder_build.readers.columns import CHAT_KINDS, Mark, name_key
+from rejoinder_build.corpus import Conversation, FileSummary, LoggedTurn
+from rejoinder_build.readers.columns import CHAT_KINDS, StatusColumn, name_key
 from rejoinder_build.readers.notes import (
     AUTOMATIC,
     CALLS,
@@ -19,7 +19,7 @@ from rejoinder_build.readers.tabular.advice import has_role_column, is_macro_lis
 from rejoinder_build.readers.tabular.desks import Dialect
 from rejoinder_build.readers.tabular.sides import Sides
 from rejoinder_build.readers.tabular.tables import Row, Table
-from rejoinder_build.readers.tabular.threads import Message, plain_id, thread_by_replies
+from rejoinder_build.readers.tabular.threads import ThreadedMessage, plain_id, thread_by_replies
 from rejoinder_build.readers.tabular.times import sort_by_time
 
 
@@ -44,7 +44,7 @@ def read_chat_export(table: Table) -> Iterator[Conversation]:
     if export.conversation is None:
         threads = thread_by_replies(messages, table.summary)
     else:
-        by_id: defaultdict[str, list[Message]] = defaultdict(list)
+        by_id: defaultdict[str, list[ThreadedMessage]] = defaultdict(list)
         for message in messages:
             by_id[message.key].append(message)
         threads = list(by_id.values())
@@ -67,14 +67,18 @@ def read_chat_export(table: Table) -> Iterator[Conversation]:
         )
 
 
-def _drop_bots(threads: list[list[Message]], speakers: Speakers, summary: FileSummary) -> None:
+def _drop_bots(
+    threads: list[list[ThreadedMessage]], speakers: Speakers, summary: FileSummary
+) -> None:
     repliers = ({m.speaker for m in thread if m.turn.role == "assistant"} for thread in threads)
     bots = speakers.bots_beside_people(repliers)
     for thread in threads if bots else ():
         for position, message in enumerate(thread):
             if message.speaker in bots and message.turn.role == "assistant":
                 summary.drop(AUTOMATIC, message.turn.source, message.turn.text)
-                thread[position] = message._replace(turn=Turn("tool", "", message.turn.source))
+                thread[position] = message._replace(
+                    turn=LoggedTurn("tool", "", message.turn.source)
+                )
 
 
 def _names_questions(table: Table) -> bool:
@@ -111,7 +115,7 @@ class _Export:
                 f"this looks like a chat export, so give {options}{self.sides.doubt}",
             )
 
-    def messages(self) -> Iterator[Message]:
+    def messages(self) -> Iterator[ThreadedMessage]:
         """What is left out stays as a message with no text, as others may reply to it."""
         key = self.message_id if self.conversation is None else self.conversation
         for row in self.table.rows(key, self.speaker, self.text):
@@ -124,7 +128,7 @@ class _Export:
             if turn.role == "assistant" and self.agent is not None:
                 self.table.summary.agents.add(row.cell(self.agent))
             author = row.cell(self.author) if turn.role == "user" else ""
-            yield Message(
+            yield ThreadedMessage(
                 turn=turn,
                 speaker=speaker,
                 key=plain_id(row.cell(key), row.source),
@@ -135,7 +139,7 @@ class _Export:
                 cause=cause,
             )
 
-    def _turn(self, row: Row, speaker: str) -> tuple[Turn, str | None]:
+    def _turn(self, row: Row, speaker: str) -> tuple[LoggedTurn, str | None]:
         text = self.dialect.text(row, self.text)
         marked = [(mark, row.cell(mark.position)) for mark in self.marks]
         # Notes and events go first, as they may have no speaker, or one that is nowhere else.
@@ -149,12 +153,12 @@ class _Export:
             elif (role := self.speakers.role(speaker, row.source, side)) is None:
                 cause = f"{speaker} messages"
             elif role != "assistant" or not (cause := why_unsent(marked, True, row.source)):
-                return Turn(role, text, row.source), None
+                return LoggedTurn(role, text, row.source), None
         self.speakers.is_named(speaker)
         self.table.summary.drop(cause, row.source, text)
-        return Turn("tool", "", row.source), cause
+        return LoggedTurn("tool", "", row.source), cause
 
-    def _is_all_calls(self, mark: Mark) -> bool:
+    def _is_all_calls(self, mark: StatusColumn) -> bool:
         """Where every row's channel is the telephone, the rows are what was said, and not notes."""
         cells, source = self.table.sample()[mark.position], self.table.header.source
         return (

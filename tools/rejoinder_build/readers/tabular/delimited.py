@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.columns import Names, name_key
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.tabular.tables import (
@@ -53,15 +53,15 @@ def has_header(file: InputFile, names: Names) -> bool:
     return any(_best_header(file, delimiter, names)[0] > 1 for delimiter in _DELIMITERS)
 
 
-def _records(file: InputFile, delimiter: str) -> Iterator[tuple[list[str], Source]]:
+def _records(file: InputFile, delimiter: str) -> Iterator[tuple[list[str], FileLine]]:
     # The module's limit on a cell is for the whole process, and no reader can be given its own.
     csv.field_size_limit(max(csv.field_size_limit(), min(len(file.data), 2**31 - 1)))
     reader = csv.reader(file.raw_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
-    source = Source(file.name, 1)
+    source = FileLine(file.name, 1)
     try:
         for cells in reader:
             yield cells, source
-            source = Source(file.name, reader.line_num + 1)
+            source = FileLine(file.name, reader.line_num + 1)
     except csv.Error as error:
         raise InputError(
             f"{source}: a quote is not closed where its cell ends ({error}); "

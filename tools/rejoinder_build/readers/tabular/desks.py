@@ -13,7 +13,7 @@ from rejoinder_build.readers.tabular.tables import Row
 _AGENT, _AUTOMATION = "agent", "automation"
 
 
-class Desk(NamedTuple):
+class ColumnMapping(NamedTuple):
     # A header has one key of each set.
     signs: tuple[set[str], ...]
     # For a column's key, the plain word for each of its values.
@@ -33,7 +33,7 @@ def _numbered(words: str, start: int) -> dict[str, str]:
 
 
 _DESKS = {
-    "Chatwoot": Desk(
+    "Chatwoot": ColumnMapping(
         ({"messagetype"}, {"private", "inboxid", "sendertype"}),
         {
             "messagetype": _numbered("incoming outgoing activity template", 0),
@@ -42,26 +42,28 @@ _DESKS = {
         },
         markdown="content",
     ),
-    "Chatwoot's canned responses": Desk(
+    "Chatwoot's canned responses": ColumnMapping(
         ({"shortcode"}, {"content"}), markdown="content", macro="content"
     ),
-    "Zendesk's macros": Desk(
+    "Zendesk's macros": ColumnMapping(
         ({"title"}, {"actions"}, {"answer"}), macro="answer", personal=("restrictiontype", "User")
     ),
-    "Intercom": Desk(({"parttype"},), {"authortype": {"bot": _AUTOMATION}}),
-    "Intercom's macros": Desk(({"name"}, {"body"}, {"visibleto", "availableon"}), macro="body"),
-    "Help Scout": Desk(
+    "Intercom": ColumnMapping(({"parttype"},), {"authortype": {"bot": _AUTOMATION}}),
+    "Intercom's macros": ColumnMapping(
+        ({"name"}, {"body"}, {"visibleto", "availableon"}), macro="body"
+    ),
+    "Help Scout": ColumnMapping(
         ({"createdbytype"},), {"createdbytype": {"user": _AGENT, "system_user": _AUTOMATION}}
     ),
-    "Help Scout's saved replies": Desk(({"name"}, {"text"}, {"chattext"}), macro="text"),
+    "Help Scout's saved replies": ColumnMapping(({"name"}, {"text"}, {"chattext"}), macro="text"),
     # Only `internal` says who sees an article. A note is one that was not sent by mail.
-    "Zammad": Desk(
+    "Zammad": ColumnMapping(
         ({"ticketid"}, {"sender"}, {"internal"}, {"type"}), {"type": {"note": "article"}}
     ),
-    "Zammad's text modules": Desk(
+    "Zammad's text modules": ColumnMapping(
         ({"name"}, {"keywords"}, {"content"}, {"note", "groups", "groupids"}), macro="content"
     ),
-    "FreeScout": Desk(
+    "FreeScout": ColumnMapping(
         ({"sourcevia", "createdbyuserid", "createdbycustomerid"},),
         {
             "type": _numbered("incoming outgoing note lineitem phone forward forward chat", 1),
@@ -69,7 +71,7 @@ _DESKS = {
             "sourcevia": {"1": "customer", "2": _AGENT, "user": _AGENT},
         },
     ),
-    "Freshdesk": Desk(
+    "Freshdesk": ColumnMapping(
         ({"incoming"}, {"ticketid"}, {"private", "source", "supportemail", "bodytext", "userid"}),
         {"source": {"6": "survey", "8": "forward", "9": "phone"}},
         misleading="incoming",

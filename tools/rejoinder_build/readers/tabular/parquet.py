@@ -9,7 +9,7 @@ import pyarrow as pa  # type: ignore[import-untyped]
 from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.structured.json_chats import MESSAGE_LISTS
@@ -26,17 +26,17 @@ def _lists_speakers(kind: Any) -> bool:
     return item is not None and pa.types.is_struct(item) and "role" in [each.name for each in item]
 
 
-def read_parquet_records(file: InputFile) -> Iterator[tuple[dict[str, Any], Source]]:
+def read_parquet_records(file: InputFile) -> Iterator[tuple[dict[str, Any], FileLine]]:
     """A row's number stands for its line."""
     with _reading(file):
         batches = _open(file).iter_batches(batch_size=4096, use_threads=False)
         records = (record for batch in batches for record in batch.to_pylist())
         for number, record in enumerate(records, 1):
-            yield record, Source(file.name, number)
+            yield record, FileLine(file.name, number)
 
 
 def read_parquet_table(file: InputFile, names: Names) -> Table:
-    header = Row(_open(file).schema_arrow.names, Source(file.name, 1))
+    header = Row(_open(file).schema_arrow.names, FileLine(file.name, 1))
     lists = [field.name for field in _open(file).schema_arrow if pa.types.is_nested(field.type)]
     for kind in ("question", "answer", "text"):
         if (at := names.column(kind, lists, header.source)) is not None:

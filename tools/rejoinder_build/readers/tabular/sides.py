@@ -1,7 +1,7 @@
 """Which side wrote a chat export's row, by the columns other than the speaker's."""
 
 from rejoinder.text.messages import Role
-from rejoinder_build.readers.columns import Mark, name_key, own_keys
+from rejoinder_build.readers.columns import StatusColumn, name_key, own_keys
 from rejoinder_build.readers.notes import truth
 from rejoinder_build.readers.speakers import is_role_word
 from rejoinder_build.readers.tabular.desks import Dialect
@@ -15,7 +15,7 @@ _DIRECTIONS: dict[str, Role] = {
 
 
 class Sides:
-    def __init__(self, table: Table, dialect: Dialect, marks: list[Mark]) -> None:
+    def __init__(self, table: Table, dialect: Dialect, marks: list[StatusColumn]) -> None:
         self._table = table
         self.speaker, self._requester = table.take("speaker"), None
         self._types = [mark.position for mark in marks if mark.kind == "message type"]

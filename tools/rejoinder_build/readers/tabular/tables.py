@@ -7,8 +7,8 @@ from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import FileSummary, Source
-from rejoinder_build.readers.columns import Mark, Names, name_key
+from rejoinder_build.corpus import FileLine, FileSummary
+from rejoinder_build.readers.columns import Names, StatusColumn, name_key
 from rejoinder_build.readers.usual_names import USUAL_KEYS
 
 HEADER_SEARCH_ROWS = 30
@@ -22,7 +22,7 @@ _ERRORS = frozenset(
 
 class Row(NamedTuple):
     cells: list[str]
-    source: Source
+    source: FileLine
 
     def cell(self, position: int | None) -> str:
         return self.cells[position] if position is not None and position < len(self.cells) else ""
@@ -86,7 +86,7 @@ class Table:
         self.taken.update(positions)
         return positions
 
-    def take_marks(self, kinds: Container[str]) -> list[Mark]:
+    def take_marks(self, kinds: Container[str]) -> list[StatusColumn]:
         marks = [mark for mark in self.names.marks(self.header.cells) if mark.kind in kinds]
         for mark in marks:
             self.taken.add(mark.position)
@@ -156,7 +156,7 @@ def header_likeness(cells: list[str], names: Names) -> tuple[int, int]:
     return known, sum(map(bool, cells)) if known else 0
 
 
-def filled_rows(rows: Iterable[tuple[Iterable[str], Source]]) -> Iterator[Row]:
+def filled_rows(rows: Iterable[tuple[Iterable[str], FileLine]]) -> Iterator[Row]:
     """The rows that hold anything, without the spaces around their cells."""
     for cells, source in rows:
         stripped = [cell.strip() for cell in cells]

@@ -5,13 +5,13 @@ from collections import defaultdict, deque
 from typing import NamedTuple
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import FileSummary, Source, Turn
+from rejoinder_build.corpus import FileLine, FileSummary, LoggedTurn
 
 _ROUNDED = re.compile(r"\d\.\d+[eE]\+\d+")
 
 
-class Message(NamedTuple):
-    turn: Turn
+class ThreadedMessage(NamedTuple):
+    turn: LoggedTurn
     speaker: str
     key: str  # its conversation's id or, in a file without those, its own
     reply_to: str
@@ -21,7 +21,7 @@ class Message(NamedTuple):
     cause: str | None = None  # why it was left out
 
 
-def plain_id(cell: str, source: Source) -> str:
+def plain_id(cell: str, source: FileLine) -> str:
     """pandas saves the ids of a column that has gaps as decimals."""
     if "." not in cell:
         return cell
@@ -33,18 +33,20 @@ def plain_id(cell: str, source: Source) -> str:
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
 
 
-def thread_by_replies(messages: list[Message], summary: FileSummary) -> list[list[Message]]:
+def thread_by_replies(
+    messages: list[ThreadedMessage], summary: FileSummary
+) -> list[list[ThreadedMessage]]:
     """A reply joins its parent's conversation, unless it is from a new customer."""
-    by_id: dict[str, Message] = {}
+    by_id: dict[str, ThreadedMessage] = {}
     for message in messages:
         if by_id.setdefault(message.key, message) is not message and message.turn.text:
             summary.drop("messages that repeat an id", message.turn.source, message.turn.text)
-    replies: defaultdict[str | None, list[Message]] = defaultdict(list)
+    replies: defaultdict[str | None, list[ThreadedMessage]] = defaultdict(list)
     for message in by_id.values():
         has_parent = bool(message.reply_to) and message.reply_to in by_id
         replies[message.reply_to if has_parent else None].append(message)
 
-    threads: list[list[Message]] = []
+    threads: list[list[ThreadedMessage]] = []
     openers = deque(replies.pop(None, ()))
     while openers:
         thread = [openers.popleft()]
@@ -59,5 +61,5 @@ def thread_by_replies(messages: list[Message], summary: FileSummary) -> list[lis
     return threads
 
 
-def _writer(message: Message) -> str | None:
+def _writer(message: ThreadedMessage) -> str | None:
     return message.customer or message.speaker if message.turn.role == "user" else None

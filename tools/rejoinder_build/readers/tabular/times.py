@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from itertools import pairwise
 
 from rejoinder.errors import InputError, needing
-from rejoinder_build.readers.tabular.threads import Message
+from rejoinder_build.readers.tabular.threads import ThreadedMessage
 
 _DAY = 24 * 3600
 _EPOCH = datetime(2000, 1, 1)  # for what a time leaves out
@@ -22,7 +22,7 @@ _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}")
 _BLANKS = ("", "nan", "nat", "null", "none")
 
 
-def sort_by_time(threads: list[list[Message]]) -> list[list[float]]:
+def sort_by_time(threads: list[list[ThreadedMessage]]) -> list[list[float]]:
     """Returns each thread's times, or none for a thread whose dates are not certain.
 
     01/02 is read as the file's other dates show, and refused if the order could depend on it.
@@ -81,7 +81,7 @@ def _orders(times: list[list[float]]) -> list[list[int]]:
     return [sorted(range(len(each))[::step], key=each.__getitem__) for each in times]
 
 
-def _times(thread: list[Message], day_first: bool) -> list[float]:
+def _times(thread: list[ThreadedMessage], day_first: bool) -> list[float]:
     """A message with no time stays beside the one above it."""
     read = [_seconds(message, day_first) for message in thread]
     last = next((seconds for seconds in read if seconds is not None), 0.0)
@@ -94,7 +94,7 @@ def _times(thread: list[Message], day_first: bool) -> list[float]:
     return times
 
 
-def _seconds(message: Message, day_first: bool) -> float | None:
+def _seconds(message: ThreadedMessage, day_first: bool) -> float | None:
     text = message.time
     if not message.turn.text or text.casefold() in _BLANKS:
         return None

@@ -15,7 +15,7 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Source
+from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile, mend_surrogates
 from rejoinder_build.readers.tabular.number_formats import LOCAL_FORMATS, display
@@ -75,7 +75,7 @@ def _table(cells: _Cells, date1904: bool, file: InputFile, names: Names) -> Tabl
         return filled_rows(
             (
                 [text(row.get(column, ""), at == time) for at, column in enumerate(columns)],
-                Source(file.name, line),
+                FileLine(file.name, line),
             )
             for line, row in cells.items()
         )
@@ -86,7 +86,7 @@ def _table(cells: _Cells, date1904: bool, file: InputFile, names: Names) -> Tabl
     return table and replace(table, letters=[*map(get_column_letter, columns)])
 
 
-class _Parser(WorkSheetParser):
+class _SheetParser(WorkSheetParser):
     """openpyxl's own sheets make an object for every cell that a merge or a stray format spans."""
 
     def parse_cell(self, element: Any) -> Any:
@@ -114,7 +114,7 @@ def _cells(book: Any, sheet: Any) -> _Cells:
 
     cells: _Cells = {}
     with sheet._get_source() as xml:
-        parser = _Parser(xml, sheet._shared_strings, data_only=True)
+        parser = _SheetParser(xml, sheet._shared_strings, data_only=True)
         for line, row in parser.parse():
             filled = (cell for cell in row if cell["value"] not in (None, ""))
             if contents := {c["column"]: content(c["value"], c["style_id"] or 0) for c in filled}:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle
 
 from rejoinder.text.messages import Role
-from rejoinder_build.corpus import Conversation, Source, Turn
+from rejoinder_build.corpus import Conversation, FileLine, LoggedTurn
 from rejoinder_build.readers.files import InputFile
 
 END_OF_UTTERANCE = "__eou__"
@@ -14,9 +14,9 @@ _LABELS = re.compile(r" *+\t\s*+\S.*|[\s,;|]*+\d[\d\s,;|]*+")
 _ROLES: tuple[Role, Role] = ("user", "assistant")
 
 
-def alternating(messages: Iterable[tuple[str, Source]]) -> Conversation:
+def alternating(messages: Iterable[tuple[str, FileLine]]) -> Conversation:
     spoken = ((text.strip(), source) for text, source in messages if text.strip())
-    turns = [Turn(role, *message) for role, message in zip(cycle(_ROLES), spoken)]
+    turns = [LoggedTurn(role, *message) for role, message in zip(cycle(_ROLES), spoken)]
     return Conversation(turns, has_roles=False)
 
 

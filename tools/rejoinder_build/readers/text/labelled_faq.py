@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.corpus import Answer, FileLine
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.prose import is_question, is_sentence
 
@@ -25,7 +25,7 @@ _LINES_JUDGED = 100
 
 @dataclass
 class _Entry:
-    source: Source
+    source: FileLine
     questions: list[str] = field(default_factory=list)
     answer: list[str] = field(default_factory=list)  # its lines
 
@@ -51,7 +51,7 @@ def _entries(file: InputFile) -> Iterator[_Entry]:
     """Questions that follow one another with no gap share an answer."""
     entry, after_gap = None, False
     for number, whole in enumerate(file.raw_lines(), 1):
-        source = Source(file.name, number)
+        source = FileLine(file.name, number)
         for line in _parts(whole.rstrip()):
             answer = _ANSWER.match(line)
             if question := _QUESTION.match(line):

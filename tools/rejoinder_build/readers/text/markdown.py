@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from rejoinder.errors import InputError
 from rejoinder.text.signatures import after_salutation
-from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.corpus import Answer, FileLine
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.prose import is_question, mostly
 
@@ -54,13 +54,15 @@ def read_markdown(file: InputFile) -> Iterator[Answer]:
     for heading, end, has_questions_under in _sections(headings, len(lines)):
         text = _body(lines, heading, end)
         if is_question(heading.text) and not has_questions_under:
-            answers.append(Answer(text, Source(file.name, heading.start + 1), None, [heading.text]))
+            answers.append(
+                Answer(text, FileLine(file.name, heading.start + 1), None, [heading.text])
+            )
         elif text:
             others += not has_questions_under
-            file.summary.drop(_NO_QUESTION, Source(file.name, heading.start + 1), heading.text)
+            file.summary.drop(_NO_QUESTION, FileLine(file.name, heading.start + 1), heading.text)
     if not answers or len(answers) < others:
         raise InputError(
-            f"{Source(file.name, 1)}: this looks like a document, as {len(answers)} of its "
+            f"{FileLine(file.name, 1)}: this looks like a document, as {len(answers)} of its "
             f"{len(answers) + others} sections have a question for a heading; "
             "head each answer with its question, ending in ?, "
             "or give a list of replies the title `# Canned responses`"
@@ -101,7 +103,7 @@ def _canned(file: InputFile, lines: list[str], headings: list[_Heading]) -> Iter
             text = fenced[1].strip()
         elif len(quoted := _QUOTED.findall(text)) > text.count("\n"):
             text = "\n".join(quoted).strip()
-        source = Source(file.name, heading.start + 1)
+        source = FileLine(file.name, heading.start + 1)
         if is_question(heading.text):
             yield Answer(text, source, examples=[heading.text])
         else:

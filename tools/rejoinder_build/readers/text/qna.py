@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.corpus import Answer, FileLine
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
 
@@ -52,11 +52,11 @@ def read_qna(file: InputFile, names: Names) -> list[Answer]:
     return answers
 
 
-def _lines(file: InputFile) -> Iterator[tuple[str, Source, str | None]]:
+def _lines(file: InputFile) -> Iterator[tuple[str, FileLine, str | None]]:
     """Each filled line outside the fences. One that opens a fence comes with all that it holds."""
     numbered = enumerate(file.raw_lines(), 1)
     for number, written in numbered:
-        line, source = written.strip(), Source(file.name, number)
+        line, source = written.strip(), FileLine(file.name, number)
         if line.startswith(_FENCE):
             inside = []
             for _, following in numbered:

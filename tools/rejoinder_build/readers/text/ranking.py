@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Conversation, Source
+from rejoinder_build.corpus import Conversation, FileLine
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.speakers import is_role_word
 from rejoinder_build.readers.tabular.delimited import delimited_rows
@@ -32,7 +32,7 @@ class _Pair(NamedTuple):
     context: list[str]
     candidate: str
     label: bool
-    source: Source
+    source: FileLine
 
 
 def is_ranking_file(path: Path) -> bool:

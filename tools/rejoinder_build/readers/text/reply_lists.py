@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, pairwise
 
 from rejoinder.errors import InputError
-from rejoinder_build.corpus import Answer, Source
+from rejoinder_build.corpus import Answer, FileLine
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.prose import is_question, is_sentence
 from rejoinder_build.readers.speakers import usual_role
 
-_Line = tuple[str, Source]
+_Line = tuple[str, FileLine]
 
 _LINES_JUDGED = 5000
 _WRAPPED_AT = 50

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from sys import intern
 
-from rejoinder_build.corpus import Conversation, Source, Turn
+from rejoinder_build.corpus import Conversation, FileLine, LoggedTurn
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.speakers import Speakers, as_customer
 from rejoinder_build.readers.tabular.times import dates_of
 
-_Entry = tuple[list[str], bool, Source, str]
+_Entry = tuple[list[str], bool, FileLine, str]
 
 _LEFT_TO_RIGHT = "\u200e"  # iOS puts it before what WhatsApp wrote itself
 _MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
@@ -59,7 +59,7 @@ def read_whatsapp(file: InputFile, names: Names) -> Iterator[Conversation]:
         if is_notice or is_media or not text or _NOTICE.fullmatch(lines[0]):
             file.summary.drop("media, calls and deleted messages", source, text)
         elif role := speakers.role(name := " ".join(said[1].split()), source):
-            turns.append(Turn(role, text, source))
+            turns.append(LoggedTurn(role, text, source))
             days.append(day)
             customer = customer or (as_customer(name) if role == "user" else None)
         else:
@@ -97,12 +97,12 @@ def _entries(file: InputFile) -> Iterator[_Entry]:
             entry = (
                 [stamped[stamp.end() :]],
                 is_notice,
-                Source(file.name, number),
+                FileLine(file.name, number),
                 intern(stamp[1] or stamp[2]),
             )
         elif entry:
             entry[0].append(line)
         elif line:
-            file.summary.drop("lines above the first message", Source(file.name, number), line)
+            file.summary.drop("lines above the first message", FileLine(file.name, number), line)
     if entry:
         yield entry
