@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 from rejoinder.allocator import return_freed_memory
 from rejoinder.errors import ReleaseError
@@ -59,8 +59,7 @@ class Models:
 
     def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
         self._manifest, self._read = manifest, read
-        # Networks mostly share one tokenizer.
-        self._tokens = cache(lambda blob: Tokens(read(blob)))
+        self._tokenizers: dict[Blob, Tokens] = {}  # networks mostly share one
         self._lock = threading.Lock()  # so that no encoder is loaded twice
         self._question: QuestionEncoder | None = None
         self._conversation: ConversationEncoder | None = None
@@ -79,12 +78,17 @@ class Models:
             if self._conversation is None and (side := self._manifest.conversations):
                 kind = encoder_kind(side.encoder, self._read)
                 network = _turn_network(kind, self._read(side.encoder.model))
-                tokens = self._tokens(side.encoder.tokenizer)
+                tokens = self._tokens(side.encoder)
                 self._conversation = ConversationEncoder(network, tokens)
             return self._conversation
 
     def load(self, network: Network) -> tuple[bytes, Tokens]:
-        return self._read(network.model), self._tokens(network.tokenizer)
+        return self._read(network.model), self._tokens(network)
+
+    def _tokens(self, network: Network) -> Tokens:
+        if network.tokenizer not in self._tokenizers:
+            self._tokenizers[network.tokenizer] = Tokens(network.read_tokenizer(self._read))
+        return self._tokenizers[network.tokenizer]
 
 
 def load_index(

@@ -22,9 +22,10 @@ from rejoinder.release.packing import unpack
 from rejoinder.release.vector_coding import decode_vectors, encode_vectors
 from rejoinder.retrieval.scan import Scan
 from rejoinder.vectors import Query, quantise
+from rejoinder_build.training.coded_table import CodedTable
 from rejoinder_build.training.export import export_conversation
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder
-from rejoinder_build.training.question_network import CodedTable, QuestionNetwork, export_question
+from rejoinder_build.training.question_network import QuestionNetwork, export_question
 
 seeds = st.integers(0, 2**32 - 1)
 VOCABULARY = 3000
@@ -62,7 +63,9 @@ def random_identifier(seed, inputs, units, outputs):
 @pytest.fixture(scope="module")
 def weights():
     torch.manual_seed(0)
-    turn = TurnEncoder(torch.randn(VOCABULARY, VECTOR), torch.randn(VOCABULARY), 0, 0)
+    turn = TurnEncoder(
+        CodedTable.of(torch.randn(VOCABULARY, VECTOR)), torch.randn(VOCABULARY), 0, 0
+    )
     return Weights(unpack(export_conversation(ConversationNetwork(turn).eval())))
 
 

@@ -8,12 +8,12 @@ from torch import nn
 from rejoinder.loading import open_encoder
 from rejoinder.models.compiled_encoder import VECTOR
 from rejoinder.models.encoders import QuestionEncoder
+from rejoinder_build.training.coded_table import CodedTable
 from rejoinder_build.training.export import export_conversation
 from rejoinder_build.training.gru import run_gru
-from rejoinder_build.training.lexicon import TABLE_STEP
 from rejoinder_build.training.neighbours import nearest
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder
-from rejoinder_build.training.question_network import CodedTable, QuestionNetwork, export_question
+from rejoinder_build.training.question_network import QuestionNetwork, export_question
 from rejoinder_build.training.ragged import Ragged
 
 LENGTHS = [1, 48, 2, 17, 5, 5]
@@ -26,7 +26,7 @@ def turns():
 
 
 def turn_encoder():
-    table = torch.randint(-30, 30, (100, VECTOR)) * TABLE_STEP
+    table = CodedTable.of(torch.randn(100, VECTOR))
     return TurnEncoder(table, torch.randn(100), dropout=0.1, word_dropout=0.1)
 
 

@@ -8,6 +8,7 @@ import torch
 
 from logs import log
 from rejoinder.models.compiled_encoder import VECTOR
+from rejoinder_build.training.coded_table import CodedTable
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder
 from rejoinder_build.training.shrinkage import with_heads_shrunk
 
@@ -19,7 +20,9 @@ NUMBERS = SimpleNamespace(tokenize=lambda text: [*map(int, text.split())])
 def test_heads_that_only_add_noise_are_scaled_down_given_enough_evidence(dialogues, expected):
     torch.manual_seed(0)
     chance = random.Random(0)
-    network = ConversationNetwork(TurnEncoder(torch.randn(500, VECTOR), torch.zeros(500), 0, 0))
+    network = ConversationNetwork(
+        TurnEncoder(CodedTable.of(torch.randn(500, VECTOR)), torch.zeros(500), 0, 0)
+    )
     network.context_head.weight.mul_(10)
 
     def about(topic):

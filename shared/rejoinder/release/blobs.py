@@ -1,10 +1,12 @@
 """How a manifest names the parts of a release: by SHA-256."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
+from rejoinder import zstd
 from rejoinder.lazy import cached_property
 
 T = TypeVar("T")
@@ -74,3 +76,8 @@ class Network(Frozen):
     model: Blob
     tokenizer: Blob
     kind: NetworkKind | None = added(None)
+    is_tokenizer_compressed: bool = added(False)
+
+    def read_tokenizer(self, read: Callable[[Blob], bytes]) -> bytes:
+        stored = read(self.tokenizer)
+        return zstd.decompress(stored) if self.is_tokenizer_compressed else stored

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from rejoinder import zstd
 from rejoinder.errors import InputError, ReleaseError
 from rejoinder.release.blobs import (
     MAX_BLOB_BYTES,
@@ -29,6 +30,7 @@ from rejoinder.release.blobs import (
 )
 from rejoinder.release.manifest import Manifest
 
+_BEST_COMPRESSION = 19
 _RELEASE = {"manifest.json", "blobs", "private", "edits.json", "usage.json"}
 _BESIDE_IT = {"held-back.csv", ".DS_Store"}
 
@@ -66,7 +68,7 @@ class ReleaseFolder:
         return self.get(Key("blobs", blob.sha256))
 
     def read_network(self, network: Network) -> tuple[bytes, bytes]:
-        return self.read(network.model), self.read(network.tokenizer)
+        return self.read(network.model), network.read_tokenizer(self.read)
 
     def put(self, namespace: Namespace, data: bytes) -> Blob:
         if len(data) > MAX_BLOB_BYTES:
@@ -84,7 +86,10 @@ class ReleaseFolder:
 
     def put_network(self, kind: NetworkKind, model: bytes, tokenizer: bytes) -> Network:
         return Network(
-            kind=kind, model=self.put("blobs", model), tokenizer=self.put("blobs", tokenizer)
+            kind=kind,
+            model=self.put("blobs", model),
+            tokenizer=self.put("blobs", zstd.compress(tokenizer, _BEST_COMPRESSION)),
+            is_tokenizer_compressed=True,
         )
 
     def seal(self, manifest: Manifest) -> None:

@@ -10,7 +10,7 @@ from rejoinder.release.blobs import Blob, Frozen, Key, Network, Sha256, added, s
 from rejoinder.release.scorer import Calibration, Scorer
 from rejoinder.text.topics import Topic
 
-FORMAT_VERSION: Final = 5
+FORMAT_VERSION: Final = 6
 
 
 class FaqIndex(Frozen):
@@ -66,7 +66,7 @@ class ConversationIndex(Frozen):
 
 
 class Manifest(Frozen):
-    format_version: Literal[1, 2, 3, 4, 5]
+    format_version: Literal[1, 2, 3, 4, 5, 6]
     base_model: str
     replies: int = Field(ge=0)
     # The share of held-out questions that fit their answer so poorly as to count as off topic.

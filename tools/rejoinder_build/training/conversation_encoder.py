@@ -12,9 +12,10 @@ from rejoinder.models.compiled_encoder import TURN, VECTOR
 from rejoinder_build.replies.dialogues import Dialogue
 from rejoinder_build.replies.selection import ReplyRow
 from rejoinder_build.training.base_model import BaseModel
+from rejoinder_build.training.coded_table import CodedTable, random_rotation
 from rejoinder_build.training.conversation_data import NO_REPLY, ConversationData
 from rejoinder_build.training.export import export_conversation
-from rejoinder_build.training.lexicon import TABLE_STEP, Lexicon
+from rejoinder_build.training.lexicon import Lexicon
 from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
 from rejoinder_build.training.networks import ConversationNetwork, TurnEncoder, rarity
 from rejoinder_build.training.ragged import Ragged
@@ -33,8 +34,6 @@ class _Regime(NamedTuple):
 
 
 _BROAD_REGIME = _Regime(1.1e-2, epochs=22, dropout=0.15, word_dropout=0.1, weight_decay=0.1)
-# The token table is most of a small desk's download. This step halves it, and adds 2% of noise.
-_COARSE_STEP = 8 * TABLE_STEP
 _NARROW_REGIME = _Regime(5e-3, epochs=25, dropout=0.1, word_dropout=0.05, weight_decay=0.05)
 # For large logs in which most replies are templates.
 _SCRIPTED_REGIME = _Regime(
@@ -74,8 +73,7 @@ class ConversationTrainer:
         real = self.turns.take(torch.arange(len(texts)))
         if data.is_narrow:
             self._regime = _NARROW_REGIME
-            table = (lexicon.table(VECTOR)[0] / _COARSE_STEP).round() * _COARSE_STEP
-            table = table.clamp(-127 * TABLE_STEP, 127 * TABLE_STEP)
+            table, _ = lexicon.table(VECTOR)
             weights = rarity(real.counts(lexicon.vocabulary), 4e-4)
         else:
             self._regime = _SCRIPTED_REGIME if data.is_scripted else _BROAD_REGIME
@@ -87,7 +85,8 @@ class ConversationTrainer:
         self._priors[self._templates] = torch.tensor([*data.priors.values()])
         self._sent[self._templates] = torch.tensor([float(data.sent[row]) for row in data.priors])
 
-        turn = TurnEncoder(table, weights, self._regime.dropout, self._regime.word_dropout)
+        coded = CodedTable.of(table @ random_rotation(VECTOR))
+        turn = TurnEncoder(coded, weights, self._regime.dropout, self._regime.word_dropout)
         self.network = ConversationNetwork(turn).to(DEVICE)
         self._to_meaning = nn.Linear(TURN, meanings.shape[1]).to(DEVICE)
 

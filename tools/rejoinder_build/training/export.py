@@ -19,12 +19,13 @@ from rejoinder_build.training.networks import (
 
 
 class Export:
-    """Begins with the weights of the turn encoder, whose embeddings come from `table`."""
+    """Begins with the weights of the turn encoder."""
 
-    def __init__(self, turn: TurnEncoder, table: Tensor) -> None:
+    def __init__(self, turn: TurnEncoder) -> None:
         self._weights = Weights()
         self.arrays(
-            table=(table / TABLE_STEP).round().to(torch.int8),
+            table=(turn.coded_table.pieces / TABLE_STEP).round().to(torch.int8),
+            codes=turn.coded_table.codes.to(torch.uint8),
             token_weights=turn.log_weights.exp(),
             norm_weight=turn.norm.weight,
             norm_bias=turn.norm.bias,
@@ -53,7 +54,7 @@ def _array(value: Tensor | float) -> NDArray[Any]:
 
 
 def export_conversation(network: ConversationNetwork) -> bytes:
-    export = Export(network.turn, network.turn.table)
+    export = Export(network.turn)
     from_turn, from_memory, turn_bias, memory_bias = network.gru.parameters()
     export.layer("from_turn", from_turn, turn_bias)
     export.layer("from_memory", from_memory, memory_bias)

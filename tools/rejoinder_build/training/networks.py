@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rejoinder.models.compiled_encoder import MEMORY, TURN, VECTOR, WORD_STATE
+from rejoinder_build.training.coded_table import CodedTable
 from rejoinder_build.training.gru import run_gru
 from rejoinder_build.training.ragged import Ragged
 
@@ -19,10 +20,11 @@ class TurnEncoder(nn.Module):
 
     table: Tensor
 
-    def __init__(self, table: Tensor, log_weights: Tensor, dropout: float, word_dropout: float):
+    def __init__(self, table: CodedTable, log_weights: Tensor, dropout: float, word_dropout: float):
         super().__init__()
-        width = table.shape[1]
-        self.register_buffer("table", table)
+        self.coded_table = table
+        self.register_buffer("table", table.decoded())
+        width = self.table.shape[1]
         self.log_weights = nn.Parameter(log_weights.clone())
         self.gru = nn.GRU(width, WORD_STATE)
         self.mix = nn.Linear(3 * WORD_STATE + width, TURN)

@@ -9,14 +9,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rejoinder_build.training.base_model import BaseModel
+from rejoinder_build.training.coded_table import PIECE, CodedTable, random_rotation
 from rejoinder_build.training.lexicon import on_int8_steps
 from rejoinder_build.training.loop import DEVICE, shuffled_batches, train
 from rejoinder_build.training.neighbours import nearest
 from rejoinder_build.training.networks import rarity
 from rejoinder_build.training.off_topic import off_topic
 from rejoinder_build.training.question_network import (
-    PIECE,
-    CodedTable,
     QuestionNetwork,
     export_question,
 )
@@ -136,8 +135,7 @@ def _main_axes(table: Tensor, counts: Tensor) -> Tensor:
     weighted = (counts.sqrt() + 0.3)[:, None] * table
     width = min(_WIDTH, table.shape[1] // PIECE * PIECE)
     axes: Tensor = torch.linalg.eigh(table.T @ weighted).eigenvectors[:, -width:]
-    turn: Tensor = torch.linalg.qr(torch.randn(width, width)).Q
-    return axes @ turn
+    return axes @ random_rotation(width)
 
 
 def _focus(meanings: Tensor, labels: Tensor) -> Tensor:
