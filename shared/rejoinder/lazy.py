@@ -1,15 +1,16 @@
-"""Attributes that are worked out on their first use."""
+"""Attributes and values that are worked out on their first use."""
 
 import functools
-from typing import Any, Self, TypeVar, overload
+from collections.abc import Callable
+from typing import Any, Generic, Self, TypeVar, overload
 
 T = TypeVar("T")
 
 
 class cached_property(functools.cached_property[T]):  # noqa: TID251
-    """Without a lock, as from Python 3.12 on.
+    """A cached property that takes no lock, like that of Python 3.12 and later.
 
-    In 3.11 all instances share one, so every call would wait for a long one, which may be paused.
+    In 3.11 all instances share one lock, so every call would wait for a long, paused one.
     """
 
     @overload
@@ -20,3 +21,16 @@ class cached_property(functools.cached_property[T]):  # noqa: TID251
         if instance is None:
             return self
         return instance.__dict__.setdefault(str(self.attrname), self.func(instance))
+
+
+class Deferred(Generic[T]):
+    """A call that is made on first need, and once. `functools.cache` is slow to set up."""
+
+    def __init__(self, function: Callable[..., T], *arguments: object) -> None:
+        self._call = functools.partial(function, *arguments)
+        self._result: T | None = None
+
+    def __call__(self) -> T:
+        if self._result is None:
+            self._result = self._call()
+        return self._result

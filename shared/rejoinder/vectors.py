@@ -27,14 +27,26 @@ class Query:
         self.vector = np.asarray(vector, np.float32)
 
     def cosines(self, vectors: Int8s) -> Floats:
-        """Summed as integers, so a row scores the same in every cluster that holds it."""
-        rows, cosines = np.ascontiguousarray(vectors, np.int8), np.empty(len(vectors), np.float32)
-        if len(rows):
-            require_width(width := rows.shape[1], self.vector)
-            quick.score(
-                rows.ctypes.data, len(rows), self.vector.tobytes(), width, writable(cosines)
-            )
-        return cosines
+        """The products are summed as integers, so a row scores the same in every cluster."""
+        if not len(vectors):
+            return np.empty(0, np.float32)
+        return Matrix(vectors).times(self.vector)
+
+
+class Matrix:
+    """Rows of int8 as the kernel reads them. Keeping one spares a slow look-up of its address."""
+
+    def __init__(self, rows: Int8s) -> None:
+        self._rows = np.ascontiguousarray(rows, np.int8)
+        self._address = self._rows.ctypes.data
+        self._count, self._width = rows.shape
+
+    def times(self, vector: Floats) -> Floats:
+        """Each row's dot product with the vector, divided by `UNIT`."""
+        require_width(self._width, vector)
+        products = np.empty(self._count, np.float32)
+        quick.score(self._address, self._count, vector.tobytes(), self._width, writable(products))
+        return products
 
 
 def stack(vectors: Sequence[Floats]) -> Int8s:

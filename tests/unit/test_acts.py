@@ -10,8 +10,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejoinder.text import acts
-from rejoinder.text.acts import ACTS, WEIGHTS, WINDOW, acts_of, keys_of, tokens_of
+from rejoinder.kernels import ClassifierLayout
+from rejoinder.text import acts, labels
+from rejoinder.text.acts import ACTS, WEIGHTS, WINDOW, acts_of
+from rejoinder.text.classifier import keys_of, tokens_of
 from rejoinder.text.normalising import normalise
 from rejoinder_build.training.act_examples import ActExample, languages
 from rejoinder_build.training.acts import save, train
@@ -114,16 +116,14 @@ def test_saved_weights_read_what_was_taught(tmp_path, monkeypatch):
     with torch.random.fork_rng():
         save(*train(examples), tmp_path / "acts.npz")
     monkeypatch.setattr(acts, "WEIGHTS", tmp_path / "acts.npz")
-    for name in ("_weights", "_network", "_vector"):
-        monkeypatch.setattr(acts, name, cache(getattr(acts, name).__wrapped__))
-    assert {text: acts_of(text) for text in taught} == taught
+    monkeypatch.setattr(acts, "_classifier", cache(acts._classifier.__wrapped__))
+    assert {text: acts_of.__wrapped__(text) for text in taught} == taught
 
 
-def test_a_network_keeps_the_weights_that_it_points_to(monkeypatch):
-    weights = acts._weights.__wrapped__()
-    filters = weakref.ref(weights["filters"])
-    with monkeypatch.context() as patch:
-        patch.setattr(acts, "_weights", [weights].pop)
-        network = acts._network.__wrapped__()
-    del weights
-    assert network.filters == filters().ctypes.data
+def test_a_network_keeps_the_weights_that_it_points_to():
+    with np.load(labels.WEIGHTS) as stored:
+        weights = dict(stored)
+    hidden = weights["hidden"] = np.ascontiguousarray(weights["hidden"])
+    layout, kept = ClassifierLayout(weights), weakref.ref(hidden)
+    del weights, hidden
+    assert layout.hidden == kept().ctypes.data

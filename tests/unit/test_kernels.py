@@ -141,7 +141,7 @@ def test_every_build_gives_the_same_bits(weights, question_weights, built_withou
             monkeypatch.setattr(kernels.quick, name, getattr(library, name))
             monkeypatch.setattr(kernels.slow, name, getattr(library, name))
         encoder = CompiledEncoder(weights)
-        _, context, _ = encoder.step(encoder.advance(encoder.start, [7, 8]), range(48))
+        context = encoder.step(encoder.advance(encoder.start, [7, 8]), range(48)).context
         clusters = clusters_of(around_topics(0, 999, VECTOR), 2)
         return [
             CompiledQuestionEncoder(question_weights)(range(48)).tolist(),

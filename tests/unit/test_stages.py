@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logs import turns
-from rejoinder.models.encoders import ConversationEncoder
+from rejoinder.models.encoders import ConversationEncoder, Step
 from rejoinder.release.blobs import Blob, Network
 from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.manifest import ConversationIndex, FaqIndex, Manifest
@@ -17,6 +17,7 @@ from rejoinder.release.overlay import Overlay
 from rejoinder.release.rules import Expected, Rules, Schema
 from rejoinder.release.scorer import Calibration, Features, Scorer, chances_of
 from rejoinder.retrieval.call import Candidate, Request
+from rejoinder.retrieval.candidates import off_topic
 from rejoinder.retrieval.decide import decide
 from rejoinder.retrieval.encode import encode
 from rejoinder.retrieval.fill import Filler
@@ -28,7 +29,6 @@ from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Route
 from rejoinder.retrieval.rank import rank
 from rejoinder.retrieval.read import read
 from rejoinder.retrieval.scan import Likeness
-from rejoinder.retrieval.search import _off_topic
 from rejoinder.retrieval.tracker import Tracker
 from rejoinder.text.fingerprints import Fingerprints
 from rejoinder.text.normalising import normalise, words
@@ -60,7 +60,8 @@ class Bag:
         return state
 
     def step(self, state, ids):
-        return state, self.reply(ids), Query(self.reply(ids))
+        vector = self.reply(ids)
+        return Step(state, vector, Query(vector), vector, len(ids))
 
 
 def cluster_of(*rows, priors=None):
@@ -201,7 +202,7 @@ def decided(answers, replies):
     ):
         for number, cosine in enumerate(cosines):
             own = {kind: 1, f"{kind}_fit": cosine - floor, f"{kind}_lag": cosines[0] - cosine}
-            features[f"{kind}{number}"] = Features(**own, off_topic=_off_topic(cosine - floor))
+            features[f"{kind}{number}"] = Features(**own, off_topic=off_topic(cosine - floor))
     candidates = [Candidate(StoredReply(name, name, {}), 0, own) for name, own in features.items()]
     return {each.reply.id: each.confidence for each in decide(SCORER, candidates, SCORER.threshold)}
 

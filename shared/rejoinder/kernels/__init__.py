@@ -5,7 +5,7 @@ the same results, bit for bit.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from ctypes import (
     CDLL,
     Array,
@@ -14,6 +14,7 @@ from ctypes import (
     c_bool,
     c_char,
     c_char_p,
+    c_double,
     c_float,
     c_int32,
     c_void_p,
@@ -38,7 +39,7 @@ _SIGNATURES = {
     "split_word": (c_int32, [c_void_p, c_void_p, c_int32, c_void_p]),
     "read_turn": (None, [c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_void_p]),
     "read_question": (None, [c_void_p, c_void_p, c_int32, c_void_p]),
-    "read_acts": (c_int32, [c_void_p, c_void_p, c_int32]),
+    "classify": (None, [c_void_p, c_void_p, c_int32, c_void_p]),
     "identify": (None, [c_void_p, c_void_p, c_void_p]),
     "add_predictions": (None, [*[c_void_p] * 3, c_int32, c_int32, c_void_p]),
     "sketch": (None, [c_void_p]),
@@ -54,13 +55,15 @@ def load(path: Path, kind: type[CDLL] = PyDLL) -> CDLL:
     library = kind(str(path))
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(library, name)
-        function.restype, function.argtypes = result, arguments
+        function.restype = result
+        function.argtypes = arguments
     return library
 
 
 FOLDER = Path(__file__).parent
 BUILD: str = load(FOLDER / "plain.so").best_build().decode()
-# Getting the GIL back from a busy thread takes far longer than a quick kernel does.
+# `quick` keeps the GIL, since getting it back from a busy thread takes longer than its kernels do.
+# `slow` lets other threads run.
 quick = load(FOLDER / f"{BUILD}.so")
 slow = load(FOLDER / f"{BUILD}.so", CDLL)
 
@@ -71,6 +74,14 @@ writable: Callable[[Any], Array[c_char]] = (c_char * 0).from_buffer
 
 def pointers(*names: str) -> list[tuple[str, type[c_void_p]]]:
     return [(name, c_void_p) for name in names]
+
+
+def integers(*names: str) -> list[tuple[str, type[c_int32]]]:
+    return [(name, c_int32) for name in names]
+
+
+def addresses_of(arrays: Iterable[NDArray[Any]]) -> list[int]:
+    return [array.ctypes.data for array in arrays]
 
 
 def require_width(width: int, vector: NDArray[Any]) -> None:
@@ -84,7 +95,7 @@ def aligned_empty(shape: tuple[int, ...], kind: DTypeLike) -> NDArray[Any]:
 
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """In one piece that starts on a cache line. It is copied only if it has to be."""
+    """The array, contiguous and starting on a cache line. It is copied only if it has to be."""
     if array.flags.c_contiguous and array.ctypes.data % _CACHE_LINE == 0:
         return array
     copy = aligned_empty(array.shape, array.dtype)
@@ -94,13 +105,13 @@ def aligned(array: NDArray[Any]) -> NDArray[Any]:
 
 def in_one_block(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
     """Aligned copies. Freeing one large block returns its memory, where small ones leave holes."""
-    starts = [0, *accumulate(each.nbytes + -each.nbytes % _CACHE_LINE for each in arrays)]
-    block = aligned_empty((starts[-1],), np.uint8)
-    copies = [
-        np.ndarray(a.shape, a.dtype, block, at) for a, at in zip(arrays, starts, strict=False)
-    ]
-    for copy, array in zip(copies, arrays, strict=True):
+    sizes = [array.nbytes + -array.nbytes % _CACHE_LINE for array in arrays]
+    block = aligned_empty((sum(sizes),), np.uint8)
+    copies = []
+    for array, start in zip(arrays, accumulate(sizes, initial=0), strict=False):
+        copy = np.ndarray(array.shape, array.dtype, block, start)
         copy[...] = array
+        copies.append(copy)
     return copies
 
 
@@ -119,10 +130,11 @@ class Layer(Structure):
         """`weights` has a row for each output."""
         if not scales.shape == biases.shape == weights.shape[:1] or max(weights.shape) > MAX_WIDTH:
             raise ReleaseError("a layer of one of the release's networks is misshapen")
+        # lanes.h takes no -128, and reads blocks of 16 rows by 64 columns.
         codes = weights.clip(-127)
         codes = np.pad(codes, [(0, -len(codes) % 16), (0, -codes.shape[1] % 64)])
         self._arrays = aligned(codes), scales.astype(np.float32), biases.astype(np.float32)
-        super().__init__(*(array.ctypes.data for array in self._arrays))
+        super().__init__(*addresses_of(self._arrays))
 
 
 class VocabularyLayout(Structure):
@@ -130,7 +142,7 @@ class VocabularyLayout(Structure):
         ("pieces", c_char_p),
         ("continuing", c_char_p),
         ("slots", c_void_p),
-        *((name, c_int32) for name in ("slot_count", "longest_piece", "longest_word", "unknown")),
+        *integers("slot_count", "longest_piece", "longest_word", "unknown"),
     )
 
 
@@ -160,18 +172,32 @@ class QuestionLayout(Structure):
 class IdentifierLayout(Structure):
     _fields_ = (
         ("layers", Layer * 2),
-        ("inputs", c_int32),
-        ("units", c_int32),
-        ("outputs", c_int32),
+        *integers("inputs", "units", "outputs"),
     )
 
 
-class ActsLayout(Structure):
-    _fields_ = pointers("filters", "hidden", "output", "filter_floors", "hidden_floors", "bars")
+class ClassifierLayout(Structure):
+    _fields_ = (
+        *pointers("filters", "hidden", "output", "filter_biases", "hidden_biases", "output_biases"),
+        ("mean_gain", c_double),
+        *integers("token_width", "filter_count", "units", "outputs"),
+    )
 
     def __init__(self, weights: Mapping[str, NDArray[Any]]) -> None:
-        self._arrays = [weights[name] for name, *_ in self._fields_]
-        super().__init__(*(array.ctypes.data for array in self._arrays))
+        # C sees only their addresses, so the layout keeps the arrays alive.
+        self._arrays = [
+            np.ascontiguousarray(weights["filters"].T, np.int16),
+            np.ascontiguousarray(weights["hidden"]),
+            np.ascontiguousarray(weights["output"]),
+            weights["filter_biases"].astype(np.float64),
+            weights["hidden_biases"].astype(np.float64),
+            weights["output_biases"].astype(np.float64),
+        ]
+        super().__init__(*addresses_of(self._arrays))
+        self.mean_gain = float(weights.get("mean_gain", 0))
+        self.token_width = weights["rows"].shape[1]
+        self.filter_count = len(weights["filter_biases"])
+        self.units, self.outputs = weights["output"].shape
 
 
 class ClusterLayout(Structure):

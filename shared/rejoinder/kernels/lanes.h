@@ -1,4 +1,5 @@
 // The two steps that need a processor's own instructions, since no compiler finds them unaided.
+// The NEON code has run only under emulation.
 #pragma once
 #include <stdint.h>
 

@@ -6,6 +6,7 @@ onnxruntime takes several times as long, since it cannot quantise a GRU, and 20 
 import struct
 from collections.abc import Sequence
 from ctypes import addressof
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,23 @@ from rejoinder.kernels import ConversationLayout, QuestionLayout, TurnLayout, qu
 from rejoinder.models.weights import Weights
 from rejoinder.vectors import Floats, Query
 
-VECTOR, WORD_STATE, TURN, MEMORY = 192, 128, 256, 256
+# Widths, which kernels/encoder.c has too.
+VECTOR = 192  # of a context or a reply
+WORD_STATE = 128  # of the GRU over a turn's tokens
+TURN = 256
+MEMORY = 256  # of the GRU over the turns
 PIECES = 256  # in a table under product quantisation, so that a byte names one
 _MEMOS = 1024
+
+
+class Step(NamedTuple):
+    """A conversation encoder after a turn."""
+
+    state: Floats
+    context: Floats  # close to the replies that would follow well
+    query: Query  # what scores those replies; by default, the context itself
+    reply: Floats  # the turn alone, placed as a reply would be
+    length: int  # of the turn, in tokens
 
 
 class _TurnEncoder:
@@ -26,7 +41,8 @@ class _TurnEncoder:
         is_coded = "codes" in weights
         table = weights.take("table", PIECES if is_coded else None, None, kind=np.int8)
         codes = weights.take("codes", None, None, kind=np.uint8) if is_coded else None
-        self._vocabulary, pieces = (len(table), 1) if codes is None else codes.shape
+        self._vocabulary = len(table if codes is None else codes)
+        pieces = 1 if codes is None else codes.shape[1]
         self.width: int = pieces * table.shape[1]
         self._layers = (
             weights.layer("from_token", self.width, 3 * WORD_STATE),
@@ -41,9 +57,10 @@ class _TurnEncoder:
             weights.take("norm_bias", TURN),
             np.zeros((_MEMOS, 1 + 3 * WORD_STATE), np.float32),
         )
+        addresses = [None if array is None else array.ctypes.data for array in self._arrays]
         self.layout = TurnLayout(
             self._layers,
-            *(None if array is None else array.ctypes.data for array in self._arrays),
+            *addresses,
             self.width,
             table.shape[1],
             weights.take("bag_gain", 1).item(),
@@ -57,7 +74,8 @@ class _TurnEncoder:
 
 class CompiledQuestionEncoder:
     def __init__(self, weights: Weights) -> None:
-        self._turn, meaning = _TurnEncoder(weights), len(weights.take("head.biases", None))
+        self._turn = _TurnEncoder(weights)
+        meaning = len(weights.take("head.biases", None))
         self._layers = (
             weights.layer("from_bag", self._turn.width, meaning),
             weights.layer("head", TURN, meaning),
@@ -67,7 +85,8 @@ class CompiledQuestionEncoder:
         self._width = meaning + self._turn.width
 
     def __call__(self, ids: Sequence[int]) -> Floats:
-        tokens, vector = self._turn.tokens(ids), np.empty(self._width, np.float32)
+        tokens = self._turn.tokens(ids)
+        vector = np.empty(self._width, np.float32)
         quick.read_question(addressof(self._layout), tokens, len(ids), writable(vector))
         return vector
 
@@ -94,10 +113,12 @@ class CompiledEncoder:
         self._read(ids, writable(state), None, None)
         return state
 
-    def step(self, state: Floats, ids: Sequence[int]) -> tuple[Floats, Floats, Query]:
-        state, context = state.copy(), np.empty(VECTOR, np.float32)
-        self._read(ids, writable(state), writable(context), None)
-        return state, context, Query(context)
+    def step(self, state: Floats, ids: Sequence[int]) -> Step:
+        state = state.copy()
+        context = np.empty(VECTOR, np.float32)
+        reply = np.empty(VECTOR, np.float32)
+        self._read(ids, writable(state), writable(context), writable(reply))
+        return Step(state, context, Query(context), reply, len(ids))
 
     def reply(self, ids: Sequence[int]) -> Floats:
         reply = np.empty(VECTOR, np.float32)

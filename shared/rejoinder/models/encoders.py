@@ -4,16 +4,18 @@ One text at a time, because a vector must not depend on what else was in a batch
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from rejoinder.models.compiled_encoder import CompiledQuestionEncoder
+from rejoinder.models.compiled_encoder import CompiledQuestionEncoder, Step
 from rejoinder.models.graphs import GraphQuestionEncoder
 from rejoinder.models.weights import Weights
 from rejoinder.release.blobs import NetworkKind
 from rejoinder.release.packing import unpack
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
-from rejoinder.vectors import Floats, Query
+from rejoinder.vectors import Floats
+
+__all__ = ["ConversationEncoder", "QuestionEncoder", "Step", "TurnNetwork"]
 
 
 class QuestionEncoder:
@@ -38,19 +40,9 @@ class TurnNetwork(Protocol):
 
     def advance(self, state: Floats, ids: Sequence[int]) -> Floats: ...
 
-    def step(self, state: Floats, ids: Sequence[int]) -> tuple[Floats, Floats, Query]:
-        """The next state, the context vector and the query."""
+    def step(self, state: Floats, ids: Sequence[int]) -> Step: ...
 
     def reply(self, ids: Sequence[int]) -> Floats: ...
-
-
-class Step(NamedTuple):
-    """The encoder after a turn."""
-
-    state: Floats
-    context: Floats  # close to the replies that would follow well
-    query: Query  # what scores those replies; by default, the context itself
-    length: int  # of the turn, in tokens
 
 
 class ConversationEncoder:
@@ -62,17 +54,18 @@ class ConversationEncoder:
         self._tokens = tokens
 
     def advance(self, state: Floats, text: str) -> Floats:
-        """The state after a turn that nothing has to follow yet."""
+        """Only the next state, which is quicker than a whole `step`."""
         return self.network.advance(state, self._tokens(normalise(text)))
 
     def step(self, state: Floats, text: str) -> Step:
-        ids = self._tokens(normalise(text))
-        return Step(*self.network.step(state, ids), len(ids))
+        return self.network.step(state, self._tokens(normalise(text)))
 
     def read(self, texts: Sequence[str]) -> list[Step]:
-        steps: list[Step] = []
+        steps = []
+        state = self.start
         for text in texts:
-            steps.append(self.step(steps[-1].state if steps else self.start, text))
+            steps.append(self.step(state, text))
+            state = steps[-1].state
         return steps
 
     def reply(self, text: str) -> Floats:

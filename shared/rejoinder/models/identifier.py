@@ -55,9 +55,15 @@ class Identifier:
 
 
 def hold(held: Held, probabilities: Floats, margin: float) -> Held:
-    """The conversation's clusters after this turn, likeliest first."""
-    chances = probabilities.tolist()
-    chance, likeliest = chances.__getitem__, chances.index(max(chances[:-1]))
-    if likeliest not in held and chance(likeliest) > max(map(chance, (-1, *held))) + margin:
+    """The conversation's clusters after this turn, likeliest first.
+
+    It takes on another only if that is likelier than any it has by a margin, as it costs a fetch.
+    """
+    *chances, core_alone = probabilities.tolist()
+    best = max(chances)
+    likeliest = chances.index(best)
+    best_held = max([core_alone, *(chances[cluster] for cluster in held)])
+    if likeliest not in held and best > best_held + margin:
         held = (likeliest, *held)
-    return tuple(sorted(held, key=chance, reverse=True)[:REMEMBERED])
+    by_chance = sorted(held, key=chances.__getitem__, reverse=True)
+    return tuple(by_chance[:REMEMBERED])

@@ -7,6 +7,7 @@ very code, so that it is trained on what an edge will give it.
 import re
 from collections.abc import Callable
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from rejoinder.models.compiled_encoder import VECTOR
 from rejoinder.models.weights import Weights
 from rejoinder.text.messages import Role
 from rejoinder.text.splitting import split_sentences
-from rejoinder.vectors import UNIT, Floats, Query
+from rejoinder.vectors import UNIT, Floats, Matrix
 
 Embed = Callable[[str], Floats]
 
@@ -33,7 +34,9 @@ _COUNTED_TURNS = 10
 _COUNTED_SENTENCES = 6
 _READ_SENTENCES = 8  # of an earlier turn: its last ones
 _READ_CHARACTERS = 2000
-_FADING = 0.7  # what is left of the customer's messages after each new one
+_FADING = 0.7  # the weight that the customer's earlier messages keep after each new one
+_SHORTEST_SUM = np.float32(1e-6)  # a part that the conversation lacks stays zero
+_ZERO = np.float32(0)
 
 
 class HistoryPart(IntEnum):
@@ -63,22 +66,28 @@ class HistorySummary(NamedTuple):
     def after(self, role: Role, text: str, embed: Embed) -> Self:
         sums = self.sums.copy()
         kinds = self.kinds.copy()
+        agent_turns = self.agent_turns
         if role == "user":
             vector = embed(text)
             sums[HistoryPart.LATEST_MESSAGES] += vector
             sums[HistoryPart.MESSAGES] = _FADING * sums[HistoryPart.MESSAGES] + vector
-            kinds[:, [bool(kind.search(text)) for kind in _VALUE_KINDS]] = 1
+            for number, kind in enumerate(_VALUE_KINDS):
+                if kind.search(text):
+                    kinds[:, number] = 1
         elif role == "tool":
-            sums[[HistoryPart.UNANSWERED_RESULT, HistoryPart.LAST_RESULT]] = embed(text)
+            sums[HistoryPart.LAST_RESULT] = embed(text)
+            sums[HistoryPart.UNANSWERED_RESULT] = sums[HistoryPart.LAST_RESULT]
         else:
             sentences = split_sentences(text[-_READ_CHARACTERS:])[-_READ_SENTENCES:]
             vectors = [embed(sentence) for sentence in sentences]
             sums[HistoryPart.LAST_SENTENCE] = vectors[-1]
             sums[HistoryPart.LAST_TURN] = sum(vectors)
             sums[HistoryPart.TURNS] += sums[HistoryPart.LAST_TURN]
-            sums[[HistoryPart.LATEST_MESSAGES, HistoryPart.UNANSWERED_RESULT]] = 0
+            sums[HistoryPart.LATEST_MESSAGES] = 0
+            sums[HistoryPart.UNANSWERED_RESULT] = 0
             kinds[0] = 0
-        return type(self)(sums, kinds, self.agent_turns + (role == "assistant"))
+            agent_turns += 1
+        return type(self)(sums, kinds, agent_turns)
 
     def inputs(self) -> Floats:
         count = _one_hot(self.agent_turns, _COUNTED_TURNS)
@@ -107,35 +116,40 @@ class NextSentenceNetwork:
         self._from_history = Linear(weights, "from_history", HISTORY_WIDTH, units)
         self._from_written = Linear(weights, "from_written", WRITTEN_WIDTH, units)
         self._output = Linear(weights, "output", units, meanings + 2)
+        self._from_nothing = self._from_written(Written().inputs())
 
     def read(self, history: HistorySummary) -> Floats:
         return self._from_history(history.inputs())
 
     def logits(self, history: Floats, written: Written) -> Floats:
         """`history` is what `read` gave."""
-        hidden = history + self._from_written(written.inputs())
-        return self._output(np.maximum(hidden, 0))
+        own = self._from_written(written.inputs()) if written.sentences else self._from_nothing
+        return self._output(np.maximum(history + own, _ZERO))
 
 
 class Linear:
-    """Summed as integers, so that every processor gives the same bits."""
+    """A layer whose products are summed as integers, so that all processors give the same bits."""
 
     def __init__(self, weights: Weights, name: str, inputs: int, outputs: int) -> None:
-        self._rows = weights.take(f"{name}.weights", outputs, inputs, kind=np.int8)
+        self._matrix = Matrix(weights.take(f"{name}.weights", outputs, inputs, kind=np.int8))
         self._scales = UNIT * weights.take(f"{name}.scales", outputs)
         self._biases = weights.take(f"{name}.biases", outputs)
 
     def __call__(self, inputs: Floats) -> Floats:
-        outputs: Floats = Query(inputs).cosines(self._rows) * self._scales + self._biases
+        outputs = self._matrix.times(inputs)
+        outputs *= self._scales
+        outputs += self._biases
         return outputs
 
 
 def _directions(sums: Floats) -> Floats:
-    lengths = np.sqrt(np.square(sums).sum(axis=1, keepdims=True))
-    directions: Floats = sums / np.maximum(lengths, 1e-6)
+    lengths = np.sqrt(np.add.reduce(sums * sums, axis=1, keepdims=True))
+    directions = sums.copy()
+    directions /= np.maximum(lengths, _SHORTEST_SUM)
     return directions.ravel()
 
 
+@cache
 def _one_hot(count: int, size: int) -> Floats:
     vector = np.zeros(size, np.float32)
     vector[min(count, size - 1)] = 1

@@ -15,7 +15,8 @@ class Weights(dict[str, NDArray[Any]]):
     def take(self, name: str, *shape: int | None, kind: type = np.float32) -> NDArray[Any]:
         """A size of None stands for any but zero."""
         array = self.get(name, np.empty(0))
-        fits = all(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=False))
+        sizes = zip(shape, array.shape, strict=False)
+        fits = all(wanted in (None, size) for wanted, size in sizes)
         if not (fits and array.size and array.ndim == len(shape) and array.dtype == kind):
             raise ReleaseError(f"an encoder's {name} is missing or misshapen")
         return np.ascontiguousarray(array)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rejoinder.models.encoders import Step
 from rejoinder.models.onnx_runtime import session_of
 from rejoinder.vectors import UNIT, Floats, Int8s, Query
 
@@ -17,9 +18,9 @@ class PaperEncoder:
     def advance(self, state: Floats, ids: Sequence[int]) -> Floats:
         return self._run(state, ids)[0]
 
-    def step(self, state: Floats, ids: Sequence[int]) -> tuple[Floats, Floats, Query]:
-        state, context, *_ = self._run(state, ids)
-        return state, context[0], Query(context[0])
+    def step(self, state: Floats, ids: Sequence[int]) -> Step:
+        state, context, reply = self._run(state, ids)
+        return Step(state, context[0], Query(context[0]), reply.reshape(-1), len(ids))
 
     def reply(self, ids: Sequence[int]) -> Floats:
         return self._run(self.start, ids)[2].reshape(-1)
@@ -30,9 +31,9 @@ class PaperEncoder:
 
 
 class PolyEncoder(PaperEncoder):
-    def step(self, state: Floats, ids: Sequence[int]) -> tuple[Floats, Floats, Query]:
-        state, context, _, codes = self._run(state, ids)
-        return state, context[0], PolyQuery(codes)
+    def step(self, state: Floats, ids: Sequence[int]) -> Step:
+        state, context, reply, codes = self._run(state, ids)
+        return Step(state, context[0], PolyQuery(codes), reply.reshape(-1), len(ids))
 
 
 class PolyQuery(Query):

@@ -26,21 +26,25 @@ class HybridReranker:
         return scores + self._weight * self.log_odds(texts, candidates)
 
     def log_odds(self, texts: Sequence[str], candidates: Sequence[str]) -> Floats:
-        """That each candidate is the turn that follows `texts`."""
-        said = [self._tokens(normalise(text)) for text in texts[-self._turns :]]
-        context = token_grid([[]] * (self._turns - len(said)) + said, self._length)
-        offered = token_grid([self._tokens(normalise(text)) for text in candidates], self._length)
-        # A few at a time, since each candidate takes a stack of images.
-        logits = np.concatenate(
-            [
-                self._session.run(["logits"], {"context": context, "candidates": part})[0]
-                for part in with_checkpoints(np.split(offered, range(_BATCH, len(offered), _BATCH)))
-            ]
-        )
+        """The log-odds that each candidate is the turn that follows `texts`."""
+        said = self._tokenise(texts[-self._turns :])
+        missing: list[list[int]] = [[]] * (self._turns - len(said))
+        context = token_grid(missing + said, self._length)
+        offered = token_grid(self._tokenise(candidates), self._length)
+        batches = []
+        # A few at a time, since each candidate takes much memory.
+        for start in with_checkpoints(range(0, len(offered), _BATCH)):
+            inputs = {"context": context, "candidates": offered[start : start + _BATCH]}
+            batches.append(self._session.run(["logits"], inputs)[0])
+        logits = np.concatenate(batches)
         odds: Floats = logits[:, 1] - logits[:, 0]
         return odds
+
+    def _tokenise(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self._tokens(normalise(text)) for text in texts]
 
 
 def token_grid(texts: Sequence[Sequence[int]], length: int) -> Indices:
     """A row for each text, cut to `length` or padded with -1."""
-    return np.array([[*ids, *[-1] * length][:length] for ids in texts], np.int64)
+    padding = [-1] * length
+    return np.array([[*ids, *padding][:length] for ids in texts], np.int64)

@@ -41,7 +41,8 @@ class WideningRouter(NamedTuple):
     routing: Routing
 
     def route(self, context: Context) -> Fetching[list[Cluster]]:
-        probabilities, count = self.network.probabilities(context.texts), self.routing.searched
+        probabilities = self.network.probabilities(context.texts)
+        count = self.routing.searched
         likeliest = (-probabilities).argsort(stable=True).tolist()
         clusters = yield Route(likeliest[:count], probabilities)
         if Scan(clusters, context.queries).top() < self.routing.widen_below:

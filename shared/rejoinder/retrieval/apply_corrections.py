@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from rejoinder.lazy import cached_property
+from rejoinder.release.cluster import StoredReply
 from rejoinder.release.corrections import Scope
 from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.fill import Filler
@@ -24,12 +25,13 @@ class Point:
     """Where a conversation stands, whatever its order numbers and names may be."""
 
     def __init__(self, index: Index, message: CustomerMessage) -> None:
-        self._index, self.message = index, message
+        self._index = index
+        self.message = message
         self.role = message.turns[-1].role
         self.objection = objection_in(message.whole.acts) if self.role == "user" else None
 
     def is_in(self, scope: Scope) -> bool:
-        """As far as it can be told without asking the build."""
+        """Whether a correction applies here, apart from which reply it replaces."""
         if (self.role, self.objection) != (scope.role, scope.objection):
             return False
         if scope.after:
@@ -41,6 +43,7 @@ class Point:
 
     @cached_property
     def after(self) -> Floats:
+        """The vector of the agent's turn that the message replies to."""
         return without_values(self._index, self.message.replies_to)
 
     @cached_property
@@ -53,8 +56,9 @@ class Point:
 
 
 def without_values(index: Index, text: str) -> Floats:
-    """Its question vector, were all its names, numbers and dates the same."""
-    schema, text = index.schema, text[-_READ_CHARACTERS:]
+    """A text's question vector, with a 0 in place of each name, number and date."""
+    schema = index.schema
+    text = text[-_READ_CHARACTERS:]
     tokens = tokens_of(text)
     for first, stop, _ in values_in(text, tokens, schema.ordinary_words, schema.known)[::-1]:
         text = f"{text[: tokens[first].start]}0{text[tokens[stop - 1].end :]}"
@@ -62,7 +66,7 @@ def without_values(index: Index, text: str) -> Floats:
 
 
 def first_id(outcome: Outcome) -> str:
-    return next((each.reply.id for each in outcome.suggestions), "")
+    return outcome.suggestions[0].reply.id if outcome.suggestions else ""
 
 
 def corrected(
@@ -72,28 +76,38 @@ def corrected(
     outcome: Outcome,
     as_built: Callable[[], Fetching[Outcome]],
 ) -> Fetching[Outcome]:
-    """`as_built` answers without the live edits and the draft, which do not move a point."""
+    """`as_built` answers without live edits or the draft, as a correction outlives both."""
     point = Point(index, message)
     fill = Filler(index, request, message)
-    draft = fill.draft
-    go_on = fill.if_begun if draft.begun else fill
     search = index.correction_search
-    built_first = (
-        first_id((yield from as_built())) if search.needs_built_reply(point.role) else None
-    )
-    for each in search.near(point.role, lambda: point.words, lambda: point.after, built_first):
-        if not (point.is_in(each.scope) and (reply := go_on(each.reply))):
+    built_first = None
+    if search.needs_built_reply(point.role):
+        built_first = first_id((yield from as_built()))
+    nearby = search.near(point.role, lambda: point.words, lambda: point.after, built_first)
+    for correction in nearby:
+        scope = correction.scope
+        reply = _going_on(fill, correction.reply) if point.is_in(scope) else None
+        if reply is None:
             continue
-        if not draft.completed_by(reply.text) and draft.is_repeated_by(reply.text):
-            continue
-        if not each.scope.words:
-            built_first = first_id((yield from as_built())) if built_first is None else built_first
-            if built_first != each.scope.replaces:
+        if not scope.words:  # it applies wherever the build would offer the reply that it replaces
+            if built_first is None:
+                built_first = first_id((yield from as_built()))
+            if built_first != scope.replaces:
                 continue
-        rest = [s for s in outcome.suggestions if s.reply.id not in (each.id, each.scope.replaces)]
+        displaced = correction.id, scope.replaces
+        rest = [other for other in outcome.suggestions if other.reply.id not in displaced]
         confidence = max([_CONFIDENCE, *(other.confidence for other in rest)])
-        continued = reply._replace(text=draft.going_on_with(reply.text))
-        own = Suggestion(continued, 1, confidence, fill.grounded[reply.text], is_corrected=True)
         if confidence >= (request.min_confidence or 0):
+            continued = reply._replace(text=fill.draft.going_on_with(reply.text))
+            own = Suggestion(continued, 1, confidence, fill.grounded[reply.text], is_corrected=True)
             return outcome._replace(suggestions=[own, *rest][: request.top_k], reason=None)
     return outcome
+
+
+def _going_on(fill: Filler, stored: StoredReply) -> StoredReply | None:
+    """The reply filled in, if it can complete or follow the draft."""
+    draft = fill.draft
+    reply = fill(stored)
+    if reply is None or draft.completed_by(reply.text):
+        return reply
+    return None if draft.begun or draft.is_repeated_by(reply.text) else reply

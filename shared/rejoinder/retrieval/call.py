@@ -26,8 +26,15 @@ class Request(NamedTuple):
 
     @classmethod
     def of(cls, body: RespondRequest) -> Self:
-        options = body.variables, body.draft, body.filter, frozenset(body.exclude)
-        return cls(body.turns(), body.top_k, body.min_confidence, *options)
+        return cls(
+            body.turns(),
+            body.top_k,
+            body.min_confidence,
+            body.variables,
+            body.draft,
+            body.filter,
+            frozenset(body.exclude),
+        )
 
     @classmethod
     def at(cls, call: Call) -> Self:
@@ -67,6 +74,18 @@ class Suggestion(NamedTuple):
     def ids(self) -> list[str]:
         return [self.reply.id, *self.later_ids]
 
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.reply.id,
+            "ids": self.ids,
+            "text": self.reply.text,
+            "title": self.title,
+            "confidence": self.confidence,
+            "metadata": self.reply.metadata,
+            "missing": self.grounded.missing,
+            "claims_action": self.grounded.claims_action,
+        }
+
 
 class PredictedLookUp(NamedTuple):
     name: str
@@ -76,12 +95,10 @@ class PredictedLookUp(NamedTuple):
 class Outcome(NamedTuple):
     suggestions: Sequence[Suggestion] = ()
     reason: Reason | None = None  # why there are none
-    scored: int = 0
+    scored: int = 0  # rows
     context: Context | None = None
     candidates: Sequence[Candidate] = ()
-    ruled_out: Sequence[
-        tuple[StoredReply, RuledOut]
-    ] = ()  # of the replies that came up, best first
+    ruled_out: Sequence[tuple[StoredReply, RuledOut]] = ()  # in the order that they came up
     topic: SilencedTopic | None = None
     look_up: PredictedLookUp | None = None
 
@@ -92,17 +109,5 @@ class Outcome(NamedTuple):
             "reason": self.reason,
             "topic": self.topic,
             "look_up": self.look_up and self.look_up._asdict(),
-            "replies": [
-                {
-                    "id": each.reply.id,
-                    "ids": each.ids,
-                    "text": each.reply.text,
-                    "title": each.title,
-                    "confidence": each.confidence,
-                    "metadata": each.reply.metadata,
-                    "missing": each.grounded.missing,
-                    "claims_action": each.grounded.claims_action,
-                }
-                for each in self.suggestions
-            ],
+            "replies": [suggestion.as_json() for suggestion in self.suggestions],
         }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.release.sentence_model import GAPS
-from rejoinder.retrieval.sentences import Sentences
+from rejoinder.retrieval.sentences import Sentences, as_indices
 from rejoinder.text.acts import does
 from rejoinder.text.drafts import Draft, as_typed, rest_after
 from rejoinder.text.splitting import sentence_starts
@@ -25,29 +25,32 @@ class Completion(NamedTuple):
     rows: Indices  # that may fit
     # From a filled reply and its row, the draft as it would then be. None if it does not fit.
     extend: Callable[[str, int], str | None]
-    trust: float = 1.0
+    trust: float = 1.0  # the chance that the agent means any of them
 
 
 def as_next_sentence(sentences: Sentences, draft: Draft, rows: Indices) -> Completion:
     def extend(reply: str, row: int) -> str | None:
         starts = sentence_starts(reply)[sentences.rows.skipped[row] :]
-        if not starts or draft.is_repeated_by(reply[starts[0] :]):
+        if not starts:
             return None
-        return draft.followed_by(reply[starts[0] :], GAPS[sentences.rows.gaps[row]])
+        rest = reply[starts[0] :]
+        if draft.is_repeated_by(rest):
+            return None
+        return draft.followed_by(rest, GAPS[sentences.rows.gaps[row]])
 
     return Completion(rows, extend)
 
 
 def rest_of_macro(sentences: Sentences, draft: Draft) -> Completion:
     """Rows that go on from the very sentences that the agent has just finished."""
-    rows = sentences.starting_with(draft.tails)
+    rows = as_indices(sentences.starting_with(draft.tails))
     rows = rows[sentences.has_several[rows] & (sentences.rows.skipped[rows] == 0)]
     return Completion(rows, lambda reply, _: draft.completed_by(reply), _RETYPED)
 
 
 def from_start(sentences: Sentences, draft: Draft, edited: Collection[str]) -> Completion:
     """Rows that start as the agent did. An `edited` row is no longer what the index says."""
-    rows = np.union1d(sentences.starting_with(draft.tails), sentences.with_ids(edited))
+    rows = as_indices(sentences.starting_with(draft.tails) | sentences.with_ids(edited))
     return Completion(rows, lambda reply, _: draft.completed_by(reply, sentence_starts(reply)))
 
 
@@ -71,13 +74,15 @@ def _entered_at(
     def extend(reply: str, _: int) -> str | None:
         for entry in entries.finditer(reply):
             start = entry.start()
-            rest = as_typed(entry[0]) == typed[:1] and rest_after(typed, reply[start:])
+            if as_typed(entry[0]) != typed[:1]:
+                continue
+            rest = rest_after(typed, reply[start:])
             # "It has shipped" must not come out of "I cannot say that it has shipped".
             if rest and not does("negated", reply[:start]):
                 return draft.text + rest
         return None
 
-    return Completion(sentences.containing(typed), extend, _BEGUN_OTHERWISE)
+    return Completion(as_indices(sentences.containing(typed)), extend, _BEGUN_OTHERWISE)
 
 
 def _as_clause(sentences: Sentences, draft: Draft) -> Completion:
@@ -94,7 +99,8 @@ def _as_clause(sentences: Sentences, draft: Draft) -> Completion:
 
 
 def _ends_clause(sentences: Sentences, text: str) -> bool:
-    """It has a comma, or it is an opening such as "Okay" that agents also write with a mark."""
+    """Whether it ends with a comma, or is an opening such as "Okay" that agents also punctuate."""
+    if not text.endswith(" "):
+        return False
     opening = as_typed(text).rstrip()
-    is_set_off = text.endswith(", ") or any(sentences.has_start(opening + mark) for mark in ",.!")
-    return is_set_off and text.endswith(" ")
+    return text.endswith(", ") or any(sentences.has_start(opening + mark) for mark in ",.!")

@@ -14,16 +14,15 @@ class _Directions:
     """One direction of each of some corrections, to be tested all at once."""
 
     def __init__(self, by_place: dict[int, Direction]) -> None:
-        self._places = np.array([*by_place], np.int64)
+        self._places = np.array(list(by_place), np.int64)
         self._rows = np.array([direction.row for direction in by_place.values()], np.int8)
         self._least = np.array([direction.least for direction in by_place.values()])
 
     def having(self, vector: Callable[[], Floats]) -> list[int]:
         if not len(self._places):
             return []
-        places: list[int] = self._places[
-            Query(vector()).cosines(self._rows) >= self._least
-        ].tolist()
+        is_near = Query(vector()).cosines(self._rows) >= self._least
+        places: list[int] = self._places[is_near].tolist()
         return places
 
 
@@ -54,7 +53,7 @@ class CorrectionSearch:
         turn_before: Callable[[], Floats],
         built_reply: str | None,
     ) -> list[Correction]:
-        """In their own order. A vector is asked for only if some correction needs it."""
+        """Those that may apply, in their own order. A vector is made only if one needs it."""
         places = []
         if role == "user":
             places += self._by_words.having(words)

@@ -20,7 +20,8 @@ class QuestionVectors:
     """Texts as the question encoder places them, each encoded once in a call."""
 
     def __init__(self, index: Index) -> None:
-        self._index, self._queries = index, dict[str, Query]()
+        self._index = index
+        self._queries: dict[str, Query] = {}
         self.scored = 0
 
     def __call__(self, text: str) -> Query:
@@ -29,7 +30,7 @@ class QuestionVectors:
         return self._queries[text]
 
     def scan(self, query: Query) -> Scan:
-        """Of the approved answers, removed ones too."""
+        """A search of the approved answers, removed ones included."""
         index = self._index
         scan = Scan([index.answers, index.overlay.answers], [query])
         if index.overlay.answers.rows:
@@ -45,20 +46,24 @@ def encode(
     if not store.schema.reads_results:
         turns = [turn for turn in turns if turn.role != "tool"]
         grounds = Grounds(store.schema, turns, {})
-    render, start = partial(_render, index.messages.spelling, grounds), message_start(turns)
-    role, text = turns[-1].role, message.whole.text
+    render = partial(_render, index.messages.spelling, grounds)
+    start = message_start(turns)
+    role = turns[-1].role
+    text = message.whole.text
     requests = message.requests if role == "user" else ()
-    if requests and start:  # once, for the memo, and not again before each request
+    if requests and start:  # puts the earlier turns in the memo, so that they are read only once
         store.tracker.follow(turns[:start], render)
 
     def follow(text: str) -> Position:
         return store.tracker.follow([*turns[:start], Turn(role, text)], render)
 
     # Several messages in a row are read as one.
-    position = follow(text) if turns[start + 1 :] else store.tracker.follow(turns, render)
+    has_several = start < len(turns) - 1
+    position = follow(text) if has_several else store.tracker.follow(turns, render)
     queries = [position.step.query]
     parts = [follow(request.text) for request in requests]
     if role != "tool" and position.step.length >= MAX_TOKENS:
+        # The encoder has skipped the middle of a long message, where its question may be.
         closing = follow(closing_question(text))
         queries.append(closing.step.query)
         if store.sentences and not parts:  # a forecast reads one position, and not the queries
@@ -67,10 +72,11 @@ def encode(
 
 
 def _render(spelling: Spelling, grounds: Grounds, turns: Turns, start: int) -> list[str]:
-    texts = [read_turn(spelling, t.text) if t.role == "user" else t.text for t in turns[start:]]
-    if not grounds.has_results:
-        return texts
-    return [
-        grounds.transcript.as_read(place, text)
-        for place, text in enumerate(with_checkpoints(texts), start)
-    ]
+    """The turns from `start` on, as the encoder was trained to read them."""
+    texts = []
+    for place, turn in with_checkpoints(enumerate(turns[start:], start)):
+        text = read_turn(spelling, turn.text) if turn.role == "user" else turn.text
+        if grounds.has_results:
+            text = grounds.transcript.as_read(place, text)
+        texts.append(text)
+    return texts

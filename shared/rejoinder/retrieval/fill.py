@@ -3,7 +3,7 @@
 The search calls this on each reply as it comes up, so the next takes a dropped one's place.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rejoinder.lazy import cached_property
@@ -40,7 +40,7 @@ class Filler:
         self.ruled_out: list[tuple[StoredReply, RuledOut]] = []
 
     def __call__(self, stored: StoredReply) -> StoredReply | None:
-        """As it would be sent. A removed reply passes, since it is still a rival to the others."""
+        """The reply as it would be sent. A removed one passes, as it is still a rival."""
         if not (filled := self.ground(stored, self.grounds)):
             return None
         self.grounded[filled.reply.text] = filled.grounded
@@ -52,16 +52,12 @@ class Filler:
         return reply if reply and self.draft.completed_by(reply.text) else None
 
     def ground(self, stored: StoredReply, grounds: Grounds) -> Filled | None:
+        """The reply with its live edits and its values, or None if it cannot be sent here."""
         index = self._index
         reply = index.overlay.apply(stored) or stored
-        if reply.id in self._request.exclude or (self._language and self._is_foreign(reply)):
+        if not self._is_wanted(reply):
             return None
-        if reply.rules.is_follow_up and self._is_opening:
-            return None
-        if self.is_filtered and not self.passes(reply.metadata):
-            return None
-        if reply.rules.particulars and self._differs_from(reply.rules.particulars):
-            return None
+        # An approved answer has no rules of its own, but the logs may have taught some for it.
         is_untaught = reply.rules is NO_RULES or reply.rules.has_only_particulars()
         taught = index.schema.rules.get(reply.id) if is_untaught else None
         # Listing the answers reads all their rows, and it matters only after a look-up.
@@ -73,25 +69,38 @@ class Filler:
         if isinstance(found, RuledOut):
             self.ruled_out.append((reply, found))
             return None
-        return Filled(reply if found.text is reply.text else reply._replace(text=found.text), found)
+        if found.text is not reply.text:
+            reply = reply._replace(text=found.text)
+        return Filled(reply, found)
 
     def passes(self, metadata: Mapping[str, Any]) -> bool:
-        return all(
-            key not in metadata or not _texts(metadata[key]).isdisjoint(_texts(wanted))
-            for key, wanted in self._request.filter.items()
-        )
+        """Whether a reply passes the request's filter. A key that it lacks is no obstacle."""
+        for key, wanted in self._request.filter.items():
+            if key in metadata and _texts(metadata[key]).isdisjoint(_texts(wanted)):
+                return False
+        return True
 
-    def _differs_from(self, particulars: Mapping[str, Sequence[str]]) -> bool:
-        named = self._particulars
-        return any(
-            kind in named and named[kind].isdisjoint(own) for kind, own in particulars.items()
-        )
+    def _is_wanted(self, reply: StoredReply) -> bool:
+        if reply.id in self._request.exclude:
+            return False
+        if self._language and self._is_foreign(reply):
+            return False
+        if reply.rules.is_follow_up and self._is_opening:
+            return False
+        if self.is_filtered and not self.passes(reply.metadata):
+            return False
+        for kind, allowed in reply.rules.particulars.items():
+            named = self._particulars.get(kind)
+            if named is not None and named.isdisjoint(allowed):
+                return False
+        return True
 
     @cached_property
     def _particulars(self) -> dict[str, set[str]]:
         return particulars_of(self._message.whole.text, self._index.messages.conditions.place_names)
 
     def _is_foreign(self, reply: StoredReply) -> bool:
+        """An approved answer has the languages of its questions, and any other that of its text."""
         known = self._index.messages
         own = known.conditions.by_id.get(reply.id)
         languages = (own and own.languages) or known.languages.of_reply(reply.text)

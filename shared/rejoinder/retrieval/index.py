@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Self
 
 from rejoinder.lazy import cached_property
+from rejoinder.memos import Memo
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.corrections import Correction
@@ -23,6 +24,8 @@ from rejoinder.retrieval.sentences import Sentences
 from rejoinder.retrieval.tracker import Tracker
 from rejoinder.text.topics import SilencedTopic
 from rejoinder.vectors import Int8s
+
+_REMEMBERED_MESSAGES = 4096
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,12 @@ class Index:
 
     @cached_property
     def as_built(self) -> Self:
-        """Without edits or corrections."""
+        """The same build with no edits and no corrections."""
         return replace(self, overlay=Overlay.layered([]), built_corrections=())
 
     @cached_property
     def corrections(self) -> list[Correction]:
-        """The latest first."""
+        """Those that have not been removed, the latest first."""
         every = reversed([*self.built_corrections, *self.overlay.corrections])
         offered = (each for each in every if each.id not in self.overlay.removed)
         return sorted(offered, key=lambda each: -each.made_at)
@@ -84,12 +87,15 @@ class Index:
 
     @cached_property
     def macros(self) -> MacroSearch:
-        """Of the approved answers as they are now."""
+        """A search of the approved answers by name, with live edits applied."""
         by_id = {macro.reply.id: macro for macro in self.built_macros}
         for reply in chain(self.answers.replies(), self.overlay.answers.replies()):
             by_id.setdefault(reply.id, Macro.named_by_metadata(reply))
-        edited = ((macro, self.overlay.apply(macro.reply)) for macro in by_id.values())
-        return MacroSearch([macro._replace(reply=reply) for macro, reply in edited if reply])
+        macros = []
+        for macro in by_id.values():
+            if edited := self.overlay.apply(macro.reply):
+                macros.append(macro._replace(reply=edited))
+        return MacroSearch(macros)
 
     @cached_property
     def release(self) -> str:
@@ -106,13 +112,13 @@ class Index:
         return bool(rows) or self.conversations is None
 
     @cached_property
-    def silence_memo(self) -> dict[int, tuple[float, SilencedTopic | None]]:
+    def silence_memo(self) -> Memo[tuple[float, SilencedTopic | None]]:
         """Spares reading a conversation's earlier messages again on each call."""
-        return {}
+        return Memo(_REMEMBERED_MESSAGES)
 
     @cached_property
     def answer_ids(self) -> frozenset[str]:
-        """Of the replies that are found by a question."""
+        """The ids of the replies that are found by a question."""
         return frozenset(reply.id for reply in self.answers.replies()) | self.overlay.added
 
     @cached_property

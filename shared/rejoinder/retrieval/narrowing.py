@@ -22,7 +22,7 @@ _HEAD_BYTES = 32
 
 
 def begun_rows(cluster: Cluster, tails: Collection[str], edited: Collection[str]) -> Mask:
-    """Those that may start with one of a draft's `tails`."""
+    """The rows that may start with one of a draft's `tails`."""
     heads, has_braces = _heads(cluster)
     possible = has_braces.copy()
     for tail in tails:
@@ -34,25 +34,32 @@ def passing_rows(
     cluster: Cluster, passes: Callable[[Metadata], bool], edited: Collection[str]
 ) -> Mask:
     distinct, numbers = _metadata(cluster)
-    return _or_edited(cluster, np.array([*map(passes, distinct)])[numbers], edited)
+    verdicts = np.array([passes(metadata) for metadata in distinct])
+    return _or_edited(cluster, verdicts[numbers], edited)
 
 
 def _or_edited(cluster: Cluster, possible: Mask, edited: Collection[str]) -> Mask:
     """An edited reply is no longer what its row says, so it stays."""
-    return possible | np.isin(_ids(cluster), [*map(hash, edited)]) if edited else possible
+    if not edited:
+        return possible
+    return possible | np.isin(_ids(cluster), [hash(key) for key in edited])
 
 
 def _column(make: Callable[[list[Any]], T]) -> Callable[[Cluster], T]:
-    """Made from a cluster's rows when it is first needed, and kept as long as the cluster is."""
+    """Caches what `make` gives for a cluster's rows, for as long as the cluster lives."""
     made: WeakKeyDictionary[Cluster, T] = WeakKeyDictionary()
 
     def of(cluster: Cluster) -> T:
         if cluster not in made:
-            rows = cluster.raw_rows()
-            made[cluster] = make([("", row, {}) if isinstance(row, str) else row for row in rows])
+            made[cluster] = make([_in_full(row) for row in cluster.raw_rows()])
         return made[cluster]
 
     return of
+
+
+def _in_full(row: Any) -> Any:
+    """An id, a text and metadata, for a row that may be stored as its text alone."""
+    return ("", row, {}) if isinstance(row, str) else row
 
 
 @_column
@@ -63,10 +70,11 @@ def _heads(rows: list[Any]) -> tuple[NDArray[np.bytes_], Mask]:
 
 @_column
 def _metadata(rows: list[Any]) -> tuple[list[Metadata], NDArray[np.int64]]:
-    """The distinct ones, and which of them each row has."""
+    """Each distinct set of metadata, and which of them each row has."""
     seen: dict[bytes, int] = {}
     numbers = np.array([seen.setdefault(to_json(row[2]), len(seen)) for row in rows])
-    return [rows[first][2] for first in np.unique(numbers, True)[1]], numbers
+    _, firsts = np.unique(numbers, return_index=True)
+    return [rows[first][2] for first in firsts], numbers
 
 
 @_column

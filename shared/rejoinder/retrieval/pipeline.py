@@ -1,4 +1,11 @@
-"""A call, from a conversation to its replies. Every edge, `eval` and the benchmarks run this."""
+"""A call, from a conversation to its replies. Every edge, `eval` and the benchmarks run this.
+
+1. read     what the customer last wrote, cleaned, and whether a topic silences the call
+2. encode   the message and the conversation as vectors
+3. search   candidates, among approved answers and among what was learnt from logs
+4. ground   each candidate filled in from this conversation, or dropped as untrue here
+5. decide   the candidates' features as probabilities
+"""
 
 from collections.abc import Callable
 
@@ -13,13 +20,8 @@ from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.macro_search import SEARCH_MARK
 from rejoinder.retrieval.plugins import Fetching, Route
 from rejoinder.retrieval.read import CustomerMessage, read
-from rejoinder.retrieval.search import (
-    is_settled,
-    next_look_up,
-    reranked,
-    search_answers,
-    search_logs,
-)
+from rejoinder.retrieval.search_answers import AnswerSearch, is_settled
+from rejoinder.retrieval.search_logs import LogSearch, next_look_up, reranked
 from rejoinder.retrieval.silence import silenced_topic
 from rejoinder.retrieval.vetoes import Vetoes
 
@@ -38,6 +40,7 @@ def respond(index: Index, request: Request) -> Fetching[Outcome]:
     plain = Request(request.turns, variables=request.variables)
 
     def as_built() -> Fetching[Outcome]:
+        """The answer without live edits, the draft or any other option."""
         if request == plain and not index.overlay.moves_replies:
             return outcome
         return (yield from _suggest(index.as_built, plain, message))
@@ -57,7 +60,9 @@ def _suggest(index: Index, request: Request, message: CustomerMessage) -> Fetchi
     store = index.conversations
     depth = store.reranker.depth if store else 0
     count = max(request.top_k, depth, RIVALS)
-    candidates = search_answers(index, message, questions, fill, vetoes, count)
+    candidates = []
+    if index.has_faq:
+        candidates = AnswerSearch(index, message, questions, fill, vetoes).candidates(count)
     context = None
     look_up = None
     scored = 0
@@ -65,8 +70,9 @@ def _suggest(index: Index, request: Request, message: CustomerMessage) -> Fetchi
         context = encode(index, store, message, fill.grounds)
         look_up = next_look_up(store, context, message)
         if not _waits_for(look_up, request):
-            logged, scored = yield from search_logs(index, store, context, fill, vetoes, count)
-            candidates += logged
+            search = LogSearch(index, store, fill, vetoes)
+            candidates += yield from search.candidates(context, count)
+            scored = search.scored
 
     threshold = index.scorer.threshold if request.min_confidence is None else request.min_confidence
     found = decide(index.scorer, candidates, threshold)
@@ -120,5 +126,5 @@ def answer(index: Index, request: Request, cluster: Callable[[int], Cluster]) ->
     call = respond(index, request)
     step = advance(call)
     while isinstance(step, Route):
-        step = advance(call, [*map(cluster, step.clusters)])
+        step = advance(call, [cluster(number) for number in step.clusters])
     return step

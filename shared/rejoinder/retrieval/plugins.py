@@ -47,8 +47,10 @@ class IdentifierRouter:
     """Takes the likeliest of the clusters that the conversation has taken on so far."""
 
     def route(self, context: Context) -> Fetching[list[Cluster]]:
-        _, held, probabilities, _ = context.position
-        return (yield Route(held[:SEARCHED], probabilities[:-1])) if held else []
+        position = context.position
+        if not position.held:
+            return []
+        return (yield Route(position.held[:SEARCHED], position.probabilities[:-1]))
 
 
 class NoReranker:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush, merge
 from itertools import count as counter
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.models.encoders import ConversationEncoder
-from rejoinder.models.next_sentence import END_OF_TURN, SOMETHING_ELSE, Written
+from rejoinder.models.next_sentence import END_OF_TURN, SOMETHING_ELSE, Embed, Written
 from rejoinder.release.cluster import StoredReply
 from rejoinder.retrieval.choices import Chances, Choice, Chooser
 from rejoinder.retrieval.fill import Filler
@@ -22,17 +22,19 @@ from rejoinder.retrieval.sentences import Sentences
 from rejoinder.retrieval.tracker import Position
 from rejoinder.softmax import softmax
 from rejoinder.text.drafts import Draft, ends_sentence
-from rejoinder.text.spans import words_of
+from rejoinder.text.spans import Words, words_of
 from rejoinder.text.splitting import sentence_starts
 from rejoinder.vectors import UNIT
 
 _MOST_SENTENCES = 6
 _MOST_BRANCHES = 3
-_BRANCH_SHARE = 0.5  # of the likeliest way to go on: one with less is not followed
+_BRANCH_SHARE = 0.5  # a way to go on is followed if it has this share of the likeliest's chance
 _SECOND_BRANCH = 0.3  # it starts as another suggestion does, and so adds less
 # The ways that are followed make up for most of the chance of those that are not.
 _RENORMALISING_POWER = 0.8
 _BRIEF_CHARACTERS = 12  # as "Okay." and "Of course!" have
+
+_chance = attrgetter("chance")
 
 
 class Prediction(NamedTuple):
@@ -46,6 +48,10 @@ class Prediction(NamedTuple):
     def text(self) -> str:
         return self.choices[-1].text
 
+    @property
+    def is_barred(self) -> bool:
+        return self.choices[0].is_barred
+
 
 class Forecast(NamedTuple):
     predictions: list[Prediction]  # likeliest first, with any barred ones among them
@@ -54,7 +60,7 @@ class Forecast(NamedTuple):
 
 
 class Predictor:
-    """Of one call."""
+    """Predicts the agent's sentences at one position of one call."""
 
     def __init__(
         self,
@@ -72,32 +78,38 @@ class Predictor:
         meanings = sentences.meanings
         self._cosines = position.step.query.cosines(meanings.vectors) + meanings.priors
 
-    def forecast(self, encoder: ConversationEncoder, count: int) -> Forecast:
-        draft, written = self._draft, Written()
-        for sentence in draft.finished:
-            written = written.after(encoder.reply(self._grounds.with_fields_named(sentence)))
-        grounds = self._grounds.after_saying(draft.text)
-        chances = self._chances(written)
-        if draft.begun:
-            choices = self._chooser.endings(chances[:SOMETHING_ELSE], grounds)
-        else:
-            choices = self._chooser.next_sentences(chances[:SOMETHING_ELSE], draft, grounds, count)
-        if draft.finished and not draft.begun:
-            opening = self._chances(Written())[:SOMETHING_ELSE]
-            macros = [*islice(self._chooser.rests_of_macros(opening, grounds), count)]
-            choices = merge(macros, choices, key=lambda choice: -choice.chance)
+    def forecast(self, embed: Embed, count: int) -> Forecast:
+        written = Written()
+        for sentence in self._draft.finished:
+            written = written.after(embed(self._grounds.with_fields_named(sentence)))
+        grounds = self._grounds.after_saying(self._draft.text)
+        chances = self._chances(written)[:SOMETHING_ELSE]
+        choices = self._first_choices(chances, grounds, count)
         starts = (Prediction((choice,), choice.chance, written, grounds) for choice in choices)
         found = self._best(starts, count)
-        ruled_out = self._lead_over(found, chances) if draft.is_empty else 0
-        return Forecast(found, float(self._cosines.max()), ruled_out)
+        ruled_out = self._lead_over(found, chances) if self._draft.is_empty else 0
+        return Forecast(found, self._cosines.item(self._cosines.argmax()), ruled_out)
+
+    def _first_choices(self, chances: Chances, grounds: Grounds, count: int) -> Iterator[Choice]:
+        if self._draft.begun:
+            return self._chooser.endings(chances, grounds)
+        choices = self._chooser.next_sentences(chances, self._draft, grounds, count)
+        if not self._draft.finished:
+            return choices
+        opening = self._chances(Written())[:SOMETHING_ELSE]
+        macros = list(islice(self._chooser.rests_of_macros(opening, grounds), count))
+        return merge(macros, choices, key=_chance, reverse=True)
 
     def _lead_over(self, predictions: list[Prediction], chances: Chances) -> float:
-        """Of the likeliest group of meanings, over the likeliest one that can be offered."""
-        groups = self._sentences.meanings.groups
-        by_group = np.bincount(groups, chances[:SOMETHING_ELSE])
-        offered = [each.choices[0] for each in predictions if not each.choices[0].is_barred]
-        best = max((by_group[groups[self._meaning(choice)]] for choice in offered), default=0)
-        return float(by_group.max() - best)
+        """How far the likeliest group of meanings is ahead of the best that can be offered."""
+        by_group = np.bincount(self._sentences.groups, chances)
+        best_offered = 0.0
+        for prediction in predictions:
+            if not prediction.is_barred:
+                group = self._sentences.group_of(prediction.choices[0].row)
+                best_offered = max(best_offered, by_group.item(group))
+        best: float = by_group.item(by_group.argmax())
+        return best - best_offered
 
     def _best(self, starts: Iterator[Prediction], count: int) -> list[Prediction]:
         """A best-first search. Predictions that do the same thing add their chances together."""
@@ -109,83 +121,104 @@ class Predictor:
                 heappush(queue, (-prediction.chance, next(order), prediction))
 
         found: dict[object, Prediction] = {}
-        texts = set()
+        seen: set[Words] = set()
+        offered = 0
         push(islice(starts, 1))
-        while queue and sum(not each.choices[0].is_barred for each in found.values()) < count:
-            prediction = heappop(queue)[-1]
+        while queue and offered < count:
+            *_, prediction = heappop(queue)
             if not prediction.is_finished:
                 push(self._branches(prediction))
                 if len(prediction.choices) == 1:
                     push(islice(starts, 1))
-            elif (words := words_of(prediction.text[len(self._draft.text) :])) not in texts:
-                texts.add(words)
-                # One who has begun a sentence is choosing among wordings.
-                purpose = words if self._draft.begun else self._purpose(prediction)
-                same = found.get(purpose, prediction._replace(chance=0))
+                continue
+            words = words_of(prediction.text[len(self._draft.text) :])
+            if words in seen:
+                continue
+            seen.add(words)
+            # An agent who has begun a sentence is choosing among wordings.
+            purpose = words if self._draft.begun else self._purpose(prediction)
+            if same := found.get(purpose):
                 found[purpose] = same._replace(chance=min(same.chance + prediction.chance, 1))
-        return sorted(found.values(), key=lambda prediction: -prediction.chance)
+            else:
+                found[purpose] = prediction
+                offered += not prediction.is_barred
+        return sorted(found.values(), key=_chance, reverse=True)
 
     def _branches(self, prediction: Prediction) -> list[Prediction]:
-        """The likely ways to go on from it, of which stopping is one. They share its chance."""
-        finished = prediction._replace(is_finished=True)
+        """The likely ways to go on, of which stopping is one. They share its chance."""
+        if not _can_grow(prediction):
+            return [prediction._replace(is_finished=True)]
+        ways = sorted(self._ways_on(prediction), key=_chance, reverse=True)
+        ways = [way for way in ways if way.chance >= _BRANCH_SHARE * ways[0].chance]
+        scale = prediction.chance / sum(map(_chance, ways)) ** _RENORMALISING_POWER
+        best, *others = ways
+        branches = [best._replace(chance=scale * best.chance)]
+        for way in others:
+            branches.append(way._replace(chance=scale * way.chance * _SECOND_BRANCH))
+        return branches
+
+    def _ways_on(self, prediction: Prediction) -> Iterator[Prediction]:
+        """Stopping, and then each likely next sentence, with its chance given the prediction."""
         last = prediction.choices[-1]
-        is_macro = len(sentence_starts(last.reply.text)) > 1
-        is_long = len(prediction.choices) == _MOST_SENTENCES
-        if last.is_barred or is_macro or is_long or not ends_sentence(last.text):
-            return [finished]
-        vector = self._sentences.meanings.vectors[self._meaning(last)]
-        written = prediction.written.after(vector.astype(np.float32) / UNIT)
-        grounds = prediction.grounds.after_stating(last.grounded.items)
+        vector = self._sentences.meanings.vectors[self._sentences.meaning_of(last.row)]
+        written = prediction.written.after(vector / np.float32(UNIT))
         chances = self._chances(written)
-        ways = [finished._replace(chance=float(chances[SOMETHING_ELSE:].sum()))]
-        if (1 + _BRANCH_SHARE) * ways[0].chance < 1:  # or no sentence can reach its share
-            own = chances[:SOMETHING_ELSE]
-            choices = self._chooser.next_sentences(own, Draft(last.text), grounds, 1)
-            for choice in islice(choices, _MOST_BRANCHES):
-                if choice.chance < _BRANCH_SHARE * max(way.chance for way in ways):
-                    break
-                if not (choice.is_barred or self._says_again(prediction, choice)):
-                    longer = (*prediction.choices, choice)
-                    ways.append(Prediction(longer, choice.chance, written, grounds))
-        best, *others = sorted(ways, key=lambda way: -way.chance)
-        others = [way for way in others if way.chance >= _BRANCH_SHARE * best.chance]
-        scale = (
-            prediction.chance / sum(way.chance for way in (best, *others)) ** _RENORMALISING_POWER
-        )
-        return [
-            best._replace(chance=scale * best.chance),
-            *(way._replace(chance=scale * way.chance * _SECOND_BRANCH) for way in others),
-        ]
+        best = chances.item(SOMETHING_ELSE) + chances.item(END_OF_TURN)
+        yield prediction._replace(chance=best, is_finished=True)
+        if 1 - best <= _BRANCH_SHARE * best:  # all sentences together fall short
+            return
+        grounds = prediction.grounds.after_stating(last.grounded.items)
+        draft = Draft(last.text)
+        ranking = self._chooser.next_sentences(chances[:SOMETHING_ELSE], draft, grounds, 1)
+        for _ in range(_MOST_BRANCHES):
+            choice = ranking.next_reaching(_BRANCH_SHARE * best)
+            if choice is None:
+                return
+            if not (choice.is_barred or self._says_again(prediction, choice)):
+                best = max(best, choice.chance)
+                yield Prediction((*prediction.choices, choice), choice.chance, written, grounds)
 
     def _says_again(self, prediction: Prediction, choice: Choice) -> bool:
-        """Whether it does what an earlier sentence did, or repeats what the customer typed."""
-        groups = self._sentences.meanings.groups
-        return any(
-            groups[self._meaning(earlier)] == groups[self._meaning(choice)]
-            or not _typed_values(earlier.reply).isdisjoint(_typed_values(choice.reply))
-            for earlier in prediction.choices
-        )
+        """Whether it does what an earlier sentence did, or repeats a value that one stated."""
+        group = self._sentences.group_of(choice.row)
+        typed_keys = _typed_keys(choice.reply)
+        for earlier in prediction.choices:
+            if self._sentences.group_of(earlier.row) == group:
+                return True
+            if typed_keys and typed_keys & _typed_keys(earlier.reply):
+                return True
+        return False
 
-    def _purpose(self, prediction: Prediction) -> object:
-        """The same for two that differ only in their wording, or by an "Okay."."""
-        telling = [each for each in prediction.choices if len(each.reply.text) > _BRIEF_CHARACTERS]
-        return frozenset(map(self._meaning, telling or prediction.choices))
-
-    def _meaning(self, choice: Choice) -> int:
-        meaning: int = self._sentences.rows.meanings.item(choice.row)
-        return meaning
+    def _purpose(self, prediction: Prediction) -> frozenset[int]:
+        """The same for two predictions that differ only in their wording, or by an "Okay."."""
+        choices = prediction.choices
+        telling = [choice for choice in choices if len(choice.reply.text) > _BRIEF_CHARACTERS]
+        return frozenset(self._sentences.meaning_of(choice.row) for choice in telling or choices)
 
     def _chances(self, written: Written) -> Chances:
-        logits = self._sentences.network.logits(self._history, written).astype(np.float64)
-        if not written.sentences:
-            of_network, of_encoder, something_else = self._sentences.model.opening_weights
-            logits *= of_network
-            logits[:SOMETHING_ELSE] += of_encoder * self._cosines
-            logits[SOMETHING_ELSE] += something_else
-            logits[END_OF_TURN] = -np.inf
-        return softmax(logits)
+        logits = self._sentences.network.logits(self._history, written)
+        if written.sentences:
+            return softmax(logits)
+        # For a turn's first sentence, the encoder's own opinion counts too.
+        of_network, of_encoder, something_else = self._sentences.model.opening_weights
+        blended = logits.astype(np.float64) * of_network
+        blended[:SOMETHING_ELSE] += of_encoder * self._cosines
+        blended[SOMETHING_ELSE] += something_else
+        blended[END_OF_TURN] = -np.inf
+        return softmax(blended)
 
 
-def _typed_values(reply: StoredReply) -> set[str]:
-    sources = (source for own in reply.rules.sources.values() for source in own)
-    return {source.key for source in sources if source.kind == "typed"}
+def _can_grow(prediction: Prediction) -> bool:
+    last = prediction.choices[-1]
+    if last.is_barred or len(prediction.choices) == _MOST_SENTENCES:
+        return False
+    is_macro = len(sentence_starts(last.reply.text)) > 1
+    return not is_macro and ends_sentence(last.text)
+
+
+def _typed_keys(reply: StoredReply) -> set[str]:
+    """The names of the values that it takes from what the customer typed."""
+    keys = set()
+    for sources in reply.rules.sources.values():
+        keys |= {source.key for source in sources if source.kind == "typed"}
+    return keys

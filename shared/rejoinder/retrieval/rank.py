@@ -17,12 +17,12 @@ def rank(index: Index, turns: Turns, candidates: Sequence[str]) -> list[float]:
     message = read(index, turns)
     if store := index.conversations:
         context = encode(index, store, message, Grounds(index.schema, message.turns, {}))
-        vectors = stack([*map(store.encoder.reply, with_checkpoints(candidates))])
+        vectors = stack([store.encoder.reply(text) for text in with_checkpoints(candidates)])
         own = context.queries[0].cosines(vectors)
         own = store.reranker.rescore(own, context.texts, candidates)
     else:
         encoder = index.question_encoder()
-        vectors = stack([*map(encoder, with_checkpoints(candidates))])
+        vectors = stack([encoder(text) for text in with_checkpoints(candidates)])
         own = Query(encoder(message.whole.text)).cosines(vectors)
     scores: list[float] = own.tolist()
     # An approved answer is known by its questions, which says far more than its text does.

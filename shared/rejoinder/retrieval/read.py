@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from rejoinder.errors import InputError
@@ -19,10 +19,16 @@ from rejoinder.text.splitting import clauses_of, sentences_by_line
 Problem = Literal["illegible", "automatic"]
 
 # Each bounds the work on a long text. Its questions and pleasantries are at its ends.
-_MOST_MESSAGES, _MOST_PARTS, _END_SENTENCES = 8, 6, 20
+_MOST_MESSAGES = 8
+_MOST_PARTS = 6
+_MOST_REQUESTS = 3
+_END_SENTENCES = 20
 _END_CHARACTERS = 600  # which is more than an encoder reads
 _MOST_RESULTS = 24
 _RESULT_CHARACTERS = 64_000  # of all that are read
+_EARLIER_QUESTIONS = 3
+
+_SHORT_WORD = 4  # letters
 _PASTED_VALUE = re.compile(r"\d\S?\d|\d[^\W\d]{1,4}\d|\w@\w|https?://")
 
 
@@ -52,7 +58,7 @@ class CustomerMessage(NamedTuple):
     # Where there are several messages: the last, and those before it.
     latest: Passage | None = None
     unanswered: str = ""
-    follows: str = ""  # the user's earlier question, where this one leans on it
+    follows: str = ""  # the user's earlier question, if this one is a follow-up to it
 
 
 class _Said(NamedTuple):
@@ -60,44 +66,48 @@ class _Said(NamedTuple):
 
     sentences: list[Passage]
     problem: Problem | None
-    is_answered: bool
+    is_answered: bool = False
 
 
 def read(index: Index, turns: Turns) -> CustomerMessage:
-    replies_to = next((turn.text for turn in reversed(turns) if turn.role == "assistant"), "")
+    replies_to = _last_reply(turns)
     turns = _without_older_results(turns)
-    turns = _without_automatic_lines(index, turns) if replies_to else turns
-    if not (spoken := [turn for turn in turns if turn.role != "tool"]):
+    if replies_to:
+        turns = _without_automatic_lines(index, turns)
+    spoken = [turn for turn in turns if turn.role != "tool"]
+    if not spoken:
         raise InputError("messages has no user or assistant message")
-    start, known = message_start(spoken), index.messages
-    said = [
-        _read_one(index, turn.text, bool(replies_to)) for turn in spoken[start:][-_MOST_MESSAGES:]
-    ]
-    said = [each for each in said if not each.problem] or said[-1:]
-    messages, is_answered = _substance(said), len(said) == 1 and said[0].is_answered
-    sentences = [sentence for message in messages for sentence in message]
+    start = message_start(spoken)
+    said = _read_each(index, spoken[start:], is_reply=bool(replies_to))
+    messages = _substance(said)
+    sentences = list(chain.from_iterable(messages))
     whole = _together(sentences)
-    if len(said) > 1 or len(sentences) < len(said[0].sentences):
-        is_answered = " ".join(words(whole.text)) in known.answered
 
+    is_answered = said[0].is_answered
+    if len(said) > 1 or len(sentences) < len(said[0].sentences):
+        is_answered = " ".join(words(whole.text)) in index.messages.answered
     parts = _parts(sentences)
-    latest = _together(messages[-1]) if messages[1:] else None
-    clauses = [p for p in parts if len(sentences) == 1 and not p.acts & {"agrees", "courtesy"}]
-    requests = clauses or [part for part in parts if "asks" in part.acts]
-    users = (turn.text for turn in reversed(spoken) if turn.role == "user")
-    is_follow_up = index.has_faq and start and "follows_up" in whole.acts
+    latest = None
+    unanswered = ""
+    if len(messages) > 1:
+        latest = _together(messages[-1])
+        unanswered = _together(sentences[: -len(messages[-1])]).text
+    follows = ""
+    if index.has_faq and start and "follows_up" in whole.acts:
+        follows = _earlier_question(index.messages.spelling, spoken[:start])
     return CustomerMessage(
-        turns,
-        whole,
-        None if turns[-1].role == "tool" else said[0].problem,  # a look-up has made sense of it
-        is_answered,
-        known.languages.identify(map(clean, users))[0] if known.languages.codes else "",
-        replies_to,
-        parts,
-        [latest] if latest else requests[: _MOST_PARTS // 2] if requests[1:] else (),
-        latest,
-        _together(sentences[: -len(messages[-1])]).text if latest else "",
-        _earlier_question(known.spelling, spoken[:start]) if is_follow_up else "",
+        turns=turns,
+        whole=whole,
+        # A message that led to a look-up made sense to someone.
+        problem=None if turns[-1].role == "tool" else said[0].problem,
+        is_answered=is_answered,
+        language=_language(index, spoken),
+        replies_to=replies_to,
+        parts=parts,
+        requests=[latest] if latest else _requests(sentences, parts),
+        latest=latest,
+        unanswered=unanswered,
+        follows=follows,
     )
 
 
@@ -115,6 +125,23 @@ def message_start(turns: Turns) -> int:
     return start
 
 
+def _last_reply(turns: Turns) -> str:
+    for turn in reversed(turns):
+        if turn.role == "assistant":
+            return turn.text
+    return ""
+
+
+def _language(index: Index, turns: Turns) -> str:
+    """That of the customer's latest message which is long enough to tell."""
+    languages = index.messages.languages
+    if not languages.codes:
+        return ""
+    texts = (clean(turn.text) for turn in reversed(turns) if turn.role == "user")
+    code, _ = languages.identify(texts)
+    return code
+
+
 def _without_older_results(turns: Turns) -> Turns:
     """Bounds the work on tool results for the whole request. The latest is always read."""
     places = [place for place, turn in enumerate(turns) if turn.role == "tool"]
@@ -127,46 +154,70 @@ def _without_older_results(turns: Turns) -> Turns:
 
 
 def _without_automatic_lines(index: Index, turns: Turns) -> Turns:
-    """ "We are closed" does not answer a question, unless it is one of the approved answers."""
-    place = max(place for place, turn in enumerate(turns) if turn.role == "assistant")
+    """A line such as "We are closed" answers no question, unless it is an approved answer."""
+    place = len(turns) - 1
+    while turns[place].role != "assistant":
+        place -= 1
     while place and turns[place].role == "assistant" and _is_automatic(turns[place].text):
         if turns[place].text in index.answer_vectors:
             break
-        turns, place = [*turns[:place], *turns[place + 1 :]], place - 1
+        turns = [*turns[:place], *turns[place + 1 :]]
+        place -= 1
     return turns
 
 
-@lru_cache(maxsize=256)
 def _is_automatic(reply: str) -> bool:
     return not reply.endswith("?") and does("automatic", reply)
 
 
+def _read_each(index: Index, turns: Turns, is_reply: bool) -> list[_Said]:
+    """The messages that have no problem, or else the last."""
+    said = [_read_one(index, turn.text, is_reply) for turn in turns[-_MOST_MESSAGES:]]
+    return [message for message in said if not message.problem] or said[-1:]
+
+
 def _read_one(index: Index, text: str, is_reply: bool) -> _Said:
-    known, spelling = index.messages, index.messages.spelling
-    lines = [_shortened(normalise(each)) for each in _ends(sentences_by_line(clean(text)))]
-    lines = [*filter(None, dict.fromkeys(lines))] or [""]
-    typed = trusted = words(" ".join(lines))
-    is_answered = " ".join(typed) in known.answered
+    answered = index.messages.answered
+    spelling = index.messages.spelling
+    lines = _distinct_sentences(text)
+    typed = words(" ".join(lines))
+    trusted = typed
+    is_answered = " ".join(typed) in answered
     if not (is_answered or spelling.knows(typed)):
         lines = spelling.correct("\n".join(lines)).split("\n")
         corrected = words(" ".join(lines))
-        is_answered = " ".join(corrected) in known.answered
-        # A short run of random letters is often one edit from a word, and a long one hardly ever.
-        trusted = [new if old[4:] else old for old, new in zip(typed, corrected, strict=False)]
-    sentences = [*map(Passage, lines)]
+        is_answered = " ".join(corrected) in answered
+        trusted = list(map(_trusted_word, typed, corrected))
+    sentences = [Passage(line) for line in lines]
     if is_answered:
-        return _Said(sentences, None, True)
+        return _Said(sentences, None, is_answered=True)
     if _is_from_a_machine(sentences):
-        return _Said(sentences, "automatic", False)
+        return _Said(sentences, "automatic")
     # A code or an address that was asked for is an answer, though it is no word.
     is_an_answer = is_reply and _PASTED_VALUE.search(" ".join(lines))
     is_legible = is_an_answer or spelling.is_legible(trusted, index.overlay.trigrams)
-    return _Said(sentences, None if is_legible else "illegible", False)
+    return _Said(sentences, None if is_legible else "illegible")
+
+
+def _distinct_sentences(text: str) -> list[str]:
+    """At least one, and of a long text only those at its ends."""
+    sentences = sentences_by_line(clean(text))
+    del sentences[_END_SENTENCES:-_END_SENTENCES]
+    distinct = dict.fromkeys(_shortened(normalise(sentence)) for sentence in sentences)
+    distinct.pop("", None)
+    return list(distinct) or [""]
+
+
+def _trusted_word(typed: str, corrected: str) -> str:
+    """A short run of random letters is often one edit from a word, and a long one hardly ever."""
+    return corrected if len(typed) > _SHORT_WORD else typed
 
 
 def _is_from_a_machine(sentences: Sequence[Passage]) -> bool:
-    acts = [sentence.acts for sentence in sentences]
-    if not any("automatic" in each for each in acts) or any("asks" in each for each in acts):
+    acts: set[Act] = set()
+    for sentence in sentences:
+        acts |= sentence.acts
+    if "automatic" not in acts or "asks" in acts:
         return False
     # A customer may only be quoting one, or mention a holiday.
     return labels_of(_together(sentences).text).stance == "automatic"
@@ -176,28 +227,49 @@ def _substance(said: Sequence[_Said]) -> list[list[Passage]]:
     """The sentences of each message, less pleasantries, unless there is nothing else."""
     if len(said) == 1 and (said[0].is_answered or len(said[0].sentences) == 1):
         return [said[0].sentences]
-    messages = (
-        [each for each in message.sentences if "courtesy" not in each.acts and words(each.text)]
-        for message in said
-    )
-    return [*filter(None, messages)] or [said[-1].sentences]
+    messages = []
+    for message in said:
+        if sentences := list(filter(_has_substance, message.sentences)):
+            messages.append(sentences)
+    return messages or [said[-1].sentences]
+
+
+def _has_substance(sentence: Passage) -> bool:
+    return "courtesy" not in sentence.acts and bool(words(sentence.text))
 
 
 def _parts(sentences: Sequence[Passage]) -> list[Passage]:
     """Questions come first. Of a long text's other sentences, those at its ends say most."""
     if len(sentences) == 1:
-        return [*map(Passage, clauses_of(sentences[0].text)[-_MOST_PARTS:])]
-    questions = [sentence for sentence in sentences if "asks" in sentence.acts][-_MOST_PARTS:]
+        return [Passage(clause) for clause in clauses_of(sentences[0].text)[-_MOST_PARTS:]]
+    questions = [sentence for sentence in sentences if "asks" in sentence.acts]
     half = _MOST_PARTS // 2
-    chosen = [*dict.fromkeys([*questions, *sentences[:half], *sentences[-half:]])][:_MOST_PARTS]
-    return [*chosen, *(Passage(c) for each in chosen for c in clauses_of(each.text))][:_MOST_PARTS]
+    wanted = [*questions[-_MOST_PARTS:], *sentences[:half], *sentences[-half:]]
+    chosen = list(dict.fromkeys(wanted))[:_MOST_PARTS]
+    parts = chosen.copy()
+    for sentence in chosen:
+        parts += map(Passage, clauses_of(sentence.text))
+    return parts[:_MOST_PARTS]
+
+
+def _requests(sentences: Sequence[Passage], parts: Sequence[Passage]) -> list[Passage]:
+    """The separate things that a message asks for, if there are several."""
+    requests = []
+    if len(sentences) == 1:
+        requests = [part for part in parts if not part.acts & {"agrees", "courtesy"}]
+    if not requests:
+        requests = [part for part in parts if "asks" in part.acts]
+    return requests[:_MOST_REQUESTS] if len(requests) > 1 else []
 
 
 def _earlier_question(spelling: Spelling, earlier: Turns) -> str:
     """The latest that names its own subject, so that one follow-up can follow another."""
-    asked = [turn.text for turn in earlier if turn.role == "user"][-3:]
+    asked = [turn.text for turn in earlier if turn.role == "user"][-_EARLIER_QUESTIONS:]
     texts = [read_turn(spelling, text) for text in reversed(asked)]
-    return next((t for t in texts if "follows_up" not in acts_of(t)), texts[0] if texts else "")
+    for text in texts:
+        if "follows_up" not in acts_of(text):
+            return text
+    return texts[0] if texts else ""
 
 
 def _together(sentences: Sequence[Passage]) -> Passage:
@@ -210,7 +282,3 @@ def _shortened(text: str) -> str:
     if len(text) <= 2 * _END_CHARACTERS:
         return text
     return f"{text[:_END_CHARACTERS]} {text[-_END_CHARACTERS:]}"
-
-
-def _ends(sentences: Sequence[str]) -> list[str]:
-    return [*sentences[:_END_SENTENCES], *sentences[_END_SENTENCES:][-_END_SENTENCES:]]

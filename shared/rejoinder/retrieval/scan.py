@@ -21,7 +21,7 @@ from rejoinder.vectors import Floats, Query
 
 
 class Likeness(NamedTuple):
-    """From where on two replies count as one reply, spelt twice."""
+    """Two replies are paraphrases if they reach either of these."""
 
     cosine: float
     shared_words: float
@@ -66,13 +66,15 @@ class Scan:
 
     def keep_only(self, rows: Callable[[Cluster], NDArray[np.bool_]]) -> None:
         if self._clusters:
-            self.scores[~np.concatenate([*map(rows, self._clusters)])] = -np.inf
+            is_kept = np.concatenate([rows(cluster) for cluster in self._clusters])
+            self.scores[~is_kept] = -np.inf
 
     def top(self) -> float:
         return float(self.scores.max(initial=-1))
 
     def cosine_of(self, id: str) -> float:
-        return self.best(1, lambda reply: reply if reply.id == id else None, patience=np.inf)[0][1]
+        [match] = self.best(1, lambda reply: reply if reply.id == id else None, patience=np.inf)
+        return match.cosine
 
     def best(
         self,
@@ -82,32 +84,47 @@ class Scan:
         likeness: Likeness = BETWEEN_ANSWERS,
         patience: float = _MOST_DROPPED,
     ) -> list[Match]:
-        """So many distinct replies, and any barred ones before them. `edit` rewords or drops.
+        """The best `count` distinct replies, and any barred ones that come before them.
 
-        This uses the search up: a row that has been dealt with has its score masked, and its
-        group's too. Only where `edit` drops a logged reply may a paraphrase still be true.
+        `edit` rewords a reply or drops it. `patience` is how many may be dropped or barred.
+        This uses the search up, since each row that has been dealt with has its score masked.
         """
-        layouts, clusters, found, offered = self._layouts, len(self._clusters), HitLayout(), b""
+        hit = HitLayout()
         # As numbers, which ctypes passes most quickly.
-        scores, place = addressof(writable(self.scores)), addressof(found)
-        matches, wordings = list[Match](), list[set[str]]()
-        while clusters and quick.find_next(
-            layouts, clusters, self._query, scores, offered, len(wordings), likeness.cosine, place
+        hit_address = addressof(hit)
+        scores = addressof(writable(self.scores))
+        matches: list[Match] = []
+        wordings: list[set[str]] = []  # of the replies that are offered
+        offered = b""  # and their hits
+        while self._clusters and quick.find_next(
+            self._layouts,
+            len(self._clusters),
+            self._query,
+            scores,
+            offered,
+            len(wordings),
+            likeness.cosine,
+            hit_address,
         ):
-            line = self._clusters[found.cluster].line(found.row)
+            line = self._clusters[hit.cluster].line(hit.row)
             stored, wording = _read_often(line) if len(line) <= _SHORT_LINE else _read(line)
-            if (reply := edit(stored)) is None or bars(reply):
-                matches += [Match(reply, found.cosine, True)] if reply else []
+            reply = edit(stored)
+            if reply is None:
                 patience -= 1
+            elif bars(reply):
+                patience -= 1
+                matches.append(Match(reply, hit.cosine, is_barred=True))
             else:
-                new = set((wording if reply is stored else _wording(reply)).split(" "))
-                if not _repeats(new, wordings, likeness.shared_words):
-                    matches.append(Match(reply, found.cosine))
-                    offered += bytes(found)
-                    wordings.append(new)
+                own = set((wording if reply is stored else _wording(reply)).split(" "))
+                if not _repeats(own, wordings, likeness.shared_words):
+                    matches.append(Match(reply, hit.cosine))
+                    offered += bytes(hit)
+                    wordings.append(own)
             if len(wordings) >= count or not patience:
                 break
-            quick.mask(layouts, place, reply is not None or likeness is BETWEEN_ANSWERS, scores)
+            # A logged reply that was dropped may have a paraphrase that is true here.
+            with_paraphrases = reply is not None or likeness is BETWEEN_ANSWERS
+            quick.mask(self._layouts, hit_address, with_paraphrases, scores)
         return matches
 
 

@@ -30,7 +30,8 @@ _GIVEN_BY_TYPING: tuple[Support, ...] = "begun", "standing", "no_email", "no_num
 _BARE_WORDS = 3  # as in "Yes, it is."
 _FLAG_BY_STANCE: dict[Stance | None, str] = {"yes": "true", "no": "false"}
 _STEM = 5  # letters
-_AS_RARE = 1  # bits
+_SHORTEST_SUBJECT = 4  # letters of a word that can name what is refused
+_AS_RARE = 1  # bits of surprisal within which a word counts as the rarest too
 
 
 class Vetoes:
@@ -39,13 +40,18 @@ class Vetoes:
     def __init__(self, index: Index, message: CustomerMessage, is_begun: bool = False) -> None:
         """`is_begun` if the agent is in the middle of a sentence."""
         self._is_begun = is_begun
-        self._index, self._message = index, message
+        self._index = index
+        self._message = message
         self._details: dict[Passage, Details] = {}
         self._is_opening = not message.replies_to
 
     def bars_logged(self, reply: StoredReply) -> bool:
-        message, rules = self._message, reply.rules
-        if reply.id in self._index.overlay.removed or (not rules.repeats and self._repeats(reply)):
+        """Whether a reply that was learnt from logs must not be offered."""
+        message = self._message
+        rules = reply.rules
+        if reply.id in self._index.overlay.removed:
+            return True
+        if not rules.repeats and self._repeats(reply):
             return True
         if rules.needs and not self._is_supported(rules):
             return True
@@ -56,10 +62,11 @@ class Vetoes:
         return bool(self._refused_stems) and self._does_what_is_refused(reply.text)
 
     def bars_answer(self, said: Passage, reply: StoredReply) -> bool:
-        """`said` is the message, or the part of it that is being matched."""
+        """Whether an approved answer must not be offered for the message, or a part of it."""
         if reply.id in self._index.overlay.removed:
             return True
-        conditions, message = self._conditions(reply), self._message
+        conditions = self._conditions(reply)
+        message = self._message
         if conditions.has_details() and not conditions.fit(self._details_of(said)):
             return True
         if self._is_about_a_look_up:
@@ -71,10 +78,10 @@ class Vetoes:
         if not self._failed_advice:
             return False
         own = set(words(normalise(reply.text)))
-        return len(own & self._failed_advice) >= _REPEATED_SHARE * len(own) > 0
+        return bool(own) and len(own & self._failed_advice) >= _REPEATED_SHARE * len(own)
 
     def unless_a_guess(self, prediction: Candidate, grounds: Grounds) -> Candidate:
-        """An agent who has begun a sentence knows that it is true."""
+        """Bars a prediction that only guesses at a fact. An agent who has begun it knows it."""
         if self._is_begun:
             return prediction
         is_guess = _is_unlikely_claim(prediction) or self._is_unfounded_answer(prediction, grounds)
@@ -82,14 +89,19 @@ class Vetoes:
 
     def _is_unfounded_answer(self, prediction: Candidate, grounds: Grounds) -> bool:
         """A mere "Yes." or "No." to a question states whatever was asked, so a flag must agree."""
-        text, message = normalise(prediction.reply.text), self._message
+        text = normalise(prediction.reply.text)
+        message = self._message
         if len(words(text)) > _BARE_WORDS:
             return False
         if not any("asks" in said.acts for said in (message.whole, *message.parts)):
             return False
         flag = _FLAG_BY_STANCE.get(labels_of(text).stance)
-        named = (flags_named(view.record, message.whole.text) for view in grounds.in_view)
-        return flag is not None and {value for own in named for _, value in own} != {flag}
+        if flag is None:
+            return False
+        named = set()
+        for view in grounds.in_view:
+            named |= {value for _, value in flags_named(view.record, message.whole.text)}
+        return named != {flag}
 
     def with_stand_in(self, said: Passage, matches: list[Match]) -> list[Match]:
         """Barred answers make way for one that was added since, or that has the very details."""
@@ -107,16 +119,10 @@ class Vetoes:
         parts: Sequence[tuple[Passage, list[Match]]],
     ) -> list[Candidate]:
         """Bars the answers that one part turns down, and no other part asks for more clearly."""
-        message, refused = self._message, set()
+        message = self._message
         if message.is_answered or "refuses" not in message.whole.acts:
             return found
-        refusing = [pair for pair in parts if "refuses" in pair[0].acts] or [(message.whole, whole)]
-        wanted = [own[0] for said, own in parts if own and "refuses" not in said.acts]
-        for said, (reply, cosine, _) in ((said, own[0]) for said, own in refusing if own):
-            is_wanted = any(each.reply.id == reply.id and each.cosine > cosine for each in wanted)
-            is_asked = "asks" in said.acts or self._conditions(reply).suit(stance_of(said.text))
-            if not (is_wanted or is_asked):
-                refused.add(reply.id)
+        refused = self._refused_ids(whole, parts)
         is_best_refused = bool(whole) and whole[0].reply.id in refused
         marked = []
         for candidate in found:
@@ -127,17 +133,47 @@ class Vetoes:
             marked.append(candidate)
         return marked
 
+    def _refused_ids(
+        self, whole: list[Match], parts: Sequence[tuple[Passage, list[Match]]]
+    ) -> set[str]:
+        refusing = []
+        wanted: list[Match] = []
+        for said, matches in parts:
+            if "refuses" in said.acts:
+                refusing.append((said, matches))
+            else:
+                wanted += matches[:1]
+        refused = set()
+        for said, matches in refusing or [(self._message.whole, whole)]:
+            if not matches:
+                continue
+            best = matches[0]
+            elsewhere = (other.cosine for other in wanted if other.reply.id == best.reply.id)
+            is_wanted = any(cosine > best.cosine for cosine in elsewhere)
+            # "I don't want the newsletter" asks for the answer about unsubscribing.
+            suits = "asks" in said.acts or self._conditions(best.reply).suit(stance_of(said.text))
+            if not (is_wanted or suits):
+                refused.add(best.reply.id)
+        return refused
+
     def _is_supported(self, rules: Rules) -> bool:
+        """Whether the conversation shows what it always did when agents sent this claim."""
         waived = _GIVEN_BY_TYPING if self._is_begun else ()
-        if not all(need in self._support or need in waived for need in rules.needs):
-            return False
-        known = (frozenset(question.split()) for question in rules.questions)
-        overlaps = (len(own & self._question) / len(own | self._question) for own in known)
-        return max(overlaps, default=1) >= _SAME_QUESTION
+        for need in rules.needs:
+            if need not in waived and need not in self._support:
+                return False
+        return not rules.questions or any(map(self._was_asked, rules.questions))
+
+    def _was_asked(self, question: str) -> bool:
+        own = set(question.split())
+        return len(own & self._question) >= _SAME_QUESTION * len(own | self._question)
 
     @cached_property
     def _is_about_a_look_up(self) -> bool:
-        """The "it" of "When will it arrive?" is what was just looked up, and no general rule."""
+        """Whether the message follows up on a result that the agent has yet to report.
+
+        The "it" of "When will it arrive?" is then that order, and no general rule answers it.
+        """
         since = takewhile(lambda turn: turn.role != "assistant", reversed(self._message.turns))
         roles = [turn.role for turn in since]
         if roles[:1] != ["user"] or "tool" not in roles:
@@ -157,7 +193,8 @@ class Vetoes:
 
     def _details_of(self, said: Passage) -> Details:
         if said not in self._details:
-            message, places = self._message, self._index.messages.conditions.place_names
+            message = self._message
+            places = self._index.messages.conditions.place_names
             details = details_of(said.text, places)
             if said is not message.whole:  # "I have a K200. How do I reset it?"
                 details = details.after(self._details_of(message.whole))
@@ -177,19 +214,27 @@ class Vetoes:
 
     @cached_property
     def _last_turn(self) -> set[bytes]:
-        """Its letters, and those of each of its sentences."""
+        """The letters of the agent's last turn, and of each of its sentences."""
         said = self._message.replies_to[:_LONGEST_REPLY]
         return set(map(letters_of, [said, *split_sentences(said)])) - {b""}
 
     @cached_property
     def _refused_stems(self) -> list[str]:
-        """The "refun" of "I don't want a refund": of each part that refuses, the rarest words."""
-        message, costs = self._message, self._index.messages.spelling.costs
+        """What the message refuses, as the "refun" of "I don't want a refund"."""
         stems = []
-        for said in (each for each in message.parts or [message.whole] if "refuses" in each.acts):
-            own = {w: costs.get(w, RARE) for w in words(said.text) if w[3:] and not acts_of(w)}
-            stems += [w[:_STEM] for w in own if own[w] >= max(own.values()) - _AS_RARE]
+        for said in self._message.parts or [self._message.whole]:
+            if "refuses" in said.acts:
+                stems += [word[:_STEM] for word in self._rarest_words(said.text)]
         return stems
+
+    def _rarest_words(self, text: str) -> list[str]:
+        """They name its subject. Words that do something themselves, such as "never", do not."""
+        costs = {}
+        for word in words(text):
+            if len(word) >= _SHORTEST_SUBJECT and not acts_of(word):
+                costs[word] = self._index.messages.spelling.costs.get(word, RARE)
+        rarest = max(costs.values(), default=0)
+        return [word for word, cost in costs.items() if cost >= rarest - _AS_RARE]
 
     @cached_property
     def _failed_advice(self) -> set[str]:
@@ -202,5 +247,6 @@ class Vetoes:
 
 def _is_unlikely_claim(prediction: Candidate) -> bool:
     """A claim that no record shows is offered only as the likeliest reply."""
-    unshown = (part for part in prediction.grounded.parts if not part.records)
-    return bool(prediction.features.predicted_later) and any(claims_in(p.text) for p in unshown)
+    if not prediction.features.predicted_later:
+        return False
+    return any(claims_in(part.text) for part in prediction.grounded.parts if not part.records)

@@ -16,18 +16,25 @@ def in_agreement(template: str, values: Mapping[str, str | None], words: Contain
 
     def singular(found: re.Match[str]) -> str:
         before, name, plural = found.groups()
-        forms = plural[:-1], plural[:-2], f"{plural[:-3]}y"
-        word = "person" if plural == "people" else next((f for f in forms if f in words), plural)
-        return before + (word if values.get(name) == "1" else plural)
+        return before + (_singular(plural, words) if values.get(name) == "1" else plural)
 
     template = _ARTICLE.sub(lambda found: _article(found, values.get(found[3]) or ""), template)
     return _COUNTED.sub(singular, template) if "1" in values.values() else template
 
 
+def _singular(plural: str, words: Container[str]) -> str:
+    if plural == "people":
+        return "person"
+    forms = plural[:-1], plural[:-2], f"{plural[:-3]}y"
+    return next((form for form in forms if form in words), plural)
+
+
 def _article(found: re.Match[str], value: str) -> str:
-    """ "A" or "an". Where spelling does not tell, as with "Uber" or "8", it stays."""
+    """Chooses "a" or "an". Where spelling does not tell, as with "Uber" or "8", it stays."""
     start = value.lower()
     is_unclear = (
         not start[:1].isalpha() or start.startswith(("u", "h", "eu", "one")) or value[:2].isupper()
     )
-    return found[0] if is_unclear else found[1] + "n" * (start[0] in "aeio")
+    if is_unclear:
+        return found[0]
+    return f"{found[1]}n" if start[0] in "aeio" else found[1]

@@ -39,20 +39,24 @@ _SMALL_PRINT = re.compile(
 
 
 def clean(text: str) -> str:
-    """One plain line loses only its handles. Only a text without words comes back empty."""
+    """A mail's subject and own words. A plain line loses only its handles."""
     subject, body = _subject_and_body(text)
     if "\n" in body:
         body = "\n".join(_without_pleasantries(body.split("\n")))
-    return "\n".join(filter(None, [subject, body]))
+    return _joined(subject, body)
 
 
 def body_of(text: str) -> str:
-    """As `clean`, but with its pleasantries."""
-    return "\n".join(filter(None, _subject_and_body(text)))
+    """Like `clean`, but it keeps greetings and thanks."""
+    return _joined(*_subject_and_body(text))
+
+
+def _joined(subject: str, body: str) -> str:
+    return f"{subject}\n{body}" if subject and body else subject or body
 
 
 def without_handles(text: str) -> str:
-    """Those at its start, by which a post on social media is addressed."""
+    """Drops each @name at the start, by which a post on social media is addressed."""
     handles = _HANDLES.match(text)
     return text[handles.end() :] if handles else text
 
@@ -72,10 +76,10 @@ def _body(text: str) -> str:
     if len(lines) < 2:
         return text
     lines = without_footers(own_lines(without_preamble(lines)))
-    start = signature_start(lines)  # below it only sentences are kept, such as a postscript
-    return (
-        "\n".join(filter(None, [*lines[:start], *filter(is_sentence, lines[start + 1 :])])) or text
-    )
+    start = signature_start(lines)
+    postscripts = filter(is_sentence, lines[start + 1 :])
+    kept = [line for line in (*lines[:start], *postscripts) if line]
+    return "\n".join(kept) or text
 
 
 def without_footers(lines: list[str]) -> list[str]:
@@ -99,7 +103,7 @@ def _is_footer(line: str) -> bool:
 
 
 def _without_pleasantries(lines: list[str]) -> list[str]:
-    """Those at either end. A message that has nothing else keeps them."""
+    """Drops greetings and thanks at either end. A message that has nothing else keeps them."""
     lines = [line for line in (after_salutation(lines[0]), *lines[1:]) if line] or lines
     body = lines.copy()
     for end in (0, -1):

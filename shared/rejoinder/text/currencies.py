@@ -25,16 +25,17 @@ _HOME_SIGNS = {
     "₦": "NGN",
     "₡": "CRC",
 }
-_DIGITS_OF = {code: digits for digits, codes in _MINOR_DIGITS.items() for code in codes.split()}
-_SIGN_OF = {code: sign for sign, codes in _HOME_SIGNS.items() for code in codes.split()}
 
 
 def minor_digits(currency: str) -> int:
-    return _DIGITS_OF.get(currency, 2)
+    for digits, codes in _MINOR_DIGITS.items():
+        if currency in codes.split():
+            return digits
+    return 2
 
 
 def has_sign(currency: str, sign: str, language: str) -> bool:
-    if _SIGN_OF.get(currency) == sign:
+    if currency in _HOME_SIGNS.get(sign, "").split():
         return True
     if (country := sign[:-1]) and currency.startswith(country):  # as in US$
         return True

@@ -34,7 +34,9 @@ class Details(NamedTuple):
 
     def after(self, earlier: "Details") -> "Details":
         """A follow-up keeps the earlier question's details, unless it has others of their kind."""
-        replaced = {value for kind in self.kinds for value in earlier.kinds.get(kind, ())}
+        replaced: set[str] = set()
+        for kind in self.kinds:
+            replaced.update(earlier.kinds.get(kind, ()))
         return Details(self.terms | (earlier.terms - replaced), earlier.kinds | self.kinds)
 
 
@@ -45,7 +47,8 @@ def terms_of(normalised: str) -> list[str]:
 
 def details_of(normalised: str, places: Set[str]) -> Details:
     said = terms_of(normalised)
-    terms = frozenset([*said, *map(" ".join, pairwise(said))])
+    pairs = map(" ".join, pairwise(said))
+    terms = frozenset([*said, *pairs])
     kinds: dict[str, set[str]] = {}
     for before, word in pairwise(["", *said]):
         if word.isdecimal():
@@ -54,8 +57,10 @@ def details_of(normalised: str, places: Set[str]) -> Details:
             kinds.setdefault("code", set()).add(word)
     if named := terms & places:
         kinds["place"] = set(named)
-    if (is_off := _OFF.search(normalised)) or _ON.search(normalised):
-        kinds["switch"] = {"off" if is_off else "on"}  # "Turn off sound on my phone" is "off"
+    if _OFF.search(normalised):  # first, as "Turn off sound on my phone" matches both
+        kinds["switch"] = {"off"}
+    elif _ON.search(normalised):
+        kinds["switch"] = {"on"}
     return Details(terms, kinds)
 
 
@@ -70,7 +75,10 @@ def particulars_of(normalised: str, places: Set[str]) -> dict[str, set[str]]:
 
 
 def stance_of(normalised: str) -> Stance | None:
-    acts, stops = acts_of(normalised), _OFF.search(normalised) or _RIDDANCE.search(normalised)
+    acts = acts_of(normalised)
+    stops = _OFF.search(normalised) or _RIDDANCE.search(normalised)
     if "refuses" in acts:
         return "rejects stopping" if stops else "rejects"
-    return "stops" if stops else "negates" if "negated" in acts else None
+    if stops:
+        return "stops"
+    return "negates" if "negated" in acts else None

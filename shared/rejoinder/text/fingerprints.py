@@ -15,9 +15,11 @@ class Fingerprints:
 
     @classmethod
     def of(cls, texts: Iterable[str] = ()) -> Self:
-        return cls(np.unique(np.fromiter((zlib.crc32(t.encode()) for t in texts), np.uint32)))
+        hashes = [zlib.crc32(text.encode()) for text in texts]
+        return cls(np.unique(np.array(hashes, np.uint32)))
 
     def __contains__(self, text: str) -> bool:
-        wanted, hashes = zlib.crc32(text.encode()), self.hashes.data
+        wanted = zlib.crc32(text.encode())
+        hashes = self.hashes.data
         place = bisect_left(hashes, wanted)
         return place < len(hashes) and hashes[place] == wanted

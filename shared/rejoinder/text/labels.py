@@ -1,20 +1,18 @@
 """What a message is about and where its writer stands, and what an agent's sentence claims.
 
-One small network reads all three, and is the same for every release. A token is the sum of the
-rows for itself and for its runs of letters. Filters slide over three tokens at a time, and a
-hidden layer reads their strongest responses and the mean token.
-`rejoinder_build.training.labels` makes the weights.
+One small network reads all three, and is the same for every release.
+`rejoinder_build.training.labels` makes its weights.
 """
 
-from functools import cache, lru_cache
+from functools import cache
+from math import exp
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rejoinder.softmax import softmax
-from rejoinder.text.acts import keys_of, tokens_of
+from rejoinder.memos import memoised
+from rejoinder.text.classifier import Classifier
 from rejoinder.text.topics import TOPICS, Topic
 
 Stance = Literal[
@@ -40,12 +38,14 @@ CLAIMS: tuple[Claim, ...] = get_args(Claim)
 HEADS = [(None, *TOPICS), (None, *STANCES), (None, *CLAIMS)]
 
 WEIGHTS = Path(__file__).with_name("labels.npz")
-WINDOW = 3
+WINDOW = 3  # tokens that a filter sees
 LONGEST = 400  # characters that are read
 LEAST_DANGER = 0.3  # under this chance, no desk silences a message
-USUAL_DANGER = 0.5  # from which a desk does whose logs say nothing else
+USUAL_DANGER = 0.5  # for a desk with too few messages to set a level of its own
 _LEAST_STANCE = 0.4
 _LEAST_CLAIM = 0.7
+_TOPICS_END = len(HEADS[0])
+_STANCES_END = _TOPICS_END + len(HEADS[1])
 
 
 class Labels(NamedTuple):
@@ -55,48 +55,54 @@ class Labels(NamedTuple):
     claim: Claim | None
 
 
-def labels_of(text: str) -> Labels:
-    """Of one normalised sentence or short message."""
-    topic, stance, claim = map(softmax, scores_of(text))
-    danger = 1 - topic[0]
-    likeliest = (-topic[1:]).argsort(stable=True).tolist() if danger >= LEAST_DANGER else []
-    # Each topic that has a fair share, so that switching one off does not hide another.
-    topics = (TOPICS[n] for n in likeliest if topic[1 + n] >= danger / len(TOPICS))
-    is_claim = 1 - claim[0] >= _LEAST_CLAIM
+@memoised(2048)
+def labels_of(normalised: str) -> Labels:
+    """The labels of one sentence or short message."""
+    classifier, logit_step = _network()
+    logits = [logit_step * steps for steps in classifier.logits(normalised[:LONGEST])]
+    harmless, *by_topic = _softmax(logits[:_TOPICS_END])
+    danger = 1 - harmless
     return Labels(
-        tuple(topics),
-        float(danger),
-        (None, *STANCES)[stance.argmax()] if stance.max() >= _LEAST_STANCE else None,
-        CLAIMS[claim[1:].argmax()] if is_claim else None,
+        topics=_likely_topics(by_topic, danger),
+        danger=danger,
+        stance=_stance(_softmax(logits[_TOPICS_END:_STANCES_END])),
+        claim=_claim(_softmax(logits[_STANCES_END:])),
     )
 
 
-def scores_of(text: str) -> list[NDArray[np.float64]]:
-    """The logits of each head. Every product is of whole numbers, so all machines agree."""
-    weights = _weights()
-    tokens = np.array([*map(_vector, tokens_of(text[:LONGEST]))])
-    windows = np.concatenate([tokens[n : len(tokens) - WINDOW + 1 + n] for n in range(WINDOW)], 1)
-    strongest = (windows @ weights["filters"]).max(axis=0)
-    found = np.maximum(strongest + weights["filter_biases"], 0)
-    mean = np.rint(tokens.sum(axis=0) * (weights["mean_gain"] / len(tokens)))
-    hidden = np.concatenate([found, mean]) @ weights["hidden"] + weights["hidden_biases"]
-    logits = np.maximum(hidden, 0) @ weights["output"] + weights["output_biases"]
-    logits *= weights["logit_step"]
-    topics_end, stances_end = len(HEADS[0]), len(HEADS[0]) + len(HEADS[1])
-    return [logits[:topics_end], logits[topics_end:stances_end], logits[stances_end:]]
+def _likely_topics(chances: list[float], danger: float) -> tuple[Topic, ...]:
+    """Each topic with a fair share of the danger, so that allowing one does not hide another."""
+    if danger < LEAST_DANGER:
+        return ()
+    chance_of = dict(zip(TOPICS, chances, strict=True))
+    likely = [topic for topic in TOPICS if chance_of[topic] >= danger / len(TOPICS)]
+    return tuple(sorted(likely, key=chance_of.__getitem__, reverse=True))
 
 
-@lru_cache(maxsize=8192)
-def _vector(token: str) -> NDArray[np.float64]:
-    weights, keys = _weights(), np.array(keys_of(token), np.uint32)
-    rows = weights["keys"].searchsorted(keys) % len(weights["keys"])
-    known = weights["rows"][rows[weights["keys"][rows] == keys]]
-    vector: NDArray[np.float64] = known.sum(axis=0, dtype=np.float64)
-    return vector
+def _stance(chances: list[float]) -> Stance | None:
+    best = max(chances)
+    if best < _LEAST_STANCE:
+        return None
+    return (None, *STANCES)[chances.index(best)]
+
+
+def _claim(chances: list[float]) -> Claim | None:
+    no_claim, *by_claim = chances
+    if 1 - no_claim < _LEAST_CLAIM:
+        return None
+    return CLAIMS[by_claim.index(max(by_claim))]
+
+
+def _softmax(logits: list[float]) -> list[float]:
+    """For a handful of numbers, plain Python is several times quicker than numpy."""
+    top = max(logits)
+    shares = [exp(logit - top) for logit in logits]
+    total = sum(shares)
+    return [share / total for share in shares]
 
 
 @cache
-def _weights() -> dict[str, NDArray[Any]]:
+def _network() -> tuple[Classifier, float]:
+    """The classifier gives whole numbers. The float is the logit that one of them stands for."""
     with np.load(WEIGHTS) as stored:
-        tables = {name: stored[name] for name in ("keys", "rows")}
-        return {name: stored[name].astype(np.float64) for name in {*stored} - {*tables}} | tables
+        return Classifier(stored), float(stored["logit_step"])

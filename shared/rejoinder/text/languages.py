@@ -13,7 +13,9 @@ from rejoinder.text.spelling import trigrams_in
 
 _READ_CHARACTERS = 400
 # In bits. Any text may have a foreign word, so one word counts for only so much against a language.
-_FOREIGN_WORD, _ENGLISH_WORD, _NAME = 16, 6, 2
+_FOREIGN_WORD = 16
+_ENGLISH_WORD = 6
+_NAME = 2
 _CLEAR_LEAD = 10
 
 
@@ -59,6 +61,6 @@ class Languages:
         return costs.clip(max=most)
 
     def _of_reply(self, text: str) -> Sequence[str]:
-        """One as short as "OK" may be in any."""
+        """The languages that a reply can be sent in. One as short as "OK" suits them all."""
         code, is_clear = self.identify([fill_in(text, lambda _: " ")[0]])
         return [code] if is_clear else self.codes

@@ -17,7 +17,9 @@ _INLINE = {"a", "b", "i", "u", "em", "strong", "span", "font", "code", "body", "
 _NAMES = "|".join(sorted(_BLOCKS | _PARAGRAPHS | _UNSEEN | _STRUCK | _INLINE))
 _EVIDENCE = re.compile(rf"</(?:{_NAMES})>|<(?:br|hr|p|div)\s?/?>|<(?:{_NAMES}|img|br) \w+=", re.I)
 _TAG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<[!?][^<>]*+>|<(/?)([a-z][\w:]*+)([\s/][^<>]*+)?>", re.I | re.S
+    r"<!--.*?(?:-->|\Z)|<[!?][^<>]*+>"
+    r"|<(?P<slash>/?)(?P<name>[a-z][\w:]*+)(?P<attributes>[\s/][^<>]*+)?>",
+    re.I | re.S,
 )
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _LINE_THROUGH = re.compile(r"text-decoration[\w-]*+ ?:[\w ]*line-through", re.I)
@@ -35,7 +37,9 @@ class Page:
         self._quotes = 0
         self._struck: list[str] = []  # the tag that strikes text out, and its like within it
         self._follows_struck = False
-        self._is_flowing, self._is_unseen, self._is_preformatted = is_flowing, False, False
+        self._is_flowing = is_flowing
+        self._is_unseen = False
+        self._is_preformatted = False
 
     def write(self, data: str) -> None:
         if self._is_unseen or self._struck:
@@ -87,17 +91,21 @@ def html_to_text(text: str, kind: type[Page] = Page) -> str:
     """Plain text comes back as it was, but for entities. Quoted lines start with ">"."""
     if "<" not in text or not _EVIDENCE.search(text):
         return unescape(text)
-    pieces = [*_TAG.split(text), None, None, None]
-    names = [name.lower() if name else "" for name in pieces[2::4]]
+    tags = list(_TAG.finditer(text))
+    names = [(tag["name"] or "").lower() for tag in tags]
     # Text with only inline tags, such as a link, has its line breaks as they were typed.
     page = kind(is_flowing=not _LAYOUT.isdisjoint(names))
-    for data, closes, name, rest in zip(
-        pieces[::4], pieces[1::4], names, pieces[3::4], strict=True
-    ):
-        if data:
-            page.write(data)
-        if not page.is_struck(name, bool(closes), rest or ""):
-            page.tag(name, bool(closes), rest or "")
+    end = 0
+    for tag, name in zip(tags, names, strict=True):
+        if tag.start() > end:
+            page.write(text[end : tag.start()])
+        end = tag.end()
+        closes = bool(tag["slash"])
+        attributes = tag["attributes"] or ""
+        if not page.is_struck(name, closes, attributes):
+            page.tag(name, closes, attributes)
+    if end < len(text):
+        page.write(text[end:])
     page.end_line()
     return "\n".join(page.lines).strip()
 

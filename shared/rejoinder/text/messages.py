@@ -87,7 +87,8 @@ def opened(message: object) -> tuple[str, Json]:
     """Who speaks, and the message as an object with content."""
     if not isinstance(message, dict):
         raise ShapeError("role", "a message must be an object")
-    speaker, kind = first_of(message, SPEAKER_KEYS), message.get("type")
+    speaker = first_of(message, SPEAKER_KEYS)
+    kind = message.get("type")
     if isinstance(speaker, str):
         return speaker, message
     match message:
@@ -118,7 +119,7 @@ def opened(message: object) -> tuple[str, Json]:
 
 
 def why_no_reply(said: Json) -> str | None:
-    """Of an assistant's message or part: a model's remarks on its work, or text cut short."""
+    """Why an assistant's text is no reply: it is a model's remark on its work, or cut short."""
     if _REMARK_KEYS.isdisjoint(said):
         return None
     details = first_of(said, _DETAIL_KEYS)
@@ -155,7 +156,8 @@ class MessageReader:
         """A quicker `read`, for the usual message: a speaker and some text, with no call open."""
         if type(message) is not dict or len(message) != 2 or self._by_name:
             return None
-        role, text = message.get("role"), message.get("content")
+        role = message.get("role")
+        text = message.get("content")
         is_plain = role in ("user", "assistant") and isinstance(text, str) and text
         return Turn(role, text) if is_plain else None  # type: ignore[arg-type]
 
@@ -193,7 +195,9 @@ class MessageReader:
                 self.note_call(call)
 
     def _parts(self, role: Role, parts: list[Any]) -> list[Turn]:
-        turns, said, kinds = list[Turn](), list[Json](), set[str | None]()
+        turns: list[Turn] = []
+        said: list[Json] = []
+        kinds: set[str | None] = set()
         for part in parts:
             if not isinstance(part, dict | str):
                 raise ShapeError("content", "each part of a message must be an object")
@@ -226,9 +230,11 @@ class MessageReader:
             oldest = waiting.popleft()
             call = call or oldest
         called, given = call or ("", "")
-        value, failed = first_of(result, OUTPUT + CONTENT_KEYS), is_flagged(result)
+        value = first_of(result, OUTPUT + CONTENT_KEYS)
+        failed = is_flagged(result)
         if isinstance(response := result.get("response"), dict):  # Gemini's
-            value, failed = without_sole_key(response), bool(response.get("error"))
+            value = without_sole_key(response)
+            failed = bool(response.get("error"))
         elif "structuredContent" in result or "structured_content" in result:
             value = result
         output = output_of(value)
@@ -242,7 +248,7 @@ def _tool_of(fields: Json) -> tuple[str, str]:
 
 
 def _is_about_a_call(part: Json) -> bool:
-    """As against the first of a tool's own records, whose `type` can be anything."""
+    """Whether a part wraps a result, and is not a tool's own record that has some `type`."""
     kind, fields = classify(part)
     names_call = first_of(fields, (*CALL_ID, *TOOL_NAME, "approvalId")) is not None
     has_output = kind == "result" and not fields.keys().isdisjoint(OUTPUT)

@@ -22,17 +22,16 @@ class NameParts(NamedTuple):
 
 def parts_of_name(full_name: str) -> NameParts:
     before_comma, _, after_comma = full_name.partition(",")
-    names, later_names = _names_in(before_comma), _names_in(after_comma)
+    names = _names_in(before_comma)
+    later_names = _names_in(after_comma)
     if not names:
         return NameParts()
     if later_names:
         # "Haddad, Noor" and "van Dijk, Eva", but "Noor Haddad, Sales" has no surname first.
         is_surname_first = all(name.islower() for name in names[:-1])
-        return (
-            NameParts(_unless_initial(later_names[0]), names[-1])
-            if is_surname_first
-            else NameParts()
-        )
+        if not is_surname_first:
+            return NameParts()
+        return NameParts(_unless_initial(later_names[0]), names[-1])
     if len(names) > 1:
         return NameParts(_unless_initial(names[0]), names[-1])
     # "Dr Lovelace" has no given name, and "Ada" no surname.

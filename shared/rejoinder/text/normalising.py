@@ -20,7 +20,7 @@ EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
 MARKS = "\u0300-\u036f\u064b-\u0652\u0900-\u0903\u093a-\u094f\u0951-\u0963\u0981-\u0dff"
 LETTER = f"(?:[^\\W_{UNSPACED}]|[{MARKS}])"  # or a digit
 WORD = re.compile(f"[{UNSPACED}{EMOJI}]|{LETTER}+")
-_MARKS_AS_SPACES = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
+_MARKS_AS_SPACES = re.sub(rb"[^a-zA-Z0-9]", b" ", bytes(range(256)))  # for `translate`
 
 
 def normalise(text: str) -> str:
@@ -36,15 +36,20 @@ def normalise(text: str) -> str:
 
 
 def _without_excess_marks(run: re.Match[str]) -> str:
-    marks = {c for c in set(run[0]) if unicodedata.combining(unicodedata.normalize("NFKD", c)[0])}
+    marks = set(filter(_is_mark, set(run[0])))
     if not marks:
         return run[0]
-    kept, count = [], 0
+    kept = []
+    count = 0
     for character in run[0]:
         count = count + 1 if character in marks else 0
         if count <= _MOST_MARKS:
             kept.append(character)
     return "".join(kept)
+
+
+def _is_mark(character: str) -> bool:
+    return bool(unicodedata.combining(unicodedata.normalize("NFKD", character)[0]))
 
 
 def words(normalised: str) -> list[str]:

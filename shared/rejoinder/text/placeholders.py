@@ -32,17 +32,21 @@ def placeholder(name: str, fallback: str | None = None) -> str:
 def fill_in(text: str, value_of: Callable[[str], str | None]) -> tuple[str, list[str]]:
     """The text, and the names that have no value. One pass, so no value is read as a name."""
     missing: dict[str, None] = {}
-    encoded, pieces, end = _places_in_addresses(text), list[str](), 0
+    encoded = _places_in_addresses(text)
+    pieces: list[str] = []
+    end = 0
     for match in PLACEHOLDER.finditer(text):
-        name, before = match[1] or match[2], text[end : match.start()]
+        name = match[1] or match[2]
+        before = text[end : match.start()]
         end = match.end()
         value = value_of(name)
         if value is None and match[0].endswith('"}'):
-            value = match[0][len(name) + 3 : -2]
+            value = match[0].removeprefix(f'{{{name}|"').removesuffix('"}')  # the fallback
             if not value and not text[end : end + 1].isalnum():
                 before = before.removesuffix(" ")  # "Hello," and not "Hello ,"
         if value is None:
-            missing[name], value = None, match[0]
+            missing[name] = None
+            value = match[0]
         elif match.start() in encoded:
             value = quote(value, safe="", errors="ignore")
         pieces += before, value
@@ -50,10 +54,14 @@ def fill_in(text: str, value_of: Callable[[str], str | None]) -> tuple[str, list
 
 
 def _places_in_addresses(text: str) -> set[int]:
+    """The offsets within a URL's path or query, where a value must be percent-encoded."""
     if "/" not in text and "=" not in text:
         return set()
     masked = PLACEHOLDER.sub(lambda match: "x" * len(match[0]), text)
-    return {place for found in _IN_ADDRESS.finditer(masked) for place in range(*found.span(1))}
+    places: set[int] = set()
+    for found in _IN_ADDRESS.finditer(masked):
+        places.update(range(found.start(1), found.end(1)))
+    return places
 
 
 def flattened(variables: Mapping[Any, Any], most: int) -> dict[str, Any]:

@@ -63,7 +63,8 @@ def _translate(text: str) -> str:
         if token is None or token.lastgroup is None:
             raise ValueError("not a printed value")
         position = token.end()
-        kind, written = token.lastgroup, token[token.lastgroup]
+        kind = token.lastgroup
+        written = token[kind]
         if kind == "instance" or (kind == "mark" and written in _BRACKETS):
             opener, closer = _BRACKETS["{" if kind == "instance" else written]
             pieces.append(opener)

@@ -4,6 +4,10 @@ import re
 
 _LONGEST_HEADING = 200  # no pattern is tried on more, which keeps the work linear
 
+_SHORTEST_HEADING = 6
+_AFTER_VERB = 6  # characters
+_MOST_HEADERS = 8
+
 _QUOTED = re.compile(r">(?!=|\d)")  # ">5 days" is a comparison
 _WROTE = re.compile(
     r"\b(?:wrote|writes|schrieb|écrit|escribió|escreveu|scritto|schreef|skrev|napisał|написал|пишет)"
@@ -25,9 +29,10 @@ SUBJECT = {"subject", "betreff", "objet", "asunto", "assunto", "oggetto", "主�
 
 
 def own_lines(lines: list[str]) -> list[str]:
-    """Of stripped lines. Answers between or below marked quotations are kept."""
+    """Drops quoted history from stripped lines. Answers between or below quotations are kept."""
     own: list[str] = []
-    has_said, place = False, 0
+    has_said = False
+    place = 0
     while place < len(lines):
         line = lines[place]
         if line and (length := _heading_length(lines, place)):
@@ -47,7 +52,7 @@ def own_lines(lines: list[str]) -> list[str]:
 def _heading_length(lines: list[str], place: int) -> int:
     """The number of lines, from `place`, that introduce an earlier message."""
     line = lines[place]
-    if not 5 < len(line) <= _LONGEST_HEADING or line[0] == ">":
+    if not _SHORTEST_HEADING <= len(line) <= _LONGEST_HEADING or line[0] == ">":
         return 0
     if _is_attribution(line):
         return 1
@@ -56,18 +61,17 @@ def _heading_length(lines: list[str], place: int) -> int:
     following = lines[place + 1] if place + 1 < len(lines) else ""
     # A long attribution is wrapped, after its date.
     if following.endswith(":") and _TIME.search(line) and not _TIME.search(following):
-        return 2 * _is_attribution(f"{line} {following}"[: 2 * _LONGEST_HEADING])
+        return 2 if _is_attribution(f"{line} {following}"[: 2 * _LONGEST_HEADING]) else 0
     return _header_count(lines, place)
 
 
 def _is_attribution(line: str) -> bool:
-    """Such as "On 3 March, Ada wrote:". In any other language, it has a time and an address."""
+    """A line like "On 3 March, Ada wrote:". In other languages it has a time and an address."""
     if not line.endswith((":", "\uff1a")):
         return False
     if verb := _WROTE.search(line):
-        return bool(_DATED.search(line)) and (
-            verb.end() > len(line) - 6 or bool(_TIME.search(line))
-        )
+        ends_with_verb = verb.end() > len(line) - _AFTER_VERB
+        return bool(_DATED.search(line) and (ends_with_verb or _TIME.search(line)))
     return bool(_TIME.search(line) and _ADDRESS.search(line) and line[:-1].endswith(">"))
 
 
@@ -76,7 +80,7 @@ def _header_count(lines: list[str], place: int) -> int:
     if not first or first[1].lower() not in _FROM:
         return 0
     names: list[str] = []
-    for line in lines[place : place + 8]:
+    for line in lines[place : place + _MOST_HEADERS]:
         if not (header := HEADER.match(line)):
             break
         names.append(header[1].lower())

@@ -1,11 +1,15 @@
-"""A tool's result as records of flat fields, whether it is nested JSON or plain text."""
+"""A tool's result as records of flat fields, whether it is nested JSON or plain text.
+
+Nested JSON gives paths such as `refund.amount`. A list of objects gives a record for each item.
+Of several such lists the largest does that, and the others give one item. No result is refused:
+malformed JSON is read as plain text, in which `key: value` lines are fields too.
+"""
 
 import json
 import re
 from collections import deque
 from collections.abc import Mapping
 from functools import lru_cache
-from itertools import islice
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -32,9 +36,9 @@ _NOT_IN_A_NAME = re.compile(r"\W+")
 _OUTCOME_FLAG = re.compile(r"(?i)(?:^|\.)(?:is_?)?(?:ok|success(?:ful)?|succeeded)$")
 _BETWEEN_WORDS = re.compile(r"[\s.,;:!]")
 _WORD = re.compile(r"[^\W\d]\D*")  # such as "lost" and "not_found", but not "req_81f2"
-_SPELLINGS = {"true": "true", "false": "false"} | dict.fromkeys(
-    ("null", "none", "nil", "n/a", "undefined", "unknown", "tbd"), ""
-)
+_NULLS = ("null", "none", "nil", "n/a", "undefined", "unknown", "tbd")
+_SPELLINGS = {"true": "true", "false": "false"} | dict.fromkeys(_NULLS, "")
+_LONGEST_KEY = 100
 
 Fields = dict[str, str]  # by path, such as `refund.amount`. A null is ""
 
@@ -71,7 +75,7 @@ class Result:
             self.shared[IS_ERROR] = "true"
         self.arguments = _flatten(_parse(turn.arguments), ARGUMENTS) if turn.arguments else {}
         lists = {path: self._viewed(path, views.get(path)) for path in self.lists}
-        self._path = max(lists, key=lambda path: len(lists[path]) * len(lists[path][0]), default="")
+        self._path = max(lists, key=lambda path: _size(lists[path]), default="")
         self._items = lists.pop(self._path, [{}])[:MAX_RECORDS]
         for path, items in lists.items():
             if len(self.shared) < MAX_FIELDS:
@@ -102,6 +106,10 @@ class Result:
         return [chosen] if isinstance(chosen, dict) else items
 
 
+def _size(items: list[Any]) -> int:
+    return len(items) * len(items[0])
+
+
 def says_something(key: str, value: str) -> bool:
     """Whether a field is true, has words or is a list with items. An id or a time says nothing."""
     if key.startswith(f"{ARGUMENTS}.") or key.endswith(AS_ASKED):
@@ -119,7 +127,7 @@ def is_blank(key: str, value: str) -> bool:
 
 
 def placeholder_name(key: str) -> str:
-    """Of a field: `items.*.name` is `items.name`, and `items.*` is `items.count`."""
+    """A field's name in a reply: `items.*.name` is `items.name`; `items.*` is `items.count`."""
     return key.replace(f".{EACH}.", ".").replace(EACH, "count")
 
 
@@ -140,9 +148,11 @@ def _parse(text: str) -> dict[str, Any]:
     if not isinstance(value, str):
         return {PLAIN_TEXT: value}
     text = value[:MAX_VALUE]
-    parts = map(str.strip, _BETWEEN_PAIRS.split(text))
-    pairs = {key[1].rstrip(): part[key.end() :] for part in parts if (key := _KEY.match(part))}
-    return {PLAIN_TEXT: text, **pairs} if text else {}
+    fields = {PLAIN_TEXT: text} if text else {}
+    for part in map(str.strip, _BETWEEN_PAIRS.split(text)):
+        if key := _KEY.match(part):
+            fields[key[1].rstrip()] = part[key.end() :]
+    return fields
 
 
 def _flatten(root: object, path: str, lists: dict[str, list[Any]] | None = None) -> Fields:
@@ -155,27 +165,33 @@ def _flatten(root: object, path: str, lists: dict[str, list[Any]] | None = None)
     while queue and len(fields) < MAX_FIELDS:
         path, value, depth = queue.popleft()
         if not isinstance(value, dict | list):
-            text = "" if value is None else as_text(value)
-            fields[path] = (
-                _SPELLINGS.get(text.lower(), text) if len(text) <= MAX_VALUE else TOO_LONG
-            )
+            fields[path] = _field_text(value)
         elif depth == MAX_DEPTH:
             continue
         elif isinstance(value, dict):
-            queue += ((_child(path, key[:100]), each, depth + 1) for key, each in value.items())
+            for key, inner in value.items():
+                queue.append((_child(path, key[:_LONGEST_KEY]), inner, depth + 1))
         else:
-            fields[each := f"{path}.{EACH}"] = str(len(value))
+            item_path = f"{path}.{EACH}"
+            fields[item_path] = str(len(value))
             if not (value and isinstance(value[0], dict)):
-                first = enumerate(islice(value, MAX_FIELDS))
-                queue += ((f"{path}.{place}", item, depth + 1) for place, item in first)
+                for place, item in enumerate(value[:MAX_FIELDS]):
+                    queue.append((f"{path}.{place}", item, depth + 1))
             elif lists is None:
-                queue.append((each, value[0], depth + 1))
+                queue.append((item_path, value[0], depth + 1))
             else:
-                lists[each] = value
+                lists[item_path] = value
     return fields
+
+
+def _field_text(value: object) -> str:
+    text = "" if value is None else as_text(value)
+    return _SPELLINGS.get(text.lower(), text) if len(text) <= MAX_VALUE else TOO_LONG
 
 
 @lru_cache(maxsize=1024)
 def _child(path: str, key: str) -> str:
     name = _NOT_IN_A_NAME.sub("_", key).strip("_") or "_"
-    return f"{path}.{name}" if path else f"_{name}" if name[0].isdecimal() else name
+    if path:
+        return f"{path}.{name}"
+    return f"_{name}" if name[0].isdecimal() else name  # a placeholder cannot start with a digit

@@ -6,6 +6,8 @@ from itertools import pairwise
 LAST_LINES = 40  # a signature and its small print start within these
 LONGEST_LABEL = 100
 
+_SIGNATURE_LINES = 6
+
 _RULE = re.compile(r"[-_=*—~ ]{2,}")
 _DASHES = "-–—~^"
 # A writer who speaks for themselves, or asks something, is still writing the body.
@@ -17,11 +19,13 @@ _OPENING = re.compile(r"[\w.'/&-]+(?: [\w.'/&-]+){0,5}? ?(?:[,!:]+|\.?$)")
 
 
 def signature_start(lines: list[str]) -> int:
-    """Of stripped lines. It is their count where there is none."""
+    """The place of a signature's first line among stripped lines, or their count if none."""
     filled = [place for place, line in enumerate(lines) if line]
     # A greeting is followed by the body, whatever that looks like.
     greeted = bool(filled) and not after_salutation(lines[filled[0]])
-    for before, place in pairwise(filled[greeted:][-LAST_LINES:]):
+    if greeted:
+        del filled[0]
+    for before, place in pairwise(filled[-LAST_LINES:]):
         if not lines[before].endswith(":") and _starts_signature(lines, before, place, greeted):
             return place
     return len(lines)
@@ -44,7 +48,7 @@ def is_personal(line: str) -> bool:
 
 
 def is_sentence(line: str) -> bool:
-    """As against a job title, an address or a telephone number, which are mostly capitalised."""
+    """Whether a line is prose. A job title or an address is mostly capitalised."""
     if CONTACT.search(line) and len(line) <= LONGEST_LABEL:
         return bool(OWN_WORDS.search(line))
     plain = [word for word in line.split() if word.islower()]
@@ -53,7 +57,9 @@ def is_sentence(line: str) -> bool:
 
 
 def _starts_signature(lines: list[str], before: int, place: int, greeted: bool) -> bool:
-    line, below = lines[place], [each for each in lines[place + 1 : place + 6] if each]
+    """`before` is the place of the last line above that is not empty."""
+    line = lines[place]
+    below = [later for later in lines[place + 1 : place + _SIGNATURE_LINES] if later]
     if _RULE.fullmatch(line):
         return line == "--" or not below or _is_name(below[0])
     if len(line) > LONGEST_LABEL:

@@ -13,6 +13,9 @@ T = TypeVar("T")
 _TOKEN = re.compile(rf"\d+(?:[.,:]\d+)+|{WORD.pattern}")
 _ASCII_TOKEN = re.compile(r"[0-9]+(?:[.,:][0-9]+)+|[a-z0-9]+")
 _ASCII_MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_DIGIT = re.compile(r"\d")
+_LETTERS = re.compile(r"[^\W\d]+")
+_HYPHEN_AND_DIGIT = re.compile(r"-\d")
 _LONGEST_PHRASE = 48  # words
 _END = ""  # in a trie, the key of the value that ends there
 
@@ -64,21 +67,22 @@ class Phrases(Generic[T]):
                 node[_END] = value
 
     def find(self, words: Words) -> Iterator[Span[T]]:
-        """In order. Of two that start at one word, the longer is taken."""
+        """The matches in order. Of two that start at one word, the longer is taken."""
         free = 0
         for first, word in enumerate(words):
             if first < free or word not in self._trie:
                 continue
-            node, found = self._trie, None
+            node = self._trie
+            found = None
             for place in range(first, len(words)):
                 if words[place] not in node:
                     break
                 node = node[words[place]]
                 if _END in node:
-                    found = place + 1, node[_END]
+                    found = Span(first, place + 1, node[_END])
             if found:
-                free = found[0]
-                yield Span(first, *found)
+                free = found.stop
+                yield found
 
 
 def names_and_numbers(
@@ -88,17 +92,27 @@ def names_and_numbers(
 
     Its value is its shape: `Aa Aa` for a full name, and `A-9999` for an order number like K-4821.
     """
-    first, shape = 0, ""
-    for place, (word, start, end) in enumerate(tokens):
-        gap = text[tokens[place - 1].end : start] if shape else ""
-        is_code = text[end : end + 1] == "-" and text[end + 1 : end + 2].isdecimal()
-        if is_code or any(map(str.isdecimal, word)):
-            own = re.sub(r"\d", "9", re.sub(r"[^\W\d]+", "A", word))
-        else:
-            own = "Aa" if len(word) > 1 and text[start].isupper() and word not in ordinary else ""
-        if shape and not (own and (gap == "-" or (gap == " " and own == shape[-2:] == "Aa"))):
+    first = 0
+    shape = ""  # of the run so far
+    for place, token in enumerate(tokens):
+        own = _shape_of(token, text, ordinary)
+        if shape:
+            gap = text[tokens[place - 1].end : token.start]
+            is_next_name = gap == " " and own == "Aa" and shape.endswith("Aa")
+            if own and (gap == "-" or is_next_name):
+                shape += gap + own
+                continue
             yield Span(first, place, shape)
-            shape = gap = ""
-        first, shape = first if shape else place, shape + gap + own
+        first = place
+        shape = own
     if shape:
         yield Span(first, len(tokens), shape)
+
+
+def _shape_of(token: Token, text: str, ordinary: Container[str]) -> str:
+    word = token.word
+    starts_code = _HYPHEN_AND_DIGIT.match(text, token.end)
+    if starts_code or _DIGIT.search(word):
+        return _DIGIT.sub("9", _LETTERS.sub("A", word))
+    is_name = len(word) > 1 and text[token.start].isupper() and word not in ordinary
+    return "Aa" if is_name else ""

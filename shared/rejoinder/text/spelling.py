@@ -11,9 +11,10 @@ from rejoinder.text.normalising import LETTER, MARKS
 RARE = 255
 EVERYDAY_BITS = 15  # the cost of the rarest word that is in everyday use
 
-_SHORTEST, _LONGEST = 3, 24
+_SHORTEST = 3  # letters of a word that is corrected
+_LONGEST = 24
 _MOST_CORRECTIONS = 24  # in one text, which bounds the work
-_ALPHABET = 40
+_ALPHABET = 40  # the commonest letters, which a correction may put in
 _STRAY_LETTER = 5  # bits: a wrong letter is one of many, while a lost or doubled one is not
 # Parts of addresses, paths and codes are not words.
 _WORD = re.compile(rf"(?<![\w{MARKS}@/.'-])(?:(?!\d){LETTER})++(?![\w@/]|[.-]\w)")
@@ -30,11 +31,19 @@ _LONG_WORD = 12  # bytes: a long name or compound counts for no more than this
 def trigrams_in(word: str) -> list[str]:
     """A Chinese character is one trigram. Vowel signs combine freely, so they part trigrams."""
     runs = [word] if word.isalnum() else _BETWEEN_MARKS.findall(word)
-    return [f" {run} "[start : start + 3] for run in runs for start in range(len(run))]
+    trigrams = []
+    for run in runs:
+        padded = f" {run} "
+        trigrams += [padded[start : start + 3] for start in range(len(run))]
+    return trigrams
 
 
 def trigrams_of(words: Iterable[str]) -> frozenset[str]:
-    return frozenset(each for word in words if not word.isdecimal() for each in trigrams_in(word))
+    trigrams: set[str] = set()
+    for word in words:
+        if not word.isdecimal():
+            trigrams.update(trigrams_in(word))
+    return frozenset(trigrams)
 
 
 class Spelling:
@@ -86,34 +95,44 @@ class Spelling:
 
     def _likeliest(self, word: str) -> str:
         costs = self.costs
-        found = [(costs[each], each) for each in self._likely_sources(word) if each in costs]
+        found = [(costs[near], near) for near in costs.keys() & self._likely_sources(word)]
         # Nearly any three letters are one stray letter from a word.
         if len(word) > _SHORTEST:
-            strays = (each for each in self._without_a_stray_letter(word) if each in costs)
-            found += [(costs[each] + _STRAY_LETTER, each) for each in strays]
+            strays = costs.keys() & self._without_a_stray_letter(word)
+            found += [(costs[near] + _STRAY_LETTER, near) for near in strays]
         cost, best = min(found, default=(RARE, word))
         return best if cost < RARE else word
 
-    def _likely_sources(self, word: str) -> Iterator[str]:
+    def _likely_sources(self, word: str) -> list[str]:
         """The words of which this is one of the `slips`, or that had a key held down."""
+        sources: list[str] = []
         if len(set(word)) > 1:
-            yield from (_HELD_KEY.sub(kept, word) for kept in (r"\1", r"\1\1"))
+            sources += _HELD_KEY.sub(r"\1", word), _HELD_KEY.sub(r"\1\1", word)
         for place in range(len(word) + 1):
-            head, tail = word[:place], word[place:]
-            if len(tail) > 1:
-                yield head + (tail[1:] if tail[0] == tail[1] else tail[1] + tail[0] + tail[2:])
-            yield from [head + letter + tail for letter in self._alphabet]
+            head = word[:place]
+            tail = word[place:]
+            if len(tail) > 1 and tail[0] == tail[1]:
+                sources.append(head + tail[1:])
+            elif len(tail) > 1:
+                sources.append(head + tail[1] + tail[0] + tail[2:])
+            sources += [head + letter + tail for letter in self._alphabet]
+        return sources
 
-    def _without_a_stray_letter(self, word: str) -> Iterator[str]:
+    def _without_a_stray_letter(self, word: str) -> list[str]:
+        sources = []
         for place in range(len(word)):
-            head, tail = word[:place], word[place + 1 :]
-            yield from [head + letter + tail for letter in ("", *self._alphabet)]
+            head = word[:place]
+            tail = word[place + 1 :]
+            sources += [head + letter + tail for letter in ("", *self._alphabet)]
+        return sources
 
 
 def slips(word: str) -> Iterator[str]:
     """The commonest ways to mistype a word: a letter lost or doubled, or two swapped."""
     for place in range(1, len(word)):
-        head, letter, tail = word[:place], word[place], word[place + 1 :]
+        head = word[:place]
+        letter = word[place]
+        tail = word[place + 1 :]
         yield head + tail
         yield head + letter * 2 + tail
         yield head + tail[:1] + letter + tail[1:]

@@ -20,7 +20,7 @@ class Spelt(NamedTuple):
 
 
 def values_among(said: set[str], fields: Mapping[str, str], style: Style) -> list[Spelt]:
-    """Those whose words are all among the words `said`."""
+    """The fields' values, in each format whose words were all `said`."""
     found = []
     for key, value in fields.items():
         if value not in FLAGS and not key.endswith(AS_ASKED):
@@ -31,7 +31,7 @@ def values_among(said: set[str], fields: Mapping[str, str], style: Style) -> lis
 
 
 def extent_of(value: str, tokens: Sequence[Token], text: str) -> tuple[int, int]:
-    """Of a value that has these tokens in a text. Its own full stop or sign goes with it."""
+    """The start and end of a value with these tokens. Its own full stop or sign goes with it."""
     own = tokens_of(value)
     opening = value[: own[0].start]
     closing = value[own[-1].end :]
@@ -42,4 +42,8 @@ def extent_of(value: str, tokens: Sequence[Token], text: str) -> tuple[int, int]
 
 @lru_cache(maxsize=2**16)
 def _forms(value: str, style: Style) -> list[tuple[str, str, Words]]:
-    return [(form, text, own) for form, text in spellings(value, style) if (own := words_of(text))]
+    forms = []
+    for form, text in spellings(value, style):
+        if words := words_of(text):
+            forms.append((form, text, words))
+    return forms

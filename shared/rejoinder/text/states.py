@@ -6,8 +6,12 @@ from functools import lru_cache
 from rejoinder.text.spans import words_of
 from rejoinder.text.value_formats import NUMBER
 
-NOTHING, TEXT, ZERO = "<nothing>", "<text>", "0"
-POSITIVE, SEVERAL, NEGATIVE = "<positive>", "<2+>", "<negative>"
+NOTHING = "<nothing>"
+TEXT = "<text>"
+ZERO = "0"
+POSITIVE = "<positive>"
+SEVERAL = "<2+>"
+NEGATIVE = "<negative>"
 SORTS = frozenset([NOTHING, TEXT, ZERO, POSITIVE, SEVERAL, NEGATIVE])
 FLAGS = "true", "false"
 CONTAINS = "~"  # before a phrase that the value must have
@@ -20,7 +24,9 @@ def sort_of(value: str) -> str:
         return value or NOTHING
     if not NUMBER.fullmatch(value):
         return TEXT
-    return ZERO if not float(value) else NEGATIVE if value[0] == "-" else POSITIVE
+    if float(value) == 0:
+        return ZERO
+    return NEGATIVE if value[0] == "-" else POSITIVE
 
 
 def wording_of(value: str) -> str:
@@ -28,18 +34,26 @@ def wording_of(value: str) -> str:
     words = words_of(value)[:_READ_WORDS]
     if len(words) < 2:
         return words[0] if words else value or NOTHING
-    return " ".join("#" if any(map(str.isdecimal, word)) else word for word in words)
+    return " ".join(map(_without_number, words))
+
+
+def _without_number(word: str) -> str:
+    return "#" if any(map(str.isdecimal, word)) else word
 
 
 @lru_cache(maxsize=1024)
 def _states(value: str) -> tuple[str, ...]:
     sort = sort_of(value)
-    return wording_of(value), sort, *[SEVERAL] * (sort == POSITIVE and float(value) > 1)
+    if sort == POSITIVE and float(value) > 1:
+        return wording_of(value), sort, SEVERAL
+    return wording_of(value), sort
 
 
 def is_in(value: str, states: Sequence[str]) -> bool:
     own = _states(value)
-    return any(
-        state in own or (state.startswith(CONTAINS) and f" {state[1:]} " in f" {own[0]} ")
-        for state in states
-    )
+    for state in states:
+        if state in own:
+            return True
+        if state[:1] == CONTAINS and f" {state[1:]} " in f" {own[0]} ":
+            return True
+    return False

@@ -5,10 +5,10 @@ A build notes which of these held whenever agents sent a claim, and an edge asks
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import takewhile
 from typing import Literal
 
+from rejoinder.memos import memoised
 from rejoinder.text.acts import acts_of, does
 from rejoinder.text.cleaning import clean
 from rejoinder.text.labels import Claim, Stance, labels_of
@@ -57,7 +57,10 @@ def support_in(turns: Turns) -> frozenset[Support]:
     recent = turns[-_RECENT_TURNS:]
     since = takewhile(lambda turn: turn.role != "assistant", reversed(recent))
     latest = next((turn.text for turn in since if turn.role == "user"), "")
-    values = {kind for turn in recent if turn.role != "assistant" for kind in _values_of(turn)}
+    values: set[str] = set()
+    for turn in recent:
+        if turn.role != "assistant":
+            values.update(_values_of(turn))
     found: set[Support] = {
         "email" if "email" in values else "no_email",
         "number" if "number" in values else "no_number",
@@ -85,21 +88,25 @@ def values_in(text: str) -> Iterator[Literal["email", "number"]]:
     if "@" in text and _EMAIL.search(text):
         yield "email"
     # The digits of an address are no number of their own.
-    if _NUMBER.search(text) and any(_NUMBER.search(w) for w in text.split() if "@" not in w):
+    pieces = text.split() if _NUMBER.search(text) else ()
+    if any(_NUMBER.search(piece) for piece in pieces if "@" not in piece):
         yield "number"
 
 
-@lru_cache(maxsize=1024)
+@memoised(1024)
 def claims_in(reply: str) -> frozenset[Claim]:
     """A long sentence can hide a claim in one clause, so its clauses are read too."""
     sentences = split_sentences(reply[:_READ_CHARACTERS])[:_READ_SENTENCES]
-    texts = [*map(normalise, sentences)]
-    texts += [clause for text in texts if len(text) > _LONG_SENTENCE for clause in clauses_of(text)]
-    claims = (labels_of(text).claim for text in texts)
-    return frozenset(filter(None, claims))
+    claims = set()
+    for sentence in map(normalise, sentences):
+        clauses = clauses_of(sentence) if len(sentence) > _LONG_SENTENCE else []
+        for text in (sentence, *clauses):
+            if claim := labels_of(text).claim:
+                claims.add(claim)
+    return frozenset(claims)
 
 
-@lru_cache(maxsize=1024)
+@memoised(1024)
 def claims_success(reply: str) -> bool:
     """Whether it says or promises that an action or a look-up succeeded."""
     return any("done" in acts_of(sentence) for sentence in split_sentences(normalise(reply)))
@@ -112,5 +119,6 @@ def is_claim(reply: str) -> bool:
 def question_in(turn: str) -> frozenset[str]:
     """The words of what an agent's turn asks, without its numbers."""
     question = closing_question(normalise(turn[-_READ_CHARACTERS:]))
-    is_asked = question.endswith("?") or does("asks", question)
-    return frozenset(word for word in words(question) if is_asked and word.isalpha())
+    if not (question.endswith("?") or does("asks", question)):
+        return frozenset()
+    return frozenset(word for word in words(question) if word.isalpha())

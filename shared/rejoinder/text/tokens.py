@@ -24,7 +24,8 @@ class Tokens:
 
     def __call__(self, normalised: str) -> list[int]:
         """At least one id and at most `MAX_TOKENS`."""
-        head, tail = HEAD_TOKENS * _CHARACTERS_PER_TOKEN, TAIL_TOKENS * _CHARACTERS_PER_TOKEN
+        head = HEAD_TOKENS * _CHARACTERS_PER_TOKEN
+        tail = TAIL_TOKENS * _CHARACTERS_PER_TOKEN
         if len(normalised) > head + tail:
             normalised = f"{normalised[:head]} {normalised[-tail:]}"
         ids = self._split.quickly(normalised) or self._word_by_word(normalised)

@@ -40,7 +40,8 @@ class Unigram:
                 if piece is not None:
                     score = self._scores[piece]
                 elif end == start + 1:
-                    piece, score = self._unknown, self._unknown_score
+                    piece = self._unknown
+                    score = self._unknown_score
                 else:
                     continue
                 if totals[start] + score > totals[end]:

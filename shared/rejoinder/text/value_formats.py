@@ -121,7 +121,8 @@ def _zone(found: re.Match[str]) -> str:
         return "UTC" if found["name"] == "Z" else found["name"]
     if not found["hours"]:
         return ""
-    hours, minutes = int(found["hours"]), int(found["minutes"] or 0)
+    hours = int(found["hours"])
+    minutes = int(found["minutes"] or 0)
     if minutes:
         return f"UTC{hours:+}:{minutes:02}"
     return f"UTC{hours:+}" if hours else "UTC"

@@ -104,7 +104,10 @@ class _WordPieces:
 
     def __call__(self, text: str) -> list[int]:
         words = "".join(map(_apart_if_punctuation, self._normalise(text))).split()
-        return [token for word in words for token in self._run(quick.split_word, word)]
+        ids = []
+        for word in words:
+            ids += self._run(quick.split_word, word)
+        return ids
 
     def quickly(self, text: str) -> list[int]:
         return self._run(quick.split_plain_text, text) if text.isascii() else []
@@ -112,7 +115,8 @@ class _WordPieces:
     def _run(self, kernel: Callable[..., int], text: str) -> list[int]:
         encoded = text.encode()
         ids = array("i", [0]) * len(encoded)
-        return ids[: kernel(addressof(self._layout), encoded, len(encoded), writable(ids))].tolist()
+        count = kernel(addressof(self._layout), encoded, len(encoded), writable(ids))
+        return ids[:count].tolist()
 
 
 def _apart_if_punctuation(character: str) -> str:

@@ -11,7 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rejoinder.text.acts import ACTS, FILTERS, HIDDEN, TOKEN, WEIGHTS, WINDOW, keys_of, tokens_of
+from rejoinder.text.acts import ACTS, FILTERS, HIDDEN, TOKEN, WEIGHTS, WINDOW
+from rejoinder.text.classifier import keys_of, tokens_of
 from rejoinder_build.training.act_examples import ActExample, languages
 
 _EXAMPLES, _EPOCHS, _BATCH = 600_000, 2, 256

@@ -16,7 +16,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rejoinder.text.acts import keys_of, tokens_of
+from rejoinder.text.classifier import keys_of, tokens_of
 from rejoinder.text.labels import CLAIMS, HEADS, LONGEST, STANCES, WEIGHTS, WINDOW
 from rejoinder.text.normalising import normalise
 from rejoinder.text.topics import TOPICS
