@@ -1,9 +1,8 @@
-"""What the owner supplied, whichever files it came from."""
+"""The conversations and approved answers that the owner supplied, in one form for every file."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rejoinder.text import messages
@@ -12,6 +11,7 @@ from rejoinder.text.messages import Role
 if TYPE_CHECKING:  # reading files needs none of a release's libraries
     from rejoinder.release.rules import Rules
 
+# How far back a reply's context is searched. One WhatsApp chat can go on for years.
 _RECENT_TURNS = 30
 
 
@@ -25,15 +25,18 @@ class FileLine(NamedTuple):
 
 class LoggedTurn(NamedTuple):
     role: Role
-    text: str  # of a tool: its result, as JSON or plain text
+    text: str  # A tool's text is its result, as JSON or plain text.
     source: FileLine
     tool: str = ""
     arguments: str = ""
     failed: bool = False
 
     def as_sent(self) -> messages.Turn:
-        """As a request would have it."""
+        """The turn in the form that a request carries."""
         return messages.Turn(self.role, self.text, self.tool, self.arguments, self.failed)
+
+    def with_text(self, text: str) -> "LoggedTurn":
+        return LoggedTurn(self.role, text, self.source, self.tool, self.arguments, self.failed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,37 +55,42 @@ class Conversation:
     outdated: set[int] = field(default_factory=set)
 
     def revise(self, texts: Mapping[int, str]) -> None:
-        """New texts, by position. A turn that is left with none goes."""
+        """Gives the turns at these positions new texts. An empty text removes its turn."""
         for position, text in texts.items():
-            turn = self.turns[position]
-            self.turns[position] = LoggedTurn(turn.role, text, *turn[2:])
-        if not all(texts.values()):
-            kept = [texts.get(position) != "" for position in range(len(self.turns))]
-            self.turns[:], self.times[:] = compress(self.turns, kept), compress(self.times, kept)
+            self.turns[position] = self.turns[position].with_text(text)
+        if all(texts.values()):
+            return
+        kept = [position for position in range(len(self.turns)) if texts.get(position) != ""]
+        self.turns[:] = [self.turns[position] for position in kept]
+        if self.times:
+            self.times[:] = [self.times[position] for position in kept]
 
     def heard_before(self, position: int) -> list[LoggedTurn]:
-        """The user's and the tools' recent turns. One WhatsApp chat can go on for years."""
+        """The recent turns of the user and the tools before this position."""
         recent = self.turns[max(0, position - _RECENT_TURNS) : position]
         return [turn for turn in recent if turn.role != "assistant"]
 
+    def assistant_texts(self) -> list[str]:
+        return [turn.text for turn in self.turns if turn.role == "assistant"]
+
     def reply_positions(self) -> list[int]:
-        """The turns that may be offered as replies."""
+        """The positions of the turns that may be offered as replies."""
         if not self.has_roles:
             return list(range(1, len(self.turns)))
-        return [
-            i
-            for i, turn in enumerate(self.turns)
-            if turn.role == "assistant" and i not in self.outdated
-        ]
+        positions = []
+        for position, turn in enumerate(self.turns):
+            if turn.role == "assistant" and position not in self.outdated:
+                positions.append(position)
+        return positions
 
     def call_positions(self) -> list[int]:
-        """The turns that an app would have asked for: the assistant's, after the user or a tool."""
-        return [
-            i
-            for i in range(1, len(self.turns))
-            if self.turns[i].role == "assistant" and self.turns[i - 1].role != "assistant"
-            if i not in self.outdated
-        ]
+        """The positions at which an app would ask for a reply: after the user or a tool."""
+        positions = []
+        for position in range(1, len(self.turns)):
+            is_reply = self.turns[position].role == "assistant" and position not in self.outdated
+            if is_reply and self.turns[position - 1].role != "assistant":
+                positions.append(position)
+        return positions
 
 
 @dataclass(slots=True)
@@ -93,7 +101,7 @@ class Answer:
     source: FileLine
     id: str | None = None
     examples: list[str] = field(default_factory=list)
-    # A list where its rows give several values, as when two brands share it.
+    # A value is a list if the answer's rows give several, as when two brands share it.
     metadata: dict[str, str | list[str]] = field(default_factory=dict)
     logged_as: list[str] = field(default_factory=list)  # the wordings behind a review sheet's row
     title: str = ""
@@ -101,22 +109,28 @@ class Answer:
     keywords: list[str] = field(default_factory=list)
 
     def descriptions(self) -> list[str]:
-        """What it is for, in the owner's words, where no example question shows that."""
+        """The title and keywords, together and singly, of an answer that has no examples."""
         names = [name for name in (self.title, *self.keywords) if name]
-        return [] if self.examples or not names else [*dict.fromkeys([", ".join(names), *names])]
+        if self.examples or not names:
+            return []
+        together = ", ".join(names)
+        return list(dict.fromkeys([together, *names]))
 
 
 @dataclass(slots=True)
 class ApprovedCorrection:
     """A reply that was approved for one point of a conversation, and is no answer elsewhere."""
 
-    answer: Answer  # whose examples, if any, only help to find the conversation
+    answer: Answer  # Its examples, if any, only help to find the conversation.
     turns: Sequence[messages.Turn] = ()
-    logged_at: FileLine | None = None  # where the turns are, if they are not given
+    logged_at: FileLine | None = None  # where the logs have the turns, if they are not given
     variables: Mapping[str, Any] = field(default_factory=dict)
-    rules: "Rules | None" = None  # of one that a server has made a template of already
+    rules: "Rules | None" = None  # set if a server has already made a template of the reply
     by_words: bool = False
     confirmed: Sequence[str] = ()  # values of the conversation that devices may have
+
+
+Item = Conversation | Answer | ApprovedCorrection  # what a file's reader gives
 
 
 @dataclass(slots=True)
@@ -126,7 +140,7 @@ class FileSummary:
     name: str
     kind: str = ""
     columns: dict[str, str] = field(default_factory=dict)  # a header, and what it was taken for
-    speakers: dict[str, Role | None] = field(default_factory=dict)  # None: left out
+    speakers: dict[str, Role | None] = field(default_factory=dict)  # None for those left out
     counts: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)  # by cause
     samples: list[tuple[str, str]] = field(default_factory=list)  # a message, and its reply
@@ -134,6 +148,7 @@ class FileSummary:
     agents: set[str] = field(default_factory=set)  # the names of those who wrote its replies
 
     def drop(self, cause: str, source: FileLine, text: str = "") -> None:
+        """Counts something that was left out, and keeps the first example of each cause."""
         self.dropped[cause] += 1
         if cause not in self.first_dropped:
             self.first_dropped[cause] = source, text
@@ -150,6 +165,8 @@ class Corpus:
 
     def texts(self) -> Iterator[str]:
         for conversation in self.conversations:
-            yield from (turn.text for turn in conversation.turns)
+            for turn in conversation.turns:
+                yield turn.text
         for answer in self.answers:
-            yield from (answer.text, *answer.examples)
+            yield answer.text
+            yield from answer.examples

@@ -12,6 +12,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def track(items: Sequence[T], doing: str) -> Iterable[T]:
+    """Iterates over the items under a progress bar, which `doing` labels."""
     if not items:
         return items
     return rich.progress.track(items, f"{doing:<28}", console=console, refresh_per_second=2)

@@ -4,9 +4,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_cells(*values: object) -> list[str]:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    texts = ["" if value is None else str(value) for value in values]
-    return [f"'{text}" if _needs_apostrophe(text) else text for text in texts]
+    """The values as text, with an apostrophe before any that a spreadsheet would run."""
+    return [_as_cell(value) for value in values]
+
+
+def _as_cell(value: object) -> str:
+    text = "" if value is None else str(value)
+    return f"'{text}" if _needs_apostrophe(text) else text
 
 
 def from_cell(cell: str) -> str:
@@ -15,5 +19,5 @@ def from_cell(cell: str) -> str:
 
 
 def _needs_apostrophe(text: str) -> bool:
-    # Text that already has one gets another, or reading it back would take off its own.
+    # A formula that is already behind an apostrophe gets another, since `from_cell` removes one.
     return text.lstrip(" '").startswith(_FORMULA_STARTS)

@@ -1,4 +1,13 @@
-"""`rejoinder compare`: two releases on the same calls."""
+"""`rejoinder compare`: runs two releases on the same calls, and says whether the new one is worse.
+
+Each figure is a share of calls:
+
+- `right`: the first suggestion is the expected one, or there is none where none is expected.
+- `false`: some suggestion contradicts the expected reply.
+- `first`, `top3`: the expected reply, word for word, is first, or is among the suggestions.
+- `coverage`: there is a suggestion where one is expected.
+- `refused`: there is no suggestion where none is expected.
+"""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -9,8 +18,10 @@ import numpy as np
 
 from rejoinder.errors import InputError
 from rejoinder.local import LocalRelease
-from rejoinder_build.evaluation.accuracy import Case, candidate_scores, cases_of, meant_by
+from rejoinder.retrieval.call import Request, Suggestion
+from rejoinder_build.evaluation.accuracy import candidate_scores
 from rejoinder_build.evaluation.bootstrap import Paired, paired_bootstrap
+from rejoinder_build.evaluation.cases import Case, cases_of, match_by_meaning
 from rejoinder_build.evaluation.ranking_metrics import group_metrics
 from rejoinder_build.progress import track
 from rejoinder_build.readers import Columns, Group, is_ranking_file, read_corpus, read_groups
@@ -29,6 +40,8 @@ class Attempt(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """One call, with what each release made of it."""
+
     conversation: int
     message: str
     expected: str | None
@@ -38,42 +51,55 @@ class Trial(NamedTuple):
 
 
 def compare(old: LocalRelease, new: LocalRelease, file: Path, columns: Columns) -> dict[str, Any]:
-    """One figure decides, unless `new` says more that is false. Of many, one falls by chance."""
+    """The report. One main figure decides, since among many figures some would fall by chance."""
     if is_ranking_file(file):
-        deciding, trials = "r10_at_1", _rank(old, new, read_groups(file))
+        main = "r10_at_1"
+        trials = _ranking_trials(old, new, read_groups(file))
     else:
-        deciding, trials = "right", _answer(old, new, cases_of(read_corpus([file], columns)))
+        main = "right"
+        trials = _answering_trials(old, new, cases_of(read_corpus([file], columns)))
     if not trials:
         raise InputError(f"{file} has no message with a known right answer to compare them on")
-    names = dict.fromkeys(name for trial in reversed(trials) for name in trial.old.scores)
+    # The questions with no answer come first among the trials, and their figure should come last.
+    names = dict.fromkeys(chain.from_iterable(trial.old.scores for trial in reversed(trials)))
     figures = {name: _figure(trials, name) for name in names}
-    worse = [t for t in trials if t.new.scores[deciding] < t.old.scores[deciding]]
+    verdict, decided_by = _verdict(figures, main)
+
+    better = [trial for trial in trials if trial.new.scores[main] > trial.old.scores[main]]
+    worse = [trial for trial in trials if trial.new.scores[main] < trial.old.scores[main]]
     # A confident wrong answer does the most harm.
     worse.sort(key=lambda trial: -trial.new.confidence)
-    direction = figures[deciding].direction
-    # However few the conversations are, since one false suggestion is no noise to its customer.
-    if "false" in figures and figures["false"].change.low > 0:
-        deciding_figure, direction = "false", -1
-    else:
-        deciding_figure = deciding
-    before, after = offered_texts(old), offered_texts(new)
+    newly_false = [trial for trial in trials if trial.new.false and not trial.old.false]
+    old_replies = offered_texts(old)
+    new_replies = offered_texts(new)
     return {
         "old": old.index.release,
         "new": new.index.release,
-        "verdict": _VERDICTS[direction],
-        "decided_by": deciding_figure,
+        "verdict": verdict,
+        "decided_by": decided_by,
         "calls": len(trials),
-        "figures": {
-            name: {side: getattr(figure, side)._asdict() for side in ("old", "new", "change")}
-            for name, figure in figures.items()
-        },
-        "replies_gained": sorted(after - before),
-        "replies_lost": sorted(before - after),
-        "better_calls": sum(t.new.scores[deciding] > t.old.scores[deciding] for t in trials),
-        "worse_calls": [*map(_describe, worse)],
-        "false_calls": [
-            _describe(t) | {"false": t.new.false} for t in trials if t.new.false and not t.old.false
-        ],
+        "figures": {name: _as_json(figure) for name, figure in figures.items()},
+        "replies_gained": sorted(new_replies - old_replies),
+        "replies_lost": sorted(old_replies - new_replies),
+        "better_calls": len(better),
+        "worse_calls": [_describe(trial) for trial in worse],
+        "false_calls": [_describe(trial) | {"false": trial.new.false} for trial in newly_false],
+    }
+
+
+def _verdict(figures: dict[str, Paired], main: str) -> tuple[str, str]:
+    """The verdict, and the name of the figure that decided it."""
+    # A rise in false suggestions counts however few conversations changed, as each one does harm.
+    if "false" in figures and figures["false"].change.low > 0:
+        return "worse", "false"
+    return _VERDICTS[figures[main].direction], main
+
+
+def _as_json(figure: Paired) -> dict[str, dict[str, float]]:
+    return {
+        "old": figure.old._asdict(),
+        "new": figure.new._asdict(),
+        "change": figure.change._asdict(),
     }
 
 
@@ -84,37 +110,41 @@ def offered_texts(release: LocalRelease) -> set[str]:
     if release.index.conversations:
         clusters.append(release.whole_store)
     stored = chain.from_iterable(cluster.replies() for cluster in clusters)
-    corrected = (each.reply for each in release.index.corrections)
-    return {reply.text for reply in map(overlay.apply, chain(stored, corrected)) if reply}
+    corrected = (correction.reply for correction in release.index.corrections)
+    edited = map(overlay.apply, chain(stored, corrected))
+    return {reply.text for reply in edited if reply}
 
 
-def _answer(old: LocalRelease, new: LocalRelease, cases: Sequence[Case]) -> list[Trial]:
-    judge = Judge(old.index)  # one for both, so that neither marks its own work more kindly
-    return [
-        Trial(
-            # A table's question is a conversation of its own.
-            -number if case.conversation is None else case.conversation,
-            case.request.turns[-1][1],
-            case.expected,
-            str(case.source),
-            _respond(old, judge, case),
-            _respond(new, judge, case),
+def _answering_trials(old: LocalRelease, new: LocalRelease, cases: Sequence[Case]) -> list[Trial]:
+    judge = Judge(old.index)  # Both get the same judge, so that neither is judged more kindly.
+    trials = []
+    for number, case in enumerate(track(cases, "Answering"), 1):
+        # A table's question is a conversation of its own, under a number that the logs do not use.
+        conversation = -number if case.conversation is None else case.conversation
+        trial = Trial(
+            conversation=conversation,
+            message=case.message,
+            expected=case.expected,
+            source=str(case.source),
+            old=_respond(old, judge, case),
+            new=_respond(new, judge, case),
         )
-        for number, case in enumerate(track(cases, "Answering"), 1)
-    ]
+        trials.append(trial)
+    return trials
 
 
 def _respond(release: LocalRelease, judge: Judge, case: Case) -> Attempt:
-    offered, false = release.respond(case.request).suggestions, None
+    offered = release.respond(case.request).suggestions
+    false = None
     scores: dict[str, float]
     if case.expected is None:
         scores = {"right": not offered, "refused": not offered}
     else:
-        place, values = case.place_in(offered), judge.values_in(case.request.turns)
-        sent, texts = judge.read(case.expected, values), (each.reply.text for each in offered)
-        false = next((t for t in texts if judge.contradicts(judge.read(t, values), sent)), None)
+        place = case.place_in(offered)
+        false = _first_false(judge, case.request, case.expected, offered)
+        first_means_the_same = match_by_meaning(judge, case, offered).place == 1
         scores = {
-            "right": meant_by(judge, case, offered).place == 1 and false != offered[0].reply.text,
+            "right": first_means_the_same and false != offered[0].reply.text,
             "false": false is not None,
             "first": place == 1,
             "top3": place is not None,
@@ -125,19 +155,32 @@ def _respond(release: LocalRelease, judge: Judge, case: Case) -> Attempt:
     return Attempt(scores, offered[0].reply.text, offered[0].confidence, false)
 
 
-def _rank(old: LocalRelease, new: LocalRelease, groups: Sequence[Group]) -> list[Trial]:
-    return [
-        Trial(
-            number,
-            group.context[-1],
-            group.candidates[group.labels.index(True)],
-            f"group {number}",
-            _choose(old, group),
-            _choose(new, group),
+def _first_false(
+    judge: Judge, request: Request, expected: str, offered: Sequence[Suggestion]
+) -> str | None:
+    values = judge.values_in(request.turns)
+    sent = judge.read(expected, values)
+    for suggestion in offered:
+        if judge.contradicts(judge.read(suggestion.reply.text, values), sent):
+            return suggestion.reply.text
+    return None
+
+
+def _ranking_trials(old: LocalRelease, new: LocalRelease, groups: Sequence[Group]) -> list[Trial]:
+    trials = []
+    for number, group in enumerate(track(groups, "Ranking"), 1):
+        if not any(group.labels):
+            continue
+        trial = Trial(
+            conversation=number,
+            message=group.context[-1],
+            expected=group.candidates[group.labels.index(True)],
+            source=f"group {number}",
+            old=_choose(old, group),
+            new=_choose(new, group),
         )
-        for number, group in enumerate(track(groups, "Ranking"), 1)
-        if any(group.labels)
-    ]
+        trials.append(trial)
+    return trials
 
 
 def _choose(release: LocalRelease, group: Group) -> Attempt:

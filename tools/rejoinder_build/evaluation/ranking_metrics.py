@@ -5,26 +5,40 @@ from statistics import fmean
 
 from rejoinder.errors import InputError
 
+_RECALL_AT = (1, 2, 5)
+
 
 def ranking_metrics(groups: Iterable[tuple[Sequence[float], Sequence[bool]]]) -> dict[str, float]:
     """Means over groups of scores and labels. Those with no right answer are dropped."""
     rows = [group_metrics(scores, labels) for scores, labels in groups if any(labels)]
     if not rows:
         raise InputError("no group has a right answer")
-    return {"groups": len(rows)} | {name: fmean(row[name] for row in rows) for name in rows[0]}
+    means: dict[str, float] = {"groups": len(rows)}
+    for name in rows[0]:
+        means[name] = fmean(row[name] for row in rows)
+    return means
 
 
 def group_metrics(scores: Sequence[float], labels: Sequence[bool]) -> dict[str, float]:
-    pairs = list(zip(scores, labels, strict=True))
-    # Among equal scores the wrong candidates go first: a tie is a miss.
-    ranked = sorted(pairs, key=lambda pair: (-pair[0], pair[1]))
-    ranks = [rank for rank, (_, right) in enumerate(ranked, 1) if right]
-    first_right = next(score for score, right in pairs if right)
-    first_wrong = next((score for score, right in pairs if not right), float("-inf"))
-    return {
-        **{f"r10_at_{k}": sum(rank <= k for rank in ranks) / len(ranks) for k in (1, 2, 5)},
+    """The metrics of one group, which has at least one right candidate."""
+    candidates = list(zip(scores, labels, strict=True))
+    ranked = sorted(candidates, key=_best_first)
+    right_ranks = [rank for rank, (_, is_right) in enumerate(ranked, 1) if is_right]
+    metrics = {}
+    for depth in _RECALL_AT:
+        metrics[f"r10_at_{depth}"] = fmean(rank <= depth for rank in right_ranks)
+    # The 1-in-2 task sets the file's first right candidate against its first wrong one.
+    first_right = next(score for score, is_right in candidates if is_right)
+    first_wrong = next((score for score, is_right in candidates if not is_right), float("-inf"))
+    return metrics | {
         "r2_at_1": first_right > first_wrong,
-        "map": fmean(found / rank for found, rank in enumerate(ranks, 1)),
-        "mrr": 1 / ranks[0],
-        "p_at_1": ranks[0] == 1,
+        "map": fmean(found / rank for found, rank in enumerate(right_ranks, 1)),
+        "mrr": 1 / right_ranks[0],
+        "p_at_1": right_ranks[0] == 1,
     }
+
+
+def _best_first(candidate: tuple[float, bool]) -> tuple[float, bool]:
+    """Among equal scores the wrong candidates go first, so that a tie is a miss."""
+    score, is_right = candidate
+    return -score, is_right

@@ -1,7 +1,14 @@
-"""Chatwoot lists conversations by their last activity, and their messages by twenties."""
+"""Fetches a Chatwoot account's canned responses and conversations.
+
+Chatwoot lists conversations by their last activity, newest first, and each takes a request of its
+own. A later run fetches a changed conversation's last page of messages again, and so it notices a
+deleted message only on that page.
+"""
 
 import math
 from collections.abc import Callable
+from http import HTTPStatus
+from itertools import count
 from typing import Any, NamedTuple
 
 from rejoinder.errors import ServiceError
@@ -14,7 +21,7 @@ _MESSAGES_A_PAGE = 20
 _MOST_PASSES = 3
 
 
-class _Listed(NamedTuple):
+class _ListedConversation(NamedTuple):
     id: int
     active_at: float
     last_message: int
@@ -48,6 +55,8 @@ def fetch(
 
 
 class _History:
+    """The conversations that the archive has, and the fetching of those that it lacks."""
+
     def __init__(
         self,
         client: DeskClient,
@@ -55,7 +64,10 @@ class _History:
         path: str,
         advance: Callable[[int, int | None], None],
     ) -> None:
-        self._client, self._archive, self._path, self._advance = client, archive, path, advance
+        self._client = client
+        self._archive = archive
+        self._path = path
+        self._advance = advance
         self.saved: dict[int, _SavedConversation] = {}
         self.fetched = 0
         self._whole_until = 0.0  # Every conversation last active before this is saved.
@@ -64,9 +76,12 @@ class _History:
 
     def fetch_changes(self) -> bool:
         """Goes down the list until the rest of it is saved. Returns whether anything was new."""
-        fetched_before, newest, oldest = self.fetched, 0.0, math.inf
-        number, previous, is_in_order = 1, list[_Listed](), True
-        while True:
+        fetched_before = self.fetched
+        newest = 0.0
+        oldest = math.inf
+        is_in_order = True
+        previous: list[_ListedConversation] = []
+        for number in count(1):
             query = {"status": "all", "sort_by": "last_activity_at_desc", "page": number}
             page, total = self._client.get(self._path, query, _conversations)
             if not page or page == previous:
@@ -80,26 +95,29 @@ class _History:
                 oldest = conversation.active_at
             newest = newest or page[0].active_at
             has_all = len(self.saved) >= (total or 0)
-            if is_in_order and has_all and not changed and oldest < self._whole_until:
+            # The rest of the list is only known to be older if it has come in order so far.
+            is_rest_saved = is_in_order and oldest < self._whole_until
+            if is_rest_saved and has_all and not changed:
                 break
-            number, previous = number + 1, page
+            previous = page
         if newest > self._whole_until:
             self._add({"whole_until": newest})
         self._advance(len(self.saved), len(self.saved))
         return self.fetched > fetched_before
 
-    def _has_changed(self, conversation: _Listed) -> bool:
+    def _has_changed(self, conversation: _ListedConversation) -> bool:
         saved = self.saved.get(conversation.id)
         if saved is None or conversation.active_at != saved.active_at:
             return True
         return conversation.last_message > saved.last_message
 
-    def _save(self, conversation: _Listed) -> None:
-        known = self.saved.get(conversation.id, _SavedConversation(0, 0)).last_message
+    def _save(self, conversation: _ListedConversation) -> None:
+        saved = self.saved.get(conversation.id)
+        known = saved.last_message if saved else 0
         try:
             messages = self._messages_after(known, conversation.id)
         except ServiceError as refusal:
-            if refusal.status != 404:
+            if refusal.status != HTTPStatus.NOT_FOUND:
                 raise
             return  # It was deleted since it was listed.
         self._add(
@@ -113,7 +131,7 @@ class _History:
         self.fetched += 1
 
     def _messages_after(self, known: int, conversation: int) -> list[Json]:
-        """It pages backwards, as older versions have no `after`."""
+        """Pages backwards to the last known message, since older versions have no `after`."""
         messages: dict[int, Json] = {}
         query: dict[str, int] = {}
         while True:
@@ -141,19 +159,23 @@ def _macros(answer: Any) -> list[Json]:
     return [dict(macro) for macro in answer]
 
 
-def _conversations(answer: Any) -> tuple[list[_Listed], int | None]:
+def _conversations(answer: Any) -> tuple[list[_ListedConversation], int | None]:
+    """One page of the list, and the number of conversations in all, if the answer gives it."""
     page = []
     for fields in answer["data"]["payload"]:
         sender = (fields.get("meta") or {}).get("sender") or {}
         latest = [int(message["id"]) for message in fields.get("messages") or () if message]
         active_at = float(fields.get("last_activity_at") or fields.get("timestamp") or 0)
-        page.append(_Listed(int(fields["id"]), active_at, max(latest, default=0), sender.get("id")))
+        last_message = max(latest, default=0)
+        page.append(
+            _ListedConversation(int(fields["id"]), active_at, last_message, sender.get("id"))
+        )
     total = (answer["data"].get("meta") or {}).get("all_count")
     return page, None if total is None else int(total)
 
 
 def _messages(answer: Any) -> dict[int, Json]:
-    """Without the attachments, whose links open them for anyone."""
+    """A page of messages by id. Attachments are left out, as their links open them for anyone."""
     messages = {}
     for fields in answer["payload"]:
         key = int(fields["id"])

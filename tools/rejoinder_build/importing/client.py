@@ -1,7 +1,11 @@
-"""Reads a desk's API: within its rate limit, through passing faults, and at its address only."""
+"""Reads a desk's API, one request at a time, within its rate limit and retrying after faults.
+
+The token is only sent to the address that the owner gave, and it appears in no message.
+"""
 
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from ipaddress import ip_address
 from time import sleep, time
 from typing import Any, TypeVar
@@ -14,16 +18,20 @@ T = TypeVar("T")
 
 # Zendesk and Chatwoot count requests by the minute, so these pauses add up to more than one.
 _PAUSES = (1, 2, 4, 8, 16, 32, 60)
-_LONGEST_WAIT = 3600
+_LONGEST_WAIT = 3600  # seconds. If the desk asks for a longer pause, the import stops.
 _MOST_REDIRECTS = 5
-_MOST_REFUSALS = 30
+_MOST_ATTEMPTS = 30  # at one request, where the desk keeps naming a time to try again
 _TIMEOUT = httpx.Timeout(120, connect=10)
 # What follows the desk's address in the browser, or in its API's docs.
 _INNER_PATHS = ("/app/", "/agent/", "/admin/", "/hc/", "/api/")
+_ADVICE = {
+    401: "the token in REJOINDER_DESK_TOKEN is wrong, has expired, or is for another account",
+    403: "the token must be an administrator's, with the right to read",
+}
 
 
 def desk_address(given: str, allow_http: bool) -> httpx.URL:
-    """No message repeats the address, as someone may have put the token in it."""
+    """The desk's base URL. No error repeats what was given, since it may have the token in it."""
     try:
         url = httpx.URL(given if "://" in given else f"https://{given}")
     except httpx.InvalidURL:
@@ -46,9 +54,10 @@ class DeskClient:
     def __init__(
         self, address: httpx.URL, headers: Mapping[str, str], note: Callable[[str], None]
     ) -> None:
-        self._address, self._note = address, note
-        self._has_answered = False
-        self._pause = 0.0  # before the next request
+        self._address = address
+        self._note = note
+        self._has_answered = False  # Until it has, a failure more likely means a wrong address.
+        self._pause = 0.0  # the seconds to wait before the next request
         self._http = httpx.Client(
             headers={"Accept": "application/json", **headers},
             timeout=_TIMEOUT,
@@ -60,7 +69,7 @@ class DeskClient:
         self._http.close()
 
     def get(self, path: str, query: Any, read: Callable[[Any], T]) -> T:
-        """`read` takes what it needs from the JSON, and raises if that has another shape."""
+        """Returns what `read` takes from the JSON. It may raise if that has another shape."""
         url = self._address.join(path).copy_with(params=query)
         response = self._following_redirects(url)
         if not response.is_success:
@@ -74,7 +83,7 @@ class DeskClient:
 
     def _following_redirects(self, url: httpx.URL) -> httpx.Response:
         for _ in range(_MOST_REDIRECTS):
-            response = self._patiently(url)
+            response = self._with_retries(url)
             if response.next_request is None:
                 return response
             url = response.next_request.url
@@ -85,9 +94,9 @@ class DeskClient:
                 )
         raise InputError(f"{self._address} redirects in a circle; check the address")
 
-    def _patiently(self, url: httpx.URL) -> httpx.Response:
+    def _with_retries(self, url: httpx.URL) -> httpx.Response:
         pauses = iter(_PAUSES)
-        for _ in range(_MOST_REFUSALS):
+        for _ in range(_MOST_ATTEMPTS):
             self._wait()
             try:
                 response = self._http.get(url)
@@ -99,7 +108,8 @@ class DeskClient:
             else:
                 self._has_answered = True
                 asked = _pause_asked_for(response)
-                if not (response.is_server_error or response.status_code == 429):
+                is_limited = response.status_code == HTTPStatus.TOO_MANY_REQUESTS
+                if not (response.is_server_error or is_limited):
                     self._pause = asked or 0
                     return response
                 problem = f"{self._address} answers {response.status_code}"
@@ -110,7 +120,8 @@ class DeskClient:
         raise UnavailableError(f"{problem}; run this again later, and it goes on from here")
 
     def _wait(self) -> None:
-        seconds, self._pause = self._pause, 0
+        seconds = self._pause
+        self._pause = 0
         if seconds > _LONGEST_WAIT:
             raise UnavailableError(
                 f"{self._address} asks for a pause of {seconds / 60:,.0f} minutes; "
@@ -122,31 +133,29 @@ class DeskClient:
 
     def _refusal(self, status: int, path: str) -> ServiceError:
         """The desk's own message is left out, as it may quote the token."""
-        advice = {
-            401: "the token in REJOINDER_DESK_TOKEN is wrong, has "
-            "expired, or is for another account",
-            403: "the token must be an administrator's, with the right to read",
-        }.get(status, "check the address and the account")
+        advice = _ADVICE.get(status, "check the address and the account")
         return ServiceError(status, f"{self._address}{path} answers {status}: {advice}")
 
 
 def _pause_asked_for(response: httpx.Response) -> float | None:
+    """The seconds that `Retry-After`, or else Zendesk's rate limit, asks a client to wait."""
     headers = response.headers
     asked = headers.get("retry-after")
-    if asked is None and headers.get("ratelimit-remaining") == "0":  # Zendesk's
+    if asked is None and headers.get("ratelimit-remaining") == "0":
         asked = headers.get("ratelimit-reset")
     if asked is None:
         return None
     try:
         if asked.replace(".", "", 1).isdecimal():
             return float(asked)
-        return max(parsedate_to_datetime(asked).timestamp() - time(), 0) + 1
+        until_date = parsedate_to_datetime(asked).timestamp() - time()
+        return max(until_date, 0) + 1  # An HTTP date has only whole seconds.
     except (ValueError, OverflowError):
         return None
 
 
 def _cause(error: httpx.RequestError) -> str:
-    """A protocol error may quote a header."""
+    """Only a failure to connect is described, since a protocol error may quote the token."""
     return str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
 
 

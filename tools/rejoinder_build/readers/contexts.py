@@ -1,7 +1,12 @@
-"""The conversation that a sheet's row came from, which the row's approval depends on."""
+"""The conversation behind a row of a review sheet.
+
+An answer that followed a look-up or other turns is approved only for that point of a conversation.
+The sheet's `context` cell holds those turns as JSON. A sheet that has no such column names the file
+and the line of the logs where they are.
+"""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -10,23 +15,33 @@ from pydantic import TypeAdapter
 from rejoinder.errors import InputError
 from rejoinder.text.messages import Turn
 from rejoinder.text.spans import words_of
-from rejoinder_build.corpus import ApprovedCorrection, Conversation, FileLine
+from rejoinder_build.corpus import ApprovedCorrection, Conversation, FileLine, LoggedTurn
 
-AFTER_A_LOOK_UP, IN_MID_CONVERSATION = "after a look-up", "in mid-conversation"
+# The warnings by which a sheet marks a row that depends on its context.
+AFTER_A_LOOK_UP = "after a look-up"
+IN_MID_CONVERSATION = "in mid-conversation"
+
+_Place = tuple[str, int]  # a file's name without its folder, and a line
+_Call = tuple[Conversation, int]  # a conversation, and the position of a reply in it
 
 _TURNS = TypeAdapter(list[Turn])
 _LONGEST_CELL = 30_000  # a spreadsheet cuts a cell at 32,767 characters
 
 
 def write_context(turns: Sequence[Turn], variables: Mapping[str, Any]) -> str:
-    """As many of the last turns as a cell holds."""
-    rows = [{k: v for k, v in turn._asdict().items() if v or k == "text"} for turn in turns]
+    """The context cell, with as many of the last turns as fit in it."""
+    rows = [_filled_fields(turn) for turn in turns]
     while rows:
         cell = json.dumps({"turns": rows, "variables": variables}, ensure_ascii=False)
         if len(cell) <= _LONGEST_CELL:
             return cell
-        rows = rows[1 + len(rows) // 4 :]
+        oldest_quarter = 1 + len(rows) // 4
+        rows = rows[oldest_quarter:]
     return ""
+
+
+def _filled_fields(turn: Turn) -> dict[str, Any]:
+    return {name: value for name, value in turn._asdict().items() if value or name == "text"}
 
 
 def read_context(cell: str, source: FileLine) -> tuple[list[Turn], dict[str, Any]]:
@@ -41,26 +56,52 @@ def read_context(cell: str, source: FileLine) -> tuple[list[Turn], dict[str, Any
 
 def with_contexts(
     rows: Sequence[ApprovedCorrection], conversations: Sequence[Conversation]
-) -> Iterator[ApprovedCorrection]:
-    """A row without a context cell gets its turns from the logs that it points to, if it can."""
+) -> list[ApprovedCorrection]:
+    """The rows that have turns, followed by those whose turns could be found in the logs."""
+    complete = [row for row in rows if row.turns]
     waiting = [row for row in rows if not row.turns]
-    yield from (row for row in rows if row.turns)
-    calls: dict[tuple[str, int], list[tuple[Conversation, int]]] = {
-        _place(row.logged_at): [] for row in waiting if row.logged_at
-    }
-    for conversation in conversations if calls else ():
-        for place in conversation.call_positions():
-            calls.get(_place(conversation.turns[place].source), []).append((conversation, place))
+    places = {_place(row.logged_at) for row in waiting if row.logged_at}
+    if not places:
+        return complete
+    calls = _calls_at(places, conversations)
     for row in waiting:
-        asked = {word for text in row.answer.examples for word in words_of(text)}
-        for conversation, place in calls[_place(row.logged_at)] if row.logged_at else ():
-            said = [turn.text for turn in conversation.turns[:place] if turn.role == "user"]
-            if said and 2 * len(asked.intersection(words_of(said[-1]))) > len(asked):
-                row.turns = [turn.as_sent() for turn in conversation.turns[:place]]
+        if not row.logged_at:
+            continue
+        for conversation, position in calls[_place(row.logged_at)]:
+            before = conversation.turns[:position]
+            if _ends_in_question(before, row.answer.examples):
+                row.turns = [turn.as_sent() for turn in before]
                 row.variables = conversation.variables
-                yield row
+                complete.append(row)
                 break
+    return complete
 
 
-def _place(source: FileLine) -> tuple[str, int]:
+def _calls_at(
+    places: set[_Place], conversations: Sequence[Conversation]
+) -> dict[_Place, list[_Call]]:
+    """A place may have several calls, since one line of JSON holds a whole conversation."""
+    calls: dict[_Place, list[_Call]] = {place: [] for place in places}
+    for conversation in conversations:
+        for position in conversation.call_positions():
+            place = _place(conversation.turns[position].source)
+            if place in calls:
+                calls[place].append((conversation, position))
+    return calls
+
+
+def _ends_in_question(turns: Sequence[LoggedTurn], questions: Sequence[str]) -> bool:
+    """Whether the user's last message has most of the questions' words."""
+    asked: set[str] = set()
+    for question in questions:
+        asked.update(words_of(question))
+    said = [turn.text for turn in turns if turn.role == "user"]
+    if not said:
+        return False
+    shared = asked.intersection(words_of(said[-1]))
+    return len(shared) > len(asked) / 2
+
+
+def _place(source: FileLine) -> _Place:
+    # A Windows path is split at both kinds of slash, so the sheet may come from any system.
     return PureWindowsPath(source.file).name, source.line

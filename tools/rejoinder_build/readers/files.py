@@ -49,12 +49,17 @@ class InputFile:
     def first_lines(self, count: int) -> list[str]:
         return [line for line, _ in islice(self.lines(), count)]
 
+    def first_line(self) -> str:
+        """The first line that is not blank, or an empty string if all are."""
+        return "".join(self.first_lines(1))
+
     def text(self) -> str:
         return "".join(self.raw_lines())
 
     @cached_property
     def _encoding(self) -> str:
-        import chardet  # here, so that an edge, which reads no files, does not hold it
+        """Detection can go wrong on mixed encodings, or on a few non-Latin words among English."""
+        import chardet  # It is imported late because an edge reads no files and need not load it.
 
         encoding = chardet.detect(
             self.data,
@@ -68,7 +73,7 @@ class InputFile:
 
 
 def mend_surrogates(text: str) -> str:
-    """JSON and YAML escapes can spell half a character, which no encoder accepts."""
+    """Replaces lone surrogates, which JSON and YAML escapes can spell but UTF-8 cannot encode."""
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,4 +1,10 @@
-"""An approved answer as its desk saved it, turned into one that can be sent from here."""
+"""Converts an approved answer from its desk's markup to text with this program's placeholders.
+
+HTML becomes text, and a desk's variable becomes a placeholder of the same name, with its fallback:
+`{{contact.first_name || 'there'}}` gives `{contact.first_name|"there"}`. A template's logic is
+never run, so a macro with a tag, a function or a filter such as `date` raises `LogicError`. What
+is between backticks stays as written.
+"""
 
 import re
 from html import escape
@@ -10,7 +16,8 @@ from rejoinder_build.corpus import Answer
 from rejoinder_build.readers.blanks import with_blanks_as_placeholders
 from rejoinder_build.readers.reply_markup import CODE, attribute_values, html_to_reply, outside_code
 
-# An answer about HTML names its tags between spaces, and one in HTML has them against its words.
+# Signs that an answer is written in HTML. One that only mentions a tag has it between spaces, and
+# one that has only tags such as <b> stays as written.
 _HTML = re.compile(
     r"^<(?:p|div|[ou]l|h\d|span|table|html|body)[ >]|<a [^<>]{0,500}href=|<img [^<>]{0,500}src="
     r"|[^\s\"'(]<(?:br ?/?|/(?:p|div|li|h\d|td))>|<br ?/?>[\w\n<]"
@@ -44,10 +51,10 @@ _FALLBACK = (
     rf"\|\|?\s*+(?:(?:default|fallback)\s*+:\s*+)?(?:{_QUOTED}|{_BARE})"
     r"|,\s*+fallback\s*+=(.{0,200})"
 )
-# A value is sent as the app gives it, which is all that these ask for, or nearly.
+# These filters change a value little or not at all, so they are ignored.
 _HARMLESS = r"(?:\s*+\|\s*+(?:capitalize|strip|escape|url_encode)\b)*+"
 _VARIABLE = re.compile(rf"({NAME}(?: \w++){{0,5}}){_HARMLESS}\s*+(?:{_FALLBACK})?{_HARMLESS}", re.S)
-_INDEX = re.compile(r"""\[['"]?([\w -]++)['"]?]""")
+_INDEX = re.compile(r"""\[['"]?([\w -]++)['"]?]""")  # `ticket["id"]` means `ticket.id`.
 _KEYWORD = re.compile(
     r"(?:els(?:e|if)|(?:end)?(?:if|unless|case|for|capture|comment|raw)|when|assign|include|render)"
     r"(?: |$)"
@@ -55,35 +62,37 @@ _KEYWORD = re.compile(
 
 
 class LogicError(ValueError):
-    """Its argument is the first piece of a template language that is more than a variable."""
+    """A macro has template logic. The argument is the first piece of it."""
 
 
 def make_sendable(answer: Answer) -> None:
+    """Converts the answer's text in place."""
     text = _without_markup(answer.text)
     answer.text = outside_code(with_blanks_as_placeholders, text)
     if answer.text != text and answer.id is None:
-        answer.id = reply_id(text)  # Edits on a server know the answer by this id.
+        # Edits on a server know the answer by the id of its text with the blanks as written.
+        answer.id = reply_id(text)
 
 
 def _without_markup(text: str) -> str:
     if "<" in text and _HTML.search(CODE.sub("", text)):
-        text = html_to_reply(_INTERCOM_VARIABLE.sub(_in_braces, text))
+        text = html_to_reply(_INTERCOM_VARIABLE.sub(_intercom_placeholder, text))
     if "%7" in text:
-        text = _ENCODED_VARIABLE.sub(_decoded, text)
+        text = _ENCODED_VARIABLE.sub(_decoded_if_variable, text)
     if "{" not in text:
         return text
     return outside_code(lambda piece: _BRACKETED.sub(_as_placeholder, piece), text)
 
 
-def _in_braces(tag: re.Match[str]) -> str:
-    """It is escaped, as it may stand in a link's address."""
+def _intercom_placeholder(tag: re.Match[str]) -> str:
+    """The placeholder is escaped for HTML, since it may stand in a link's address."""
     values = attribute_values(tag[1])
     name = re.sub(r"[^\w.-]+", "_", values.get("key", "")) or "value"
     return escape(placeholder(name, values.get("default") or None))
 
 
-def _decoded(encoded: re.Match[str]) -> str:
-    """An address may also hold JSON, which must stay encoded."""
+def _decoded_if_variable(encoded: re.Match[str]) -> str:
+    """Encoded braces in an address may also be JSON, which must stay encoded."""
     text = unquote(encoded[0])
     is_variable = _BRACKETED.search(text) or PLACEHOLDER.search(text)
     return text if is_variable else encoded[0]
@@ -96,6 +105,7 @@ def _as_placeholder(bracketed: re.Match[str]) -> str:
         raise LogicError(bracketed[0])
     if PLACEHOLDER.fullmatch(bracketed[0]):
         return bracketed[0]  # An answer's id comes from its text, so this must not change it.
-    name, *fallbacks = variable.groups()
-    fallback = next((each.strip() for each in fallbacks if each is not None), None)
+    name, *fallback_forms = variable.groups()
+    written = [form for form in fallback_forms if form is not None]
+    fallback = written[0].strip() if written else None
     return placeholder(name.replace(" ", "_"), fallback)

@@ -1,4 +1,7 @@
-"""Tells, by the columns that mark it, what a customer was sent from what never left the desk."""
+"""Reads a message's status columns, to tell a reply from a note, a draft, an event and the like.
+
+A mark of visibility that is not understood stops the build, since a guess could leak a note.
+"""
 
 import re
 from collections.abc import Iterable
@@ -7,13 +10,23 @@ from functools import lru_cache
 from rejoinder.errors import InputError
 from rejoinder.text.normalising import word_set
 from rejoinder_build.corpus import FileLine
+from rejoinder_build.readers.causes import (
+    AUTOMATIC,
+    CALLS,
+    DELETED,
+    DRAFTS,
+    EVENTS,
+    FAILED,
+    FORWARDS,
+    MERGES,
+    NOTES,
+    TRANSCRIPTS,
+    UNMARKED,
+)
 from rejoinder_build.readers.columns import StatusColumn, name_key
+from rejoinder_build.readers.errors import unknown_visibility
 from rejoinder_build.readers.usual_names import MARK_KINDS
 
-NOTES, DRAFTS, FORWARDS, CALLS = "private notes", "drafts", "forwards", "call notes"
-EVENTS, MERGES, TRANSCRIPTS = "event lines", "merge notices", "pasted chat transcripts"
-FAILED, DELETED, AUTOMATIC = "failed messages", "deleted messages", "automatic lines"
-UNMARKED = "replies that are not marked as public"
 MESSAGE_MARKS = frozenset(MARK_KINDS) - {"active", "inactive"}
 
 _TRUE = "true t yes y x 1 1.0 wahr vrai verdadero verdadeiro vero ja oui sí si sim да 是 はい"
@@ -67,11 +80,11 @@ _WORDS = {
     },
     "part type": {NOTES: _NOTE},
 }
-# A customer's own message may have come by telephone, as a form, or as a forward.
+# Only these causes also drop a customer's message, which may well come by telephone or forwarded.
 _OF_EITHER_SIDE = (EVENTS, MERGES, DRAFTS, DELETED)
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _SENT = ("public", "publicreply", "publiccomment", "reply", "comment", "message", "external")
-# Whom a message was for. Any other word stops the build.
+# The words of a visibility column, by whom they say a message was for.
 _FOR_THE_CUSTOMER = frozenset(_SENT) | word_set(
     "all everyone everybody both visible normal customer customers client visitor enduser endusers"
     " öffentlich público pública publico pubblico"
@@ -87,21 +100,27 @@ _WHO_MAY_USE = word_set(
 _NOTE_TYPE = re.compile(r"(?:internal|private)?note|whisper|internal(?:comment)?")
 # Intercom has scores of part types. The text of an assignment, for one, may be for a colleague.
 _SENT_PARTS = (*_SENT, "", "open", "close", "quickreply", "source", "conversation", "initial")
+_LONGEST_PART_TYPE = 40  # as a summary shows it
 
 
 def truth(cell: str) -> bool | None:
+    """True or false, in any of the languages that a spreadsheet saves them in, or else None."""
     return _TRUTHS.get(cell.casefold())
 
 
 def is_set(cell: str) -> bool:
-    """True, or the time or the id that a column such as `deleted_at` has in its place."""
-    return _TRUTHS.get(cell.casefold(), cell[:1].isdigit() and not cell.startswith("0000"))
+    """Whether a flag is true, or has a time or an id instead, as `deleted_at` does."""
+    value = truth(cell)
+    if value is not None:
+        return value
+    is_zero_date = cell.startswith("0000")
+    return cell[:1].isdigit() and not is_zero_date
 
 
 def why_unsent(
     marked: Iterable[tuple[StatusColumn, str]], is_reply: bool, source: FileLine
 ) -> str | None:
-    """By a message's cells in the columns that can mark it."""
+    """The cause for leaving a message out, if its cell in any status column gives one."""
     for mark, cell in marked:
         try:
             if cause := _cause(mark.kind, cell, is_reply):
@@ -113,20 +132,13 @@ def why_unsent(
 
 
 def writes_a_note(mark: StatusColumn, cell: str, source: FileLine) -> bool:
-    """Of a macro. One that says nothing of it writes a reply."""
+    """Whether this cell says that a macro writes a note. With an empty cell it writes a reply."""
     key = name_key(cell)
     if mark.kind == "message type":
         return bool(_NOTE_TYPE.fullmatch(key))
     if cell.casefold() in _BLANKS or (mark.kind == "visibility" and key in _WHO_MAY_USE):
         return False
-    return why_unsent([(mark, cell)], True, source) is not None
-
-
-def unknown_visibility(name: str, value: str, source: FileLine, remedy: str) -> InputError:
-    return InputError(
-        f"{source}: cannot tell whether the customer sees a message that has {value[:40]!r} in "
-        f"{name[:80]!r}; {remedy}"
-    )
+    return why_unsent([(mark, cell)], is_reply=True, source=source) is not None
 
 
 def _unknown(mark: StatusColumn, cell: str, source: FileLine) -> InputError:
@@ -141,33 +153,56 @@ def _unknown(mark: StatusColumn, cell: str, source: FileLine) -> InputError:
 
 @lru_cache(maxsize=1024)
 def _cause(kind: str, cell: str, is_reply: bool) -> str | None:
+    """Raises LookupError if the cell says who sees the message in words that are not known."""
     if cell.casefold() in _BLANKS:
         return UNMARKED if kind == "public" and is_reply else None
+    if kind == "visibility":
+        return NOTES if _is_for_the_team(cell, is_reply) else None
+    if kind in ("public", "private"):
+        return NOTES if _is_note(cell, note_if=kind == "private") else None
+    if kind == "part type":
+        return _cause_of_part(cell, is_reply)
     if kind in _FLAGS:
         cause = _FLAGS[kind] if is_set(cell) else None
-    elif kind == "visibility":
-        return NOTES if _is_for_the_team(cell, is_reply) else None
-    elif kind in ("public", "private"):
-        return NOTES if _is_note(cell, note_if=kind == "private") else None
     else:
-        words = _BETWEEN_WORDS.sub("_", cell).strip("_").lower()
-        cause = next((c for c, pattern in _WORDS[kind].items() if re.search(pattern, words)), None)
-    if kind == "part type":
-        return cause or (
-            f"{cell[:40]} parts" if is_reply and name_key(cell) not in _SENT_PARTS else None
-        )
+        cause = _cause_in_words(kind, cell)
     return cause if is_reply or cause in _OF_EITHER_SIDE else None
 
 
+def _cause_in_words(kind: str, cell: str) -> str | None:
+    words = _snake_case(cell)
+    for cause, pattern in _WORDS[kind].items():
+        if re.search(pattern, words):
+            return cause
+    return None
+
+
+def _cause_of_part(cell: str, is_reply: bool) -> str | None:
+    if cause := _cause_in_words("part type", cell):
+        return cause
+    if is_reply and name_key(cell) not in _SENT_PARTS:
+        return f"{cell[:_LONGEST_PART_TYPE]} parts"
+    return None
+
+
+def _snake_case(cell: str) -> str:
+    return _BETWEEN_WORDS.sub("_", cell).strip("_").lower()
+
+
 def _is_note(cell: str, note_if: bool) -> bool:
+    """A `public` or `private` column may hold words such as `note`, as well as true and false."""
     if re.search(_NOTE, cell.casefold()):
         return True
-    return name_key(cell) not in _SENT and _TRUTHS[cell.casefold()] == note_if
+    if name_key(cell) in _SENT:
+        return False
+    value = truth(cell)
+    if value is None:
+        raise LookupError(cell)
+    return value == note_if
 
 
 def _is_for_the_team(cell: str, is_reply: bool) -> bool:
-    words = _BETWEEN_WORDS.sub("_", cell).strip("_").lower()
-    if re.search(_NOTE, words) or name_key(cell) in _FOR_THE_TEAM:
+    if re.search(_NOTE, _snake_case(cell)) or name_key(cell) in _FOR_THE_TEAM:
         return True
     if is_reply and name_key(cell) not in _FOR_THE_CUSTOMER:
         raise LookupError(cell)

@@ -1,8 +1,11 @@
-"""Tells, by its wording alone, a line that a desk wrote or an agent pasted from a reply."""
+"""Recognises by their wording the lines that are no replies: notices, forwards and transcripts.
+
+The wordings are English, except those of forwards and of deleted messages.
+"""
 
 import re
 
-from rejoinder_build.readers.notes import (
+from rejoinder_build.readers.causes import (
     CALLS,
     DELETED,
     EVENTS,
@@ -17,7 +20,8 @@ from rejoinder_build.readers.speakers import usual_role
 
 _WHO = r"(?!(?:I|We|You|It|He|She|They)\b)[^\W\d][\w.'-]*+(?: [A-Z][\w.'-]*+| \d++){0,3}"
 _CASE = "(?:[Cc]onversation|[Tt]icket|[Cc]hat|[Rr]equest|[Cc]ase)"
-# How each starts. They are a desk's fixed phrases, so "I have merged your tickets" is a reply.
+# How each kind of line starts. Only a desk's fixed phrases are listed, so that "I have merged your
+# tickets" stays a reply.
 _OPENINGS = {
     MERGES: rf"(?:This {_CASE}|{_CASE}s? (?:with ids? )?#?\d[^\n]{{0,300}}?)"
     r" (?:was|were|is|are|has been|have been) (?:closed and )?merged (?:in)?to\b"
@@ -42,12 +46,14 @@ _OPENINGS = {
     TRANSCRIPTS: r"(?i:\W{0,4}chat (?:transcript:|transcript\W{0,40}\n|started(?::| on \d)))",
 }
 _OPENING = re.compile("|".join(f"({pattern})" for pattern in _OPENINGS.values()))
-_CAUSES = ("", *_OPENINGS)
+_CAUSE_OF_GROUP = dict(enumerate(_OPENINGS, 1))
 _FORWARDED = re.compile(
     r"(?im)^[> -]{0,40}+(?:(?:begin )?forwarded message|weitergeleitete nachricht"
     r"|message transféré|mensaje reenviado|mensagem encaminhada|messaggio inoltrato"
     r"|doorgestuurd bericht)[ :-]*+$"
 )
+_MOST_SPEAKERS = 3  # in a transcript that has neither times nor the usual names of both sides
+# A line of a transcript: a name and a text, with a time before or after the name.
 _SAID = re.compile(
     r"(?m)^(?P<time>[\[(]?(?:[\d/.-]{6,10},? )?\d\d?:\d\d(?::\d\d)?(?: ?[APap][Mm])?[\])]?[ -]++)?"
     r"\*{0,2}(?P<name>[^\W\d][\w.' -]{0,30}?)(?P<after> [\[(][\d:/ APM.-]{4,24}[\])])?"
@@ -57,7 +63,7 @@ _SAID = re.compile(
 
 def why_no_reply(text: str) -> str | None:
     if opening := _OPENING.match(text):
-        return _CAUSES[opening.lastindex or 0]
+        return _CAUSE_OF_GROUP[opening.lastindex or 0]
     if "\n" not in text:
         return None
     if _FORWARDED.search(text):
@@ -66,18 +72,23 @@ def why_no_reply(text: str) -> str | None:
 
 
 def _is_transcript(text: str) -> bool:
-    """Opening hours and an order's details have labels too, but theirs do not take turns."""
+    """Whether named speakers take turns. Opening hours and an order's details have labels too."""
     lines = list(_SAID.finditer(text))
     names = [line["name"] for line in lines]
-    sides = {usual_role(name.split()[0]) for name in names}
-    if len(set(names)) < 2 or not any(is_sentence(line["text"]) for line in lines):
+    texts = [line["text"] for line in lines]
+    speakers = set(names)
+    if len(speakers) < 2 or not any(map(is_sentence, texts)):
         return False
-    if {"user", "assistant"} <= sides:
+    sides = {usual_role(name.split()[0]) for name in names}
+    if {"user", "assistant"} <= sides or all(map(_has_timestamp, lines)):
         return True
-    is_timed = all(
-        (line["time"] or "").startswith(("[", "(")) or "-" not in (line["after"] or "-")
-        for line in lines
-    )
-    recurs = len(set(names)) < len(names) and min(map(len, names)) > 1 and len(set(names)) < 4
-    has_talk = mostly(is_sentence, [line["text"] for line in lines])
-    return is_timed or (has_talk and (recurs or "user" in sides))
+    are_names = min(map(len, names)) > 1  # Single letters are labels, such as Q and A.
+    take_turns = are_names and len(speakers) < len(names) and len(speakers) <= _MOST_SPEAKERS
+    return mostly(is_sentence, texts) and (take_turns or "user" in sides)
+
+
+def _has_timestamp(line: re.Match[str]) -> bool:
+    """A timestamp is in brackets. One with a dash after the name is a range, such as (9-17)."""
+    if line["time"] and line["time"].startswith(("[", "(")):
+        return True
+    return line["after"] is not None and "-" not in line["after"]

@@ -1,4 +1,8 @@
-"""A reply's markup to text that can be sent: with its lists' marks, its links and its images."""
+"""Turns a reply's HTML or Markdown into text that can be sent.
+
+A list keeps its numbers, or gets dashes. A link becomes its text, with its address in brackets. An
+image becomes its address, unless it is embedded or a tracking pixel. Struck-out text goes.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,11 +10,14 @@ from collections.abc import Callable
 from rejoinder.text.markup import Page, html_to_text, unescape
 
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
-# One that still leads somewhere outside its page. A macro's may start with a variable.
+# An address that still works outside its page. In a macro it may start with a variable.
 _ADDRESS = re.compile(
-    r"(?:mailto:|tel:)(.+)|((?:https?://|www\.|(?:[#%]|%2[35])?(?:\{|%7B)).+)", re.I | re.S
+    r"(?:mailto:|tel:)(?P<contact>.+)|(?P<url>(?:https?://|www\.|(?:[#%]|%2[35])?(?:\{|%7B)).+)",
+    re.I | re.S,
 )
 _DEEPEST_INDENT = 6
+_LONGEST_LIST_NUMBER = 6  # digits
+_TRACKING_PIXEL_SIZES = {"0", "1", "1px"}
 
 CODE = re.compile(r"(```.*?```|`[^`\n]*+`)", re.DOTALL)
 _MARKDOWN = re.compile(
@@ -20,9 +27,10 @@ _MARKDOWN = re.compile(
 
 
 def outside_code(change: Callable[[str], str], text: str) -> str:
-    """Code between backticks is what a reply says, so it stays."""
+    """Applies a change to the parts of the text that are not between backticks."""
     pieces = CODE.split(text)
-    pieces[::2] = map(change, pieces[::2])
+    for position in range(0, len(pieces), 2):  # The code is at the odd positions.
+        pieces[position] = change(pieces[position])
     return "".join(pieces)
 
 
@@ -36,16 +44,17 @@ def markdown_to_reply(text: str) -> str:
 
 
 def html_to_reply(text: str) -> str:
-    return html_to_text(text, _Reply)
+    return html_to_text(text, _ReplyPage)
 
 
-class _Reply(Page):
-    """`Click here` cannot be sent without its address, nor `see step 2` without the numbers."""
+class _ReplyPage(Page):
+    """Keeps addresses and list numbers, which "Click here" and "see step 2" need to make sense."""
 
     def __init__(self, is_flowing: bool) -> None:
         super().__init__(is_flowing)
         self._lists: list[int | None] = []  # the next number of each open list, if it has numbers
-        self._link, self._link_start = "", 0
+        self._link = ""  # the address of the open link
+        self._link_start = 0  # where its text starts, among the pieces of the line
 
     def write(self, data: str) -> None:
         super().write(data.replace("&nbsp;", " "))
@@ -61,8 +70,11 @@ class _Reply(Page):
             self._list(name, closes, attribute_values(attributes).get("start", ""))
         elif name == "li" and self._lists:
             self._item(closes)
-        else:  # Editors put each item in a paragraph, which sets nothing apart.
-            super().tag("div" if name == "p" and self._lists else name, closes, attributes)
+        elif name == "p" and self._lists:
+            # Editors put each item in a paragraph, which should add no blank line.
+            super().tag("div", closes, attributes)
+        else:
+            super().tag(name, closes, attributes)
 
     def _end_link(self) -> None:
         shown = "".join(self._line[self._link_start :]).strip()
@@ -74,7 +86,7 @@ class _Reply(Page):
                 self._line.append(f" ({self._link})")
 
     def _image(self, values: dict[str, str]) -> None:
-        is_tracker = {"0", "1", "1px"} & {values.get("width"), values.get("height")}
+        is_tracker = _TRACKING_PIXEL_SIZES & {values.get("width"), values.get("height")}
         if "emoji" in values.get("class", ""):
             self._line.append(values.get("alt", ""))
         elif (address := _address(values.get("src", ""))) and not is_tracker:
@@ -82,31 +94,42 @@ class _Reply(Page):
             self._line.append(f"{address} " if is_spaced else f" {address} ")
 
     def _list(self, name: str, closes: bool, start: str) -> None:
-        super().tag("div" if len(self._lists) > closes else name, closes, "")
+        enclosing = self._lists[:-1] if closes else self._lists
+        super().tag("div" if enclosing else name, closes, "")  # An inner list adds no blank line.
         if closes:
             del self._lists[-1:]
         elif name == "ul":
             self._lists.append(None)
         else:
-            self._lists.append(int(start[:6]) if start.isdecimal() else 1)
+            self._lists.append(int(start[:_LONGEST_LIST_NUMBER]) if start.isdecimal() else 1)
 
     def _item(self, closes: bool) -> None:
         self.end_line()
         self._mark = ""
-        if not closes:
-            number, depth = self._lists[-1], min(len(self._lists) - 1, _DEEPEST_INDENT)
-            self._mark = "   " * depth + ("- " if number is None else f"{number}. ")
-            self._lists[-1] = None if number is None else number + 1
+        if closes:
+            return
+        indent = "   " * min(len(self._lists) - 1, _DEEPEST_INDENT)
+        number = self._lists[-1]
+        if number is None:
+            self._mark = f"{indent}- "
+        else:
+            self._mark = f"{indent}{number}. "
+            self._lists[-1] = number + 1
 
 
 def attribute_values(attributes: str) -> dict[str, str]:
-    found = _ATTRIBUTE.findall(attributes)
-    return {name.lower(): unescape("".join(values)).strip() for name, *values in found}
+    values = {}
+    for name, double_quoted, single_quoted, bare in _ATTRIBUTE.findall(attributes):
+        values[name.lower()] = unescape(double_quoted or single_quoted or bare).strip()
+    return values
 
 
 def _address(given: str) -> str:
+    """A link's target as a reply would write it. Empty if it only works within its page."""
     address = _ADDRESS.fullmatch(given)
-    return (address[2] or address[1].partition("?")[0]) if address else ""
+    if not address:
+        return ""
+    return address["url"] or address["contact"].partition("?")[0]
 
 
 def _bare(address: str) -> str:

@@ -1,4 +1,8 @@
-"""The ways in which agents sign that `text.signatures` does not know, since customers do not."""
+"""Takes an agent's signature or initials off a reply.
+
+A signature is known by its place and shape, and by the sign-offs of some twenty languages. This
+adds the forms that only agents use to those in `text.signatures`, which an edge also needs.
+"""
 
 import re
 
@@ -14,7 +18,8 @@ _INITIALS = re.compile(
     rf"(?: ?[-–—~]| [*/]) ?{_FIRST_NAME})"
     r"\.?(?P<after>(?: https?://\S++| \(?\d/\d\)?){0,2})$"
 )
-_MAY_BE_SIGNED = re.compile(r"[-–—~^*/]|, [^a-z]")  # several times quicker to rule out
+# This rules out most replies several times as quickly as the whole patterns do.
+_MAY_BE_SIGNED = re.compile(r"[-–—~^*/]|, [^a-z]")
 # Words that end a letter, and say nothing else.
 _FAREWELL = (
     r"(?i:(?:\w++ ){0,3}(?:regards|sincerely|faithfully|(?:best|warm) wishes"
@@ -39,14 +44,15 @@ _RULE = re.compile(r"[-_=*~─━═―—＝＊・◆◇■□+#]{4,}")
 _ENDED = re.compile(r"[.!?。！？؟।]$")
 _ABBREVIATED = re.compile(r"\b(?:[A-Z]|Ltd|Inc|Co)\.$")
 _DESK = re.compile(r"\w@\w|\b(?:Support|Team|Customer|Helpdesk|Agent|Manager)\b")
-_LAST_CHARACTERS = 200
-_LINES_WITH_SMALL_PRINT = 25
+_LONGEST_ABBREVIATED = 8  # Only this many last characters are searched for that pattern.
+_LAST_CHARACTERS = 200  # Initials are looked for within these.
+_LAST_LINES = 25  # A signature starts within these, which leave room for small print below it.
 _LONGEST_NAME_LINE = 25
 _LONGEST_SIGNATURE_LINE = 80
 
 
 def without_initials(text: str) -> str:
-    """Those at the end of the last line, such as `^SK`, or a sign-off there with its name."""
+    """Removes initials such as `^SK`, or a sign-off with a name, from the end of the last line."""
     start = max(1, len(text) - _LAST_CHARACTERS)
     if not (_MAY_BE_SIGNED.search(text, start) or text[-1:].isalpha()):
         return text
@@ -57,20 +63,21 @@ def without_initials(text: str) -> str:
 
 
 def without_signature(lines: list[str]) -> list[str]:
-    """The first line is never part of it, nor is what a colon leads up to."""
+    """The lines above the signature, which never starts on the first line or after a colon."""
     start = signature_start(lines)
     if any(map(is_sentence, lines[start + 1 :])) and lines[start] != "--":
-        start = len(lines)  # a reply is sent as it is, so none of its sentences may go
-    filled = [place for place, line in enumerate(lines) if line]
-    for number in range(max(1, len(filled) - _LINES_WITH_SMALL_PRINT), len(filled)):
-        before, line, *below = (lines[place] for place in filled[number - 1 :])
-        if not before.endswith((":", "：")) and _opens_signature(line, below):
+        start = len(lines)  # A reply is sent as it is, so none of its sentences may go.
+    filled = [position for position, line in enumerate(lines) if line]
+    texts = [lines[position] for position in filled]
+    for number in range(max(1, len(texts) - _LAST_LINES), len(texts)):
+        follows_colon = texts[number - 1].endswith((":", "："))
+        if not follows_colon and _opens_signature(texts[number], texts[number + 1 :]):
             return lines[: min(start, filled[number])]
     return lines[:start]
 
 
 def _opens_signature(line: str, below: list[str]) -> bool:
-    """As a sign-off, a rule or a job title does, whatever script the names below it are in."""
+    """Whether the line is a sign-off, a rule or the writer's title, with only labels below it."""
     if len(line) > _LONGEST_SIGNATURE_LINE:
         return False
     if _VALEDICTION.fullmatch(line):
@@ -78,15 +85,24 @@ def _opens_signature(line: str, below: list[str]) -> bool:
     if not all(map(_is_short_label, below)):
         return False
     if _RULE.fullmatch(line):
-        signs = (CONTACT, _DESK, _WRITER)
-        return not below or (len(below) > 1 and any(s.search(b) for b in below for s in signs))
-    # A few words and a comma, above a name in a script that has one case.
-    is_caseless = bool(below) and below[0].lower() == below[0].upper() and below[0][0].isalpha()
-    is_brief = is_caseless and max(len(line), len(below[0])) < _LONGEST_NAME_LINE
-    return (is_brief and line[-1] in ",，،") or bool(_WRITER.fullmatch(line))
+        return not below or (len(below) > 1 and any(map(_tells_of_sender, below)))
+    if below and _is_caseless_sign_off(line, below[0]):
+        return True
+    return bool(_WRITER.fullmatch(line))
+
+
+def _tells_of_sender(line: str) -> bool:
+    return bool(CONTACT.search(line) or _DESK.search(line) or _WRITER.search(line))
+
+
+def _is_caseless_sign_off(line: str, name: str) -> bool:
+    """Whether the line is a few words and a comma, above a name in a script with no capitals."""
+    is_caseless = name[0].isalpha() and name.lower() == name.upper()
+    is_brief = max(len(line), len(name)) < _LONGEST_NAME_LINE
+    return is_caseless and is_brief and line[-1] in ",，،"
 
 
 def _is_short_label(line: str) -> bool:
-    """It is no sentence. A full stop may still end an initial, or a company's "Ltd."."""
-    is_abbreviated = bool(_ABBREVIATED.search(line[-8:]))
+    """Whether the line is short and no sentence. It may end in an initial, or in "Ltd."."""
+    is_abbreviated = bool(_ABBREVIATED.search(line[-_LONGEST_ABBREVIATED:]))
     return len(line) <= _LONGEST_SIGNATURE_LINE and (is_abbreviated or not _ENDED.search(line[-1]))

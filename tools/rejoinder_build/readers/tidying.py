@@ -1,6 +1,7 @@
-"""Takes off a logged reply what belongs to one sending of it, and leaves its wording alone.
+"""Takes HTML, quoted history, @handles, reasoning, footers and signatures off logged replies.
 
-A reply is offered to be sent as it is, so this cuts less than `clean` does from a user's message.
+A reply is offered to be sent as it is, so it keeps its wording, greeting and line breaks. This cuts
+less than `clean` does from a user's message.
 """
 
 import re
@@ -16,13 +17,19 @@ _REASONING = re.compile(r"(?ms)^<(think|thinking|reasoning|tool_call)>.*?(?:</\1
 
 
 def tidy_conversation(conversation: Conversation, summary: FileSummary) -> None:
-    """Users' turns lose only their handles: the build cleans them as the edge does."""
+    """Tidies the turns in place, and drops those that turn out to be no replies.
+
+    Users' turns lose only their handles, because the build cleans them later as the edge does.
+    """
     revised = {}
     for position, turn in enumerate(conversation.turns):
-        text, cause = turn.text, None
-        if turn.role == "assistant" or not conversation.has_roles:
-            text = _as_seen(text)
-            cause = why_no_reply(text) if conversation.has_roles else None
+        text = turn.text
+        cause = None
+        if not conversation.has_roles:
+            text = _own_words(_visible_text(text))
+        elif turn.role == "assistant":
+            text = _visible_text(text)
+            cause = why_no_reply(text)
             text = "" if cause else _own_words(text)
         elif turn.role == "user":
             text = without_handles(text)
@@ -33,24 +40,35 @@ def tidy_conversation(conversation: Conversation, summary: FileSummary) -> None:
     conversation.revise(revised)
 
 
-def _as_seen(text: str) -> str:
+def _visible_text(text: str) -> str:
     if "<" in text:
         text = _REASONING.sub("", text).strip()
-    # Tags and `>` in a block of code are what the reply says.
-    return without_handles(text if "```" in text else html_to_reply(text).strip())
+    if not _has_code(text):
+        text = html_to_reply(text).strip()
+    return without_handles(text)
+
+
+def _has_code(text: str) -> bool:
+    """Tags and `>` in a block of code are content, so such a reply keeps its HTML and quotes."""
+    return "```" in text
 
 
 def _own_words(text: str) -> str:
-    if "```" in text:
+    if _has_code(text):
         return text
-    return without_initials(_own_lines(text) if "\n" in text else text)
+    if "\n" in text:
+        text = _own_lines(text)
+    return without_initials(text)
 
 
 def _own_lines(text: str) -> str:
+    """The text without quoted history, footers and signature. Its lines keep their indents."""
     written = text.splitlines()
     lines = [line.strip() for line in written]
-    own = without_signature("\n".join(without_footers(own_lines(lines))).strip().split("\n"))
-    if own == lines:
+    body = "\n".join(without_footers(own_lines(lines))).strip()
+    kept = without_signature(body.split("\n"))
+    if kept == lines:
         return text
-    indented = dict(zip(lines, written, strict=True))
-    return "\n".join(line and indented.get(line, line) for line in own).strip()
+    as_written = dict(zip(lines, written, strict=True))
+    as_written[""] = ""
+    return "\n".join(as_written.get(line, line) for line in kept).strip()

@@ -1,12 +1,11 @@
 """What desks and their owners call columns and speakers, in the spelling that `name_key` gives."""
 
 import re
+from functools import cache
 
 from rejoinder.text.messages import Role
 from rejoinder.text.normalising import word_set
 
-# Names before a bar are preferred to those after it, and two names with no bar between them are
-# rivals, of which a file may have only one.
 _TEXT = "text message messages content body utterance messagetext messagebody"
 _FOREIGN_TEXT = (
     "texto mensaje mensagem contenido conteúdo texte contenu nachricht inhalt testo messaggio "
@@ -17,6 +16,8 @@ _FOREIGN_TEXT = (
 _FOREIGN_TITLE = (
     "nombre título titulo nome nom titre titel titolo naam название 名称 标题 タイトル 제목"
 )
+# Names before a bar are preferred to those after it, and two names with no bar between them are
+# rivals, of which a file may have only one.
 _COLUMNS = {
     "question": f"question | questions q query prompt input example examples 问题 {_TEXT} "
     "| pregunta preguntas pergunta perguntas frage fragen domanda domande vraag vragen pytanie "
@@ -68,7 +69,7 @@ _COLUMNS = {
     "reply to": "inresponsetotweetid | inreplytostatusid | inreplytotweetid | inreplytoid "
     "| inreplyto | replytoid | replytomessageid | replyto | parentid",
 }
-# Columns of true and false. A file may have any number of these, and of the next.
+# Status columns that hold true or false. A file may have any number of status columns.
 _FLAGS = {
     "public": "public ispublic publiccomment publicreply visibletocustomer customervisible "
     "isvisibletocustomer visible isvisible customerfacing iscustomerfacing showntocustomer "
@@ -87,7 +88,7 @@ _FLAGS = {
     "actif aktiv attivo actief 启用 有効",
     "inactive": "inactive isinactive disabled isdisabled archived isarchived archivedat retired",
 }
-# Columns of words, such as `note`.
+# Status columns that hold words, such as `note`.
 _LABELS = {
     "part type": "parttype",
     "visibility": "visibility visibleto audience privacy commentmode replymode sichtbarkeit "
@@ -98,12 +99,27 @@ _LABELS = {
     "channel": "channel source via viachannel viatype viasourcerel sourcetype",
     "attributes": "contentattributes additionalattributes meta",
 }
-USUAL_KEYS = {
-    kind: [frozenset(rivals.split()) for rivals in names.split("|")]
-    for kind, names in (_COLUMNS | _FLAGS | _LABELS).items()
-}
+
+
+def _rival_sets(names: str) -> list[frozenset[str]]:
+    return [frozenset(rivals.split()) for rivals in names.split("|")]
+
+
+USUAL_KEYS = {kind: _rival_sets(names) for kind, names in (_COLUMNS | _FLAGS | _LABELS).items()}
+
+
+@cache
+def usual_keys(*kinds: str) -> frozenset[str]:
+    """Every usual name of these kinds of column, whatever its preference."""
+    keys: set[str] = set()
+    for kind in kinds:
+        keys.update(*USUAL_KEYS[kind])
+    return frozenset(keys)
+
+
 FLAG_KINDS = tuple(_FLAGS)
 MARK_KINDS = (*_FLAGS, *_LABELS)
+# The kinds whose header may have a list's name in front, as `comments.body` has.
 PREFIXED_KINDS = ("conversation", "speaker", "text", "time", "author", "agent name", "inbound")
 
 # The lists that hold a ticket's messages, whose name a flattened export puts before each field.
@@ -111,7 +127,7 @@ CONTAINERS = word_set(
     """comment comments part parts message messages thread threads article articles events
     conversations replies posts items entries"""
 )
-# Before a field's name, these show that it tells of something else, or says the opposite.
+# Words that make a field tell of something else (`author.deleted`) or negate it (`not_public`).
 NOT_THE_MESSAGE = word_set(
     """author user customer contact requester sender assignee agent organization company group by
     attachment attachments has num count non not no un first last"""
@@ -128,6 +144,7 @@ BOTS = word_set("bot chatbot agentbot virtualagent aiagent captainassistant")
 _MODELS = word_set("assistant gpt chatgpt model ai")
 MACHINES = BOTS | _MODELS
 
+# The usual names of each side. The messages of the speakers under None are dropped.
 _SPEAKERS: dict[Role | None, str] = {
     "user": "user human customer client visitor guest caller enduser requester lead contact "
     "cliente usuario usuário kunde kundin klant klient müşteri pelanggan клиент 客户 顾客 用户 "
@@ -139,4 +156,13 @@ _SPEAKERS: dict[Role | None, str] = {
     None: "system developer functioncall toolcall tooluse activity note internalnote privatenote "
     "automation trigger workflow autoresponder autoreply",
 }
-USUAL_ROLES = {key: role for role, keys in _SPEAKERS.items() for key in keys.split()}
+
+
+def _roles_by_key() -> dict[str, Role | None]:
+    roles: dict[str, Role | None] = {}
+    for role, keys in _SPEAKERS.items():
+        roles |= dict.fromkeys(keys.split(), role)
+    return roles
+
+
+USUAL_ROLES = _roles_by_key()

@@ -4,17 +4,18 @@ from pathlib import Path
 
 from rejoinder.errors import InputError
 
-CONVERSATIONS, MACROS = "conversations.jsonl", "macros.json"
+CONVERSATIONS = "conversations.jsonl"
+MACROS = "macros.json"
 IMPORTED_FROM = "imported_from"  # the first key of the first line, with the desk's name
 
 
 def imported_files(folder: Path) -> list[Path]:
-    """Any other folder may hold files that are no replies, such as the topics to silence."""
+    """Refuses any other folder, which may hold files that are no replies, like silence.txt."""
     if not is_import(folder):
         raise InputError(
             f"{folder}: this folder was not written by `rejoinder import`; name the files in it"
         )
-    return [path for name in (CONVERSATIONS, MACROS) if (path := folder / name).exists()]
+    return [path for path in (folder / CONVERSATIONS, folder / MACROS) if path.exists()]
 
 
 def is_import(folder: Path) -> bool:

@@ -1,12 +1,12 @@
 """Where each desk says who spoke, whether the customer saw it, when, and what was said.
 
-A string of paths means the first of them that has a value. See `objects.Found.get`.
+A string of paths means the first of them that has a value. See `NestedObject.get`.
 """
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rejoinder_build.readers.notes import (
+from rejoinder_build.readers.causes import (
     AUTOMATIC,
     CALLS,
     DELETED,
@@ -19,9 +19,12 @@ from rejoinder_build.readers.notes import (
     TRANSCRIPTS,
 )
 
-# A mark means one of these, or else gives the cause for leaving a message out.
-CUSTOMER, TEAM, SEEN, UNKNOWN = "the customer", "the team", "seen", "unknown"
-ABSENT = ""
+# A field's value means one of these four, or else gives a cause for leaving its message out.
+CUSTOMER = "the customer"
+TEAM = "the team"
+SEEN = "seen"  # It neither hides the message nor tells its side.
+UNKNOWN = "unknown"  # It stops the build.
+ABSENT = ""  # the value of a field that a message lacks
 
 CHATWOOT_BOTS = ("agentbot", "agent_bot", "captain::assistant", "captain_assistant")
 
@@ -29,7 +32,7 @@ CHATWOOT_BOTS = ("agentbot", "agent_bot", "captain::assistant", "captain_assista
 class StatusField(NamedTuple):
     paths: str
     meanings: Mapping[str, str]  # by the value, in lower case
-    otherwise: str = UNKNOWN  # which stops the build
+    otherwise: str = UNKNOWN
 
 
 class JsonMapping(NamedTuple):
@@ -53,6 +56,7 @@ class JsonMapping(NamedTuple):
 
 
 def _flag(paths: str, cause: str) -> StatusField:
+    """A field that leaves its message out if it has any value other than false."""
     return StatusField(paths, {ABSENT: SEEN, "false": SEEN}, otherwise=cause)
 
 
@@ -189,9 +193,8 @@ HELP_SCOUT = JsonMapping(
         StatusField("^state", {"deleted": DELETED}, otherwise=SEEN),
     ),
     reply_marks=(
-        StatusField(
-            "type", {"customer": CUSTOMER}, otherwise=SEEN
-        ),  # Their words, typed in by an agent.
+        # An agent can type in a customer's words.
+        StatusField("type", {"customer": CUSTOMER}, otherwise=SEEN),
         StatusField("source.type", {"workflows": AUTOMATIC}, otherwise=SEEN),
     ),
     is_newest_first=True,
@@ -214,7 +217,7 @@ ZAMMAD = JsonMapping(
         {"agent": TEAM, "customer": CUSTOMER, "system": AUTOMATIC}
         | {"1": TEAM, "2": CUSTOMER, "3": AUTOMATIC},
     ),
-    # Whatever the type: a note can be public, and a mail internal.
+    # The type does not say who sees an article, since a note can be public and a mail internal.
     marks=(StatusField("internal", {"false": SEEN, "true": NOTES}),),
     reply_marks=(
         StatusField("type", {"phone": CALLS}, otherwise=SEEN),

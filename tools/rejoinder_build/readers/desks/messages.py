@@ -4,9 +4,16 @@ import re
 from typing import NamedTuple
 
 from rejoinder_build.corpus import FileLine
-from rejoinder_build.readers.desks.mappings import SEEN, TEAM, UNKNOWN, JsonMapping, StatusField
+from rejoinder_build.readers.desks.mappings import (
+    ABSENT,
+    SEEN,
+    TEAM,
+    UNKNOWN,
+    JsonMapping,
+    StatusField,
+)
 from rejoinder_build.readers.desks.objects import NestedObject
-from rejoinder_build.readers.notes import unknown_visibility
+from rejoinder_build.readers.errors import unknown_visibility
 from rejoinder_build.readers.prose import plain_number
 from rejoinder_build.readers.reply_markup import markdown_to_reply
 
@@ -14,7 +21,7 @@ _ADDRESS = re.compile(r"[\w.+'-]{1,64}+@[\w.-]++")
 
 
 class DeskMessage(NamedTuple):
-    # CUSTOMER, TEAM, SEEN if the side is not known, or else the cause for leaving it out.
+    # It is CUSTOMER or TEAM, or SEEN if the side is not known, or the cause for leaving it out.
     standing: str
     time: str
     text: str
@@ -55,11 +62,12 @@ def _standing(found: NestedObject, desk: JsonMapping, source: FileLine) -> str:
 def _first_meaning(
     found: NestedObject, marks: tuple[StatusField, ...], source: FileLine
 ) -> str | None:
+    """The first meaning other than SEEN that these fields have."""
     for mark in marks:
         value = found.get(mark.paths)
         meaning = mark.meanings.get(plain_number(value).lower(), mark.otherwise)
         if meaning == UNKNOWN:
-            known = ", ".join(filter(None, mark.meanings))
+            known = ", ".join(each for each in mark.meanings if each != ABSENT)
             field = mark.paths.split()[0]
             raise unknown_visibility(field, value, source, f"the known values are {known}")
         if meaning != SEEN:
@@ -68,4 +76,5 @@ def _first_meaning(
 
 
 def _addresses(found: NestedObject, fields: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(_ADDRESS.findall(" ".join(map(found.get, fields)).lower()))
+    text = " ".join(map(found.get, fields))
+    return tuple(_ADDRESS.findall(text.lower()))

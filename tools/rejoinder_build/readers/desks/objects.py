@@ -8,7 +8,7 @@ from rejoinder.text.message_parts import Json
 from rejoinder.text.normalising import word_set
 from rejoinder_build.readers.structured.json_records import as_text
 
-# Only these are opened. A model's log may hold a desk's objects too, as a tool's result.
+# Only these keys are searched, since a model's log may hold a desk's objects as a tool's result.
 _WRAPPERS = word_set(
     """_embedded articles audits child_events comments conversation conversation_parts conversations
     data events item messages payload results source threads ticket ticket_events tickets users"""
@@ -29,13 +29,14 @@ class NestedObject(NamedTuple):
         return ""
 
     def get_own(self, key: str) -> str:
-        """For a key that the file gave, and that may hold spaces or dots."""
+        """The value under a key that is no path, although it may hold spaces or dots."""
         return _text_at(self.fields, [key]) or ""
 
 
 def objects_in(
     value: object, holders: tuple[Json, ...] = (), depth: int = 0
 ) -> Iterator[NestedObject]:
+    """Every object in a JSON value, from the outside in."""
     if depth > _DEEPEST:
         return
     if isinstance(value, list):
@@ -50,6 +51,7 @@ def objects_in(
 
 @cache
 def _parsed(paths: str) -> list[tuple[bool, list[str]]]:
+    """For each path, whether it starts in the objects around, and its keys."""
     return [(path[0] == "^", path.lstrip("^").split(".")) for path in paths.split()]
 
 
@@ -58,6 +60,6 @@ def _text_at(value: object, keys: list[str]) -> str | None:
         if not isinstance(value, dict):
             return None
         value = value.get(key)
-    if isinstance(value, list):  # of addresses
+    if isinstance(value, list):  # Mail addresses come in lists.
         return ", ".join(item for item in value if isinstance(item, str))
     return as_text(value)

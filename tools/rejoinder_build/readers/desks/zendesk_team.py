@@ -1,15 +1,22 @@
-"""Who is on a Zendesk's team. Its comments do not say, and people in copy can comment too."""
+"""Works out who is on a Zendesk's team. Its comments do not say, and people in copy can comment.
+
+The requester is the customer. The team is whoever is an agent or admin in a saved page of users, is
+an assignee, or has, other than by mail, written a note on or set the status of someone else's
+ticket. With no list of users, `_likely_team` adds to those, and anyone else's comments are dropped.
+An integration that posts under an agent's account passes for that agent.
+"""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping
 
+from rejoinder_build.readers.causes import DELETED, NOTES
 from rejoinder_build.readers.desks.mappings import CUSTOMER, SEEN, TEAM, ZENDESK
 from rejoinder_build.readers.desks.messages import DeskMessage
 from rejoinder_build.readers.desks.objects import NestedObject
-from rejoinder_build.readers.notes import DELETED, NOTES
 
 UNKNOWN_SIDE = "comments from someone who may not be on the team (give its ids to --assistant)"
 STAFF_ROLES = ("agent", "admin")
+# An import keeps only the changes that have one of these keys.
 CHANGES_READ = {"requester_id", "assignee_id", "status", "comment_id", "field_name"}
 
 _AGENTS_STATUSES = ("pending", "hold", "solved")
@@ -23,13 +30,13 @@ class ZendeskTeam:
     def __init__(self) -> None:
         self.names: set[str] = set()
         self._members: set[str] = set()
-        self._is_listed = False
-        self._is_stream = False  # of events, which may begin in the middle of a ticket
+        self._is_listed = False  # whether the files have a list of the team
+        self._is_stream = False  # A stream of events may begin in the middle of a ticket.
         self._requesters: dict[str, str] = {}  # by ticket
         self._begun: set[str] = set()  # the tickets whose first event is in the files
         self._worked_on: set[tuple[str, str]] = set()  # a ticket, and who set its status
-        self._deleted: set[str] = set()
-        self._made_private: set[str] = set()
+        self._deleted: set[str] = set()  # tickets
+        self._made_private: set[str] = set()  # comments
 
     def observe(self, found: NestedObject) -> None:
         self._is_stream = self._is_stream or "child_events" in found.fields
@@ -46,8 +53,8 @@ class ZendeskTeam:
             self._made_private.add(found.get("comment_id"))
 
     def settle(self, tickets: Mapping[str, dict[str, DeskMessage]]) -> None:
-        """Each ticket's comments are by their ids, and in order."""
-        requesters = {key: self._requester(key, [*own.values()]) for key, own in tickets.items()}
+        """Sets each comment's side in place. A ticket's comments must be in order, by their ids."""
+        requesters = {key: self._requester(key, own.values()) for key, own in tickets.items()}
         team = self._surely_team(tickets, requesters)
         if not self._is_listed:
             whole = self._begun if self._is_stream else tickets.keys()
@@ -79,25 +86,33 @@ class ZendeskTeam:
         if status in _AGENTS_STATUSES and channel not in (*_MAIL, "rule"):
             self._worked_on.add((ticket, change.get("^updater_id ^author_id")))
 
-    def _requester(self, ticket: str, comments: Sequence[DeskMessage]) -> str:
-        """Failing a stated one, whoever opened the ticket. An export may begin after that."""
-        if stated := self._requesters.get(ticket) or comments[0].customer:
+    def _requester(self, ticket: str, comments: Collection[DeskMessage]) -> str:
+        """The stated requester, or else the first author from outside the team."""
+        first = next(iter(comments))
+        if stated := self._requesters.get(ticket) or first.customer:
             return stated
-        is_whole = ticket in self._begun or not self._begun
-        authors = (comment.author for comment in comments if comment.standing in (SEEN, CUSTOMER))
-        return next((each for each in authors if each not in self._members), "") if is_whole else ""
+        if self._begun and ticket not in self._begun:
+            return ""  # The export begins after the ticket was opened.
+        for comment in comments:
+            if comment.standing in (SEEN, CUSTOMER) and comment.author not in self._members:
+                return comment.author
+        return ""
 
     def _surely_team(
         self, tickets: Mapping[str, dict[str, DeskMessage]], requesters: Mapping[str, str]
     ) -> set[str]:
-        """A list of the team lacks those who have left, so what they did counts as well."""
+        """The known members, and whoever acted as an agent. A list lacks those who have left."""
         acts = set(self._worked_on)
         for ticket, comments in tickets.items():
             for comment in comments.values():
                 if comment.standing == NOTES and comment.channel not in _MAIL:
                     acts.add((ticket, comment.author))
-        others = {who for ticket, who in acts if requesters.get(ticket) not in (None, "", who)}
-        return self._members | others
+        team = set(self._members)
+        for ticket, person in acts:
+            requester = requesters.get(ticket)
+            if requester and requester != person:
+                team.add(person)
+        return team
 
     def _side(self, comment: DeskMessage, requester: str, team: set[str]) -> str:
         if comment.author == requester:  # One of the team can be a customer too.
@@ -113,21 +128,26 @@ def _likely_team(
     known: set[str],
     whole: Container[str],
 ) -> set[str]:
-    """Those who answer, not by mail, several requesters, or first where no known agent does."""
-    customers, team = set(requesters.values()), set()
-    answered: defaultdict[str, set[str]] = defaultdict(set)
+    """Those who answer several requesters, or who answer first where no known agent does.
+
+    Answers by mail do not count. `whole` has the tickets whose beginning is in the files.
+    """
+    customers = set(requesters.values())
+    team = set()
+    requesters_answered: defaultdict[str, set[str]] = defaultdict(set)
     for ticket, comments in tickets.items():
         seen = [comment for comment in comments.values() if comment.standing == SEEN]
-        others = [c.author for c in seen if c.author not in customers and c.channel not in _MAIL]
-        if not others or not requesters[ticket]:
+        not_mailed = [comment for comment in seen if comment.channel not in _MAIL]
+        answerers = [comment.author for comment in not_mailed if comment.author not in customers]
+        if not answerers or not requesters[ticket]:
             continue
         if ticket in whole and known.isdisjoint(comment.author for comment in seen):
-            team.add(others[0])
-        for author in others:
-            answered[author].add(requesters[ticket])
-    return team | {author for author, own in answered.items() if len(own) > 1}
+            team.add(answerers[0])
+        for author in answerers:
+            requesters_answered[author].add(requesters[ticket])
+    return team | {author for author, answered in requesters_answered.items() if len(answered) > 1}
 
 
 def _new_value(change: NestedObject, field: str) -> str:
-    """The export of events has the field as a key, and a ticket's audits have it as a value."""
+    """The value that a change gives a field. Events have the field as a key, and audits by name."""
     return change.get("value" if change.fields.get("field_name") == field else field)

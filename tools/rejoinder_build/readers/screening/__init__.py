@@ -1,4 +1,4 @@
-"""Passes over all of a build's files together, for what no single reply shows by itself."""
+"""Checks that need all of a build's replies together, because no single reply shows the fault."""
 
 from rejoinder_build.corpus import Corpus
 from rejoinder_build.readers.screening.agent_names import remove_agent_names

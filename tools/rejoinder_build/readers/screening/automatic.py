@@ -1,12 +1,12 @@
-"""Lines that a desk sends by itself under an agent's name: away messages, receipts and surveys."""
+"""Drops what a desk sends by itself under an agent's name, such as away messages and surveys."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rejoinder_build.corpus import Conversation, FileSummary
-from rejoinder_build.readers.notes import AUTOMATIC
-from rejoinder_build.readers.screening.texts import Texts
+from rejoinder_build.readers.causes import AUTOMATIC
+from rejoinder_build.readers.screening.texts import SubstringSearch, count_replies
 
 _GAP = r"[^.!?\n]{0,40}"
 _NOW = r"(?:currently|right now|at the moment|at present|now|for (?:the day|the night|today))"
@@ -14,8 +14,8 @@ _AWAY = r"(?:closed|away|offline|unavailable|not (?:available|online|around))"
 _WE_ARE = (
     r"\b(?:we|i|our (?:\w+ )?(?:team|office|agents|support|chat))(?: are| is| am|['’]re|['’]m)"
 )
-# Words that are quick to look for, and the wordings that have one of them. All speak of this very
-# moment or of this very chat, which "We are closed on Sundays" does not.
+# Each key lists hints, one of which must be in a reply before the slower patterns are tried. The
+# patterns all speak of this moment or of this chat, so that "We are closed on Sundays" stays.
 _WORDINGS = {
     "closed away offline available online around": (
         rf"{_WE_ARE} (?:{_NOW} {_AWAY}|{_AWAY} {_NOW})(?! on | for re| to )",
@@ -72,15 +72,11 @@ _WORDINGS = {
         r"это автоматическ\w+ (?:ответ|сообщение)|оцените (?:\w+ )?(?:чат|разговор|работу)",
     ),
 }
-_BY_HINT = {
-    hint: re.compile("|".join(wordings))
-    for hints, wordings in _WORDINGS.items()
-    for hint in hints.split()
-}
+_PATTERNS = {hints: re.compile("|".join(wordings)) for hints, wordings in _WORDINGS.items()}
 _LONGEST = 400  # A longer reply has something of its own to say.
 
-_AT_ONCE = 3  # seconds: quicker than anyone reads and answers
-_LATER = 60
+_AT_ONCE = 3  # seconds, which is quicker than anyone reads and answers
+_LATER = 60  # seconds
 _LEAST_USES = 5
 _NEARLY_ALWAYS = 0.9
 
@@ -88,35 +84,52 @@ _NEARLY_ALWAYS = 0.9
 def drop_automatic_lines(
     logs: Sequence[Conversation], summaries: Mapping[str, FileSummary]
 ) -> None:
-    sent = Counter(t.text for each in logs for t in each.turns if t.role == "assistant")
-    automatic = {*_worded_so(sent), *_sent_at_once(logs, sent)}
-    for conversation in logs if automatic else ():
-        found = {i: conversation.turns[i] for i in conversation.reply_positions()}
-        found = {i: turn for i, turn in found.items() if turn.text in automatic}
-        for turn in found.values():
-            summaries[turn.source.file].drop(AUTOMATIC, turn.source, turn.text)
-        conversation.revise(dict.fromkeys(found, ""))
-
-
-def _worded_so(replies: Iterable[str]) -> Iterator[str]:
-    short = Texts(text for text in replies if len(text) <= _LONGEST)
-    for hint, wording in _BY_HINT.items():
-        yield from (text for text in short.having([hint]) if wording.search(text.lower()))
-
-
-def _sent_at_once(logs: Sequence[Conversation], sent: Counter[str]) -> Iterator[str]:
-    """In any language: it comes the moment the customer has written, and the answer comes later.
-
-    A bot's answers come at once too, but no one has to answer again after them.
-    """
-    instant, answered_later = Counter[str](), Counter[str]()
+    sent = count_replies(logs)
+    automatic = {*_known_by_wording(sent), *_known_by_timing(logs, sent)}
+    if not automatic:
+        return
     for conversation in logs:
-        turns, times = conversation.turns, conversation.times
-        for i in conversation.call_positions() if times else ():
-            if times[i] - times[i - 1] <= _AT_ONCE and sent[text := turns[i].text] >= _LEAST_USES:
+        removed = {}
+        for position in conversation.reply_positions():
+            turn = conversation.turns[position]
+            if turn.text in automatic:
+                summaries[turn.source.file].drop(AUTOMATIC, turn.source, turn.text)
+                removed[position] = ""
+        conversation.revise(removed)
+
+
+def _known_by_wording(replies: Iterable[str]) -> Iterator[str]:
+    short = SubstringSearch(text for text in replies if len(text) <= _LONGEST)
+    for hints, pattern in _PATTERNS.items():
+        for text in short.having(hints.split()):
+            if pattern.search(text.lower()):
+                yield text
+
+
+def _known_by_timing(logs: Sequence[Conversation], sent: Counter[str]) -> Iterator[str]:
+    """Lines in any language that nearly always come at once, and mostly before a later reply.
+
+    A bot's answers come at once too, but nobody has to answer again after them.
+    """
+    instant: Counter[str] = Counter()
+    answered_later: Counter[str] = Counter()
+    for conversation in logs:
+        times = conversation.times
+        if not times:
+            continue
+        for position in conversation.call_positions():
+            text = conversation.turns[position].text
+            if times[position] - times[position - 1] <= _AT_ONCE and sent[text] >= _LEAST_USES:
                 instant[text] += 1
-                if i + 1 < len(turns) and turns[i + 1].role == "assistant":
-                    answered_later[text] += times[i + 1] - times[i] >= _LATER
+                if _has_later_reply(conversation, position):
+                    answered_later[text] += 1
     for text, count in instant.items():
-        if count >= _NEARLY_ALWAYS * sent[text] and 2 * answered_later[text] > count:
+        if count >= _NEARLY_ALWAYS * sent[text] and answered_later[text] > count / 2:
             yield text
+
+
+def _has_later_reply(conversation: Conversation, position: int) -> bool:
+    following = position + 1
+    if following == len(conversation.turns) or conversation.turns[following].role != "assistant":
+        return False
+    return conversation.times[following] - conversation.times[position] >= _LATER

@@ -1,11 +1,20 @@
-"""Finds the few of a million replies that have a word, many times as fast as a pattern would."""
+"""Counts replies, and finds the few that contain a word, many times as fast as a pattern would."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, chain
+
+from rejoinder_build.corpus import Conversation
 
 
-class Texts:
+def count_replies(logs: Iterable[Conversation]) -> Counter[str]:
+    return Counter(chain.from_iterable(conversation.assistant_texts() for conversation in logs))
+
+
+class SubstringSearch:
+    """Joins many texts into one string, so that a single `find` passes over all of them."""
+
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = list(texts)
         lower = [f"{text.lower()}\n" for text in self._texts]
@@ -13,7 +22,7 @@ class Texts:
         self._joined = "".join(lower)
 
     def having(self, words: Iterable[str]) -> set[str]:
-        """Those that contain any of these, which are in lower case."""
+        """The texts that contain any of these words, which must be in lower case."""
         found = set()
         for word in words:
             place = self._joined.find(word)

@@ -1,7 +1,11 @@
-"""Conversations as lists of any SDK's messages."""
+"""Reads conversations that are lists of messages, in any SDK's shape or in ShareGPT's.
+
+Plain text and tool results are kept. Reasoning, refusals, audio, messages that were cut short and
+replies with a weight of 0 are dropped.
+"""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from rejoinder.api import MAX_VARIABLES
 from rejoinder.errors import InputError
@@ -9,39 +13,46 @@ from rejoinder.text import messages as sdk
 from rejoinder.text.message_parts import Json, first_of
 from rejoinder.text.placeholders import flattened
 from rejoinder_build.corpus import Conversation, FileLine, FileSummary, LoggedTurn
+from rejoinder_build.readers.causes import AUTOMATIC
 from rejoinder_build.readers.columns import Names, StatusColumn, name_key
+from rejoinder_build.readers.errors import quoted
 from rejoinder_build.readers.files import mend_surrogates
-from rejoinder_build.readers.notes import AUTOMATIC, MESSAGE_MARKS, why_unsent
-from rejoinder_build.readers.speakers import Speakers, as_customer
-from rejoinder_build.readers.structured.json_records import as_text, value_in
+from rejoinder_build.readers.notes import MESSAGE_MARKS, why_unsent
+from rejoinder_build.readers.speakers import Speakers, first_customer
+from rejoinder_build.readers.structured.json_records import Record, as_text, value_in
 from rejoinder_build.readers.tabular.times import dates_of
 from rejoinder_build.readers.usual_names import BOTS
 
 MESSAGE_LISTS = ("messages", "conversations")
 
-# A request's limits: a value that no request can carry would never fill a placeholder.
-_MAX_NAME, _MAX_VALUE = 200, 2000
-_CALLERS = ("functioncall", "toolcall", "tooluse")  # speakers, in ShareGPT's shape
-_DEEPEST = 2
+# These are a request's limits. A value that no request can carry would never fill a placeholder.
+_MAX_NAME = 200
+_MAX_VALUE = 2000
+_CALLERS = ("functioncall", "toolcall", "tooluse")  # ShareGPT's speakers for a call to a tool
+_DEEPEST = 2  # how many objects deep a list of messages is looked for
+
+
+class _BotReply(NamedTuple):
+    speaker: str
+    turn: LoggedTurn
+    among: list[LoggedTurn]  # the turns of its conversation
 
 
 def messages_in(record: object, source: FileLine) -> list[Any] | None:
-    """A conversation's messages, under whichever key it has them."""
+    """A conversation's messages, under whichever key it has them. None if it has none."""
+    if _is_message_list(record):
+        return record
     match record:
-        case list() if record and is_message(record[0]):
-            return record
-        case {"messages": list(found)} | {"conversations": list(found)} if not (
-            found and _lists_in(found[0], 0) and not is_message(found[0])
-        ):
-            return found
+        case {"messages": list(found)} | {"conversations": list(found)}:
+            if not _is_list_of_conversations(found):
+                return found
     lists = _lists_in(record, _DEEPEST)
-    if [key.rpartition(".")[2] for key in lists] == [
-        "input",
-        "output",
-    ]:  # a call of the Responses API
-        return [message for each in lists.values() for message in each]
+    last_keys = [path.rpartition(".")[2] for path in lists]
+    if last_keys == ["input", "output"]:  # A call of the Responses API has its two halves apart.
+        given, answered = lists.values()
+        return given + answered
     if len(lists) > 1:
-        keys = " and ".join(repr(key[:40]) for key in lists)
+        keys = " and ".join(map(quoted, lists))
         raise InputError(f'{source}: {keys} could each be the conversation; name one "messages"')
     return next(iter(lists.values()), None)
 
@@ -54,24 +65,35 @@ def is_message(value: object) -> TypeGuard[Json]:
     return not message.keys().isdisjoint((*sdk.CONTENT_KEYS, "tool_calls"))
 
 
+def _is_message_list(value: object) -> TypeGuard[list[Any]]:
+    return isinstance(value, list) and bool(value) and is_message(value[0])
+
+
+def _is_list_of_conversations(values: list[Any]) -> bool:
+    return bool(values) and bool(_lists_in(values[0], depth=0)) and not is_message(values[0])
+
+
 def _lists_in(record: object, depth: int) -> dict[str, list[Any]]:
-    found: dict[str, list[Any]] = {}
-    for key, value in record.items() if isinstance(record, dict) else ():
-        if isinstance(value, list) and value and is_message(value[0]):
-            found[key] = value
-    if found or not depth or not isinstance(record, dict):
+    """An object's lists of messages by their keys or, if it has none, those within it by path."""
+    if not isinstance(record, dict):
+        return {}
+    found = {key: value for key, value in record.items() if _is_message_list(value)}
+    if found or not depth:
         return found
-    inner = ((key, _lists_in(value, depth - 1)) for key, value in record.items())
-    return {f"{key}.{path}": each for key, lists in inner for path, each in lists.items()}
+    for key, value in record.items():
+        for path, messages in _lists_in(value, depth - 1).items():
+            found[f"{key}.{path}"] = messages
+    return found
 
 
 def read_json_chats(
-    records: Iterable[tuple[object, FileLine]], names: Names, summary: FileSummary
+    records: Iterable[Record], names: Names, summary: FileSummary
 ) -> Iterator[Conversation]:
     summary.kind = "conversations"
-    log = _Log(names, summary)
+    log = _ChatLog(names, summary)
     for record, source in records:
-        if (messages := messages_in(record, source)) is None:
+        messages = messages_in(record, source)
+        if messages is None:
             raise InputError(
                 f'{source}: expected an object with a list of "messages" or "intents", or one '
                 "with an answer; save other questions, answers and chats as a table"
@@ -80,22 +102,50 @@ def read_json_chats(
     log.finish()
 
 
-class _Log:
-    """One file's conversations."""
+class _ChatLog:
+    """Reads one file's conversations. `finish` then does what depends on all of them."""
 
     def __init__(self, names: Names, summary: FileSummary) -> None:
-        self._names, self._summary, self._speakers = names, summary, Speakers(names, summary)
+        self._names = names
+        self._summary = summary
+        self._speakers = Speakers(names, summary)
         # Files have few sets of keys, so what each set means is worked out once.
-        self._marks: dict[tuple[str, ...], list[tuple[StatusColumn, str]]] = {}
+        self._marks: dict[tuple[str, ...], list[StatusColumn]] = {}
         self._keys: dict[tuple[str, tuple[str, ...]], str | None] = {}
         self._dated: list[tuple[Conversation, str]] = []
-        self._repliers: set[frozenset[str]] = set()
-        self._of_bots: list[
-            tuple[str, list[LoggedTurn], LoggedTurn]
-        ] = []  # each with its conversation's turns
+        self._repliers: set[frozenset[str]] = set()  # who replied, in each conversation
+        self._bot_replies: list[_BotReply] = []
 
     def conversation(self, messages: list[Any], record: Json, source: FileLine) -> Conversation:
-        reader, labels, turns = sdk.MessageReader(), _labels(record), list[LoggedTurn]()
+        details = _details(record)
+        conversation = Conversation(
+            self._all_turns(messages, source),
+            variables=_variables(record.get("variables"), source),
+            customer=self._customer(details, source),
+            metadata=_metadata(details, self._names, source),
+        )
+        if agent := self._value("agent name", details, source):
+            self._summary.agents.add(agent)
+        first = messages[0] if messages else {}
+        if time := self._value("time", details, source) or self._value("time", first, source):
+            self._dated.append((conversation, time))
+        return conversation
+
+    def finish(self) -> None:
+        self._speakers.require_clear_roles()
+        bots = self._speakers.bots_beside_people(self._repliers)
+        for reply in self._bot_replies:
+            if reply.speaker in bots:
+                reply.among[:] = [turn for turn in reply.among if turn is not reply.turn]
+                self._summary.drop(AUTOMATIC, reply.turn.source, reply.turn.text)
+        # Every turn gets its conversation's time. There are no times unless all can be read.
+        times = dates_of([time for _, time in self._dated])
+        for (conversation, _), time in zip(self._dated, times, strict=False):
+            conversation.times.extend([time] * len(conversation.turns))
+
+    def _all_turns(self, messages: list[Any], source: FileLine) -> list[LoggedTurn]:
+        reader = sdk.MessageReader()
+        turns: list[LoggedTurn] = []
         repliers = set()
         for message in messages:
             try:
@@ -103,61 +153,45 @@ class _Log:
                 said = self._turns(speaker, fields, reader, source)
             except sdk.UnknownTypeError as error:
                 self._summary.drop("messages of an unknown type", source, str(error))
+                continue
             except sdk.ShapeError as error:
                 raise InputError(f"{source}: {error}") from None
-            else:
-                turns += said
-                for turn in (turn for turn in said if turn.role == "assistant"):
+            turns += said
+            for turn in said:
+                if turn.role == "assistant":
                     repliers.add(speaker)
                     if name_key(speaker) in BOTS:
-                        self._of_bots.append((speaker, turns, turn))
+                        self._bot_replies.append(_BotReply(speaker, turn, among=turns))
         self._repliers.add(frozenset(repliers))
-        conversation = Conversation(
-            turns,
-            variables=_variables(record.get("variables"), source),
-            customer=self._customer(labels, source),
-            metadata=_metadata(labels, self._names, source),
-        )
-        if agent := self._value("agent name", labels, source):
-            self._summary.agents.add(agent)
-        first = messages[0] if messages else {}
-        if time := self._value("time", labels, source) or self._value("time", first, source):
-            self._dated.append((conversation, time))
-        return conversation
-
-    def finish(self) -> None:
-        self._speakers.require_clear_roles()
-        bots = self._speakers.bots_beside_people(self._repliers)
-        for speaker, turns, turn in self._of_bots:
-            if speaker in bots:
-                turns[:] = [each for each in turns if each is not turn]
-                self._summary.drop(AUTOMATIC, turn.source, turn.text)
-        times = dates_of([time for _, time in self._dated])
-        for (conversation, _), time in zip(self._dated, times, strict=False):
-            conversation.times.extend([time] * len(conversation.turns))
+        return turns
 
     def _turns(
         self, speaker: str, message: Json, reader: sdk.MessageReader, source: FileLine
     ) -> list[LoggedTurn]:
-        role, content = self._speakers.role(speaker, source), first_of(message, sdk.CONTENT_KEYS)
+        """One message's turns. Its tool results stay even if its text is left out."""
+        role = self._speakers.role(speaker, source)
+        content = first_of(message, sdk.CONTENT_KEYS)
         if role is None:
             if name_key(speaker) in _CALLERS and isinstance(call := value_in(content), dict):
                 reader.note_call(call)
             self._summary.drop(f"{speaker} messages", source, as_text(content) or "")
             return []
-        if role != "tool" and not isinstance(content, str | list | dict):
+        is_number_or_null = not isinstance(content, str | list | dict)
+        if role != "tool" and is_number_or_null and not message.keys().isdisjoint(sdk.CONTENT_KEYS):
             # A number is text in a log, and a user's null is a picture that was not exported.
-            has_place = not message.keys().isdisjoint(sdk.CONTENT_KEYS)
-            message = message | {"parts": as_text(content)} if has_place else message
-        turns = [
-            LoggedTurn(turn.role, text, source, *turn[2:])
-            for turn in reader.read(role, message)
-            if (text := mend_surrogates(turn.text).strip()) or turn.role == "tool"
-        ]
+            message = message | {"parts": as_text(content)}
+        turns = []
+        for turn in reader.read(role, message):
+            text = mend_surrogates(turn.text).strip()
+            if text or turn.role == "tool":
+                turns.append(
+                    LoggedTurn(turn.role, text, source, turn.tool, turn.arguments, turn.failed)
+                )
         cause = None if role == "tool" else self._why_unsent(message, role == "assistant", source)
         if cause:
-            said = [turn.text for turn in turns if turn.role != "tool"] or [as_text(content) or ""]
-            self._summary.drop(cause, source, said[0])
+            texts = [turn.text for turn in turns if turn.role != "tool"]
+            example = texts[0] if texts else as_text(content)
+            self._summary.drop(cause, source, example or "")
             return [turn for turn in turns if turn.role == "tool"]
         if not turns:
             self._summary.drop("tool calls, refusals and other messages with no text", source)
@@ -172,30 +206,31 @@ class _Log:
             return cause
         keys = tuple(message)
         if keys not in self._marks:
-            marks = (mark for mark in self._names.marks(keys) if mark.kind in MESSAGE_MARKS)
-            self._marks[keys] = [(mark, keys[mark.position]) for mark in marks]
+            marks = self._names.marks(keys)
+            self._marks[keys] = [mark for mark in marks if mark.kind in MESSAGE_MARKS]
         if not self._marks[keys]:
             return None
-        marked = ((mark, _cell(message[key])) for mark, key in self._marks[keys])
+        marked = ((mark, _cell(message[mark.name])) for mark in self._marks[keys])
         return why_unsent(marked, is_reply, source)
 
-    def _customer(self, labels: Json, source: FileLine) -> str | None:
-        names = (self._value(kind, labels, source) for kind in ("customer", "author"))
-        return next(filter(as_customer, names), None)
+    def _customer(self, details: Json, source: FileLine) -> str | None:
+        return first_customer(self._value(kind, details, source) for kind in ("customer", "author"))
 
     def _value(self, kind: str, fields: Json, source: FileLine) -> str:
+        """The text under the key that would be a table's column of this kind."""
         keys = tuple(fields)
         if (kind, keys) not in self._keys:
             position = self._names.column(kind, keys, source)
             self._keys[kind, keys] = None if position is None else keys[position]
         value = fields.get(self._keys[kind, keys] or "")
-        if isinstance(value, dict):
-            value = first_of(value, ("name",) if kind == "agent name" else ("id", "email", "name"))
+        if isinstance(value, dict):  # A person may be an object.
+            inner_keys = ("name",) if kind == "agent name" else ("id", "email", "name")
+            value = first_of(value, inner_keys)
         return as_text(value) or ""
 
 
 def _cell(value: object) -> str:
-    """An object, such as Chatwoot's `content_attributes`, as a table would have it."""
+    """A value as a table's cell would have it, even an object such as `content_attributes`."""
     text = as_text(value)
     return str(value) if text is None else text
 
@@ -203,14 +238,15 @@ def _cell(value: object) -> str:
 def _variables(given: object, source: FileLine) -> dict[str, str]:
     if given is None:
         return {}
-    if not isinstance(given, dict) or len(given := flattened(given, MAX_VARIABLES)) > MAX_VARIABLES:
+    flat = flattened(given, MAX_VARIABLES) if isinstance(given, dict) else None
+    if flat is None or len(flat) > MAX_VARIABLES:
         raise InputError(f'{source}: "variables" must be an object of up to {MAX_VARIABLES} names')
     variables = {}
-    for name, value in given.items():
+    for name, value in flat.items():
         text = as_text(value)
         if text is None or len(text) > _MAX_VALUE or len(name) > _MAX_NAME:
             raise InputError(
-                f'{source}: {name[:40]!r} in "variables" must be a number, true, false or text of '
+                f'{source}: {quoted(name)} in "variables" must be a number, true, false or text of '
                 f"up to {_MAX_VALUE} characters, under a name of up to {_MAX_NAME}"
             )
         if text:
@@ -218,18 +254,22 @@ def _variables(given: object, source: FileLine) -> dict[str, str]:
     return variables
 
 
-def _labels(record: Json) -> Json:
+def _details(record: Json) -> Json:
     """What a record says of its conversation, at its top or under `metadata` or `variables`."""
-    nested = (record.get("variables"), record.get("metadata"), record)
-    return {key: value for part in nested if isinstance(part, dict) for key, value in part.items()}
+    details: Json = {}
+    for part in (record.get("variables"), record.get("metadata"), record):
+        if isinstance(part, dict):
+            details |= part
+    return details
 
 
-def _metadata(labels: Json, names: Names, source: FileLine) -> dict[str, str]:
+def _metadata(details: Json, names: Names, source: FileLine) -> dict[str, str]:
     if not names.columns.metadata:
         return {}
-    keys, metadata = list(labels), {}
+    keys = list(details)
+    metadata = {}
     for name, position in names.metadata_columns(keys).items():
-        text = as_text(labels[keys[position]])
+        text = as_text(details[keys[position]])
         if text is None:
             raise InputError(f"{source}: {name!r} must be text or a number, to serve as metadata")
         if text:

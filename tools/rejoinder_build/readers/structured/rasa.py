@@ -19,7 +19,7 @@ _ENTITY = re.compile(r"\[([^][]++)](?:\([^()]*+\)|\{[^{}]*+}|\[\{[^][]*+])")
 
 
 def is_rasa(document: "Node") -> bool:
-    """Canned responses are kept under `responses:` too, but not as named lists of variants."""
+    """Whether it has Rasa's keys. Its `responses:`, unlike canned ones, are named lists."""
     fields = document.fields()
     if not fields.keys().isdisjoint(("nlu", "rules", "stories", "intents", "slots", "forms")):
         return True
@@ -50,10 +50,14 @@ class RasaProject:
                     yield from self._read_response(normalise(name), variants, summary)
 
     def link(self) -> None:
-        """An intent is answered by the one response that it leads to, or by that of its name."""
+        """Gives an intent's examples to the one response that it leads to.
+
+        Failing that, they go to the response that is named `utter_` and the intent.
+        """
         if self._examples and not self._answers:
+            _, source = next(iter(self._origins.values()))
             raise InputError(
-                f"{next(iter(self._origins.values()))[1]}: Rasa's examples have no answers "
+                f"{source}: Rasa's examples have no answers "
                 "without its domain file, which has `responses:`; give that file too"
             )
         for intent, examples in self._examples.items():
@@ -61,11 +65,11 @@ class RasaProject:
             action = next(iter(actions)) if len(actions) == 1 else ""
             answers = self._answers.get(action) or self._answers.get(f"utter_{intent}")
             summary, source = self._origins[intent]
-            if answers:
-                summary.counts["questions"] += len(examples)
-            else:
+            if not answers:
                 summary.drop("intents with no response", source, intent)
-            for answer in answers or ():
+                continue
+            summary.counts["questions"] += len(examples)
+            for answer in answers:
                 answer.examples += examples
 
     def _read_intent(self, item: "Node", summary: FileSummary) -> None:
@@ -73,17 +77,13 @@ class RasaProject:
         if "intent" not in fields or "examples" not in fields:
             summary.drop("synonyms, patterns and look-up tables", item.source)
             return
-        intent, examples = normalise(fields["intent"].text()), fields["examples"]
-        if examples.is_text():
-            lines = (line.strip() for line in examples.text().split("\n"))
-            texts = [line[1:].strip() for line in lines if line.startswith("-")]
-        else:
-            texts = [e.fields().get("text", e).text() for e in examples.items("a list of examples")]
+        intent = normalise(fields["intent"].text())
+        texts = _example_texts(fields["examples"])
         self._examples[intent] += [_ENTITY.sub(r"\1", text) for text in texts if text]
         self._origins.setdefault(intent, (summary, item.source))
 
     def _read_steps(self, story: dict[str, "Node"]) -> None:
-        """Only how it opens: later steps and conditions depend on what came before."""
+        """Notes the story's first intent and action. Later steps depend on what came before."""
         if "steps" in story and "condition" not in story:
             match [step.fields() for step in story["steps"].items("a list of steps")]:
                 case [{"intent": intent}, {"action": action}, *_]:
@@ -95,7 +95,17 @@ class RasaProject:
             if "condition" in fields:
                 summary.drop("responses that have a condition", variant.source, name)
             elif "text" in fields and (text := fields["text"].text()):
-                self._answers[name].append(Answer(text, variant.source))
-                yield self._answers[name][-1]
+                answer = Answer(text, variant.source)
+                self._answers[name].append(answer)
+                yield answer
             else:
                 summary.drop("responses with no text", variant.source, name)
+
+
+def _example_texts(examples: "Node") -> list[str]:
+    """Examples are a block of lines that start with a dash, or a list of texts or of objects."""
+    if examples.is_text():
+        lines = [line.strip() for line in examples.text().split("\n")]
+        return [line.removeprefix("-").strip() for line in lines if line.startswith("-")]
+    items = examples.items("a list of examples")
+    return [item.fields().get("text", item).text() for item in items]

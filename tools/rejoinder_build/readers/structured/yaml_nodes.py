@@ -1,4 +1,4 @@
-"""YAML read as nodes: they keep their lines, and `no` and `007` stay as written."""
+"""Reads YAML as nodes, which keep their lines and leave `no` and `007` as written."""
 
 import math
 
@@ -8,11 +8,12 @@ from rejoinder.errors import InputError
 from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.files import InputFile, mend_surrogates
 
-_MOST_GROWTH = 10
+# Aliases can make a small file stand for a huge one. This many nodes a character are allowed.
+_MOST_NODES_A_CHARACTER = 10
 
 
 class Node:
-    """Each way of reading it refuses a node of another shape, by its line."""
+    """A YAML node. Reading it as a text or a list that it is not gives an error with its line."""
 
     def __init__(self, node: yaml.Node, file_name: str) -> None:
         self._node = node
@@ -25,7 +26,7 @@ class Node:
         return isinstance(self._node, yaml.SequenceNode)
 
     def plain(self, depth: int) -> object:
-        """As JSON would have it. What lies deeper is left out."""
+        """The node as dicts, lists and strings. A collection below this depth becomes None."""
         if self.is_text():
             return self.text()
         if not depth:
@@ -47,23 +48,26 @@ class Node:
         return [Node(item, self.source.file) for item in self._node.value]
 
     def fields(self) -> dict[str, "Node"]:
-        """Empty, unless it is a mapping."""
-        pairs = self._node.value if isinstance(self._node, yaml.MappingNode) else []
-        return {
-            key.value: Node(value, self.source.file)
-            for key, value in pairs
-            if isinstance(key, yaml.ScalarNode)
-        }
+        """A mapping's nodes by their keys. Any other node has no fields."""
+        if not isinstance(self._node, yaml.MappingNode):
+            return {}
+        fields = {}
+        for key, value in self._node.value:
+            if isinstance(key, yaml.ScalarNode):
+                fields[key.value] = Node(value, self.source.file)
+        return fields
 
 
 def _size(node: yaml.Node, known: dict[int, float]) -> float:
-    """Its nodes, with each alias counted in full."""
+    """The number of nodes in this one, with each alias counted in full."""
     if isinstance(node, yaml.ScalarNode):
         return 1
     if id(node) not in known:
-        known[id(node)] = math.inf  # while it is open, as it may hold itself
-        inner = (each[1] if isinstance(each, tuple) else each for each in node.value)
-        known[id(node)] = 1 + sum(_size(each, known) for each in inner)
+        known[id(node)] = math.inf  # A node that holds itself finds this, and so is too large.
+        children = node.value
+        if isinstance(node, yaml.MappingNode):
+            children = [value for _, value in node.value]
+        known[id(node)] = 1 + sum(_size(child, known) for child in children)
     return known[id(node)]
 
 
@@ -71,7 +75,7 @@ def read_documents(file: InputFile) -> list[Node]:
     text = file.text()
     try:
         nodes = list(yaml.compose_all(text, yaml.BaseLoader))
-        if sum(_size(node, {}) for node in nodes) > _MOST_GROWTH * len(text):
+        if sum(_size(node, {}) for node in nodes) > _MOST_NODES_A_CHARACTER * len(text):
             raise InputError(f"{file.name}: the YAML's aliases repeat too much; write them out")
         return [Node(node, file.name) for node in nodes if node.value]
     except yaml.MarkedYAMLError as error:

@@ -1,4 +1,4 @@
-"""What a table is when its header does not say, so that a refusal can give the right advice."""
+"""Guesses what a table holds when its header does not say, to read it or to explain a refusal."""
 
 import re
 
@@ -9,14 +9,16 @@ from rejoinder_build.readers.speakers import is_role_word, usual_role
 from rejoinder_build.readers.tabular.desks import Dialect
 from rejoinder_build.readers.tabular.tables import Table
 
-_OF_A_CUSTOMER = re.compile(
+# Headers that a contact form has, and that a list of macros does not.
+_CONTACT_FORM_HEADER = re.compile(
     r"e?mail(?:address)?|phone\w*|priority|rating|messages?|comment|utterance"
 )
-_OWN_TROUBLE = re.compile(r"\bmy (?!name|colleague|apolog|pleasure)", re.IGNORECASE)
-_DISTINCT = 0.9
+_CUSTOMERS_WORDING = re.compile(r"\bmy (?!name|colleague|apolog|pleasure)", re.IGNORECASE)
+_DISTINCT_NAMES = 0.9  # More than this share of a list's names must differ, for it to be macros.
 
 
 def require_header(table: Table) -> None:
+    """Refuses a table whose first row is data."""
     filled = [cell for cell in table.header.cells if cell]
     if table.names.count_known(filled) > 1 or table.has("answer") or is_macro_list(table):
         return
@@ -29,7 +31,7 @@ def require_header(table: Table) -> None:
 
 
 def _is_data(name: str, below: list[str]) -> bool:
-    """A long title is told from the sentences below it by its lack of a full stop."""
+    """Whether a first cell is data. A long header lacks the full stop of the sentences below."""
     if name[:1].isdigit() or name in below:
         return True
     is_title = name[-1:].isalpha() and mostly(lambda cell: not cell[-1].isalnum(), below)
@@ -37,38 +39,47 @@ def _is_data(name: str, below: list[str]) -> bool:
 
 
 def has_role_column(table: Table) -> bool:
-    """Two sides that take turns, where a column of `support` and `admin` names a macro's team."""
-    return any(
-        {"user", "assistant"} <= set(map(usual_role, cells)) and mostly(is_role_word, cells)
-        for cells in table.sample()
-    )
+    """Whether a column names both sides. One of only `support` and `admin` names macros' teams."""
+    for cells in table.sample():
+        has_both_sides = {"user", "assistant"} <= set(map(usual_role, cells))
+        if has_both_sides and mostly(is_role_word, cells):
+            return True
+    return False
 
 
 def looks_like_chat(table: Table) -> bool:
-    """It has one text a row, beside labels that recur: a conversation's id, and a speaker."""
-    labels = [cells for cells in table.sample() if cells and not mostly(is_sentence, cells)]
-    texts = sum(map(bool, table.sample())) - len(labels)
-    recurring = sum(len(set(cells)) < len(cells) for cells in labels)
-    return len(labels) > 1 and recurring > (texts > 1)
+    """Whether texts stand beside labels that recur, as a conversation's id and a speaker do."""
+    columns = [cells for cells in table.sample() if cells]
+    labels = [cells for cells in columns if not mostly(is_sentence, cells)]
+    recurring = [cells for cells in labels if len(set(cells)) < len(cells)]
+    # Two columns of sentences may be questions and answers beside a category, which recurs too.
+    has_several_texts = len(columns) - len(labels) > 1
+    least_recurring = 2 if has_several_texts else 1
+    return len(labels) > 1 and len(recurring) >= least_recurring
 
 
 def is_macro_list(table: Table) -> bool:
-    """Desks call a macro's text its `body` or `content`, and give each a name of its own.
+    """Whether a table with no answer column lists macros, each with a text and a name of its own.
 
     A contact form's entries have names and texts too, but those ask, and say who wrote them.
     """
     if Dialect(table.header.cells).macro is not None:
         return True
-    name, text = table.find("macro name"), table.find("text")
-    if name is None or text is None or any(map(table.has, ("speaker", "customer"))):
+    name = table.find("macro name")
+    text = table.find("text")
+    if name is None or text is None or table.has("speaker") or table.has("customer"):
         return False
     if name_key(table.header.cells[name]).startswith(("short", "macro", "template")):
         return True
-    if any(_OF_A_CUSTOMER.fullmatch(name_key(header)) for header in table.header.cells):
+    if any(_CONTACT_FORM_HEADER.fullmatch(name_key(header)) for header in table.header.cells):
         return False
-    names, texts = table.sample()[name], table.sample()[text]
-    asks = mostly(lambda cell: is_question(cell) or _OWN_TROUBLE.search(cell), texts)
-    return len(set(names)) > _DISTINCT * len(names) and not asks
+    sample = table.sample()
+    are_distinct = len(set(sample[name])) > _DISTINCT_NAMES * len(sample[name])
+    return are_distinct and not mostly(_is_from_customer, sample[text])
+
+
+def _is_from_customer(text: str) -> bool:
+    return is_question(text) or bool(_CUSTOMERS_WORDING.search(text))
 
 
 def no_answer_column(table: Table) -> InputError:

@@ -1,34 +1,30 @@
-"""Approved answers in a table: an FAQ, a desk's macros, or a review sheet."""
+"""Reads approved answers from a table: an FAQ, a desk's macros, or a review sheet.
+
+An answer needs no question. A question with no answer is one that should get no suggestion.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 
-from rejoinder.errors import InputError
-from rejoinder.text.normalising import normalise
-from rejoinder_build.corpus import Answer, ApprovedCorrection, FileLine
+from rejoinder_build.corpus import Answer, ApprovedCorrection
+from rejoinder_build.readers.causes import NOTES
 from rejoinder_build.readers.columns import StatusColumn, name_key
-from rejoinder_build.readers.contexts import AFTER_A_LOOK_UP, IN_MID_CONVERSATION, read_context
-from rejoinder_build.readers.notes import NOTES, is_set, truth, writes_a_note
+from rejoinder_build.readers.errors import quoted
+from rejoinder_build.readers.notes import is_set, truth, writes_a_note
 from rejoinder_build.readers.prose import is_question, mostly
 from rejoinder_build.readers.tabular.advice import is_macro_list, no_answer_column
 from rejoinder_build.readers.tabular.delimited import is_qna_maker
 from rejoinder_build.readers.tabular.desks import Dialect
+from rejoinder_build.readers.tabular.review_sheets import approved_rows, as_reviewed
 from rejoinder_build.readers.tabular.tables import Row, Table
-from rejoinder_build.readers.usual_names import USUAL_KEYS
+from rejoinder_build.readers.usual_names import USUAL_KEYS, usual_keys
 from rejoinder_build.spreadsheet import from_cell
 
 REVIEW_SHEET = "review sheet"
 
-_APPROVALS = {
-    **dict.fromkeys(
-        ["yes", "y", "x", "true", "1", "1.0", "ok", "approve", "approved", "✓", "✔", "☑", "✅"],
-        True,
-    ),
-    **dict.fromkeys(["", *["no", "n", "false", "0", "0.0", "-", "reject", "rejected", "☐"]], False),
-}
-_LOGGED_WORDINGS = "otherwordings"
+# `rejoinder replies` writes a table with this header, and protects its cells as in a review sheet.
 _EXPORT_HEADER = ["id", "question", "answer", "metadata", "file", "line"]
-# What desks file their macros under.
+# The headers of the columns by which desks sort their macros.
 _LABEL_NAME = re.compile(
     r"(macro|template)?(labels?|title|name|category|topic|tags?|folder|groups?|section|intent|key"
     r"|shortcut|shortcode|description|notes?|remarks?|language|locale|brand|team|status|owner|author"
@@ -36,72 +32,78 @@ _LABEL_NAME = re.compile(
     r"|categor[ií][ae]|catégorie|kategori[ae]?|категория|分类|类别|カテゴリー?|분류|tema|thema|thème"
     r"|etiquetas?|idioma|sprache|langue|lingua|язык|语言|言語|atajo|atalho|kürzel|raccourci)?"
 )
-_MACRO_NAMES = frozenset[str]().union(*USUAL_KEYS["macro name"])
-_INACTIVE = "inactive macros"
 _OFF = re.compile(
     r"in(?:activ[eoa]|ativ[oa]|aktiv|actif)|dea[ck]tiv\w+|disabled|off|archived|retired|deleted|draft"
     r"|unpublished|expired|obsolete|deprecated|hidden",
     re.IGNORECASE,
 )
-_IS_UNUSED: dict[str, Callable[[str], object]] = {
-    "active": lambda cell: truth(cell) is False or _OFF.fullmatch(cell),
-    "state": _OFF.fullmatch,
-    **dict.fromkeys(("inactive", "deleted", "draft"), is_set),
-}
+_INACTIVE_MARKS = ("active", "state", "inactive", "deleted", "draft")
 _NOTE_MARKS = ("public", "private", "visibility", "message type")
 # What sets a further column of questions apart from the first: `Question 2`, `Alternate question`.
 _FURTHER = re.compile(r"^(?:alt(?:ernat(?:e|ive))?|similar|other|extra|sample)(?=.)|#?\d+$")
 # A number, a date, a truth value, a link or an identifier.
 _CODE = re.compile(r"[\W\dTZ]*|true|false|yes|no|(?a:\S*[_/@\d]\S*)", re.IGNORECASE)
+_LONGEST_CODE = 100  # Only this much of a cell is compared with that pattern.
 _BETWEEN_KEYWORDS = re.compile(r"[,;|\n，、]")
 _ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n")
 
 
 def read_answer_table(table: Table) -> Iterator[Answer | ApprovedCorrection]:
-    """One `Answer` a row. That of an unanswered question has no text."""
-    (answer, question), id_ = _answer_and_question(table), table.take("id")
-    approve, metadata = table.take("approve"), table.take_metadata()
-    marks, dialect = table.take_marks({*_IS_UNUSED, *_NOTE_MARKS}), Dialect(table.header.cells)
-    further = _take_further_questions(table, question, answer) if approve is None else []
-    if question is None and approve is None and dialect.macro is None and not further:
+    """Gives one item a row. That of a question with no answer is an `Answer` with no text."""
+    answer, question = _answer_and_question(table)
+    id_ = table.take("id")
+    approve = table.take("approve")
+    is_review_sheet = approve is not None
+    metadata = table.take_metadata()
+    marks = table.take_marks(_INACTIVE_MARKS + _NOTE_MARKS)
+    dialect = Dialect(table.header.cells)
+    further = [] if is_review_sheet else _take_further_questions(table, question, answer)
+    has_questions = question is not None or bool(further)
+    if not has_questions and not is_review_sheet and dialect.macro is None:
         _require_no_questions(table)
-    title, short_code = _take_if_free(table, "title"), _take_if_free(table, "short code")
+    title = _take_if_free(table, "title")
+    short_code = _take_if_free(table, "short code")
     keywords = table.take_all("keywords")
-    rows = _in_use(table, table.rows(answer, question), marks, answer, dialect)
+
     table.summary.kind = "table of answers"
-    if approve is not None or table.header.cells == _EXPORT_HEADER:
-        rows = (Row([from_cell(cell).strip() for cell in row.cells], row.source) for row in rows)
+    rows = _in_use(table, table.rows(answer, question), marks, answer, dialect)
+    if is_review_sheet or table.header.cells == _EXPORT_HEADER:
+        rows = map(_without_apostrophes, rows)
     if approve is not None:
         table.summary.kind = REVIEW_SHEET
-        rows = _approved(table, rows, approve, answer)
+        rows = approved_rows(table, rows, approve, answer)
     elif is_qna_maker(table.header.cells):
         table.summary.kind = "QnA Maker knowledge base"
         rows = _qna_maker_rows(table, rows, question)
-    keys = [name_key(name) for name in table.header.cells] if approve is not None else []
+
     for row in rows:
-        cells = dict(zip(keys, row.cells, strict=False))
         examples = _questions_in(row, table.header, question, further)
-        if row.cell(answer) or examples:
-            approved = Answer(
-                text=dialect.text(row, answer),
-                source=row.source,
-                id=row.cell(id_) or None,
-                examples=examples,
-                metadata={**row.filled(metadata)},
-                logged_as=cells.get(_LOGGED_WORDINGS, "").splitlines(),
-                title=row.cell(title),
-                short_code=row.cell(short_code),
-                keywords=[word for at in keywords for word in _keywords_in(row.cell(at))],
-            )
-            yield approved if approved.logged_as else _in_context(approved, cells)
+        if not (row.cell(answer) or examples):
+            continue
+        approved = Answer(
+            text=dialect.text(row, answer),
+            source=row.source,
+            id=row.cell(id_) or None,
+            examples=examples,
+            metadata=dict(row.filled(metadata)),
+            title=row.cell(title),
+            short_code=row.cell(short_code),
+            keywords=_keywords_in(row, keywords),
+        )
+        yield as_reviewed(approved, table.header, row) if is_review_sheet else approved
+
+
+def _without_apostrophes(row: Row) -> Row:
+    return Row([from_cell(cell).strip() for cell in row.cells], row.source)
 
 
 def _take_further_questions(table: Table, first: int | None, answer: int) -> list[int]:
-    """Not `Question 2` beside `Answer 2`, which is another pair."""
+    """Takes columns such as `Question 2`, unless an `Answer 2` makes that another pair."""
     keys = [name_key(name) for name in table.header.cells]
-    stems = {*USUAL_KEYS["more questions"][0], *USUAL_KEYS["question"][-1]}
+    foreign_names = USUAL_KEYS["question"][-1]
+    stems = usual_keys("more questions") | foreign_names
     if first is not None and table.names.is_chosen(keys[first]):
-        stems = {_FURTHER.sub("", keys[first])}
+        stems = frozenset([_FURTHER.sub("", keys[first])])
     positions = []
     for position, key in enumerate(keys):
         stem = _FURTHER.sub("", key)
@@ -128,21 +130,14 @@ def _take_if_free(table: Table, kind: str) -> int | None:
     return None if table.summary.columns.get(name) == "answer" else table.take(kind)
 
 
-def _keywords_in(cell: str) -> list[str]:
-    words = (word.strip(" \"'[]{}") for word in _BETWEEN_KEYWORDS.split(cell))
-    return [word for word in words if word]
-
-
-def _in_context(answer: Answer, cells: Mapping[str, str]) -> Answer | ApprovedCorrection:
-    if context := cells.get("context"):
-        turns, variables = read_context(context, answer.source)
-        return ApprovedCorrection(answer, turns, variables=variables)
-    if not any(mark in cells.get("warning", "") for mark in (AFTER_A_LOOK_UP, IN_MID_CONVERSATION)):
-        return answer
-    line = cells.get("line", "").removesuffix(".0")
-    return ApprovedCorrection(
-        answer, logged_at=FileLine(cells.get("file", ""), int(line) if line.isdecimal() else 0)
-    )
+def _keywords_in(row: Row, positions: list[int]) -> list[str]:
+    keywords = []
+    for position in positions:
+        for written in _BETWEEN_KEYWORDS.split(row.cell(position)):
+            keyword = written.strip(" \"'[]{}")  # The cell may hold a list in JSON.
+            if keyword:
+                keywords.append(keyword)
+    return keywords
 
 
 def _answer_and_question(table: Table) -> tuple[int, int | None]:
@@ -152,7 +147,9 @@ def _answer_and_question(table: Table) -> tuple[int, int | None]:
         raise no_answer_column(table)
     text = table.require("text")
     table.summary.columns[table.header.cells[text]] = "answer"
-    others = [name if at != text else "" for at, name in enumerate(table.header.cells)]
+    # The macros' column has a name that a question column could have too, so it is hidden.
+    others = list(table.header.cells)
+    others[text] = ""
     question = table.names.column("question", others, table.header.source)
     return text, question
 
@@ -160,9 +157,10 @@ def _answer_and_question(table: Table) -> tuple[int, int | None]:
 def _in_use(
     table: Table, rows: Iterator[Row], marks: list[StatusColumn], answer: int, dialect: Dialect
 ) -> Iterator[Row]:
-    """A desk's macros include those that write a note, and those that were switched off."""
+    """Drops the macros that are one agent's own, are switched off, or write a note."""
     for row in rows:
-        if cause := "personal macros" if dialect.is_personal(row) else _why_unused(row, marks):
+        cause = "personal macros" if dialect.is_personal(row) else _why_unused(row, marks)
+        if cause:
             table.summary.drop(cause, row.source, row.cell(answer))
         else:
             yield row
@@ -171,14 +169,23 @@ def _in_use(
 def _why_unused(row: Row, marks: list[StatusColumn]) -> str | None:
     for mark in marks:
         cell = row.cell(mark.position)
-        if mark.kind in _IS_UNUSED and _IS_UNUSED[mark.kind](cell):
-            return _INACTIVE
+        if mark.kind in _INACTIVE_MARKS and _is_inactive(mark.kind, cell):
+            return "inactive macros"
         if mark.kind in _NOTE_MARKS and writes_a_note(mark, cell, row.source):
             return NOTES
     return None
 
 
+def _is_inactive(kind: str, cell: str) -> bool:
+    if kind == "active":
+        return truth(cell) is False or bool(_OFF.fullmatch(cell))
+    if kind == "state":
+        return bool(_OFF.fullmatch(cell))
+    return is_set(cell)
+
+
 def _qna_maker_rows(table: Table, rows: Iterator[Row], question: int | None) -> Iterator[Row]:
+    """Turns QnA Maker's escaped line breaks into real ones, and drops its follow-up questions."""
     keys = [name_key(name) for name in table.header.cells]
     context_only = keys.index("iscontextonly") if "iscontextonly" in keys else None
     for row in rows:
@@ -190,34 +197,22 @@ def _qna_maker_rows(table: Table, rows: Iterator[Row], question: int | None) -> 
         yield Row(cells, row.source)
 
 
-def _approved(table: Table, rows: Iterator[Row], approve: int, answer: int) -> Iterator[Row]:
-    for row in rows:
-        approved = _APPROVALS.get(normalise(row.cell(approve)))
-        if approved is None:
-            raise InputError(
-                f"{row.source}: the approve cell says {row.cell(approve)[:40]!r}; "
-                "write yes or no, or leave it empty"
-            )
-        if not approved:
-            table.summary.drop("rows that are not approved", row.source, row.cell(answer))
-        elif row.cell(answer):
-            yield row
-        else:
-            raise InputError(f"{row.source}: the row is approved, but has no answer")
-
-
 def _require_no_questions(table: Table) -> None:
-    """Answers that lost their questions would build without complaint, and then match badly."""
+    """Refuses a table with an unread column of words, which may be its questions.
+
+    Answers that lost their questions would build without complaint, and then match badly.
+    """
     for position, (name, cells) in enumerate(zip(table.header.cells, table.sample(), strict=True)):
         if name and position not in table.taken and _could_be_questions(name, cells):
             raise table.missing(
                 "question",
-                f"if {name[:40]!r} has the questions, give --question-column {name[:40]!r}; "
+                f"if {quoted(name)} has the questions, give --question-column {quoted(name)}; "
                 "if not, remove it, or keep it with --metadata-column",
             )
 
 
 def _could_be_questions(name: str, cells: list[str]) -> bool:
-    if _LABEL_NAME.fullmatch(key := name_key(name)) or key in _MACRO_NAMES:
+    key = name_key(name)
+    if _LABEL_NAME.fullmatch(key) or key in usual_keys("macro name"):
         return mostly(is_question, cells)
-    return mostly(lambda cell: not _CODE.fullmatch(cell[:100]), cells)
+    return mostly(lambda cell: not _CODE.fullmatch(cell[:_LONGEST_CODE]), cells)

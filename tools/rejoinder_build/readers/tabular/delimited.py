@@ -1,4 +1,4 @@
-"""CSV and its relatives. The delimiter is the one that makes a header appear."""
+"""Reads CSV and its relatives. The delimiter is the one that gives the most likely header."""
 
 import csv
 import re
@@ -11,6 +11,7 @@ from rejoinder_build.readers.columns import Names, name_key
 from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.tabular.tables import (
     HEADER_SEARCH_ROWS,
+    HeaderLikeness,
     Row,
     Table,
     filled_rows,
@@ -22,11 +23,13 @@ _NO_DELIMITER = "\uffff"
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
 _QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_LARGEST_FIELD_LIMIT = 2**31 - 1  # The csv module keeps its limit in a C long.
 
 
 def read_delimited(file: InputFile, names: Names) -> Table | None:
     delimiter = _delimiter(file, names)
-    if delimiter == "\t" and any(is_qna_maker(tab_cells(line)) for line in file.first_lines(1)):
+    # QnA Maker does not quote its cells, so the csv module would misread a quote in one.
+    if delimiter == "\t" and is_qna_maker(tab_cells(file.first_line())):
         rows = filled_rows((tab_cells(line), source) for line, source in file.lines())
     else:
         rows = delimited_rows(file, delimiter)
@@ -39,9 +42,12 @@ def is_qna_maker(header: list[str]) -> bool:
 
 
 def tab_cells(line: str) -> list[str]:
-    """Of a file in which a quote is text, unless a spreadsheet has put it around a whole cell."""
-    cells = (cell.strip() for cell in line.split("\t"))
-    return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+    """Splits a line at tabs. A quote is text, unless a spreadsheet put it around a whole cell."""
+    return [_unquoted(cell.strip()) for cell in line.split("\t")]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
 def delimited_rows(file: InputFile, delimiter: str) -> Iterator[Row]:
@@ -50,12 +56,13 @@ def delimited_rows(file: InputFile, delimiter: str) -> Iterator[Row]:
 
 def has_header(file: InputFile, names: Names) -> bool:
     """Whether a text file is really a table, as Excel's `Unicode Text` is."""
-    return any(_best_header(file, delimiter, names)[0] > 1 for delimiter in _DELIMITERS)
+    return any(_best_header(file, delimiter, names).known > 1 for delimiter in _DELIMITERS)
 
 
 def _records(file: InputFile, delimiter: str) -> Iterator[tuple[list[str], FileLine]]:
     # The module's limit on a cell is for the whole process, and no reader can be given its own.
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(file.data), 2**31 - 1)))
+    needed = min(len(file.data), _LARGEST_FIELD_LIMIT)
+    csv.field_size_limit(max(csv.field_size_limit(), needed))
     reader = csv.reader(file.raw_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
     source = FileLine(file.name, 1)
     try:
@@ -70,17 +77,19 @@ def _records(file: InputFile, delimiter: str) -> Iterator[tuple[list[str], FileL
 
 
 def _delimiter(file: InputFile, names: Names) -> str:
-    first_line = "".join(file.first_lines(1))
+    first_line = file.first_line()
     if hint := _EXCEL_HINT.fullmatch(first_line):
         return hint[1]
     likeness = {delimiter: _best_header(file, delimiter, names) for delimiter in _DELIMITERS}
     best = max(_DELIMITERS, key=likeness.__getitem__)
+    if likeness[best].known:
+        return best
     # With no header in sight, the delimiter only serves to list the columns in the error.
-    return best if any(likeness[best]) else max(_DELIMITERS, key=first_line.count)
+    return max(_DELIMITERS, key=first_line.count)
 
 
-def _best_header(file: InputFile, delimiter: str, names: Names) -> tuple[int, int]:
-    best = (0, 0)
+def _best_header(file: InputFile, delimiter: str, names: Names) -> HeaderLikeness:
+    best = HeaderLikeness(known=0, width=0)
     lines = file.first_lines(HEADER_SEARCH_ROWS)
     with suppress(csv.Error):  # The real read reports it, with its line.
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):

@@ -1,20 +1,22 @@
-"""What particular desks mean by their numbers and words, and the columns that give each away."""
+"""How particular desks' tables are recognised, and what their codes and columns mean."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from rejoinder_build.readers.columns import name_key, own_keys
+from rejoinder_build.readers.columns import all_keys
 from rejoinder_build.readers.desks.mappings import CHATWOOT_BOTS
-from rejoinder_build.readers.notes import unknown_visibility
+from rejoinder_build.readers.errors import unknown_visibility
 from rejoinder_build.readers.prose import plain_number
 from rejoinder_build.readers.reply_markup import markdown_to_reply
 from rejoinder_build.readers.tabular.tables import Row
 
-_AGENT, _AUTOMATION = "agent", "automation"
+_AGENT = "agent"
+_AUTOMATION = "automation"
 
 
 class ColumnMapping(NamedTuple):
-    # A header has one key of each set.
+    # A table is this desk's if its header has a key from each of these sets.
     signs: tuple[set[str], ...]
     # For a column's key, the plain word for each of its values.
     words: Mapping[str, Mapping[str, str]] = {}
@@ -80,32 +82,39 @@ _DESKS = {
 
 
 class Dialect:
-    """What the desks that a header points to make of its columns."""
+    """The meaning of a table's columns, by every desk whose signs its header has."""
 
     def __init__(self, header: Sequence[str]) -> None:
         self._header = header
-        self._keys = [{name_key(name), *own_keys(name)} for name in header]
-        every = set[str]().union(*self._keys)
-        desks = [desk for desk in _DESKS.values() if all(every & keys for keys in desk.signs)]
-        self.misleading = {at for desk in desks for at in self._positions(desk.misleading)}
-        self.macro = next((at for desk in desks for at in self._positions(desk.macro)), None)
-        self._markdown = {at for desk in desks for at in self._positions(desk.markdown)}
-        self._personal = {
-            at: desk.personal[1] for desk in desks for at in self._positions(desk.personal[0])
-        }
-        self._words = {
-            at: words
-            for desk in desks
-            for key, words in desk.words.items()
-            for at in self._positions(key)
-        }
+        self._keys = [all_keys(name) for name in header]
+        self.misleading: set[int] = set()
+        self.macro: int | None = None
+        self._markdown: set[int] = set()
+        self._personal: dict[int, str] = {}
+        self._words: dict[int, Mapping[str, str]] = {}
+        present = set(chain.from_iterable(self._keys))
+        for desk in _DESKS.values():
+            if all(present & keys for keys in desk.signs):
+                self._adopt(desk)
+
+    def _adopt(self, desk: ColumnMapping) -> None:
+        self.misleading.update(self._positions(desk.misleading))
+        self._markdown.update(self._positions(desk.markdown))
+        if self.macro is None:
+            self.macro = min(self._positions(desk.macro), default=None)
+        personal_key, personal_value = desk.personal
+        self._personal |= dict.fromkeys(self._positions(personal_key), personal_value)
+        for key, words in desk.words.items():
+            self._words |= dict.fromkeys(self._positions(key), words)
 
     def translate(self, row: Row) -> None:
+        """Replaces the desk's codes with plain words, in place."""
         for at, words in self._words.items():
             code = plain_number(row.cell(at)).lower()
             if code in words:
                 row.cells[at] = words[code]
-            elif code.isdecimal() and "1" in words:  # Such a column's numbers are all listed.
+            elif code.isdecimal() and "1" in words:
+                # A mapping that has 1 lists all its column's numbers, so this one may be a note.
                 raise unknown_visibility(self._header[at], code, row.source, "remove such rows")
 
     def text(self, row: Row, position: int | None) -> str:

@@ -1,4 +1,4 @@
-"""A cell's number as Excel shows it. xlfmt does the work, on a format that is spelt out for it."""
+"""Shows a cell's number as Excel does, by calling xlfmt on a format that avoids its faults."""
 
 import re
 from functools import lru_cache
@@ -7,8 +7,9 @@ from xlfmt import format_value  # type: ignore[import-untyped]
 
 from rejoinder_build.readers.tabular.tables import UNSHOWN
 
-ISO_DATE, ISO_TIME = "yyyy-mm-dd", "hh:mm"
-# Excel shows these in each reader's own language and order. ISO is clear to all of them.
+ISO_DATE = "yyyy-mm-dd"
+ISO_TIME = "hh:mm"
+# Excel shows the built-in formats with these ids in the reader's own language, so ISO's stand in.
 LOCAL_FORMATS = {
     **dict.fromkeys((14, *range(27, 32), 36, *range(50, 55), 57, 58), ISO_DATE),
     **dict.fromkeys((32, 34, 55), ISO_TIME),
@@ -16,7 +17,10 @@ LOCAL_FORMATS = {
     22: f"{ISO_DATE} {ISO_TIME}",
 }
 
-_DAY = 24 * 3600
+_MINUTE = 60
+_HOUR = 3600
+_DAY = 24 * _HOUR
+# Splitting a format at these leaves its codes at the even positions.
 _LITERAL = re.compile(r'("[^"]*"|\\.|[_*].|\[[^]]*])')
 _LANGUAGE = re.compile(r"\[\$-([^]]*)]")
 _ENGLISH = re.compile(r"[\da-f]{0,2}09|f[48]00|en\b.*|x-sys.*", re.IGNORECASE)
@@ -30,39 +34,51 @@ def display(number: float, number_format: str, date1904: bool) -> str:
     plain = f"{number:.15g}" if isinstance(number, float) else str(number)
     if number_format in ("General", "@"):
         return plain
-    spelt_out = _spelt_out(number_format, decimals=len(plain.partition(".")[2]))
+    safe_format = _for_xlfmt(number_format, decimals=len(plain.partition(".")[2]))
     try:
-        shown = format_value(_truncated(float(plain), spelt_out), spelt_out, date1904)
+        shown = format_value(_truncated(float(plain), safe_format), safe_format, date1904)
     except (ValueError, ArithmeticError):
         return UNSHOWN
     return UNSHOWN if shown.startswith("###") else " ".join(shown.split())
 
 
 def _truncated(days: float, number_format: str) -> float:
-    """Excel shows 09:05:40 as 09:05, where xlfmt would round it up."""
-    codes = "".join(re.findall(r"\[[hms]+]", number_format) + _LITERAL.split(number_format)[::2])
-    if "s" in codes.lower() or not re.search("[hm]", codes, re.IGNORECASE):
+    """Cuts a time to its format's last unit. Excel shows 09:05:40 as 09:05, and xlfmt as 09:06."""
+    elapsed_units = re.findall(r"\[[hms]+]", number_format)
+    codes = "".join(elapsed_units + _LITERAL.split(number_format)[::2]).lower()
+    if "s" in codes or not re.search("[hm]", codes):
         return days
-    step = 60 if "m" in codes.lower().replace("am/pm", "") else 3600
-    return round(days * _DAY) // step * step / _DAY
+    has_minutes = "m" in codes.replace("am/pm", "")
+    step = _MINUTE if has_minutes else _HOUR
+    seconds = round(days * _DAY)
+    return seconds // step * step / _DAY
 
 
 @lru_cache(maxsize=1024)
-def _spelt_out(number_format: str, decimals: int) -> str:
+def _for_xlfmt(number_format: str, decimals: int) -> str:
     """The same format, without what xlfmt gets wrong."""
-    # It takes the mark of a language for a dollar sign, and writes only English.
+    # xlfmt takes the mark of a language for a dollar sign, and writes only English.
     is_foreign = not all(map(_ENGLISH.fullmatch, _LANGUAGE.findall(number_format)))
     parts = _LITERAL.split(_LANGUAGE.sub("", number_format))
     # It cuts `General` to the width of a column, so that 1234567890123 is 1.23457E+12.
-    parts[::2] = [_GENERAL.sub(f"{0:.{decimals}f}", code) for code in parts[::2]]
-    codes = "".join(parts[::2]).lower()
-    if not re.search("[ymdhs]|aaa", codes):
+    all_digits = f"{0:.{decimals}f}"
+    codes = [_GENERAL.sub(all_digits, code) for code in parts[::2]]
+    letters = "".join(codes).lower()
+    if not re.search("[ymdhs]|aaa", letters):
         # It drops the unit after a number that turns out to need no decimals.
-        parts[::2] = [code.replace(".#", ".0") for code in parts[::2]]
-    elif _IMPERIAL_OR_CHINESE.search(codes) or (is_foreign and re.search("mmm|ddd", codes)):
-        shown = ((ISO_DATE, "[yde]|aaa"), (ISO_TIME, "h"))
-        return " ".join(iso for iso, pattern in shown if re.search(pattern, codes)) or ISO_DATE
+        codes = [code.replace(".#", ".0") for code in codes]
+    elif _IMPERIAL_OR_CHINESE.search(letters) or (is_foreign and re.search("mmm|ddd", letters)):
+        return _iso_format(letters)
     else:
         # It drops the full stops of 14.03.2025.
-        parts[::2] = [_FULL_STOP.sub(r"\\.", code) for code in parts[::2]]
+        codes = [_FULL_STOP.sub(r"\\.", code) for code in codes]
+    parts[::2] = codes
     return "".join(parts)
+
+
+def _iso_format(codes: str) -> str:
+    """The ISO format that shows a date, a time or both, as these codes do."""
+    if "h" not in codes:
+        return ISO_DATE
+    has_date = re.search("[yde]|aaa", codes)
+    return f"{ISO_DATE} {ISO_TIME}" if has_date else ISO_TIME

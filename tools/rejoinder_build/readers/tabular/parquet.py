@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa  # type: ignore[import-untyped]
@@ -15,31 +16,40 @@ from rejoinder_build.readers.files import InputFile
 from rejoinder_build.readers.structured.json_chats import MESSAGE_LISTS
 from rejoinder_build.readers.tabular.tables import Row, Table, filled_rows
 
+_ROWS_A_BATCH = 4096
+
 
 def has_conversations(file: InputFile) -> bool:
-    fields = (field for field in _open(file).schema_arrow if pa.types.is_nested(field.type))
-    return any(field.name in MESSAGE_LISTS or _lists_speakers(field.type) for field in fields)
+    fields = _nested_fields(file)
+    return any(field.name in MESSAGE_LISTS or _is_list_of_messages(field.type) for field in fields)
 
 
-def _lists_speakers(kind: Any) -> bool:
-    item = getattr(kind, "value_type", None)
-    return item is not None and pa.types.is_struct(item) and "role" in [each.name for each in item]
+def _nested_fields(file: InputFile) -> list[Any]:
+    return [field for field in _open(file).schema_arrow if pa.types.is_nested(field.type)]
+
+
+def _is_list_of_messages(arrow_type: Any) -> bool:
+    item = getattr(arrow_type, "value_type", None)
+    if item is None or not pa.types.is_struct(item):
+        return False
+    return any(field.name == "role" for field in item)
 
 
 def read_parquet_records(file: InputFile) -> Iterator[tuple[dict[str, Any], FileLine]]:
-    """A row's number stands for its line."""
+    """Each row as an object, with the row's number in place of a line."""
     with _reading(file):
-        batches = _open(file).iter_batches(batch_size=4096, use_threads=False)
-        records = (record for batch in batches for record in batch.to_pylist())
+        batches = _open(file).iter_batches(batch_size=_ROWS_A_BATCH, use_threads=False)
+        records = chain.from_iterable(batch.to_pylist() for batch in batches)
         for number, record in enumerate(records, 1):
             yield record, FileLine(file.name, number)
 
 
 def read_parquet_table(file: InputFile, names: Names) -> Table:
     header = Row(_open(file).schema_arrow.names, FileLine(file.name, 1))
-    lists = [field.name for field in _open(file).schema_arrow if pa.types.is_nested(field.type)]
+    lists = [field.name for field in _nested_fields(file)]
     for kind in ("question", "answer", "text"):
-        if (at := names.column(kind, lists, header.source)) is not None:
+        at = names.column(kind, lists, header.source)
+        if at is not None:
             raise InputError(
                 f"{file.name}: the column {lists[at]!r} holds lists or objects; "
                 "give each text a row of its own"

@@ -1,7 +1,12 @@
-"""Which side wrote a chat export's row, by the columns other than the speaker's."""
+"""Tells which side wrote a chat export's row, by the columns other than the speaker's.
+
+An `inbound` or `direction` column, or Chatwoot's `message_type`, settles the side. Freshdesk's
+`incoming` does not, because it says how a message arrived. Its files need a role column, a
+`requester_id` to compare the author's id with, or `--assistant`.
+"""
 
 from rejoinder.text.messages import Role
-from rejoinder_build.readers.columns import StatusColumn, name_key, own_keys
+from rejoinder_build.readers.columns import StatusColumn, all_keys, name_key
 from rejoinder_build.readers.notes import truth
 from rejoinder_build.readers.speakers import is_role_word
 from rejoinder_build.readers.tabular.desks import Dialect
@@ -17,19 +22,19 @@ _DIRECTIONS: dict[str, Role] = {
 class Sides:
     def __init__(self, table: Table, dialect: Dialect, marks: list[StatusColumn]) -> None:
         self._table = table
-        self.speaker, self._requester = table.take("speaker"), None
+        self.speaker = table.take("speaker")
+        self.doubt = ""  # It is added to an error, to say why a column did not settle the side.
         self._types = [mark.position for mark in marks if mark.kind == "message type"]
-        self._outbound, inbound = table.take("outbound"), table.find("inbound")
-        self._arrival = inbound if inbound in dialect.misleading else None
-        self.doubt = ""
-        if self._arrival is not None:
-            name = table.header.cells[self._arrival]
-            self.doubt = f", as {name!r} says how a message arrived, and not who sent it"
-            self.speaker = table.take("author") if self.speaker is None else self.speaker
-            self._requester = table.take("customer") if self._has_ids() else None
-        is_usable = self._arrival is None and not self._is_of_tickets(inbound)
-        self._inbound = table.take("inbound") if is_usable else None
-        # Even in a file that is not plainly Freshdesk's, a role says more than this column.
+        self._outbound = table.take("outbound")
+        self._inbound: int | None = None
+        self._arrival: int | None = None
+        self._requester: int | None = None
+        inbound = table.find("inbound")
+        if inbound is not None and inbound in dialect.misleading:
+            self._take_as_arrival(inbound)
+        elif not self._is_direction_of_ticket(inbound):
+            self._inbound = table.take("inbound")
+        # Even in a file that is not plainly Freshdesk's, a role says more than `incoming` does.
         self._roles_win = "incoming" in self._keys(self._inbound)
         self._directions = _DIRECTIONS
         self._users_are_agents = False
@@ -42,9 +47,14 @@ class Sides:
         return any(map(self._by_type, self._table.first_rows()))
 
     def of(self, row: Row, speaker: str) -> Role | None:
+        """The row's side, or None if only the speaker's name can tell."""
         inbound = "" if self._roles_win and is_role_word(speaker) else row.cell(self._inbound)
-        flagged = _flagged(inbound, "user") or _flagged(row.cell(self._outbound), "assistant")
-        if side := flagged or self._by_type(row):
+        side = (
+            _side_in(inbound, if_true="user", if_false="assistant")
+            or _side_in(row.cell(self._outbound), if_true="assistant", if_false="user")
+            or self._by_type(row)
+        )
+        if side:
             return side
         if self._users_are_agents and name_key(speaker) == "user":
             return "assistant"
@@ -55,6 +65,16 @@ class Sides:
             return "assistant" if truth(row.cell(self._arrival)) is False else None
         return None
 
+    def _take_as_arrival(self, position: int) -> None:
+        """Uses a column that says how a message arrived, with the ids that can tell its side."""
+        self._arrival = position
+        name = self._table.header.cells[position]
+        self.doubt = f", as {name!r} says how a message arrived, and not who sent it"
+        if self.speaker is None:
+            self.speaker = self._table.take("author")
+        if self._has_ids():
+            self._requester = self._table.take("customer")
+
     def _by_type(self, row: Row) -> Role | None:
         for at in self._types:
             if side := self._directions.get(row.cell(at).casefold()):
@@ -62,16 +82,17 @@ class Sides:
         return None
 
     def _learn_words(self) -> None:
-        """To Chatwoot and Help Scout, a user is one of the desk's own."""
+        """Recognises the exports of Help Scout and Chatwoot, in which a `user` is an agent."""
         sample = self._table.sample()
         senders = set() if self.speaker is None else set(map(name_key, sample[self.speaker]))
-        types = {name_key(cell) for at in self._types for cell in sample[at]}
-        has_threads = "customer" in types and not types.isdisjoint(("message", "reply"))
-        has_contacts = "sendertype" in self._keys(self.speaker) and "contact" in senders
-        self._users_are_agents = (has_threads or has_contacts) and senders.isdisjoint(
-            ("admin", "agent")
-        )
-        if has_threads:
+        types: set[str] = set()
+        for position in self._types:
+            types.update(map(name_key, sample[position]))
+        is_like_help_scout = "customer" in types and not types.isdisjoint(("message", "reply"))
+        is_like_chatwoot = "sendertype" in self._keys(self.speaker) and "contact" in senders
+        has_staff_word = not senders.isdisjoint(("admin", "agent"))
+        self._users_are_agents = (is_like_help_scout or is_like_chatwoot) and not has_staff_word
+        if is_like_help_scout:
             self._directions = _DIRECTIONS | {"customer": "user"}
 
     def _has_ids(self) -> bool:
@@ -81,24 +102,28 @@ class Sides:
             name_key(self._table.header.cell(at)).endswith("id") for at in (self.speaker, customer)
         )
 
-    def _is_of_tickets(self, direction: int | None) -> bool:
-        """It may say who began a conversation, and so stay as its speakers change."""
-        rows, conversation = self._table.first_rows(), self._table.find("conversation")
+    def _is_direction_of_ticket(self, position: int | None) -> bool:
+        """Whether a `direction` column stays the same while a conversation's speakers change.
 
-        def values(at: int | None) -> int:
-            return len({(row.cell(conversation), row.cell(at)) for row in rows})
-
-        is_constant = values(self.speaker) > values(direction) == values(None)
-        return "direction" in self._keys(direction) and is_constant
+        It then says who began the conversation, and not who wrote the row.
+        """
+        rows = self._table.first_rows()
+        conversation = self._table.find("conversation")
+        conversations = {row.cell(conversation) for row in rows}
+        speakers = {(row.cell(conversation), row.cell(self.speaker)) for row in rows}
+        directions = {(row.cell(conversation), row.cell(position)) for row in rows}
+        is_constant = len(speakers) > len(directions) == len(conversations)
+        return "direction" in self._keys(position) and is_constant
 
     def _keys(self, position: int | None) -> set[str]:
-        name = self._table.header.cell(position)
-        return {name_key(name), *own_keys(name)}
+        return all_keys(self._table.header.cell(position))
 
 
-def _flagged(cell: str, side_if_set: Role) -> Role | None:
+def _side_in(cell: str, if_true: Role, if_false: Role) -> Role | None:
+    """The side that a cell gives, by a truth value or by a word such as `inbound`."""
     if not cell:
         return None
-    if (is_set := truth(cell)) is None:
+    value = truth(cell)
+    if value is None:
         return _DIRECTIONS.get(cell.casefold())
-    return side_if_set if is_set else "assistant" if side_if_set == "user" else "user"
+    return if_true if value else if_false

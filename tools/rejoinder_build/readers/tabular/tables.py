@@ -9,15 +9,24 @@ from typing import NamedTuple, Self
 from rejoinder.errors import InputError
 from rejoinder_build.corpus import FileLine, FileSummary
 from rejoinder_build.readers.columns import Names, StatusColumn, name_key
-from rejoinder_build.readers.usual_names import USUAL_KEYS
+from rejoinder_build.readers.errors import quoted
+from rejoinder_build.readers.usual_names import usual_keys
 
-HEADER_SEARCH_ROWS = 30
-_RULE = re.compile("[-:]{6,}")  # under the header of a table in Markdown
-_ROWS_SAMPLED = 200
+HEADER_SEARCH_ROWS = 30  # The header must be among this many first filled rows.
 UNSHOWN = "#####"  # what Excel shows for a value that its format cannot take
+
+_ROWS_SAMPLED = 200
+_RULE = re.compile("[-:]{6,}")  # under the header of a table in Markdown
 _ERRORS = frozenset(
     ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 ) | {"#ERROR!", "#GETTING_DATA", "#BLOCKED!", "#CONNECT!", "#FIELD!", "#BUSY!", UNSHOWN}
+
+
+class HeaderLikeness(NamedTuple):
+    """Known names count first. Width then tells a header from a title such as `Answers`."""
+
+    known: int
+    width: int
 
 
 class Row(NamedTuple):
@@ -28,17 +37,20 @@ class Row(NamedTuple):
         return self.cells[position] if position is not None and position < len(self.cells) else ""
 
     def filled(self, positions: dict[str, int]) -> dict[str, str]:
-        return {name: cell for name, at in positions.items() if (cell := self.cell(at))}
+        """The cells at these named positions, without the empty ones."""
+        return {name: self.cell(at) for name, at in positions.items() if self.cell(at)}
 
 
 @dataclass
 class Table:
+    """A header and its rows, which can be read once. A reader takes each column that it uses."""
+
     header: Row
     body: Iterator[Row]
     names: Names
     summary: FileSummary
     sheet: str = ""
-    letters: Sequence[str] = ()  # of a sheet's columns
+    letters: Sequence[str] = ()  # what a sheet calls its columns
     taken: set[int] = field(default_factory=set)
 
     @classmethod
@@ -48,18 +60,23 @@ class Table:
         if not head:
             return None
         header = max(head, key=lambda row: header_likeness(row.cells, names))
-        return cls(header, chain(head[head.index(header) + 1 :], rows), names, summary)
+        below = head[head.index(header) + 1 :]
+        return cls(header, chain(below, rows), names, summary)
 
     def first_rows(self) -> list[Row]:
-        """It uses none of them up."""
+        """A look ahead at the first rows, which `rows` will still give."""
         head = list(islice(self.body, _ROWS_SAMPLED))
         self.body = chain(head, self.body)
         return head
 
     def sample(self) -> list[list[str]]:
         """The filled cells of each column, in the first rows."""
-        head, positions = self.first_rows(), range(len(self.header.cells))
-        return [[cell for row in head if (cell := row.cell(at))] for at in positions]
+        head = self.first_rows()
+        columns = []
+        for position in range(len(self.header.cells)):
+            cells = [row.cell(position) for row in head]
+            columns.append([cell for cell in cells if cell])
+        return columns
 
     def find(self, kind: str) -> int | None:
         return self.names.column(kind, self.header.cells, self.header.source)
@@ -68,36 +85,31 @@ class Table:
         return self.find(kind) is not None
 
     def take(self, kind: str) -> int | None:
-        """As `find`, for a column that will be read."""
+        """Finds a column and notes that it is read, so that a spreadsheet error in it counts."""
         position = self.find(kind)
         if position is not None:
-            self.taken.add(position)
-            self.summary.columns.setdefault(self.header.cells[position], kind)
+            self._note_use(position, kind)
         return position
 
     def take_all(self, kind: str) -> list[int]:
-        """Every column with a usual name of this kind that has no other use."""
-        keys = frozenset[str]().union(*USUAL_KEYS[kind])
+        """Takes every column that has a usual name of this kind and no other use."""
         positions = []
         for position, name in enumerate(self.header.cells):
-            if name_key(name) in keys and position not in self.taken:
-                self.summary.columns.setdefault(name, kind)
+            if name_key(name) in usual_keys(kind) and position not in self.taken:
+                self._note_use(position, kind)
                 positions.append(position)
-        self.taken.update(positions)
         return positions
 
     def take_marks(self, kinds: Container[str]) -> list[StatusColumn]:
         marks = [mark for mark in self.names.marks(self.header.cells) if mark.kind in kinds]
         for mark in marks:
-            self.taken.add(mark.position)
-            self.summary.columns.setdefault(self.header.cells[mark.position], mark.kind)
+            self._note_use(mark.position, mark.kind)
         return marks
 
     def take_metadata(self) -> dict[str, int]:
         positions = self.names.metadata_columns(self.header.cells)
         for position in positions.values():
-            self.taken.add(position)
-            self.summary.columns.setdefault(self.header.cells[position], "metadata")
+            self._note_use(position, "metadata")
         return positions
 
     def require(self, kind: str) -> int:
@@ -107,13 +119,13 @@ class Table:
         return position
 
     def missing(self, kind: str, remedy: str) -> InputError:
-        found = ", ".join(repr(name[:40]) for name in self.header.cells if name)
+        found = ", ".join(quoted(name) for name in self.header.cells if name)
         return InputError(
             f"{self.header.source}: no {kind} column{self._place} among {found}; {remedy}"
         )
 
     def rows(self, *required: int | None) -> Iterator[Row]:
-        """The data rows, each checked to reach the required columns and to be in step."""
+        """The data rows. Each must reach the required columns, and line up with the header."""
         width = len(self.header.cells)
         titles = {at: self.header.cells[at].lower() for at in required if at is not None}
         needed = max(titles) + 1
@@ -133,8 +145,12 @@ class Table:
             # Files joined end to end repeat the header, and QnA Maker fills in its other cells.
             if all(row.cells[at].lower() == title for at, title in titles.items()):
                 self.summary.drop("repeated headers", row.source)
-            elif not (len(row.cells) > 2 and _RULE.fullmatch("".join(row.cells))):
+            elif not _is_markdown_rule(row):
                 yield row
+
+    def _note_use(self, position: int, kind: str) -> None:
+        self.taken.add(position)
+        self.summary.columns.setdefault(self.header.cells[position], kind)
 
     @property
     def _place(self) -> str:
@@ -150,10 +166,14 @@ class Table:
                 )
 
 
-def header_likeness(cells: list[str], names: Names) -> tuple[int, int]:
-    """Known names count first. Width then tells a header from a title such as `Answers`."""
+def header_likeness(cells: list[str], names: Names) -> HeaderLikeness:
     known = names.count_known(cells)
-    return known, sum(map(bool, cells)) if known else 0
+    filled = len(cells) - cells.count("")
+    return HeaderLikeness(known, width=filled if known else 0)
+
+
+def _is_markdown_rule(row: Row) -> bool:
+    return len(row.cells) > 2 and bool(_RULE.fullmatch("".join(row.cells)))
 
 
 def filled_rows(rows: Iterable[tuple[Iterable[str], FileLine]]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""A chat export's messages, and their conversations where each only says what it replies to."""
+"""The rows of a chat export as messages, and their threading by reply ids."""
 
 import re
 from collections import defaultdict, deque
@@ -17,12 +17,12 @@ class ThreadedMessage(NamedTuple):
     reply_to: str
     time: str
     customer: str
-    labels: tuple[tuple[str, str], ...]
+    metadata: tuple[tuple[str, str], ...]
     cause: str | None = None  # why it was left out
 
 
 def plain_id(cell: str, source: FileLine) -> str:
-    """pandas saves the ids of a column that has gaps as decimals."""
+    """The id without the `.0` that pandas adds in a column with gaps. A rounded id is an error."""
     if "." not in cell:
         return cell
     if _ROUNDED.fullmatch(cell):
@@ -36,30 +36,43 @@ def plain_id(cell: str, source: FileLine) -> str:
 def thread_by_replies(
     messages: list[ThreadedMessage], summary: FileSummary
 ) -> list[list[ThreadedMessage]]:
-    """A reply joins its parent's conversation, unless it is from a new customer."""
+    """Groups messages into conversations. Each customer under a post gets one of their own."""
     by_id: dict[str, ThreadedMessage] = {}
     for message in messages:
-        if by_id.setdefault(message.key, message) is not message and message.turn.text:
+        if message.key not in by_id:
+            by_id[message.key] = message
+        elif message.turn.text:
             summary.drop("messages that repeat an id", message.turn.source, message.turn.text)
-    replies: defaultdict[str | None, list[ThreadedMessage]] = defaultdict(list)
-    for message in by_id.values():
-        has_parent = bool(message.reply_to) and message.reply_to in by_id
-        replies[message.reply_to if has_parent else None].append(message)
 
-    threads: list[list[ThreadedMessage]] = []
-    openers = deque(replies.pop(None, ()))
+    openers: deque[ThreadedMessage] = deque()
+    replies: defaultdict[str, list[ThreadedMessage]] = defaultdict(list)  # by their parent's id
+    for message in by_id.values():
+        if message.reply_to and message.reply_to in by_id:
+            replies[message.reply_to].append(message)
+        else:
+            openers.append(message)
+
+    threads = []
     while openers:
         thread = [openers.popleft()]
-        customer = _writer(thread[0])
-        for message in thread:  # It grows as it is read.
+        customer = _customer_of(thread[0])
+        for message in thread:  # The thread grows during this loop.
             for reply in replies.pop(message.key, ()):
-                customer = customer or _writer(reply)
-                (thread if _writer(reply) in (None, customer) else openers).append(reply)
+                writer = _customer_of(reply)
+                customer = customer or writer
+                if writer in (None, customer):
+                    thread.append(reply)
+                else:
+                    openers.append(reply)
         threads.append(thread)
-    for unreached, *_ in replies.values():
-        raise InputError(f"{unreached.turn.source}: the reply ids go round in a circle")
+    if replies:
+        unreached = next(iter(replies.values()))
+        raise InputError(f"{unreached[0].turn.source}: the reply ids go round in a circle")
     return threads
 
 
-def _writer(message: ThreadedMessage) -> str | None:
-    return message.customer or message.speaker if message.turn.role == "user" else None
+def _customer_of(message: ThreadedMessage) -> str | None:
+    """The customer who wrote the message, or None if it is not a customer's."""
+    if message.turn.role != "user":
+        return None
+    return message.customer or message.speaker

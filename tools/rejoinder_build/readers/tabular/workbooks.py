@@ -1,10 +1,14 @@
-"""Excel workbooks: a table on each visible sheet."""
+"""Reads an Excel workbook, with a table on each visible sheet that has a known header.
+
+A formula gives its saved result, and numbers and dates read as English Excel shows them.
+"""
 
 import io
 import warnings
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from openpyxl import load_workbook
@@ -19,7 +23,7 @@ from rejoinder_build.corpus import FileLine
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile, mend_surrogates
 from rejoinder_build.readers.tabular.number_formats import LOCAL_FORMATS, display
-from rejoinder_build.readers.tabular.tables import Row, Table, filled_rows
+from rejoinder_build.readers.tabular.tables import Table, filled_rows
 
 
 class _Number(NamedTuple):
@@ -42,88 +46,105 @@ def read_workbook(file: InputFile, names: Names) -> list[Table]:
             f"{file.name}: not an xlsx workbook, or damaged or password-protected ({error})"
         ) from error
     file.summary.dropped["hidden sheets"] += len(book.worksheets) - len(visible)
-    tables = [
-        replace(table, sheet=title)
-        for title, cells in sheets.items()
-        if (table := _table(cells, book.epoch == MAC_EPOCH, file, names))
-    ]
-    known = [table for table in tables if not _is_notes(table)]
+    tables = []
+    for title, cells in sheets.items():
+        if table := _table(cells, book.epoch == MAC_EPOCH, file, names):
+            tables.append(replace(table, sheet=title))
+    known = [table for table in tables if _has_known_header(table)]
     if not known:
         return tables  # Reading them will say which column is missing.
-    for table in filter(_is_notes, tables):
-        file.summary.dropped[f"sheet {table.sheet!r}, which has no known header"] += 1
+    for table in tables:
+        if not _has_known_header(table):
+            file.summary.dropped[f"sheet {table.sheet!r}, which has no known header"] += 1
     return known
 
 
-def _is_notes(table: Table) -> bool:
+def _has_known_header(table: Table) -> bool:
     known = table.names.count_known(table.header.cells)
-    return known < 2 and not table.has("question") and not table.has("answer")
+    return known > 1 or table.has("question") or table.has("answer")
 
 
 def _table(cells: _Cells, date1904: bool, file: InputFile, names: Names) -> Table | None:
-    columns = sorted({column for row in cells.values() for column in row})
+    columns = sorted(set(chain.from_iterable(cells.values())))
 
-    def text(cell: str | _Number, is_time: bool) -> str:
-        if isinstance(cell, str):
-            return cell
-        # Messages are sorted by the whole time, though its format may hide the seconds or year.
-        is_exact = is_time and is_date_format(cell.format)
-        exact = "yyyy-mm-dd hh:mm:ss" if cell.value >= 1 else "hh:mm:ss"
-        return display(cell.value, exact if is_exact else cell.format, date1904)
+    def rows(time: int | None) -> Iterator[tuple[list[str], FileLine]]:
+        for line, row in cells.items():
+            texts = []
+            for position, column in enumerate(columns):
+                texts.append(_text(row.get(column, ""), date1904, is_time=position == time))
+            yield texts, FileLine(file.name, line)
 
-    def rows(time: int | None) -> Iterator[Row]:
-        return filled_rows(
-            (
-                [text(row.get(column, ""), at == time) for at, column in enumerate(columns)],
-                FileLine(file.name, line),
-            )
-            for line, row in cells.items()
-        )
-
-    table = Table.below_titles(rows(None), names, file.summary)
+    table = Table.below_titles(filled_rows(rows(time=None)), names, file.summary)
     if table and not table.has("answer") and table.has("time"):
-        table = Table.below_titles(rows(table.find("time")), names, file.summary)
-    return table and replace(table, letters=[*map(get_column_letter, columns)])
+        # Only the header can say which column has a chat's times, so the sheet is read again.
+        table = Table.below_titles(filled_rows(rows(table.find("time"))), names, file.summary)
+    if table:
+        table.letters = [get_column_letter(column) for column in columns]
+    return table
+
+
+def _text(cell: str | _Number, date1904: bool, is_time: bool) -> str:
+    if isinstance(cell, str):
+        return cell
+    number_format = cell.format
+    if is_time and is_date_format(number_format):
+        # Messages are sorted by the whole time, though its format may hide the seconds or year.
+        number_format = "yyyy-mm-dd hh:mm:ss" if cell.value >= 1 else "hh:mm:ss"
+    return display(cell.value, number_format, date1904)
 
 
 class _SheetParser(WorkSheetParser):
-    """openpyxl's own sheets make an object for every cell that a merge or a stray format spans."""
+    """Parses cells directly. openpyxl's sheets make an object for each cell that a format spans."""
 
     def parse_cell(self, element: Any) -> Any:
         cell: Any = super().parse_cell(element)
         # Scripts store text with a leading = as a formula, which then has no result.
         if cell["value"] is None and cell["data_type"] == "n":
-            cell["value"] = (formula := element.findtext(FORMULA_TAG)) and f"={formula}"
+            formula = element.findtext(FORMULA_TAG)
+            cell["value"] = f"={formula}" if formula else None
         return cell
 
 
 def _cells(book: Any, sheet: Any) -> _Cells:
-    known = BUILTIN_FORMATS | LOCAL_FORMATS
-    known |= dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
-    formats = [known.get(style.numFmtId, "General") for style in book._cell_styles]
-
-    def content(value: Any, style: int) -> str | _Number:
-        match value:
-            case str():
-                return mend_surrogates(unescape(value)).replace("\r\n", "\n")
-            case bool():
-                return str(value).upper()
-            case int() | float():
-                return _Number(value, formats[style])
-        return str(value)  # Strict workbooks store dates as such.
-
+    formats = _formats_by_style(book)
     cells: _Cells = {}
     with sheet._get_source() as xml:
         parser = _SheetParser(xml, sheet._shared_strings, data_only=True)
         for line, row in parser.parse():
-            filled = (cell for cell in row if cell["value"] not in (None, ""))
-            if contents := {c["column"]: content(c["value"], c["style_id"] or 0) for c in filled}:
+            contents = {}
+            for cell in row:
+                if cell["value"] not in (None, ""):
+                    contents[cell["column"]] = _content(cell, formats)
+            if contents:
                 cells[line] = contents
-    # A merged cell counts for each of its rows, but not each of its columns: that is a heading.
+    if parser.merged_cells:
+        _fill_merged(cells, parser.merged_cells.mergeCell)
+    return cells
+
+
+def _formats_by_style(book: Any) -> list[str]:
+    by_id = BUILTIN_FORMATS | LOCAL_FORMATS
+    by_id |= dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
+    return [by_id.get(style.numFmtId, "General") for style in book._cell_styles]
+
+
+def _content(cell: dict[str, Any], formats: list[str]) -> str | _Number:
+    value = cell["value"]
+    match value:
+        case str():
+            return mend_surrogates(unescape(value)).replace("\r\n", "\n")
+        case bool():
+            return str(value).upper()
+        case int() | float():
+            return _Number(value, formats[cell["style_id"] or 0])
+    return str(value)  # Strict workbooks store a date as a date, and not as a number.
+
+
+def _fill_merged(cells: _Cells, areas: Iterable[Any]) -> None:
+    """Copies a merged cell down its rows. It is not copied across, where it is a heading."""
     lines = sorted(cells)
-    for area in parser.merged_cells.mergeCell if parser.merged_cells else ():
+    for area in areas:
         left, top, _, bottom = area.bounds
         if merged := cells.get(top, {}).get(left):
             for line in lines[bisect_left(lines, top) : bisect_right(lines, bottom)]:
                 cells[line][left] = merged
-    return cells

@@ -12,16 +12,21 @@ END_OF_UTTERANCE = "__eou__"
 # Some copies have the topic, acts and emotions after the last turn.
 _LABELS = re.compile(r" *+\t\s*+\S.*|[\s,;|]*+\d[\d\s,;|]*+")
 _ROLES: tuple[Role, Role] = ("user", "assistant")
+_LINES_JUDGED = 10
 
 
 def alternating(messages: Iterable[tuple[str, FileLine]]) -> Conversation:
-    spoken = ((text.strip(), source) for text, source in messages if text.strip())
-    turns = [LoggedTurn(role, *message) for role, message in zip(cycle(_ROLES), spoken)]
+    """A conversation whose messages take turns, starting with the user. Empty ones are skipped."""
+    roles = cycle(_ROLES)
+    turns = []
+    for text, source in messages:
+        if text.strip():
+            turns.append(LoggedTurn(next(roles), text.strip(), source))
     return Conversation(turns, has_roles=False)
 
 
 def is_daily_dialog(file: InputFile) -> bool:
-    return any(END_OF_UTTERANCE in line for line in file.first_lines(10))
+    return any(END_OF_UTTERANCE in line for line in file.first_lines(_LINES_JUDGED))
 
 
 def read_daily_dialog(file: InputFile) -> Iterator[Conversation]:

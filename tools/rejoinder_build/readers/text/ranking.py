@@ -1,4 +1,8 @@
-"""The response selection benchmarks: DailyDialog 1-in-10, Ubuntu v1 and v2, and Douban."""
+"""Reads the response selection benchmarks: DailyDialog 1-in-10, Ubuntu v1 and v2, and Douban.
+
+Ubuntu v2 is a CSV file. The others have `label<TAB>turns...<TAB>candidate` on each line, without
+quoting. A validation file has ten rows for each context.
+"""
 
 import re
 from collections.abc import Iterator
@@ -49,12 +53,13 @@ def read_groups(path: Path) -> list[Group]:
     groups = []
     while rows := list(islice(pairs, _GROUP_SIZE)):
         first = rows[0]
-        size = sum(row.context == first.context for row in rows)
+        size = [row.context for row in rows].count(first.context)
         if size != _GROUP_SIZE:
             raise InputError(
                 f"{first.source}: expected {_GROUP_SIZE} rows with this context, but found {size}"
             )
-        candidates, labels = [row.candidate for row in rows], [row.label for row in rows]
+        candidates = [row.candidate for row in rows]
+        labels = [row.label for row in rows]
         groups.append(Group(first.context, candidates, labels))
     if not groups:
         raise InputError(f"{path}: the file has no groups")
@@ -63,13 +68,20 @@ def read_groups(path: Path) -> list[Group]:
 
 def is_benchmark(file: InputFile) -> bool:
     head = file.first_lines(_GROUP_SIZE) if file.suffix in _SUFFIXES else []
-    if not head or not all(map(_LABELLED_LINE.match, head)):
-        return bool(head) and _is_ubuntu_v2(file)
-    # A chat export with no header also starts so, with conversation 1 and then a speaker.
-    return not all(any(map(is_role_word, line.split("\t"))) for line in head)
+    if not head:
+        return False
+    if not all(map(_LABELLED_LINE.match, head)):
+        return _is_ubuntu_v2(file)
+    # A chat export with no header looks the same, with conversation 1 and then a speaker.
+    return not all(map(_names_a_speaker, head))
+
+
+def _names_a_speaker(line: str) -> bool:
+    return any(map(is_role_word, line.split("\t")))
 
 
 def read_true_conversations(file: InputFile) -> Iterator[Conversation]:
+    """Each row that is labelled 1, as a conversation that ends in its candidate."""
     file.summary.kind = "response selection benchmark"
     for context, candidate, label, source in _pairs(file):
         if label:
@@ -79,7 +91,7 @@ def read_true_conversations(file: InputFile) -> Iterator[Conversation]:
 
 
 def _is_ubuntu_v2(file: InputFile) -> bool:
-    return any(map(_UBUNTU_V2_HEADER.match, file.first_lines(1)))
+    return bool(_UBUNTU_V2_HEADER.match(file.first_line()))
 
 
 def _pairs(file: InputFile) -> Iterator[_Pair]:
@@ -101,7 +113,7 @@ def _ubuntu_v2_pairs(file: InputFile) -> Iterator[_Pair]:
         if len(cells) != len(header):
             raise InputError(f"{source}: expected {len(header)} cells, but found {len(cells)}")
         context = [turn for turn in map(_unmarked, cells[0].split("__eot__")) if turn]
-        if header[-1].lower() != "label":
+        if header[-1].lower() != "label":  # A validation row has all ten, the right one first.
             for position, candidate in enumerate(cells[1:]):
                 yield _Pair(context, _unmarked(candidate), position == 0, source)
         elif cells[-1] in _LABELS:

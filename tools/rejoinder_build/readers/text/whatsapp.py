@@ -1,17 +1,29 @@
-"""A WhatsApp chat, as Android or iOS exports it in any language."""
+"""Reads a WhatsApp chat as one conversation, as Android or iOS exports it in any language.
+
+Notices, calls, deleted messages, and media with their captions are dropped. Android marks a deleted
+message only by its wording, which is known in English, German, Spanish, French and Portuguese.
+"""
 
 import re
 from collections.abc import Iterator
 from sys import intern
+from typing import NamedTuple
 
 from rejoinder_build.corpus import Conversation, FileLine, LoggedTurn
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.files import InputFile
-from rejoinder_build.readers.speakers import Speakers, as_customer
+from rejoinder_build.readers.speakers import Speakers, first_customer
 from rejoinder_build.readers.tabular.times import dates_of
 
-_Entry = tuple[list[str], bool, FileLine, str]
 
+class _ChatEntry(NamedTuple):
+    lines: list[str]  # The first one starts after the time.
+    is_notice: bool  # whether iOS marks it as written by WhatsApp itself
+    source: FileLine
+    day: str
+
+
+_LINES_JUDGED = 5
 _LEFT_TO_RIGHT = "\u200e"  # iOS puts it before what WhatsApp wrote itself
 _MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _DATE = r"\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}"
@@ -22,7 +34,7 @@ _OPENINGS = (re.compile(rf"\[{_STAMP}\] ?"), re.compile(rf"{_STAMP}\s[-–]\s"))
 # A line of WhatsApp's own has no name, but may quote a group's subject that has a colon.
 _SAID = re.compile(r'(?:~\s)?([^:"“”]{1,100}):(?:\s|$)')
 _ATTACHED = "jpe?g|png|webp|gif|mp[34]|opus|ogg|m4a|aac|pdf|docx?|xlsx?|pptx?|txt|csv|zip|vcf|apk"
-_MEDIA_ENDINGS = (">", ")", "omitted")  # to rule most lines out at once
+_MEDIA_ENDINGS = (">", ")", "omitted")  # They rule most lines out before the pattern runs.
 _MEDIA = re.compile(
     rf"<[^<>]++>|.{{1,100}}\.(?:{_ATTACHED}) \([^()\d]{{4,40}}\)"
     r"|.*<[^<>:]{1,20}: [^<>]*\.\w{2,5}>"
@@ -46,62 +58,73 @@ def is_whatsapp(file: InputFile) -> bool:
 def read_whatsapp(file: InputFile, names: Names) -> Iterator[Conversation]:
     file.summary.kind = "WhatsApp chat"
     speakers = Speakers(names, file.summary)
-    turns, days, customer = [], [], None
-    for lines, is_notice, source, day in _entries(file):
-        said = _SAID.match(lines[0])
+    turns = []
+    days = []
+    customer = None
+    for entry in _entries(file):
+        said = _SAID.match(entry.lines[0])
         if not said:
-            file.summary.drop("WhatsApp's notices", source, lines[0])
+            file.summary.drop("WhatsApp's notices", entry.source, entry.lines[0])
             continue
-        lines[0] = lines[0][said.end() :].strip()
-        text = "\n".join(lines).strip()
-        text = _EDITED.sub("", text) if text.endswith(">") else text
-        is_media = lines[0].endswith(_MEDIA_ENDINGS) and _MEDIA.fullmatch(lines[0])
-        if is_notice or is_media or not text or _NOTICE.fullmatch(lines[0]):
-            file.summary.drop("media, calls and deleted messages", source, text)
-        elif role := speakers.role(name := " ".join(said[1].split()), source):
-            turns.append(LoggedTurn(role, text, source))
-            days.append(day)
-            customer = customer or (as_customer(name) if role == "user" else None)
-        else:
-            file.summary.drop(f"{name} messages", source, text)
+        first_line = entry.lines[0][said.end() :].strip()
+        text = "\n".join([first_line, *entry.lines[1:]]).strip()
+        if text.endswith(">"):
+            text = _EDITED.sub("", text)
+        if entry.is_notice or not text or _is_media_or_notice(first_line):
+            file.summary.drop("media, calls and deleted messages", entry.source, text)
+            continue
+        name = " ".join(said[1].split())
+        role = speakers.role(name, entry.source)
+        if role is None:
+            file.summary.drop(f"{name} messages", entry.source, text)
+            continue
+        turns.append(LoggedTurn(role, text, entry.source))
+        days.append(entry.day)
+        if role == "user" and not customer:
+            customer = first_customer([name])
     speakers.require_clear_roles()
     yield Conversation(turns, customer=customer, times=dates_of(days))
 
 
+def _is_media_or_notice(line: str) -> bool:
+    is_media = line.endswith(_MEDIA_ENDINGS) and _MEDIA.fullmatch(line)
+    return bool(is_media or _NOTICE.fullmatch(line))
+
+
 def _opening(file: InputFile) -> re.Pattern[str] | None:
-    """How this file starts each message. Another phone's way may be pasted inside one."""
-    lines = [_MARKS.sub("", line).strip() for line in file.first_lines(5)]
-    for line in lines:
+    """The one pattern that starts this file's messages. The other may be pasted inside them."""
+    for marked in file.first_lines(_LINES_JUDGED):
+        line = _MARKS.sub("", marked).strip()
         for opening in _OPENINGS:
             if opening.match(line):
                 return opening
     return None
 
 
-def _is_whatsapps_own(marked: str) -> bool:
+def _is_marked_as_notice(marked: str) -> bool:
+    if _LEFT_TO_RIGHT not in marked:
+        return False
     said = marked.partition(": ")[2]
     is_captioned = marked.startswith(_LEFT_TO_RIGHT) and _LEFT_TO_RIGHT in said
     return said.startswith(_LEFT_TO_RIGHT) or is_captioned
 
 
-def _entries(file: InputFile) -> Iterator[_Entry]:
-    """Each entry's lines after its time, whether it is WhatsApp's own, its place and its day."""
+def _entries(file: InputFile) -> Iterator[_ChatEntry]:
     opening = _opening(file)
-    entry: _Entry | None = None
+    entry: _ChatEntry | None = None
     for number, marked in enumerate(file.raw_lines(), 1):
-        line = (marked if marked.isascii() else _MARKS.sub("", marked)).rstrip()
-        if opening and (stamp := opening.match(stamped := line.lstrip())):
+        unmarked = marked if marked.isascii() else _MARKS.sub("", marked)
+        line = unmarked.rstrip()
+        stamp = opening and opening.match(line.lstrip())
+        if stamp:
             if entry:
                 yield entry
-            is_notice = _LEFT_TO_RIGHT in marked and _is_whatsapps_own(marked)
-            entry = (
-                [stamped[stamp.end() :]],
-                is_notice,
-                FileLine(file.name, number),
-                intern(stamp[1] or stamp[2]),
-            )
+            after_stamp = stamp.string[stamp.end() :]
+            source = FileLine(file.name, number)
+            day = intern(stamp[1] or stamp[2])  # A day's many messages then share one string.
+            entry = _ChatEntry([after_stamp], _is_marked_as_notice(marked), source, day)
         elif entry:
-            entry[0].append(line)
+            entry.lines.append(line)
         elif line:
             file.summary.drop("lines above the first message", FileLine(file.name, number), line)
     if entry:

@@ -1,0 +1,13 @@
+"""The causes for leaving out a message that several readers share, as a summary words them."""
+
+NOTES = "private notes"
+DRAFTS = "drafts"
+FORWARDS = "forwards"
+CALLS = "call notes"
+EVENTS = "event lines"
+MERGES = "merge notices"
+TRANSCRIPTS = "pasted chat transcripts"
+FAILED = "failed messages"
+DELETED = "deleted messages"
+AUTOMATIC = "automatic lines"
+UNMARKED = "replies that are not marked as public"
