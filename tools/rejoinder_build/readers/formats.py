@@ -5,10 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from rejoinder.errors import InputError, needing
-from rejoinder_build.corpus import (
-    FileSummary,
-    Item,
-)
+from rejoinder_build.corpus import FileSummary, Item
 from rejoinder_build.readers.columns import Names
 from rejoinder_build.readers.desks.logs import DeskLogs, desk_of
 from rejoinder_build.readers.files import InputFile

@@ -10,7 +10,7 @@ IMPORTED_FROM = "imported_from"  # the first key of the first line, with the des
 
 
 def imported_files(folder: Path) -> list[Path]:
-    """Refuses any other folder, which may hold files that are no replies, like silence.txt."""
+    """Refuses any other folder, which may hold files that are no replies, like a silence list."""
     if not is_import(folder):
         raise InputError(
             f"{folder}: this folder was not written by `rejoinder import`; name the files in it"

@@ -22,7 +22,7 @@ from rejoinder_build.spreadsheet import from_cell
 
 REVIEW_SHEET = "review sheet"
 
-# `rejoinder replies` writes a table with this header, and protects its cells as in a review sheet.
+# A table with this header is an export of replies, whose cells are protected as a review sheet's.
 _EXPORT_HEADER = ["id", "question", "answer", "metadata", "file", "line"]
 # The headers of the columns by which desks sort their macros.
 _LABEL_NAME = re.compile(

@@ -8,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from itertools import chain, pairwise
 
 from rejoinder.errors import InputError, needing
+from rejoinder_build.readers.errors import quoted
 from rejoinder_build.readers.tabular.threads import ThreadedMessage
 
 _DAY = 24 * 3600
@@ -147,7 +148,7 @@ def _seconds(message: ThreadedMessage, day_first: bool) -> float | None:
         return _read(text, day_first)
     except (ValueError, OverflowError) as error:
         raise InputError(
-            f"{message.turn.source}: cannot read the time {message.time[:40]!r}; write times as "
+            f"{message.turn.source}: cannot read the time {quoted(message.time)}; write times as "
             "2025-03-14 09:05, or rename the column if the rows are in order already"
         ) from error
 
