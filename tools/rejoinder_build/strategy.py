@@ -9,7 +9,7 @@ from rejoinder.release.manifest import ConversationIndex
 from rejoinder_build.indexing.conversation_index import build_conversation_index
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.replies.dialogues import Dialogue
-from rejoinder_build.replies.selection import ReplyRow
+from rejoinder_build.replies.rows import ReplyRow
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.conversation_encoder import ConversationTrainer
 from rejoinder_build.training.lexicon import Lexicon
@@ -17,6 +17,8 @@ from rejoinder_build.vocabulary import Codes
 
 
 class Dataset(NamedTuple):
+    """What the networks learn from."""
+
     base: Callable[[], BaseModel]  # loaded on its first use
     texts: Sequence[str]
     languages: Codes
@@ -25,7 +27,7 @@ class Dataset(NamedTuple):
     seed: int
     # The stored replies, where they are few and each was sent often. The encoder learns them all.
     templates: Sequence[ReplyRow] = ()
-    questions: Sequence[str] = ()  # of the approved answers that the logs do not have
+    questions: Sequence[str] = ()  # the examples of the approved answers that the logs do not have
 
     def dialogues(self) -> list[Dialogue]:
         return [conversation for conversation in self.training if len(conversation.turns) > 1]
@@ -33,7 +35,7 @@ class Dataset(NamedTuple):
 
 class BuildStrategy:
     encoder_kind: NetworkKind = "compiled"
-    predicts_sentences = True  # otherwise learnt replies are found by their cosines, as others are
+    predicts_sentences = True  # if not, learnt replies are found by cosine, like all others
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
@@ -44,7 +46,7 @@ class BuildStrategy:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        """That of the networks that read conversations."""
+        """The tokens and embeddings of the networks that read conversations."""
         return self.base
 
     def train_encoder(self) -> bytes:

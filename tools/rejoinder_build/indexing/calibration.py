@@ -9,11 +9,21 @@ from numpy.typing import ArrayLike
 from rejoinder.release.scorer import STEPS, Calibration, Features
 from rejoinder_build.corpus import Conversation
 
-# A little under one in ten: held-out data comes from the corpus, and real traffic fits less well.
+# The least confidence that is offered by default. It is under one in ten, because held-out data
+# comes from the corpus and real traffic fits less well.
 THRESHOLD = 0.06
 
-_MAX_HELD_OUT = 250
-# Where little or nothing can be held out, these typical curves stand in for the missing messages.
+_HELD_OUT_EVERY = 20
+_MOST_HELD_OUT = 250
+_LEAST_CONVERSATIONS = 400  # a smaller corpus can spare none
+
+# A missed question costs this many times as much as a message that an answer takes by mistake. A
+# question has only one right answer, while a conversation usually has many good replies.
+_MISSED_QUESTION_COST = 3
+_TRIED_THRESHOLDS = np.linspace(0, 1, 201)
+_ERROR_TOLERANCE = 0.004  # the middle is taken of the thresholds that come this close to the best
+
+# Measurements are blended with the typical figures below, which count for this many messages.
 _PRIOR_MESSAGES = 20
 FAQ_THRESHOLD_PRIOR = 0.6
 QUESTION_PRIOR = Calibration.through({0: 0.2, THRESHOLD: 0.4, 0.5: 0.68, 1: 1.0})
@@ -30,13 +40,28 @@ def stable_order(text: str) -> int:
 def hold_out(
     conversations: Sequence[Conversation],
 ) -> tuple[list[Conversation], list[Conversation]]:
-    """A twentieth of the conversations, with all their copies. A small corpus can spare none."""
-    keys = [stable_order(" ".join(turn.text for turn in each.turns)) for each in conversations]
+    """The conversations to train on, and a twentieth that is held out with all its copies.
+
+    The replies of held-out conversations are stored all the same.
+    """
+    keys = [_order_of(conversation) for conversation in conversations]
     distinct = sorted(set(keys))
-    count = min(len(distinct) // 20, _MAX_HELD_OUT) if len(distinct) >= 400 else 0
+    if len(distinct) < _LEAST_CONVERSATIONS:
+        return list(conversations), []
+    count = min(len(distinct) // _HELD_OUT_EVERY, _MOST_HELD_OUT)
     chosen = set(distinct[:count])
-    pairs = list(zip(conversations, keys, strict=True))
-    return [c for c, key in pairs if key not in chosen], [c for c, key in pairs if key in chosen]
+    training = []
+    held_out = []
+    for conversation, key in zip(conversations, keys, strict=True):
+        if key in chosen:
+            held_out.append(conversation)
+        else:
+            training.append(conversation)
+    return training, held_out
+
+
+def _order_of(conversation: Conversation) -> int:
+    return stable_order(" ".join(turn.text for turn in conversation.turns))
 
 
 def calibrate(best_scores: ArrayLike, prior: Calibration) -> Calibration:
@@ -50,9 +75,11 @@ def calibrate(best_scores: ArrayLike, prior: Calibration) -> Calibration:
 
 def measure_faq_threshold(questions: ArrayLike, others: ArrayLike) -> float:
     """The cosine that best parts FAQ questions from conversation messages, by their best answer."""
-    questions, others, cuts = np.asarray(questions), np.asarray(others), np.linspace(0, 1, 201)
-    # A question has one right answer to lose, while a conversation usually has many good replies.
-    errors = 3 * (questions < cuts[:, None]).mean(1) + (others >= cuts[:, None]).mean(1)
-    measured = float(np.median(cuts[errors <= errors.min() + 0.004]))
+    questions = np.asarray(questions)
+    others = np.asarray(others)
+    missed = (questions < _TRIED_THRESHOLDS[:, None]).mean(1)
+    taken = (others >= _TRIED_THRESHOLDS[:, None]).mean(1)
+    errors = _MISSED_QUESTION_COST * missed + taken
+    measured = float(np.median(_TRIED_THRESHOLDS[errors <= errors.min() + _ERROR_TOLERANCE]))
     trust = 1 / (1 + 2 * _PRIOR_MESSAGES / min(len(questions), len(others)))
     return trust * measured + (1 - trust) * FAQ_THRESHOLD_PRIOR

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from rejoinder_build.training.neighbours import nearest
 
-_RIVALS, _CONTENDERS = 32, 8
-# A reply this far below a context's best counts 1/e as much. It would win for a similar context.
+_WANTED_REPLIES = 32  # for each call
+_CONTENDERS = 8  # the first few of those, any of which could be the best for a similar call
+# A reply that scores this far below a call's best is wanted 1/e as much.
 _SOFTNESS = 0.03
 
 
@@ -22,8 +23,10 @@ class Demand(NamedTuple):
 
     @classmethod
     def by(cls, contexts: Tensor, replies: Tensor, priors: Tensor) -> Self:
+        # One more component adds each reply's prior to its cosine.
         queries = F.pad(contexts, (0, 1), value=1)
-        scores, rows = nearest(queries, torch.cat([replies, priors[:, None]], 1), _RIVALS, True)
+        with_priors = torch.cat([replies, priors[:, None]], 1)
+        scores, rows = nearest(queries, with_priors, _WANTED_REPLIES, roughly=True)
         return cls(rows, (scores / _SOFTNESS).softmax(1), len(replies))
 
     def of(self, share: Tensor) -> Tensor:
@@ -34,5 +37,6 @@ class Demand(NamedTuple):
 
     def contenders(self) -> tuple[Tensor, Tensor, Tensor]:
         """The first few rows and weights, and the chance that each is the best for a like call."""
-        rows, weights = (each[:, :_CONTENDERS].contiguous() for each in (self.rows, self.weights))
+        rows = self.rows[:, :_CONTENDERS].contiguous()
+        weights = self.weights[:, :_CONTENDERS].contiguous()
         return rows, weights, F.normalize(weights**2, p=1, dim=1)

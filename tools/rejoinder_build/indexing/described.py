@@ -5,16 +5,16 @@ from importlib.resources import files
 import torch.nn.functional as F
 from torch import Tensor
 
-# The shares of messages that one macro may take. Where logs have other replies to offer, a weak
-# match would displace them, so it takes fewer of the typical messages.
-_OF_TYPICAL = 0.05
-_OF_TYPICAL_BESIDE_LOGS = 0.015
-_OF_LOGGED = 0.03
+# The shares of typical and of logged messages that one macro may take. Where there are logs, a weak
+# match would displace their replies, so it may take fewer of the typical messages.
+_SHARE_OF_TYPICAL = 0.05
+_SHARE_OF_TYPICAL_BESIDE_LOGS = 0.015
+_SHARE_OF_LOGGED = 0.03
 _HIGHEST_REACH = 0.9
 
 
 def typical_messages() -> list[str]:
-    """What customers write to any desk. They stand in where there are few logs or none."""
+    """Model-written messages of the kind that any desk gets. They stand in for missing logs."""
     text = files("rejoinder_build.training").joinpath("customer_messages.txt").read_text("utf-8")
     return [line for line in text.splitlines() if not line.startswith("#")]
 
@@ -33,8 +33,10 @@ def described_row(
     def passed_by(share: float, messages: Tensor) -> float:
         return float((messages @ centre).quantile(1 - share))
 
-    reach = passed_by(_OF_TYPICAL, typical)
     if len(logged):
-        reach = max(passed_by(_OF_TYPICAL_BESIDE_LOGS, typical), passed_by(_OF_LOGGED, logged))
+        among_typical = passed_by(_SHARE_OF_TYPICAL_BESIDE_LOGS, typical)
+        reach = max(among_typical, passed_by(_SHARE_OF_LOGGED, logged))
+    else:
+        reach = passed_by(_SHARE_OF_TYPICAL, typical)
     slope = (1 - floor) / (1 - min(reach, _HIGHEST_REACH))
     return slope * centre, 1 - slope

@@ -1,9 +1,9 @@
 """Builds the FAQ index: what is matched against the user's message alone."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,15 +11,22 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from rejoinder.models.encoders import QuestionEncoder
-from rejoinder.release.cluster import Cluster, StoredReply
+from rejoinder.release.cluster import Cluster
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import FaqIndex
-from rejoinder.release.scorer import RIVALS
 from rejoinder.text.languages import Languages
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
 from rejoinder.vectors import quantise, stack
 from rejoinder_build.corpus import Answer
+from rejoinder_build.indexing.answer_rows import (
+    BestAnswers,
+    Labelled,
+    best_answers,
+    rows_for_all,
+    shortened,
+    summary_rows,
+)
 from rejoinder_build.indexing.calibration import (
     FAQ_THRESHOLD_PRIOR,
     QUESTION_PRIOR,
@@ -32,16 +39,22 @@ from rejoinder_build.indexing.described import described_row, typical_messages
 from rejoinder_build.indexing.message_model import Silenced
 from rejoinder_build.indexing.silence import harmless, silence_rows
 from rejoinder_build.languages import languages_of_answer, without_accents
-from rejoinder_build.replies.selection import entry_of
+from rejoinder_build.replies.rows import entry_of, stored_reply
 from rejoinder_build.training.base_model import BaseModel
 from rejoinder_build.training.neighbours import nearest
 from rejoinder_build.training.question_encoder import OTHER, QuestionTrainer, Rivals
 
-_ROWS_EACH = 16
-_SAME_AUTHOR = 0.01  # held-out examples fit this much better than what other people write
-_MACRO_MARGIN = 0.1  # under the FAQ threshold, for the logged messages that are most like a macro
-_MAX_TRAINED_TEXTS = 18_000
-_MAX_OTHERS = 3000  # and three times as many where there are answers to tell from them
+# One example in sixteen is held out, from each answer that has four or more.
+_HELD_OUT_EVERY = 16
+_LEAST_EXAMPLES = 4
+_HELD_OUT_MESSAGE_EVERY = 5
+_SAME_AUTHOR_BIAS = 0.01  # held-out examples fit this much better than what other people write
+_MOST_TRAINED_TEXTS = 18_000
+# The logged messages that are sampled. More are needed if there are answers to tell them from.
+_MOST_MESSAGES = 3000
+_MOST_MESSAGES_WITH_ANSWERS = 9000
+
+Embedder = Callable[[Sequence[str]], Tensor]
 
 
 @dataclass(frozen=True)
@@ -50,34 +63,37 @@ class LabelledQuestions:
 
     texts: list[str]
     labels: Tensor
-    held_out: Tensor
+    is_held_out: Tensor
 
     @classmethod
-    def of(
-        cls, answers: Sequence[Answer], may_hold_out: bool, is_translated: bool
-    ) -> "LabelledQuestions":
-        rows: list[tuple[str, int, bool]] = []
+    def of(cls, answers: Sequence[Answer], may_hold_out: bool, is_translated: bool) -> Self:
+        texts: list[str] = []
+        labels = []
+        is_held_out = []
         for label, answer in enumerate(answers):
-            examples = [*dict.fromkeys(map(normalise, answer.examples))][::-1]
-            # Translations come in the same order. One that was trained on would give another away.
-            if not is_translated:
-                examples.sort(key=lambda text: (stable_order(text), text))
-            spare = max(1, len(examples) // 16) if may_hold_out and len(examples) >= 4 else 0
-            rows += [(text, label, place < spare) for place, text in enumerate(examples)]
-            plain = sorted({*map(without_accents, examples[spare:])} - {*examples})
-            rows += [(text, label, False) for text in (*plain, *answer.descriptions(), answer.text)]
+            examples = _in_hold_out_order(answer.examples, is_translated)
+            held_out = 0
+            if may_hold_out and len(examples) >= _LEAST_EXAMPLES:
+                held_out = max(1, len(examples) // _HELD_OUT_EVERY)
+            unaccented = {without_accents(text) for text in examples[held_out:]} - set(examples)
+            own = [*examples, *sorted(unaccented), *answer.descriptions(), answer.text]
+            texts += own
+            labels += [label] * len(own)
+            is_held_out += [place < held_out for place in range(len(own))]
         return cls(
-            [row[0] for row in rows],
-            torch.tensor([row[1] for row in rows], dtype=torch.long),
-            torch.tensor([row[2] for row in rows], dtype=torch.bool),
+            texts,
+            torch.tensor(labels, dtype=torch.long),
+            torch.tensor(is_held_out, dtype=torch.bool),
         )
+
+    def embedded(self, embed: Embedder) -> Labelled:
+        return Labelled(embed(self.texts), self.labels)
 
 
 class BuiltFaq(NamedTuple):
-    stored: FaqIndex
+    index: FaqIndex
     silenced: Silenced
-    # For each held-out question, the cosines of its best answers, each with whether it is right.
-    held_out: list[list[tuple[float, bool]]]
+    held_out: BestAnswers | None  # what the held-out questions found, if there were any
 
 
 def build_faq_index(
@@ -88,106 +104,102 @@ def build_faq_index(
     languages: Languages,
     valid: Sequence[Answer],
     silence: Sequence[str],
-    others: Sequence[str],
+    messages: Sequence[str],
 ) -> BuiltFaq:
-    """`source` is a base model, or a trained encoder.
+    """`source` is a trained question encoder, or the base model from which to train one.
 
-    `others` are messages from conversations, which the answers should not take over.
+    `messages` are those of the logs, which the answers should not take over. The examples of the
+    `valid` answers are held out in place of some of the answers' own.
     """
-    label_of = {answer.text: label for label, answer in enumerate(answers)}
-    asked = [(text, label_of.get(a.text, OTHER)) for a in valid for text in a.examples]
-    rivals = _rivals(answers, languages)
     tokens = Tokens(tokenizer)
-    questions = LabelledQuestions.of(answers, not asked, bool(languages.codes))
+    rivals = _rivals(answers, languages)
+    validation_texts, validation_labels = _validation_questions(valid, answers)
+    questions = LabelledQuestions.of(answers, not validation_texts, bool(languages.codes))
+    has_held_out = bool(validation_texts or questions.is_held_out.any())
     typical = typical_messages() if any(answer.descriptions() for answer in answers) else []
-    others = random.sample(others, min(len(others), _MAX_OTHERS * (3 if answers else 1)))
-    spare_others = others[: len(others) // 5] if asked or questions.held_out.any() else []
-    trainer = None
-    if not isinstance(source, bytes):
-        trainer = _trainer(
-            source, questions, silence, [*others, *typical], len(spare_others), rivals
-        )
-    model = trainer.train() if trainer else source
-    assert isinstance(model, bytes)
+    most_messages = _MOST_MESSAGES_WITH_ANSWERS if answers else _MOST_MESSAGES
+    messages = random.sample(messages, min(len(messages), most_messages))
+    held_out_messages = messages[: len(messages) // _HELD_OUT_MESSAGE_EVERY] if has_held_out else []
 
-    scale, faq_threshold, embed = QUESTION_PRIOR, FAQ_THRESHOLD_PRIOR, _embedder(model, tokens)
-    vectors, shown = embed(questions.texts), ~questions.held_out
-    held_out = []
-    if answers and (asked or questions.held_out.any()):
-        tests, labels = vectors[~shown], questions.labels[~shown]
-        if asked:
-            tests, labels = embed([text for text, _ in asked]), torch.tensor([n for _, n in asked])
-        rows, row_labels = _rows(vectors[shown], questions.labels[shown])
-        held_out = [*_best_answers(tests, labels, rows, row_labels, rivals)]
-        fits = torch.tensor([best for (best, _), *_ in held_out])
-        scale = calibrate(fits if asked else fits - _SAME_AUTHOR, QUESTION_PRIOR)
-        if spare_others:
-            faq_threshold = measure_faq_threshold(
-                fits, nearest(embed(spare_others), rows, 1)[0][:, 0]
-            )
-    bonus = max(0, scale.score(THRESHOLD) - QUESTION_PRIOR.score(THRESHOLD))
-    if trainer and (spare_others or questions.held_out.any()):
+    trainer = None
+    if isinstance(source, bytes):
+        model = source
+    else:
+        others = [*messages, *typical]
+        trainer = _trainer(source, questions, silence, others, len(held_out_messages), rivals)
+        model = trainer.train()
+    embed = _embedder(model, tokens)
+    examples = questions.embedded(embed)
+
+    scale = QUESTION_PRIOR
+    faq_threshold = FAQ_THRESHOLD_PRIOR
+    held_out = None
+    if answers and has_held_out:
+        tests = examples.take(questions.is_held_out)
+        if validation_texts:
+            tests = Labelled(embed(validation_texts), torch.tensor(validation_labels))
+        rows = summary_rows(examples.take(~questions.is_held_out))
+        held_out = best_answers(tests, rows, rivals)
+        fits = held_out.cosines[:, 0]
+        scale = calibrate(fits if validation_texts else fits - _SAME_AUTHOR_BIAS, QUESTION_PRIOR)
+        if held_out_messages:
+            message_fits, _ = nearest(embed(held_out_messages), rows.vectors, 1)
+            faq_threshold = measure_faq_threshold(fits, message_fits[:, 0])
+    if trainer and (held_out_messages or questions.is_held_out.any()):
         model = trainer.train_on_held_out_too()
         embed = _embedder(model, tokens)
-        vectors = embed(questions.texts)
+        examples = questions.embedded(embed)
 
     cluster = Cluster.of([], stack([]))
     if answers:
-        floor = max(faq_threshold if others else 0, scale.score(THRESHOLD))
-        rows, labels = _rows_for_all(vectors, questions.labels, floor, rivals)
-        is_described = torch.tensor([bool(each.descriptions()) for each in answers])
-        rows, labels = rows[~is_described[labels]], labels[~is_described[labels]]
-        is_bare = torch.tensor([not answer.examples for answer in answers])[labels]
-        if others and is_bare.any():
-            rows[is_bare] = _kept_from(rows[is_bare], embed(others), faq_threshold)
-        priors = torch.zeros(len(rows))
-        if typical:
-            traffic = embed(typical), embed(others)
-            described = is_described.nonzero()[:, 0]
-            own = [vectors[questions.labels == label] for label in described]
-            centres, lifts = zip(
-                *(described_row(each, *traffic, floor) for each in own), strict=True
-            )
-            rows = torch.cat([rows, torch.stack(centres)])
-            labels = torch.cat([labels, described])
-            priors = torch.cat([priors, torch.tensor(lifts)])
-        replies = [StoredReply(*entry_of(answer)[:3]) for answer in answers]
-        groups = labels.numpy().astype(np.uint32)
-        own_replies = [replies[group] for group in groups]
-        cluster = Cluster.of(own_replies, quantise(rows.numpy()), groups, priors.numpy())
+        floor = max(faq_threshold if messages else 0, scale.score(THRESHOLD))
+        rows = rows_for_all(examples, floor, rivals)
+        cluster = _cluster(answers, examples, rows, embed, messages, floor, faq_threshold)
     index = FaqIndex(
         encoder=folder.put_network("compiled", model, tokenizer),
         rows=folder.put("blobs", cluster.to_blob()),
         scale=scale,
         threshold=faq_threshold,
-        addition_bias=bonus,
+        addition_bias=max(0, scale.score(THRESHOLD) - QUESTION_PRIOR.score(THRESHOLD)),
     )
-    silenced = (
-        [*silence_rows(silence, embed(silence), embed(harmless(silence))).numpy()]
-        if silence
-        else []
-    )
+    silenced = []
+    if silence:
+        silenced = list(silence_rows(silence, embed(silence), embed(harmless(silence))).numpy())
     return BuiltFaq(index, Silenced(stack(silenced), QuestionEncoder(model, tokens)), held_out)
 
 
+def _in_hold_out_order(examples: Sequence[str], is_translated: bool) -> list[str]:
+    """The distinct examples, with those that should be held out first."""
+    distinct = list(dict.fromkeys(map(normalise, examples)))
+    # Translations are listed in the same order. Taking the last ones holds out a question in all
+    # its languages, where training on one of them would give the others away.
+    if is_translated:
+        return distinct[::-1]
+    return sorted(distinct, key=lambda text: (stable_order(text), text))
+
+
+def _validation_questions(
+    valid: Sequence[Answer], answers: Sequence[Answer]
+) -> tuple[list[str], list[int]]:
+    label_of = {answer.text: label for label, answer in enumerate(answers)}
+    texts = []
+    labels = []
+    for answer in valid:
+        texts += answer.examples
+        labels += [label_of.get(answer.text, OTHER)] * len(answer.examples)
+    return texts, labels
+
+
 def _rivals(answers: Sequence[Answer], languages: Languages) -> Rivals:
+    """Answers compete for a message only if they share a language."""
     codes = languages.codes or [""]
-    own = [languages_of_answer(answer, languages) or codes for answer in answers]
-    # The last row is for a label of `OTHER`.
-    table = torch.tensor([[code in each for code in codes] for each in (*own, codes)]).float()
+    rows = []
+    for answer in answers:
+        own = languages_of_answer(answer, languages) or codes
+        rows.append([code in own for code in codes])
+    rows.append([True] * len(codes))  # the label `OTHER` is -1, and so takes the last row
+    table = torch.tensor(rows).float()
     return lambda labels, others: table[labels] @ table[others].T > 0
-
-
-def _best_answers(
-    questions: Tensor, labels: Tensor, rows: Tensor, row_labels: Tensor, rivals: Rivals
-) -> Iterator[list[tuple[float, bool]]]:
-    answers = torch.arange(int(row_labels.max()) + 1)
-    for some, own in zip(questions.split(256), labels.split(256), strict=True):
-        cosines = torch.full((len(some), len(answers)), -1.0)
-        cosines.scatter_reduce_(1, row_labels.expand(len(some), -1), some @ rows.T, "amax")
-        best = cosines.masked_fill(~rivals(own, answers), -1).topk(min(RIVALS, len(answers)))
-        for scores, right in zip(best.values, best.indices == own[:, None], strict=True):
-            yield [*zip(scores.tolist(), right.tolist(), strict=True)]
 
 
 def _trainer(
@@ -195,68 +207,72 @@ def _trainer(
     questions: LabelledQuestions,
     silence: Sequence[str],
     others: Sequence[str],
-    spare: int,
+    held_out_others: int,
     rivals: Rivals,
 ) -> QuestionTrainer:
-    rows = torch.randperm(len(questions.texts))[:_MAX_TRAINED_TEXTS]
-    answers, numbers = questions.labels[rows].unique(return_inverse=True)
-    labels, answer_of = numbers.tolist(), F.pad(answers, (0, len(silence) + 1), value=OTHER)
-    # Silenced topics are many and unlike, so each example is a class of its own.
-    first_free = max(labels, default=-1) + 1
-    return QuestionTrainer(
-        base,
-        [*(questions.texts[row] for row in rows.tolist()), *silence, *others],
-        [*labels, *range(first_free, first_free + len(silence)), *[OTHER] * len(others)],
-        [
-            *questions.held_out[rows].tolist(),
-            *[False] * len(silence),
-            *(row < spare for row in range(len(others))),
-        ],
-        lambda some, each: rivals(answer_of[some], answer_of[each]),
-    )
+    rows = torch.randperm(len(questions.texts))[:_MOST_TRAINED_TEXTS]
+    # The trainer's classes are those answers that this sample has, numbered from 0.
+    answers, classes = questions.labels[rows].unique(return_inverse=True)
+    texts = [questions.texts[row] for row in rows.tolist()]
+    labels = classes.tolist()
+    is_held_out = questions.is_held_out[rows].tolist()
+    # Silenced topics are many and unlike, so each of their examples is a class of its own.
+    texts += silence
+    labels += range(len(answers), len(answers) + len(silence))
+    is_held_out += [False] * len(silence)
+    texts += others
+    labels += [OTHER] * len(others)
+    is_held_out += [place < held_out_others for place in range(len(others))]
+    answer_of = F.pad(answers, (0, len(silence) + 1), value=OTHER)
+
+    def class_rivals(some: Tensor, each: Tensor) -> Tensor:
+        return rivals(answer_of[some], answer_of[each])
+
+    return QuestionTrainer(base, texts, labels, is_held_out, class_rivals)
 
 
-def _embedder(model: bytes, tokens: Tokens) -> Callable[[Sequence[str]], Tensor]:
+def _embedder(model: bytes, tokens: Tokens) -> Embedder:
     encoder = QuestionEncoder(model, tokens)
-    return lambda texts: torch.from_numpy(np.array([*map(encoder, texts)], np.float32))
+
+    def embed(texts: Sequence[str]) -> Tensor:
+        return torch.from_numpy(np.array([encoder(text) for text in texts], np.float32))
+
+    return embed
 
 
-def _rows(vectors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """An answer's rows lie halfway between its centre and its examples, or groups of them.
-
-    The centre alone blurs an answer with several groups of question; examples alone are noisy.
-    """
-    rows = []
-    for own in vectors.split(labels.bincount().tolist()):
-        seeds = own[:_ROWS_EACH]
-        for _ in range(5 if len(own) > len(seeds) else 0):
-            groups = (own @ seeds.T).argmax(1)
-            seeds = F.normalize((1e-3 * seeds).index_add(0, groups, own), dim=-1)
-        rows.append(F.normalize(seeds + F.normalize(own.sum(0), dim=0), dim=-1))
-    sizes = torch.tensor([len(own) for own in rows])
-    return torch.cat(rows), torch.repeat_interleave(sizes)
-
-
-def _rows_for_all(
-    vectors: Tensor, labels: Tensor, floor: float, rivals: Rivals
-) -> tuple[Tensor, Tensor]:
-    """`_rows`, plus a row for each example that they would answer wrongly or not at all."""
-    rows, row_labels = _rows(vectors, labels)
-    found = [*_best_answers(vectors, labels, rows, row_labels, rivals)]
-    cosines, is_own = torch.tensor(found).unbind(2)
-    # Rounding to int8 can swap a close pair, so a narrow win counts as a loss.
-    contested = (is_own == 0) & (cosines > cosines[:, :1] - 0.01)
-    failing = contested.any(1) | (cosines[:, 0] < floor + 0.01)
-    # Such a row is only as long as it takes to win its own example, so that it draws few others.
-    lengths = (cosines[failing, :1].clamp(min=floor) + 0.025).clamp(max=1)
-    return torch.cat([rows, lengths * vectors[failing]]), torch.cat([row_labels, labels[failing]])
-
-
-def _kept_from(rows: Tensor, messages: Tensor, faq_threshold: float) -> Tensor:
-    """Shortens the rows of answers without examples, until they take no logged messages.
-
-    Such an answer is matched by its own words, and "Goodbye" is no answer to every goodbye: the
-    logs show what those messages got. Where no message is like it, it stays as easy to find.
-    """
-    closest = nearest(rows, messages, 1 + len(messages) // 800)[0][:, -1:]
-    return rows * ((faq_threshold - _MACRO_MARGIN) / closest.clamp(min=0.01)).clamp(max=1)
+def _cluster(
+    answers: Sequence[Answer],
+    examples: Labelled,
+    rows: Labelled,
+    embed: Embedder,
+    messages: Sequence[str],
+    floor: float,
+    faq_threshold: float,
+) -> Cluster:
+    """Packs the `rows`, with those of answers that have no example questions adjusted."""
+    is_described = torch.tensor([bool(answer.descriptions()) for answer in answers])
+    lacks_examples = torch.tensor([not answer.examples for answer in answers])
+    rows = rows.take(~is_described[rows.labels])
+    is_bare = lacks_examples[rows.labels]
+    if messages and is_bare.any():
+        rows.vectors[is_bare] = shortened(rows.vectors[is_bare], embed(messages), faq_threshold)
+    priors = [0.0] * len(rows.labels)
+    if is_described.any():
+        typical = embed(typical_messages())
+        logged = embed(messages)
+        described = is_described.nonzero()[:, 0]
+        vectors = []
+        for label in described:
+            own = examples.vectors[examples.labels == label]
+            vector, prior = described_row(own, typical, logged, floor)
+            vectors.append(vector)
+            priors.append(prior)
+        rows = rows.followed_by(Labelled(torch.stack(vectors), described))
+    replies = [stored_reply(entry_of(answer)) for answer in answers]
+    groups = rows.labels.numpy().astype(np.uint32)
+    return Cluster.of(
+        [replies[group] for group in groups],
+        quantise(rows.vectors.numpy()),
+        groups,
+        np.array(priors, np.float32),
+    )

@@ -12,22 +12,23 @@ from rejoinder.text.support import claims_in
 from rejoinder_build.progress import track
 from rejoinder_build.replies.logs import Logs
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
-from rejoinder_build.replies.selection import SelectedReplies
+from rejoinder_build.replies.rows import SelectedReplies
 from rejoinder_build.replies.uses import Use
+from rejoinder_build.sampling import evenly_spaced
 
 _MOST_CALLS = 4000
-_MOST_WRONG = 0.5  # of the calls where a claim comes first
+_MOST_WRONG_SHARE = 0.5  # of the calls where a claim is the first suggestion
 
 
 def narrowed(
     model: SentenceModel, release: LocalRelease, logs: Logs, replies: SelectedReplies
 ) -> SentenceModel:
-    """A claim that a conversation does not foretell waits until the agent begins to type it."""
+    """Makes each claim that was mostly wrong wait until the agent begins to type it."""
     doubtful = _doubtful_groups(release, logs, replies)
     rows = []
-    for learning in replies.meanings:
-        for row in learning.rows:
-            if learning.group in doubtful and claims_in(row.entry.text):
+    for meaning in replies.meanings:
+        for row in meaning.rows:
+            if meaning.group in doubtful and claims_in(row.entry.text):
                 row.rules = replace(row.rules, needs=(*row.rules.needs, "begun"))
             rows.append(row.reply())
     return replace(model, replies=Cluster.of(rows, model.replies.vectors))
@@ -36,14 +37,15 @@ def narrowed(
 def _doubtful_groups(release: LocalRelease, logs: Logs, replies: SelectedReplies) -> set[int]:
     uses = [use for use in logs.uses if use.position]
     verdicts = defaultdict(list)
-    for use in track(uses[:: 1 + len(uses) // _MOST_CALLS], "Checking claims"):
+    for use in track(evenly_spaced(uses, _MOST_CALLS), "Checking claims"):
         for group, is_wrong in _claims_offered(release, logs, replies, use):
             verdicts[group].append(is_wrong)
-    return {
-        group
-        for group, wrong in verdicts.items()
-        if sum(wrong) >= MIN_CUSTOMERS and sum(wrong) > _MOST_WRONG * len(wrong)
-    }
+    doubtful = set()
+    for group, are_wrong in verdicts.items():
+        wrong = sum(are_wrong)
+        if wrong >= MIN_CUSTOMERS and wrong > _MOST_WRONG_SHARE * len(are_wrong):
+            doubtful.add(group)
+    return doubtful
 
 
 def _claims_offered(
@@ -52,7 +54,9 @@ def _claims_offered(
     """The group of each claim in the first suggestion, and whether the agent said otherwise."""
     conversation = logs.conversations[use.conversation]
     turns = [turn.as_sent() for turn in conversation.turns[: use.position]]
-    request = Request(turns, 1, variables=conversation.variables, filter=conversation.metadata)
+    request = Request(
+        turns, top_k=1, variables=conversation.variables, filter=conversation.metadata
+    )
     for first in release.respond(request).suggestions:
         for key, part in zip(first.ids, first.grounded.parts, strict=False):
             if not claims_in(part.text):

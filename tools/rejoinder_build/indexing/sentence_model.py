@@ -1,10 +1,11 @@
 """Builds the sentence model: the learnt rows, and the network that predicts their meanings."""
 
 from collections.abc import Container, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from rejoinder.models.encoders import ConversationEncoder
@@ -13,17 +14,19 @@ from rejoinder.release.cluster import Cluster
 from rejoinder.release.sentence_model import GAPS, Meanings, Rows, SentenceModel
 from rejoinder.vectors import UNIT, stack
 from rejoinder_build.replies.dialogues import Dialogue
-from rejoinder_build.replies.selection import Learning
+from rejoinder_build.replies.rows import MeaningRows, ReplyRow
 from rejoinder_build.training.look_up import train_look_ups
+from rejoinder_build.training.loop import MASKED
 from rejoinder_build.training.next_sentence import Examples, SentenceNetwork
 
-# Of the network, the encoder and "something else". A desk with nothing held out keeps these.
+# The logits of a turn's first sentence are a weighted sum of three terms: the network's logits, the
+# encoder's cosines, and a constant for "something else". With nothing held out, these are kept.
 _TYPICAL_WEIGHTS = 0.6, 7.0, 4.0
 _PRIOR_STRENGTH = 5.0
 
 
 def build_sentence_model(
-    learnt: Sequence[Learning],
+    learnt: Sequence[MeaningRows],
     encoder: ConversationEncoder,
     training: Sequence[Dialogue],
     held_out: Sequence[Dialogue],
@@ -40,7 +43,7 @@ def build_sentence_model(
     network = SentenceNetwork(np.stack([each.vector for each in learnt]), examples)
     network.fit(examples)
     weights = _opening_weights(network, encoder, meanings, held_out)
-    replies = [row.reply() for each in learnt for row in each.rows]
+    replies = [row.reply() for row in _all_rows(learnt)]
     without_vectors = Cluster.of(replies, np.empty((len(replies), 0), np.int8))
     layers = network.exported()
     if tools := _tools_after_messages(training, public_names):
@@ -49,21 +52,26 @@ def build_sentence_model(
 
 
 def _tools_after_messages(dialogues: Sequence[Dialogue], public_names: Container[str]) -> list[str]:
-    pairs = (pair for dialogue in dialogues for pair in pairwise(dialogue.turns))
+    pairs = chain.from_iterable(pairwise(dialogue.turns) for dialogue in dialogues)
     tools = {turn.tool for before, turn in pairs if before.role == "user"}
     return sorted(tool for tool in tools if tool in public_names)
 
 
-def _rows(learnt: Sequence[Learning]) -> Rows:
-    rows = [row for each in learnt for row in each.rows]
-    numbers = [number for number, each in enumerate(learnt) for _ in each.rows]
+def _all_rows(learnt: Sequence[MeaningRows]) -> list[ReplyRow]:
+    return list(chain.from_iterable(meaning.rows for meaning in learnt))
+
+
+def _rows(learnt: Sequence[MeaningRows]) -> Rows:
+    rows = _all_rows(learnt)
+    numbers = np.repeat(np.arange(len(learnt)), [len(meaning.rows) for meaning in learnt])
     shape = len(rows), max(len(row.neighbours) for row in rows)
-    # Spare places name the row's own meaning, with no likeness. It comes last, so that it wins.
+    # Padding names the row's own meaning, with no likeness. The real entries come after it, so that
+    # they win when an edge assigns through these indexes.
     neighbours = np.broadcast_to(np.array(numbers, np.uint16)[:, None], shape).copy()
     likeness = np.zeros(shape, np.float16)
     for place, row in enumerate(rows):
-        neighbours[place, -len(row.neighbours) :] = [*row.neighbours]
-        likeness[place, -len(row.neighbours) :] = [*row.neighbours.values()]
+        neighbours[place, -len(row.neighbours) :] = list(row.neighbours)
+        likeness[place, -len(row.neighbours) :] = list(row.neighbours.values())
     return Rows(
         meanings=np.array(numbers, np.int32),
         uses=np.array([len(row.uses) + row.reported for row in rows], np.float32),
@@ -81,7 +89,7 @@ def _opening_weights(
     meanings: Meanings,
     held_out: Sequence[Dialogue],
 ) -> Tensor:
-    """Both predict a turn's first sentence. Only unseen turns show how far to trust each."""
+    """Weighs the network against the encoder for a turn's first sentence, on held-out turns."""
     typical = torch.tensor(_TYPICAL_WEIGHTS)
     contexts = []
     for dialogue in held_out:
@@ -94,18 +102,17 @@ def _opening_weights(
     cosines = torch.from_numpy(np.stack(contexts) @ meanings.vectors.T / UNIT + meanings.priors)
     with torch.no_grad():
         logits = network(examples, rows)
-    # The sum of what each weight multiplies is a logit.
-    terms = torch.zeros(*logits.shape, 3)
+    terms = torch.zeros(*logits.shape, len(typical))
     terms[:, :, 0] = logits
     terms[:, :SOMETHING_ELSE, 1] = cosines
     terms[:, SOMETHING_ELSE, 2] = 1
-    change = torch.zeros(3, requires_grad=True)
+    change = torch.zeros(len(typical), requires_grad=True)
     optimiser = torch.optim.LBFGS([change], line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
         mixed = terms[:, :END_OF_TURN] @ (typical * (1 + change))
-        mixed = torch.nn.functional.pad(mixed, (0, 1), value=-1e4)
+        mixed = F.pad(mixed, (0, 1), value=MASKED)  # a turn cannot end before its first sentence
         total = examples.loss(rows, mixed) + _PRIOR_STRENGTH * change.square().sum() / len(rows)
         total.backward()
         return total

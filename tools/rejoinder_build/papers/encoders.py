@@ -8,7 +8,8 @@ All have one GRU for contexts and another for replies. They differ in which stat
 """
 
 import copy
-from typing import Literal, NamedTuple
+from itertools import product
+from typing import Literal, NamedTuple, get_args
 
 import torch
 from torch import Tensor, nn
@@ -17,11 +18,12 @@ from rejoinder.papers.router import CONTEXT_TOKENS, MARKER
 from rejoinder_build.papers.dialogues import SENTENCE_TOKENS
 from rejoinder_build.papers.methods import Kind
 from rejoinder_build.training.gru import run_gru
-from rejoinder_build.training.loop import DEVICE
+from rejoinder_build.training.loop import DEVICE, MASKED
 from rejoinder_build.training.onnx_graph import Graph
 from rejoinder_build.training.ragged import Ragged
 
 CODES = 16
+_MOST_UPDATE_BIAS = 3  # a positive bias on the update gate makes a GRU slow to forget
 
 Goal = Literal["retrieval", "similarity"]
 
@@ -49,37 +51,37 @@ class Encoder(nn.Module):
         self.context_gru = nn.GRU(table.shape[1], units)
         # The two start equal and slow to forget, so that shared words count from the first step.
         with torch.no_grad():
-            self.context_gru.get_parameter("bias_hh_l0")[units : 2 * units].uniform_(0, 3)
+            self.context_gru.get_parameter("bias_hh_l0")[units : 2 * units].uniform_(
+                0, _MOST_UPDATE_BIAS
+            )
         self.reply_gru = copy.deepcopy(self.context_gru)
-        self.codes = (
-            nn.Parameter(torch.randn(CODES, units) / units**0.5) if kind == "poly" else None
-        )
-        # Equations 5 and 6: in projected multitask learning, one for each side and goal.
-        names = [
-            f"{s}_{goal}" for s in ("context", "reply") for goal in ("retrieval", "similarity")
-        ]
-        self.projections = nn.ModuleDict(
-            {name: nn.Linear(self.width, self.width, bias=False) for name in names if projected}
-        )
+        self.codes = None
+        if kind == "poly":
+            self.codes = nn.Parameter(torch.randn(CODES, units) / units**0.5)
+        # Projected multitask learning has a projection for each side and goal (equations 5 and 6).
+        self.projections = nn.ModuleDict()
+        if projected:
+            for side, goal in product(("context", "reply"), get_args(Goal)):
+                self.projections[f"{side}_{goal}"] = nn.Linear(self.width, self.width, bias=False)
         self.to(DEVICE)
 
     def contexts(self, contexts: Contexts, goal: Goal = "retrieval") -> Tensor:
         """One vector for each context and code. Only the poly-encoder has more than one code."""
         states, places = self._read(self.context_gru, contexts.sequences)
-        places, ends = places[contexts.rows.to(DEVICE)], contexts.ends.to(DEVICE)
+        places = places[contexts.rows.to(DEVICE)]
+        ends = contexts.ends.to(DEVICE)
         if self.codes is None:
-            return self._project(f"context_{goal}", self._last(states, places, ends)[:, None])
-        unread = torch.arange(places.shape[1], device=DEVICE) >= ends[:, None]
-        attention = (states @ self.codes.T)[places].masked_fill(unread[:, :, None], -1e4).softmax(1)
-        return self._project(
-            f"context_{goal}", attention.mT @ nn.functional.embedding(places, states)
-        )
+            vectors = self._last(states, places, ends)[:, None]
+        else:
+            unread = torch.arange(places.shape[1], device=DEVICE) >= ends[:, None]
+            affinities = (states @ self.codes.T)[places].masked_fill(unread[:, :, None], MASKED)
+            vectors = affinities.softmax(1).mT @ nn.functional.embedding(places, states)
+        return self._project(f"context_{goal}", vectors)
 
     def replies(self, replies: Ragged, goal: Goal = "retrieval") -> Tensor:
         states, places = self._read(self.reply_gru, replies)
-        return self._project(
-            f"reply_{goal}", self._last(states, places, replies.lengths.to(DEVICE))
-        )
+        vectors = self._last(states, places, replies.lengths.to(DEVICE))
+        return self._project(f"reply_{goal}", vectors)
 
     def _read(self, gru: nn.GRU, sequences: Ragged) -> tuple[Tensor, Tensor]:
         tokens, ids = sequences.ids.to(DEVICE).unique(return_inverse=True)
@@ -146,7 +148,8 @@ def export(network: Encoder, longest_reply: float) -> bytes:
 
     A poly-encoder's attention needs true logits, so its codes go out at their own scale as well.
     """
-    graph, state = Graph(network.table), f"float[1, {CONTEXT_TOKENS}]"
+    graph = Graph(network.table)
+    state = f"float[1, {CONTEXT_TOKENS}]"
     graph.constants(marker=[MARKER], two=[2], window_start=[-CONTEXT_TOKENS], far_end=[2**31])
     graph.constants(reply_end=[1 + SENTENCE_TOKENS], scale=max(longest_reply, 1.0))
     nodes = f"""{_WINDOW}
@@ -162,4 +165,4 @@ def export(network: Encoder, longest_reply: float) -> bytes:
     if network.codes is not None:
         nodes += "codes = Mul(context_vectors, scale)"
         outputs += f", float[{CODES}, {network.width}] codes"
-    return graph.in_floats(f"(int64[T] tokens, {state} state) => ({outputs})", nodes)
+    return graph.serialised(f"(int64[T] tokens, {state} state) => ({outputs})", nodes)

@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from rejoinder_build.progress import console, track
 from rejoinder_build.training.loop import shuffled_batches
 
-RATE = 9e-4
-_LEAST_STEPS = 20  # an epoch, so that a small corpus is learnt at all
+_RATE = 9e-4
+_MOST_GRADIENT_NORM = 5.0
+_LEAST_STEPS = 20  # in each epoch, so that a small corpus is learnt at all
 
-Weights = dict[str, Any]
+StateDict = dict[str, Any]
 
 
 class Task:
@@ -35,32 +36,34 @@ def fit(
     epochs: int,
     doing: str,
     judges: Mapping[str, Callable[[], float]] = {},
-    rate: float = RATE,
-) -> dict[str, Weights]:
+) -> dict[str, StateDict]:
     """Each step takes a batch of every task. Returns the weights that each judge liked best.
 
     The network is left with those of the first judge, or of the last epoch where there is none.
     """
-    optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
-    best: dict[str, tuple[float, Weights]] = {}
+    optimiser = torch.optim.Adam(network.parameters(), _RATE, fused=True)
+    best_scores: dict[str, float] = {}
+    best_weights: dict[str, StateDict] = {}
     for epoch in range(1, epochs + 1):
         network.train()
-        rounds = (
-            shuffled_batches(torch.arange(t.examples), t.batch, tasks[0].steps()) for t in tasks
-        )
-        for batches in track(list(zip(*rounds, strict=True)), f"{doing} {epoch}/{epochs}"):
+        steps = tasks[0].steps()
+        by_task = [
+            shuffled_batches(torch.arange(task.examples), task.batch, steps) for task in tasks
+        ]
+        for batches in track(list(zip(*by_task, strict=True)), f"{doing} {epoch}/{epochs}"):
             for task, rows in zip(tasks, batches, strict=True):
                 optimiser.zero_grad()
                 torch.autograd.backward(task.loss(rows))
-                nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+                nn.utils.clip_grad_norm_(network.parameters(), _MOST_GRADIENT_NORM)
                 optimiser.step()
         network.eval()
         for name, judge in judges.items():
             with torch.no_grad():
                 score = judge()
             console.print(f"  held-out {name}: {score:.3f}")
-            if name not in best or score >= best[name][0]:
-                best[name] = score, copy.deepcopy(network.state_dict())
-    if best:
-        network.load_state_dict(next(iter(best.values()))[1])
-    return {name: weights for name, (_, weights) in best.items()}
+            if name not in best_scores or score >= best_scores[name]:
+                best_scores[name] = score
+                best_weights[name] = copy.deepcopy(network.state_dict())
+    if best_weights:
+        network.load_state_dict(next(iter(best_weights.values())))
+    return best_weights

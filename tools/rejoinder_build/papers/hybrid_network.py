@@ -10,6 +10,7 @@ from rejoinder_build.training.onnx_graph import Graph
 
 BLOCKS = 3
 _HIDDEN = 96
+_KERNEL = 3
 
 
 class CliqueBlock(nn.Module):
@@ -20,19 +21,19 @@ class CliqueBlock(nn.Module):
         own = range(1, layers + 1)
         # Each update: the layer that it makes, and the layers that it reads, as they then stand.
         self.updates = [(layer, list(range(layer))) for layer in own]
-        self.updates += [(layer, [other for other in own if other != layer]) for layer in own]
-        widths = [inputs, *[growth] * layers]
-        self.kernels = nn.ParameterDict(
-            {
-                f"{source}_{layer}": torch.randn(growth, widths[source], 3, 3)
-                * (2 / (9 * sum(widths))) ** 0.5
-                for layer, sources in self.updates
-                for source in sources
-            }
-        )
-        self.norms = nn.ModuleList(
-            nn.BatchNorm2d(sum(widths[source] for source in sources)) for _, sources in self.updates
-        )
+        for layer in own:
+            self.updates.append((layer, [other for other in own if other != layer]))
+        widths = [inputs] + [growth] * layers
+        scale = (2 / (_KERNEL**2 * sum(widths))) ** 0.5  # He initialisation
+        kernels = {}
+        norms = []
+        for layer, sources in self.updates:
+            for source in sources:
+                shape = growth, widths[source], _KERNEL, _KERNEL
+                kernels[f"{source}_{layer}"] = torch.randn(shape) * scale
+            norms.append(nn.BatchNorm2d(sum(widths[source] for source in sources)))
+        self.kernels = nn.ParameterDict(kernels)
+        self.norms = nn.ModuleList(norms)
 
     def kernel(self, layer: int, sources: list[int]) -> Tensor:
         return torch.cat([self.kernels[f"{source}_{layer}"] for source in sources], dim=1)
@@ -45,10 +46,10 @@ class CliqueBlock(nn.Module):
         return torch.cat(list(layers.values())[1:], dim=1)
 
     def write(self, graph: Graph, name: str, of: str) -> str:
-        layers, nodes = {0: of}, ""
-        for number, ((layer, sources), norm) in enumerate(
-            zip(self.updates, self.norms, strict=True)
-        ):
+        layers = {0: of}
+        nodes = ""
+        for number, (layer, sources) in enumerate(self.updates):
+            norm = self.norms[number]
             step = f"{name}_{number}"
             graph.constants(**{f"{step}_kernel": self.kernel(layer, sources)})
             nodes += f"""
@@ -62,20 +63,23 @@ class CliqueBlock(nn.Module):
 
 class Transition(nn.Sequential):
     def __init__(self, inputs: int, outputs: int) -> None:
-        pool, mix = nn.AvgPool2d(2), nn.Conv2d(inputs, outputs, 1, bias=False)
-        super().__init__(nn.BatchNorm2d(inputs), nn.ReLU(), pool, mix)
+        mix = nn.Conv2d(inputs, outputs, 1, bias=False)
+        super().__init__(nn.BatchNorm2d(inputs), nn.ReLU(), nn.AvgPool2d(2), mix)
 
     def write(self, graph: Graph, name: str, of: str) -> str:
-        graph.constants(**{f"{name}_kernel": self[3].get_parameter("weight")})
+        norm, _, _, mix = self
+        graph.constants(**{f"{name}_kernel": mix.get_parameter("weight")})
         return f"""
-            {_write_norm_and_relu(graph, f"{name}_read", of, self[0])}
+            {_write_norm_and_relu(graph, f"{name}_read", of, norm)}
             {name}_pooled = AveragePool<kernel_shape = [2, 2], strides = [2, 2]>({name}_read)
             {name} = Conv({name}_pooled, {name}_kernel)
         """
 
 
 def _write_norm_and_relu(graph: Graph, name: str, of: str, norm: nn.Module) -> str:
-    parts = {f"{name}_{part}": value for part, value in list(norm.state_dict().items())[:4]}
+    state = norm.state_dict()
+    names = "weight", "bias", "running_mean", "running_var"  # in the order of ONNX's inputs
+    parts = {f"{name}_{part}": state[part] for part in names}
     graph.constants(**parts)
     return f"{name}_norm = BatchNormalization({of}, {', '.join(parts)}) {name} = Relu({name}_norm)"
 
@@ -87,7 +91,8 @@ class HybridNetwork(nn.Module):
 
     def __init__(self, table: Tensor, layers: int, growth: int, turns: int, length: int) -> None:
         super().__init__()
-        self.turns, self.length = turns, length
+        self.turns = turns
+        self.length = length
         self.register_buffer("table", F.pad(table, (0, 0, 0, 1)), persistent=False)
         # Equation 2's W2, W3 and W1, and equation 3's S2.
         self.from_word = nn.Linear(table.shape[1], _HIDDEN)
@@ -95,26 +100,23 @@ class HybridNetwork(nn.Module):
         self.to_state = nn.Linear(_HIDDEN, _HIDDEN)
         self.likeness = nn.Parameter(torch.eye(_HIDDEN))
 
-        each, inputs = layers // BLOCKS, [2 * turns, *[growth] * (BLOCKS - 1)]
-        self.blocks = [CliqueBlock(width, each, growth) for width in inputs]
-        self.transitions = [Transition(each * growth, growth) for _ in inputs[1:]]
-        self.stages = nn.ModuleList([*self.blocks, *self.transitions])
-        self.output = nn.Linear(sum(inputs) + BLOCKS * each * growth, 2)
+        layers_each = layers // BLOCKS
+        inputs = [2 * turns] + [growth] * (BLOCKS - 1)
+        self.blocks = [CliqueBlock(width, layers_each, growth) for width in inputs]
+        self.transitions = [Transition(layers_each * growth, growth) for _ in inputs[1:]]
+        self.stages = nn.ModuleList([*self.blocks, *self.transitions])  # registers their parameters
+        self.output = nn.Linear(sum(inputs) + BLOCKS * layers_each * growth, 2)
         self.to(DEVICE)
 
     def forward(self, contexts: Tensor, candidates: Tensor) -> Tensor:
         """Logits of "no match" and "match", for each context's own candidates."""
         words, states = self._read(torch.cat([contexts, candidates], dim=1).to(DEVICE))
-        matrices = [
-            torch.einsum("ntpd,ncqd->nctpq", said, offered[:, self.turns :])
-            for said, offered in (
-                (words[:, : self.turns] / words.shape[-1], words),
-                (states[:, : self.turns] @ self.likeness / _HIDDEN**0.5, states),
-            )
-        ]
-        maps = (
-            torch.cat(matrices, dim=2).flatten(0, 1).contiguous(memory_format=torch.channels_last)
-        )
+        said_words = words[:, : self.turns] / words.shape[-1]
+        said_states = states[:, : self.turns] @ self.likeness / _HIDDEN**0.5
+        by_words = _matching_matrices(said_words, words[:, self.turns :])
+        by_states = _matching_matrices(said_states, states[:, self.turns :])
+        maps = torch.cat([by_words, by_states], dim=2).flatten(0, 1)
+        maps = maps.contiguous(memory_format=torch.channels_last)
         features = []
         with low_precision():
             for block, transition in zip(self.blocks, [*self.transitions, None], strict=True):
@@ -133,7 +135,9 @@ class HybridNetwork(nn.Module):
 
     def export(self) -> bytes:
         graph = Graph(self.table)
-        w3, w1, b2 = self.from_earlier.weight, self.to_state.weight, self.to_state.bias
+        w3 = self.from_earlier.weight
+        w1 = self.to_state.weight
+        b2 = self.to_state.bias
         graph.constants(
             # With z = W1 h + b2 put into equation 2, h is a plain RNN's state.
             rnn_w=self.from_word.weight[None] * TABLE_STEP,
@@ -176,7 +180,12 @@ class HybridNetwork(nn.Module):
             {graph.layer("logits", "features", self.output)}
         """
         inputs = f"int64[{self.turns}, {self.length}] context, int64[C, {self.length}] candidates"
-        return graph.in_floats(f"({inputs}) => (float[C, 2] logits)", nodes)
+        return graph.serialised(f"({inputs}) => (float[C, 2] logits)", nodes)
+
+
+def _matching_matrices(said: Tensor, offered: Tensor) -> Tensor:
+    """For each candidate and turn, the dot of every token of one with every token of the other."""
+    return torch.einsum("ntpd,ncqd->nctpq", said, offered)
 
 
 def _write_matrices(of: str, operator: str, coefficients: str) -> str:

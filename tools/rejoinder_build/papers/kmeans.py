@@ -15,9 +15,12 @@ from rejoinder_build.training.ragged import Ragged
 class NearestCentre(Partition):
     def __init__(self, encoder: Encoder, centres: Tensor) -> None:
         super().__init__()
-        self.encoder, self.table = encoder, encoder.table
-        # Minus the squared distance from the mean of two vectors, but for a constant.
-        self._weight, self._bias = centres.to(DEVICE), -centres.square().sum(1).to(DEVICE)
+        self.encoder = encoder
+        self.table = encoder.table
+        # Applied to the sum of two vectors, these give minus the squared distance from their mean
+        # to each centre, but for a term that all centres share.
+        self._weight = centres.to(DEVICE)
+        self._bias = -centres.square().sum(1).to(DEVICE)
 
     def forward(self, sequences: Ragged) -> Tensor:
         first = self.encoder.contexts(Contexts.whole(sequences), "similarity").mean(1)

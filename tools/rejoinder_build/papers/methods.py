@@ -14,8 +14,13 @@ Clustering = Literal["spectral", "kmeans"]
 _NEEDS = {
     "units": ("encoder", "multitask", "clusters"),
     "teacher_weight": ("teacher",),
-    **dict.fromkeys(("cluster_count", "search_clusters", "best_sentences"), ("clusters",)),
-    **dict.fromkeys(("dhn_layers", "dhn_growth", "dhn_turns", "dhn_length"), ("reranker",)),
+    "cluster_count": ("clusters",),
+    "search_clusters": ("clusters",),
+    "best_sentences": ("clusters",),
+    "dhn_layers": ("reranker",),
+    "dhn_growth": ("reranker",),
+    "dhn_turns": ("reranker",),
+    "dhn_length": ("reranker",),
 }
 
 

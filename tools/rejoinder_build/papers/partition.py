@@ -8,9 +8,11 @@ from torch import Tensor, nn
 from rejoinder_build.training.onnx_graph import Graph
 from rejoinder_build.training.ragged import Ragged
 
+_SEQUENCES_AT_ONCE = 512
+
 
 class Partition(nn.Module, ABC):
-    """It gives each reply one home, and an edge asks it where a conversation belongs."""
+    """Puts each reply in one cluster, and tells an edge which cluster a conversation needs."""
 
     table: Tensor
 
@@ -24,15 +26,15 @@ class Partition(nn.Module, ABC):
 
     @torch.no_grad()
     def logits(self, sequences: Ragged) -> Tensor:
-        parts = torch.arange(len(sequences.lengths)).split(512)
+        parts = torch.arange(len(sequences.lengths)).split(_SEQUENCES_AT_ONCE)
         return torch.cat([self(sequences.take(rows)).cpu() for rows in parts])
 
     def export(self, clusters: Tensor) -> bytes:
-        """Only for these `clusters`, since others may have been left with no reply."""
+        """A graph that chooses among these `clusters` alone, since others may have no replies."""
         graph = Graph(self.table)
         graph.constants(clusters=clusters)
         nodes = f"""{self.write(graph)}
             offered = Gather<axis = 1>(logits, clusters)
             odds = Softmax(offered)
         """
-        return graph.in_floats(f"(int64[T] window) => (float[1, {len(clusters)}] odds)", nodes)
+        return graph.serialised(f"(int64[T] window) => (float[1, {len(clusters)}] odds)", nodes)

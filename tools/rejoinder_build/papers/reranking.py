@@ -23,15 +23,18 @@ _BATCH = 30  # contexts, each with the right reply and a wrong one: the paper's 
 _RATE = 3e-3
 _EPOCHS = 1 if DEVICE.type == "cpu" else 4
 _LEAST_STEPS = 100
-_MAX_WEIGHED = 300  # conversations
+_MOST_WEIGHED_CONVERSATIONS = 300
+_RIVALS = 9
 
 
 def train_reranker(
     lexicon: Lexicon, conversations: Sequence[Conversation], methods: Methods
 ) -> bytes:
-    turns, length = methods.dhn_turns, methods.dhn_length
+    turns = methods.dhn_turns
+    length = methods.dhn_length
     dialogues = Dialogues(lexicon, conversations)
-    grid = torch.from_numpy(token_grid([*(t[1:] for t in dialogues.tokens), []], length))
+    unmarked = [tokens[1:] for tokens in dialogues.tokens]
+    grid = torch.from_numpy(token_grid([*unmarked, []], length))
     calls = dialogues.calls()
     # Turns are stacked oldest first, and row -1 of the grid is a turn of padding.
     contexts = torch.tensor([((-1,) * turns + said)[-turns:] for said, _ in calls])
@@ -41,7 +44,8 @@ def train_reranker(
     )
 
     def loss(rows: Tensor) -> Tensor:
-        logits = network(grid[contexts[rows]], grid[dialogues.with_rivals(right[rows], 1, right)])
+        candidates = dialogues.with_rivals(right[rows], 1, pool=right)
+        logits = network(grid[contexts[rows]], grid[candidates])
         labels = torch.tensor([1, 0], device=DEVICE).repeat(len(rows))
         return F.cross_entropy(logits.flatten(0, 1), labels)
 
@@ -55,22 +59,32 @@ def choose_weight(
     reranker: HybridReranker, encoder: ConversationEncoder, held_out: Sequence[Conversation]
 ) -> float:
     """The weight under which held-out replies are likeliest to beat nine rivals each."""
-    texts = [[turn.text for turn in conversation.turns] for conversation in held_out]
-    vectors = {text: quantise(encoder.reply(text)) for each in texts for text in each[1:]}
-    replies, cosines, odds = sorted(vectors), [], []
-    for turns in track(texts[:_MAX_WEIGHED], "Weighing the reranker"):
+    texts = []
+    vectors = {}
+    for conversation in held_out:
+        turns = [turn.text for turn in conversation.turns]
+        texts.append(turns)
+        vectors |= {text: quantise(encoder.reply(text)) for text in turns[1:]}
+    replies = sorted(vectors)
+    cosines = []
+    odds = []
+    for turns in track(texts[:_MOST_WEIGHED_CONVERSATIONS], "Weighing the reranker"):
         for place, step in enumerate(encoder.read(turns[:-1]), 1):
-            candidates = [turns[place], *random.choices(replies, k=9)]
-            cosines.append(step.query.cosines(np.stack([vectors[c] for c in candidates])))
+            candidates = [turns[place], *random.choices(replies, k=_RIVALS)]
+            cosines.append(step.query.cosines(np.stack([vectors[text] for text in candidates])))
             odds.append(reranker.log_odds(turns[:place], candidates))
     return best_blend(torch.from_numpy(np.stack(cosines)), torch.from_numpy(np.stack(odds)))
 
 
 def best_blend(cosines: Tensor, odds: Tensor) -> float:
-    """The right candidate is each row's first. Likelihood is far less noisy than recall is."""
+    """The weight of the log-odds that gives the first candidate of each row most likelihood.
+
+    Likelihood is far less noisy than recall. Each weight is tried at its best softmax sharpness.
+    """
     weights = torch.cat([torch.zeros(1), torch.logspace(-3, 0, 37)])
-    sharpness = torch.logspace(-0.5, 2, 41)[:, None, None]
-    fits = [
-        (sharpness * (cosines + w * odds)).log_softmax(2)[:, :, 0].mean(1).max() for w in weights
-    ]
+    sharpnesses = torch.logspace(-0.5, 2, 41)[:, None, None]
+    fits = []
+    for weight in weights:
+        log_chances = (sharpnesses * (cosines + weight * odds)).log_softmax(2)
+        fits.append(log_chances[:, :, 0].mean(1).max())
     return round(float(weights[torch.stack(fits).argmax()]), 4)

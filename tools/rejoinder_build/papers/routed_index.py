@@ -9,10 +9,13 @@ from rejoinder.text.tokens import Tokens
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.papers.dialogues import sentences_of
 from rejoinder_build.papers.partition import Partition
+from rejoinder_build.sampling import evenly_spaced
 from rejoinder_build.strategy import Dataset
 from rejoinder_build.training.lexicon import Lexicon
 
-_WIDENED_CALLS = 0.2  # the share of calls that search further
+# A call searches as many clusters again if its best score is among this lowest share.
+_WIDENED_CALLS = 0.2
+_STAND_IN_CONVERSATIONS = 200  # taken from the training data, where none are held out
 
 
 def build_routed_index(
@@ -23,13 +26,15 @@ def build_routed_index(
     model = partition.export(filled)
     router = RouterNetwork(model, Tokens(lexicon.tokenizer))
 
-    best = [
-        np.where(reach, step.query.cosines(store.vectors) + store.priors, -1).max()
-        for conversation in dataset.held_out
-        or dataset.training[:: 1 + len(dataset.training) // 200]
-        for texts, step in store.calls(conversation)
-        for reach in [np.isin(homes.numpy(), (-router.probabilities(texts)).argsort()[:searched])]
-    ]
+    best = []
+    for conversation in dataset.held_out or evenly_spaced(
+        dataset.training, _STAND_IN_CONVERSATIONS
+    ):
+        for texts, step in store.calls(conversation):
+            chosen = (-router.probabilities(texts)).argsort()[:searched]
+            is_searched = np.isin(homes.numpy(), chosen)
+            scores = step.query.cosines(store.vectors) + store.priors
+            best.append(np.where(is_searched, scores, -1).max())
     return ConversationIndex(
         encoder=store.network,
         core=store.put(torch.arange(0)),

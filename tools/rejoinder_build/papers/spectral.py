@@ -14,7 +14,8 @@ from rejoinder_build.training.ragged import Ragged
 
 _UNITS = 100
 _EPOCHS = 5
-_MATRIX_ROWS = 5000
+_MATRIX_ROWS = 5000  # the paper clusters all sentences, but the matrix grows as their square
+_ROWS_AT_ONCE = 2048
 
 
 class ClusterIdentifier(Partition):
@@ -46,7 +47,9 @@ class _Labelling(Task):
     batch = 32
 
     def __init__(self, network: ClusterIdentifier, sentences: Ragged, labels: Tensor) -> None:
-        self._network, self._sentences, self._labels = network, sentences, labels
+        self._network = network
+        self._sentences = sentences
+        self._labels = labels
         self.examples = len(labels)
 
     def loss(self, rows: Tensor) -> Tensor:
@@ -63,18 +66,20 @@ def spectral(similarity: Similarity, sentences: Tensor, count: int, seed: int) -
 
 
 def spectral_labels(similarity: Similarity, sentences: Tensor, count: int, seed: int) -> Tensor:
-    """The matrix grows as a square, so a sample is clustered, and the rest join their likest."""
+    """Clusters a sample. The rest join the cluster whose similarities are most like theirs."""
     firsts, seconds = similarity.sides(sentences)
     sample = torch.randperm(len(sentences))[:_MATRIX_ROWS]
     sampled = firsts[sample], seconds[sample]
     clustering = SpectralClustering(count, affinity="precomputed", random_state=seed)
-    found = clustering.fit_predict(symmetric(sampled, sampled).numpy())
-    members = F.normalize(F.one_hot(torch.from_numpy(found).long(), count).float(), p=1, dim=0)
+    found = torch.from_numpy(clustering.fit_predict(symmetric(sampled, sampled).numpy())).long()
+    members = F.normalize(F.one_hot(found, count).float(), p=1, dim=0)
 
     def profiles(rows: Tensor) -> Tensor:
         return F.normalize(symmetric((firsts[rows], seconds[rows]), sampled) @ members, dim=1)
 
     # Mean similarity alone would favour the cluster that is like everything.
-    every = torch.cat([profiles(rows) for rows in torch.arange(len(sentences)).split(2048)])
+    every = torch.cat(
+        [profiles(rows) for rows in torch.arange(len(sentences)).split(_ROWS_AT_ONCE)]
+    )
     labels = torch.cdist(every, members.T @ every[sample]).argmin(1)
-    return labels.index_copy(0, sample, torch.from_numpy(found).long())
+    return labels.index_copy(0, sample, found)

@@ -43,44 +43,42 @@ class PaperStrategy(BuildStrategy):
                 "or build from 400 or more"
             )
         if methods.word_vectors:  # read now, so that a bad file stops the build before it trains
-            self.lexicon: Lexicon = WordVectors(methods.word_vectors, *dataset[1:3])
+            self.lexicon: Lexicon = WordVectors(
+                methods.word_vectors, dataset.texts, dataset.languages
+            )
 
     def train_encoder(self) -> bytes:
         soft_targets = self.soft_targets() if self.methods.teacher else None
         if self._own_encoder:
-            goals: list[Goal] = ["retrieval", "similarity"]
-            self.trainer.train(
-                goals[: 2 if self.methods.multitask else 1], self.methods.epochs, soft_targets
-            )
+            goals: list[Goal] = ["retrieval"]
+            if self.methods.multitask:
+                goals.append("similarity")
+            self.trainer.train(goals, self.methods.epochs, soft_targets)
             return self.trainer.export()
-        sources = self.base, self.lexicon, self.dataset.dialogues()
-        trainer = (
-            TaughtTrainer(*sources, soft_targets)
-            if soft_targets
-            else ConversationTrainer(*sources, self.dataset.templates)
-        )
+        dialogues = self.dataset.dialogues()
+        trainer: ConversationTrainer
+        if soft_targets:
+            trainer = TaughtTrainer(self.base, self.lexicon, dialogues, soft_targets)
+        else:
+            trainer = ConversationTrainer(
+                self.base, self.lexicon, dialogues, self.dataset.templates
+            )
         return trainer.train(self.dataset.held_out, self.methods.epochs)
 
     def build_index(self, store: ReplyStore) -> ConversationIndex:
-        training, held_out = self.dataset.training, self.dataset.held_out
         if self.methods.clusters:
+            partition = self.partition()
             searched = self.methods.search_clusters
-            index = build_routed_index(
-                store, self.lexicon, self.partition(), searched, self.dataset
-            )
+            index = build_routed_index(store, self.lexicon, partition, searched, self.dataset)
         else:
             index = super().build_index(store)
         if not self.methods.reranker:
             return index
-        model, tokenizer = (
-            train_reranker(self.lexicon, training, self.methods),
-            self.lexicon.tokenizer,
-        )
-        weight = choose_weight(HybridReranker(model, Tokens(tokenizer)), store.encoder, held_out)
-        reranking = Reranking(
-            network=store.folder.put_network("reranker", model, tokenizer), weight=weight
-        )
-        return index.model_copy(update={"reranking": reranking})
+        model = train_reranker(self.lexicon, self.dataset.training, self.methods)
+        reranker = HybridReranker(model, Tokens(self.lexicon.tokenizer))
+        weight = choose_weight(reranker, store.encoder, self.dataset.held_out)
+        network = store.folder.put_network("reranker", model, self.lexicon.tokenizer)
+        return index.model_copy(update={"reranking": Reranking(network=network, weight=weight)})
 
     def soft_targets(self) -> SoftTargets:
         teacher = Teacher(self.base, self.dataset.training).study()
@@ -95,7 +93,7 @@ class PaperStrategy(BuildStrategy):
 
     @cached_property
     def similarity(self) -> Similarity:
-        """The point of a multitask model is that it serves as this too."""
+        """A multitask encoder is also the similarity model. Otherwise one is trained for it."""
         if self.methods.multitask:
             return self.trainer.similarity
         trainer = self.new_trainer()

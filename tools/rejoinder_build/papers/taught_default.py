@@ -28,14 +28,15 @@ class TaughtTrainer(ConversationTrainer):
     ) -> None:
         super().__init__(base, lexicon, conversations)
         self._weight = soft_targets.weight
-        self._soft_targets = list(
-            soft_targets.by_call({**self.data.texts, "": self.data.texts.get(".", 0)}).items()
-        )
+        # The teacher knows an empty turn as "", which this trainer's data knows as ".".
+        rows = self.data.texts | {"": self.data.texts.get(".", 0)}
+        self._soft_targets = list(soft_targets.by_call(rows).items())
 
     def loss(self, batch: Tensor) -> Tensor:
-        calls, marks = zip(*random.choices(self._soft_targets, k=_GROUPS_A_STEP), strict=True)
-        candidates, soft = map(torch.stack, zip(*marks, strict=True))
-        said = Ragged.of([call[:-1] for call in calls])
+        groups = random.choices(self._soft_targets, k=_GROUPS_A_STEP)
+        said = Ragged.of([call[:-1] for call, _ in groups])
+        candidates = torch.stack([marks.candidates for _, marks in groups])
+        soft = torch.stack([marks.logits for _, marks in groups])
         rows, ids = torch.cat([said.ids, candidates], dim=1).unique(return_inverse=True)
         before, offered = ids.to(DEVICE).split([said.ids.shape[1], candidates.shape[1]], dim=1)
 

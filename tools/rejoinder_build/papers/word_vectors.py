@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ class WordVectors(Lexicon):
     """The corpus's words, commonest first, and then the file's, as far as there is room."""
 
     def __init__(self, path: Path, texts: Iterable[str], languages: Codes) -> None:
-        counts = Counter(word for text in texts for word in _split(text))
+        counts = Counter(chain.from_iterable(map(_split, texts)))
         vectors: dict[str, Tensor] = {}
         for word, numbers, source in _rows(InputFile(path)):
             wanted = word in counts or (len(vectors) < _MAX_WORDS and _split(word) == [word])
@@ -38,7 +39,11 @@ class WordVectors(Lexicon):
         if not counts.keys() & vectors.keys():
             raise InputError(f"{path}: none of the corpus's words has a vector here")
 
-        used = [w for w, count in counts.most_common() if w in vectors or count >= _WORTH_A_VECTOR]
+        used = [
+            word
+            for word, count in counts.most_common()
+            if word in vectors or count >= _WORTH_A_VECTOR
+        ]
         words = list(dict.fromkeys([_UNKNOWN, *used, *vectors]))[:_MAX_WORDS]
         known = torch.stack(list(vectors.values()))
         mean = known.mean(0)
@@ -54,7 +59,9 @@ class WordVectors(Lexicon):
 
 def _tokenizer(words: list[str]) -> Tokenizer:
     tokenizer = Tokenizer(WordLevel({word: row for row, word in enumerate(words)}, _UNKNOWN))
-    tokenizer.normalizer = BertNormalizer(lowercase=False)  # parts Chinese characters
+    tokenizer.normalizer = BertNormalizer(
+        lowercase=False
+    )  # it puts spaces around Chinese characters
     tokenizer.pre_tokenizer = BertPreTokenizer()
     return tokenizer
 

@@ -13,9 +13,11 @@ from rejoinder_build.corpus import Conversation
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS, shared_widely
 from rejoinder_build.vocabulary import given_names
 
-_MOSTLY = 0.7
-_LEAST_SETTINGS = 4
-# A brand can be someone's first name too. No one person is named in this share of conversations.
+# A desk's name owns several settings, in that few other names stand there, and it is mostly
+# written in those.
+_OWNED_SHARE = 0.7
+_LEAST_OWNED_SETTINGS = 4
+# A brand can also be a first name. It is taken for a brand if this share of customers were sent it.
 _BRAND_SHARE = 0.2
 
 Setting = tuple[str, str]  # the words on either side of a name
@@ -38,30 +40,34 @@ def desk_names(
     for conversation, customer in zip(conversations, customers, strict=True):
         names += _names_in(conversation, customer, ordinary)
     unprompted = shared_widely((name.customer, name.words) for name in names if name.is_unprompted)
-    told: defaultdict[str, set[int]] = defaultdict(set)
+    customers_told: defaultdict[str, set[int]] = defaultdict(set)
     for name in names:
         for word in name.words:
-            told[word].add(name.customer)
+            customers_told[word].add(name.customer)
     brand_customers = _BRAND_SHARE * len(set(customers))
-    return {
-        word
-        for word in _unvarying(names) & unprompted
-        if word not in given_names() or len(told[word]) >= brand_customers
-    }
+    found = set()
+    for word in _unvarying(names) & unprompted:
+        if word not in given_names() or len(customers_told[word]) >= brand_customers:
+            found.add(word)
+    return found
 
 
 def _unvarying(names: Sequence[_Name]) -> set[str]:
     totals = Counter(name.setting for name in names)
     counts: defaultdict[str, Counter[Setting]] = defaultdict(Counter)
     for name in names:
-        # A rare setting has had no chance to show that it takes other names.
+        # A rare setting has too few uses to show whether other names can stand in it.
         if totals[name.setting] >= MIN_CUSTOMERS:
             for word in set(name.words):
                 counts[word][name.setting] += 1
     found = set()
-    for word, own in counts.items():
-        settled = [count for setting, count in own.items() if count >= _MOSTLY * totals[setting]]
-        if len(settled) >= _LEAST_SETTINGS and sum(settled) >= _MOSTLY * own.total():
+    for word, by_setting in counts.items():
+        in_owned_settings = []
+        for setting, count in by_setting.items():
+            if count >= _OWNED_SHARE * totals[setting]:
+                in_owned_settings.append(count)
+        is_mostly_there = sum(in_owned_settings) >= _OWNED_SHARE * by_setting.total()
+        if is_mostly_there and len(in_owned_settings) >= _LEAST_OWNED_SETTINGS:
             found.add(word)
     return found
 

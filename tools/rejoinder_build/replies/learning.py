@@ -1,6 +1,7 @@
 """All that the logs teach about single wordings: their values, their groups and their rules."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from statistics import median
 from typing import NamedTuple
 
@@ -22,7 +23,8 @@ from rejoinder_build.replies.privacy import (
     Metadata,
     shared_metadata,
 )
-from rejoinder_build.replies.record_conditions import RecordConditions, Ties, stated_keys
+from rejoinder_build.replies.record_conditions import RecordConditions, stated_keys
+from rejoinder_build.replies.record_states import Ties
 from rejoinder_build.replies.typed_slots import CUSTOMERS_NAME, add_typed_slots
 from rejoinder_build.replies.uses import Use
 from rejoinder_build.replies.wordings import (
@@ -32,21 +34,22 @@ from rejoinder_build.replies.wordings import (
     as_spoken,
     frame_of,
     sentences_of,
+    utterances_of,
     whole_turn,
+    with_values_as,
     wordings_of,
 )
-from rejoinder_build.vocabulary import given_names
 
 RARE = f"fewer than {MIN_CUSTOMERS} customers were sent this wording"
 UNSOURCED = "has a value that the conversation does not show"
 NO_WORDS = "has no words of its own"
 
-_OWN_SHARE = 0.3
-_BORNE_OUT = 0.3  # of a wording's uses must show where a typed value came from
+_PASTED_SHARE = 0.3  # a pasted turn accounts for this share of the uses of its rarest sentence
+_LEAST_EXPLAINED_SHARE = 0.3  # this share of a wording's uses must show a typed value's origin
 
 
 class Associations(NamedTuple):
-    """What the uses of one thing, in all its wordings, go with."""
+    """What the uses of a group go with: the look-ups before them, and the words that they echo."""
 
     ties: Ties
     echoes: frozenset[str]
@@ -60,89 +63,102 @@ class Learnt:
         logged_as: Mapping[str, Sequence[str]],
         embed: Embed,
     ) -> None:
-        self._logs, uses = logs, logs.uses
-        texts = [_text_of(use, logs) for use in uses]
-        slots = field_slots(texts, [c.variables for c in logs.conversations])
-        self.cues = add_typed_slots(texts, slots, given_names())
-        self.sources = {use: [s.source for s in own] for use, own in zip(uses, slots, strict=True)}
-        quoted = {use: [*stated_keys(own)] for use, own in self.sources.items()}
-        self.conditions = RecordConditions(uses, quoted)
+        self._logs = logs
+        texts = [_text_of(use, logs) for use in logs.uses]
+        slots = field_slots(texts, [conversation.variables for conversation in logs.conversations])
+        self.cues = add_typed_slots(texts, slots)
         self._mentions = Mentions(texts, logs.schema, logs.languages)
 
-        self.turns = {use: whole_turn(use, own) for use, own in zip(uses, slots, strict=True)}
-        self.sentences = {u: [*sentences_of(u, own)] for u, own in zip(uses, slots, strict=True)}
-        said = [each for own in self.sentences.values() for each in own]
-        self.runs = CommonRuns(
-            ((s.use.customer, self.metadata_of(s.use), frame_of(s.pieces)) for s in said),
-            {key for conversation in logs.conversations for key in conversation.metadata},
-        )
+        self.sources: dict[Use, list[ValueSource]] = {}
+        self.sentences: dict[Use, list[Utterance]] = {}
+        whole_turns = []
+        for use, own_slots in zip(logs.uses, slots, strict=True):
+            self.sources[use] = [slot.source for slot in own_slots]
+            self.sentences[use] = list(sentences_of(use, own_slots))
+            whole_turns.append(whole_turn(use, own_slots))
+        quoted = {use: stated_keys(sources) for use, sources in self.sources.items()}
+        self.conditions = RecordConditions(logs.uses, quoted)
+        all_sentences = list(chain.from_iterable(self.sentences.values()))
+        self._runs = self._common_runs(all_sentences)
+
         macros = Macros(approved, logged_as, logs.languages, self._is_usable)
-        turns = macros.absorb(wordings_of(self.turns.values()))
-        repeated = [wording for wording in turns if self._is_repeated_turn(wording)]
-        sentences = macros.absorb(wordings_of(said))
-        self._most_values = {
-            _fixed_words(wording): len(wording.sources)
-            for wording in sorted(sentences, key=lambda wording: len(wording.sources))
-            if wording.is_established
-        }
+        turns = macros.absorb(wordings_of(whole_turns))
+        repeated_turns = [wording for wording in turns if self._is_repeated_turn(wording)]
+        sentences = macros.absorb(wordings_of(all_sentences))
+        self._most_values = _most_values(sentences)
+        self._wording_of: dict[int, Wording] = {}  # by the `id` of an utterance
+        for wording in sentences:
+            self._wording_of |= dict.fromkeys(map(id, wording.said), wording)
+        # Why each wording may not be offered, or None if it may.
         self.reasons = {wording: self._reason(wording) for wording in sentences}
-        self.grouper = Grouper([*sentences, *repeated], embed, Occasions(uses))
-        self.groups = self.grouper.groups(
-            [wording for wording in sentences if not self.reasons[wording]],
-            [wording for wording in sentences if self.reasons[wording]],
-        )
-        whole = _macros_among(repeated, self.groups, self.sentences)
-        self._whole_of = {use: wording for wording in whole for use in wording.uses}
-        self.reasons |= dict.fromkeys(whole)
-        self.groups[:0] = self.grouper.groups(whole, [])  # before the sentences that they have
-        self._wording_of = {id(said): wording for wording in sentences for said in wording.said}
+
+        self.grouper = Grouper(sentences + repeated_turns, embed, Occasions(logs.uses))
+        offerable = [wording for wording in sentences if not self.reasons[wording]]
+        others = [wording for wording in sentences if self.reasons[wording]]
+        sentence_groups = self.grouper.groups(offerable, others)
+        pasted_turns = _macros_among(repeated_turns, sentence_groups, self.sentences)
+        self._whole_of: dict[Use, Wording] = {}
+        for wording in pasted_turns:
+            self._whole_of |= dict.fromkeys(wording.uses, wording)
+            self.reasons[wording] = None
+        # Whole turns come first, since the sentences within them take over their rules.
+        self.groups = self.grouper.groups(pasted_turns, []) + sentence_groups
 
     def wordings_in(self, use: Use) -> list[Wording]:
-        """One for each sentence of a turn. A whole macro takes the place of its first."""
+        """A wording for each sentence of a turn. A whole macro takes the place of the first."""
         first, *rest = (self._wording_of[id(said)] for said in self.sentences[use])
         return [self._whole_of.get(use, first), *rest]
 
     def place_in_macro(self, wording: Wording) -> tuple[Wording, int]:
-        """Of a sentence that is never sent alone: a macro, and its sentences before this one."""
+        """The macro that has this sentence, and the number of sentences before it there."""
         said = wording.said[0]
-        macro, logged = self._whole_of[said.use], self.sentences[said.use]
+        macro = self._whole_of[said.use]
+        logged = self.sentences[said.use]
         is_aligned = len(logged) == len(sentence_starts(as_spoken(macro.pieces)))
         return macro, logged.index(said) if is_aligned else 0
 
     def is_sent_alone(self, wording: Wording) -> bool:
-        """Otherwise it is only a part of a macro, and an edit to that macro must reach it."""
+        """False if it is only ever part of a macro, so that edits to the macro must reach it."""
         return any(self._whole_of.get(use, wording) is wording for use in wording.uses)
 
     def metadata(self, wording: Wording) -> Metadata | None:
-        """The values, such as brands, under which it passes the privacy rule."""
+        """The metadata values, such as brands, under which a wording passes the privacy rule."""
         if wording.entry:
             return {}
-        sentences = [frame_of(said.pieces) for said in self.sentences[wording.uses[0]]]
-        frames = sentences if self._whole_of.get(wording.uses[0]) is wording else [wording.frame]
-        return shared_metadata(
-            map(self.metadata_of, wording.uses),
-            lambda *scope: all(self.runs.has(frame, scope) for frame in frames),
-        )
+        first_use = wording.uses[0]
+        frames = [wording.frame]
+        if self._whole_of.get(first_use) is wording:
+            frames = [frame_of(said.pieces) for said in self.sentences[first_use]]
 
-    def metadata_of(self, use: Use) -> dict[str, str]:
-        return self._logs.conversations[use.conversation].metadata
+        def is_shared(key: str, value: str) -> bool:
+            return all(self._runs.has(frame, (key, value)) for frame in frames)
 
-    def rules(self, wording: Wording, usage: Associations) -> Rules | None:
-        """All but its sources. None if its own uses leave nothing safe to say."""
+        return shared_metadata(map(self._logs.metadata_of, wording.uses), is_shared)
+
+    def rules(self, wording: Wording, associations: Associations) -> Rules | None:
+        """The records and mentions that a wording needs, or None if no conditions make it safe."""
         text = as_spoken(wording.pieces)
         records = self.conditions.expected(
-            wording.uses, text, wording.sources, wording.frame, usage.ties
+            wording.uses, text, wording.sources, wording.frame, associations.ties
         )
         if records is None:
             return None
-        return Rules(
-            records=records,
-            mentions=() if wording.entry else self._mentions.needed_by(wording, usage.echoes),
-        )
+        mentions = () if wording.entry else self._mentions.needed_by(wording, associations.echoes)
+        return Rules(records=records, mentions=mentions)
 
-    def usage(self, said: Sequence[Utterance]) -> Associations:
-        framed = [(each.use, frame_of(each.pieces)) for each in said]
+    def associations(self, group: Group) -> Associations:
+        framed = [(said.use, frame_of(said.pieces)) for said in utterances_of(group)]
         return Associations(self.conditions.ties(framed), self._mentions.echoes_in(framed))
+
+    def _common_runs(self, sentences: Sequence[Utterance]) -> CommonRuns:
+        keys: set[str] = set()
+        for conversation in self._logs.conversations:
+            keys.update(conversation.metadata)
+        sent = (
+            (said.use.customer, self._logs.metadata_of(said.use), frame_of(said.pieces))
+            for said in sentences
+        )
+        return CommonRuns(sent, keys)
 
     def _is_repeated_turn(self, turn: Wording) -> bool:
         """Whether it has several sentences, and is approved or was sent whole to many."""
@@ -156,30 +172,39 @@ class Learnt:
         """Why a sentence may not be offered."""
         if wording.entry:
             return None
-        # Such as a macro that was sent with a blank in it: "It is on , at {time}."
+        if reason := self._unfit(wording):
+            return reason
+        # A rare wording that lacks a common one's value was probably sent with a blank in it, as
+        # in "It is on , at {time}."
         lacks_a_value = len(wording.sources) < self._most_values.get(_fixed_words(wording), 0)
-        is_rare = not self.runs.has(wording.frame) or (lacks_a_value and not wording.is_established)
-        return self._unfit(wording) or (RARE if is_rare else None)
+        if not self._runs.has(wording.frame) or (lacks_a_value and not wording.is_established):
+            return RARE
+        return None
 
     def _unfit(self, wording: Wording) -> str | None:
-        text = "".join(piece if isinstance(piece, str) else SLOT for piece in wording.pieces)
-        if detail := contact_detail(text):
-            return f"has a {detail}".replace(" a e", " an e")
+        """Why a wording may not be offered, however many customers were sent it."""
+        if detail := contact_detail(with_values_as(wording.pieces, lambda _: SLOT)):
+            article = "an" if detail.startswith("e") else "a"
+            return f"has {article} {detail}"
         states_a_field = any(source.kind == "field" for source in wording.sources)
-        if not (states_a_field or any(map(str.isalpha, "".join(_fixed_words(wording))))):
+        has_letters = any(map(str.isalpha, "".join(_fixed_words(wording))))
+        if not (states_a_field or has_letters):
             return NO_WORDS
-        return None if all(self._is_usable(wording, s) for s in wording.sources) else UNSOURCED
+        if not all(self._is_usable(wording, source) for source in wording.sources):
+            return UNSOURCED
+        return None
 
     def _is_usable(self, wording: Wording, source: ValueSource) -> bool:
-        if source.kind == "field":  # its name can be a customer's own, as in `accounts.ada.balance`
+        """Whether a device may know of this source, and could fill a placeholder from it."""
+        if source.kind == "field":
+            # A field's name can be private, as in `accounts.ada.balance`.
             return source.key in self.conditions.public
         if source.kind == "variable":
-            is_written = any(
-                source.key in each.text for each in wording.said
-            )  # as `{agent_name}` is
+            # The logs themselves may have a placeholder, such as `{agent_name}`.
+            is_written = any(source.key in said.text for said in wording.said)
             return source == CUSTOMERS_NAME or source.key in self._logs.variables or is_written
-        explained = sum(source not in each.unexplained for each in wording.said)
-        return source.key in self.cues and explained >= _BORNE_OUT * len(wording.said)
+        explained = sum(source not in said.unexplained for said in wording.said)
+        return source.key in self.cues and explained >= _LEAST_EXPLAINED_SHARE * len(wording.said)
 
 
 def _macros_among(
@@ -189,16 +214,26 @@ def _macros_among(
 
     A pasted turn has some sentence whose like is seldom sent in any other.
     """
-    times_sent = {}  # by the `id` of what was said: the uses of its whole group
+    times_sent = {}  # by the `id` of an utterance, the number of utterances in its group
     for group in groups:
-        said = [each for wording in group for each in wording.said]
+        said = utterances_of(group)
         times_sent.update(dict.fromkeys(map(id, said), len(said)))
 
     def is_pasted(turn: Wording) -> bool:
         rarest = min(times_sent.get(id(said), 0) for said in sentences[turn.uses[0]])
-        return len(turn.uses) >= _OWN_SHARE * rarest
+        return len(turn.uses) >= _PASTED_SHARE * rarest
 
     return [turn for turn in turns if turn.entry or is_pasted(turn)]
+
+
+def _most_values(wordings: Sequence[Wording]) -> dict[Words, int]:
+    """By their fixed words, the most values that established wordings have."""
+    most: dict[Words, int] = {}
+    for wording in wordings:
+        if wording.is_established:
+            words = _fixed_words(wording)
+            most[words] = max(most.get(words, 0), len(wording.sources))
+    return most
 
 
 def _fixed_words(wording: Wording) -> Words:
@@ -206,6 +241,6 @@ def _fixed_words(wording: Wording) -> Words:
 
 
 def _text_of(use: Use, logs: Logs) -> TokenisedTurn:
-    tokens, schema = tokens_of(use.turn.text), logs.schema
-    shaped = values_in(use.turn.text, tokens, schema.ordinary_words, schema.known)
+    tokens = tokens_of(use.turn.text)
+    shaped = values_in(use.turn.text, tokens, logs.schema.ordinary_words, logs.schema.known)
     return TokenisedTurn(use, tokens, tuple(token.word for token in tokens), shaped)

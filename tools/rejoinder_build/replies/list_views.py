@@ -1,8 +1,13 @@
-"""Learns which item of a list the agents' replies go by, where that is not the first."""
+"""Learns which item of a list the agents' replies go by, where that is not the first.
+
+Some lists are about one thing, such as a parcel's events or an order's lines. Their last item and
+the first that has some status are tried. If one explains the replies clearly better than the first
+item does, the list is read by that item alone.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -16,11 +21,11 @@ from rejoinder_build.corpus import Conversation
 from rejoinder_build.replies.privacy import shared_widely
 
 _LEAST_RESULTS = 20
-_MOST_RESULTS = 500  # for each list. More would say no more
-# A field is a status if a few values cover this share of the items. A name is none.
+_MOST_RESULTS = 500  # read for each list
+# A field is a status, and not a name or an id, if a few values cover nearly all of the items.
 _MOST_STATES = 12
-_LISTED = 0.9
-_LEAD = 0.1  # the further share of the replies' variance that a view must explain
+_LEAST_COVERED_SHARE = 0.9
+_LEAST_LEAD = 0.1  # the further share of the replies' variance that a view must explain
 
 
 class _Reported(NamedTuple):
@@ -32,7 +37,7 @@ class _Reported(NamedTuple):
 def list_views(
     conversations: Sequence[Conversation], customers: Sequence[int]
 ) -> dict[str, ListView]:
-    """By each list's path."""
+    """The view of each list that has one, by the list's path."""
     by_path: defaultdict[str, list[_Reported]] = defaultdict(list)
     for customer, conversation in zip(customers, conversations, strict=True):
         for turn, reply in pairwise(conversation.turns):
@@ -44,32 +49,42 @@ def list_views(
     views = {}
     for path, reported in by_path.items():
         lead, view = max(_leads(reported), key=lambda pair: pair[0], default=(0, None))
-        if view and lead >= _LEAD:
+        if view and lead >= _LEAST_LEAD:
             views[path] = view
     return views
 
 
 def _leads(reported: Sequence[_Reported]) -> Iterator[tuple[float, ListView]]:
     """Each view, with how much more of the replies it explains than the first item does."""
-    # Devices get a view's key and value, so these must be ones that many customers had.
-    public = shared_widely(
-        (each.customer, [field for item in each.items for field in item.items()])
-        for each in reported
-    )
-    values_by_key = defaultdict(list)
-    for key, value in sorted(public):
-        values_by_key[key].append(value)
-    for key, values in values_by_key.items():
+    for key, values in _public_values(reported).items():
         having = [each for each in reported if key in each.items[0] and words_of(each.reply)]
-        is_listed = [item.get(key) in values for each in having for item in each.items]
-        if len(having) < _LEAST_RESULTS or len(values) > _MOST_STATES or fmean(is_listed) < _LISTED:
+        if len(having) < _LEAST_RESULTS or not _is_status(key, values, having):
             continue
         vectoriser = CountVectorizer(analyzer=words_of, binary=True)
         words = vectoriser.fit_transform(each.reply for each in having)
         by_first = _explained(words, [each.items[0][key] for each in having])
-        for view in (ListView(key), *(ListView(key, value) for value in values)):
-            chosen = (each.items[view.place_in(each.items)] for each in having)
-            yield _explained(words, [item.get(key, "") for item in chosen]) - by_first, view
+        views = [ListView(key)] + [ListView(key, value) for value in values]
+        for view in views:
+            states = [each.items[view.place_in(each.items)].get(key, "") for each in having]
+            yield _explained(words, states) - by_first, view
+
+
+def _public_values(reported: Sequence[_Reported]) -> dict[str, list[str]]:
+    """By key, the values that many customers had. Only these may name a view on a device."""
+    fields = []
+    for each in reported:
+        fields += [(each.customer, item.items()) for item in each.items]
+    values_by_key = defaultdict(list)
+    for key, value in sorted(shared_widely(fields)):
+        values_by_key[key].append(value)
+    return values_by_key
+
+
+def _is_status(key: str, values: Sequence[str], reported: Sequence[_Reported]) -> bool:
+    if len(values) > _MOST_STATES:
+        return False
+    items = chain.from_iterable(each.items for each in reported)
+    return fmean(item.get(key) in values for item in items) >= _LEAST_COVERED_SHARE
 
 
 def _explained(words: csr_matrix, states: Sequence[str]) -> float:

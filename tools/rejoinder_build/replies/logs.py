@@ -1,7 +1,7 @@
 """A build's conversations, with what is known of who said what."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -23,20 +23,23 @@ from rejoinder_build.replies.privacy import customers_of, shared_widely
 from rejoinder_build.replies.uses import Use, uses_in
 from rejoinder_build.vocabulary import frequent_words, given_names, locale_of
 
-_ORDINARY_WORDS, _PLAIN_WORDS = 3000, 500
-_KNOWN_VALUE_WORDS = 3
+_ORDINARY_WORDS = 3000  # a language's commonest words are no names, unless the logs capitalise them
+_PLAIN_WORDS = 500  # the very commonest are never known values
+_MOST_KNOWN_VALUE_WORDS = 3
+_LEAST_QUOTED_SHARE = 0.5  # when agents say a known value, a look-up has returned it this often
 _LANGUAGE_SAMPLE = 5000  # conversations
-_QUOTED = 0.5  # of the times that agents say such a value, a look-up had returned it
-_SAMPLED_VALUES = 20  # of a field, to see which formats suit it
-_TRIVIAL = {"", "lower", "capitalised", "first", "last"}  # they tell no record from another
+_SAMPLED_VALUES = 20  # of each field, to see which formats suit it
+_TRIVIAL_FORMS = {"", "lower", "capitalised", "first", "last"}  # these tell no record from another
+_LEAST_UNSPACED_WORDS = 4  # so many words with no space between them are in an unspaced script
 
 
 class Logs:
     def __init__(self, corpus: Corpus, keep_all: bool) -> None:
-        self.conversations, self.keep_all = corpus.conversations, keep_all
+        self.conversations = corpus.conversations
+        self.keep_all = keep_all
         self._approved = Corpus(answers=corpus.answers)
-        spoken = (t.text for c in self.conversations for t in c.turns if t.role != "tool")
-        self.texts = list(dict.fromkeys([*spoken, *self._approved.texts()]))
+        spoken = chain.from_iterable(map(_spoken, self.conversations))
+        self.texts = list(dict.fromkeys(chain(spoken, self._approved.texts())))
         self.languages = detect_languages(self.texts)
 
     @cached_property
@@ -50,7 +53,11 @@ class Logs:
         """For each conversation, the language in which its dates and numbers are written."""
         if not self.language_model.codes:
             return [locale_of(self.languages[0])] * len(self.conversations)
-        return [locale_of(self.language_model.identify(_spoken(c))[0]) for c in self.conversations]
+        locales = []
+        for conversation in self.conversations:
+            language = self.language_model.identify(_spoken(conversation))[0]
+            locales.append(locale_of(language))
+        return locales
 
     @cached_property
     def customers(self) -> list[int]:
@@ -58,12 +65,12 @@ class Logs:
 
     @cached_property
     def uses(self) -> list[Use]:
-        known = self.customers, self.locales, self.schema
-        return [*uses_in(self.conversations, *known, not self.keep_all)]
+        in_full = not self.keep_all
+        return list(uses_in(self.conversations, self.customers, self.locales, self.schema, in_full))
 
     @cached_property
     def schema(self) -> Schema:
-        """For a first reading of the logs, which looks for every field in every format."""
+        """The schema for a first reading of the logs, which tries every field in every format."""
         schema = Schema(language=locale_of(self.languages[0]), list_views=self._list_views)
         if self.keep_all or not self.conversations:
             return schema
@@ -72,17 +79,15 @@ class Logs:
             for key, value in fields.items():
                 if len(values[key]) < _SAMPLED_VALUES and value not in FLAGS:
                     values[key].add(value)
-        forms = {
-            key: sorted(
-                {f for v in own for f, _ in spellings(v, Style(schema.language))} - _TRIVIAL
-            )
-            for key, own in values.items()
-        }
+        forms = {}
+        asked_keys = set()
+        for key, sampled in values.items():
+            forms[key] = _forms_of(sampled, schema.language)
+            if len(sampled) > 1 and not key.endswith(EACH):
+                asked_keys.add(key)
         return replace(
             schema,
-            asked_keys=frozenset(
-                key for key, own in values.items() if len(own) > 1 and key[-1] != EACH
-            ),
+            asked_keys=frozenset(asked_keys),
             forms=forms,
             ordinary_words=self._ordinary_words(),
             known_values=self._known_values(),
@@ -90,9 +95,12 @@ class Logs:
 
     @cached_property
     def variables(self) -> set[str]:
-        """The names of those that enough customers had. A name can itself be private."""
+        """The names of the variables that enough customers had. A name can itself be private."""
         names = (conversation.variables for conversation in self.conversations)
         return shared_widely(zip(self.customers, names, strict=True))
+
+    def metadata_of(self, use: Use) -> dict[str, str]:
+        return self.conversations[use.conversation].metadata
 
     def is_public(self, word: str) -> bool:
         """Whether a word of the corpus may reach a device."""
@@ -102,29 +110,34 @@ class Logs:
         """The corpus without its private words, for choosing the tokens that a device will hold."""
         if self.keep_all:
             return self.texts
-        public, approved = self._public_words.issuperset, set(self._approved.texts())
-        return [
-            text
-            if text in approved
-            else " ".join(part for part in _pieces(text) if public(words(part)))
-            for text in self.texts
-        ]
+        approved = set(self._approved.texts())
+        texts = []
+        for text in self.texts:
+            if text in approved:
+                texts.append(text)
+            else:
+                kept = [
+                    part for part in _pieces(text) if self._public_words.issuperset(words(part))
+                ]
+                texts.append(" ".join(kept))
+        return texts
 
-    def public_messages(self, answered: Sequence[Use]) -> Iterator[str]:
-        """Those that came before these uses. A fingerprint could confirm a guess at a rare one."""
-        before = (
-            (use, self.conversations[use.conversation].turns[use.position - 1])
-            for use in answered
-            if use.position
-        )
-        said = [
-            (use.customer, [normalise(clean(turn.text))])
-            for use, turn in before
-            if turn.role != "tool"
-        ]
+    def public_messages(self, answered: Iterable[Use]) -> list[str]:
+        """The messages before these uses that enough customers wrote.
+
+        A device gets their fingerprints, which could confirm a guess at a rare message.
+        """
+        said = []
+        for use in answered:
+            if use.position == 0:
+                continue
+            turn = self.conversations[use.conversation].turns[use.position - 1]
+            if turn.role != "tool":
+                said.append((use.customer, normalise(clean(turn.text))))
         if self.keep_all:
-            return (text for _, [text] in said)
-        return (text for text in sorted(shared_widely(said)) if not contact_detail(text))
+            return [text for _, text in said]
+        shared = shared_widely((customer, [text]) for customer, text in said)
+        return [text for text in sorted(shared) if not contact_detail(text)]
 
     @cached_property
     def _list_views(self) -> dict[str, ListView]:
@@ -132,43 +145,34 @@ class Logs:
 
     @cached_property
     def _fields(self) -> list[tuple[int, Fields]]:
-        """Those of each result's first record, with its customer."""
-        return [
-            (customer, Result(turn.as_sent(), self._list_views).record(0).fields)
-            for customer, conversation in zip(self.customers, self.conversations, strict=True)
-            for turn in conversation.turns
-            if turn.role == "tool"
-        ]
+        """For each tool result, its customer and the fields of its first record."""
+        found = []
+        for customer, conversation in zip(self.customers, self.conversations, strict=True):
+            for turn in conversation.turns:
+                if turn.role == "tool":
+                    result = Result(turn.as_sent(), self._list_views)
+                    found.append((customer, result.record(0).fields))
+        return found
 
     def _ordinary_words(self) -> frozenset[str]:
-        """Words that are no value: the desk's own names, and those with no capital of their own."""
-        capitals: Counter[str] = Counter()
-        for text in self.texts:
-            tokens = tokens_of(text)
-            for place, (word, start, _) in enumerate(tokens):
-                is_within = place and text[tokens[place - 1].end : start].strip() in ("", ",")
-                capitals[word] += -1 if text[start].islower() else bool(is_within)
-        plain = {word for word, lead in capitals.items() if lead < 0 and self.is_public(word)}
-        undecided = {
-            *frequent_words(self.languages, _ORDINARY_WORDS),
-            *filter(self.is_public, capitals),
-        }
-        rest = (word for word in undecided if capitals[word] <= 0 and word.isalpha())
-        ordinary = plain.union(word for word in rest if word not in given_names())
+        """The words that are not values even with a capital: common words and the desk's names."""
+        capitals = _capital_balance(self.texts)
+        ordinary = set()
+        for word, balance in capitals.items():
+            if balance < 0 and self.is_public(word):
+                ordinary.add(word)
+        common = frequent_words(self.languages, _ORDINARY_WORDS)
+        for word in chain(common, filter(self.is_public, capitals)):
+            if capitals[word] <= 0 and word.isalpha() and word not in given_names():
+                ordinary.add(word)
         return frozenset(ordinary | desk_names(self.conversations, self.customers, ordinary))
 
     def _known_values(self) -> frozenset[str]:
-        """What look-ups return and customers ask for, such as "savings"."""
-        plain = set(frequent_words(self.languages, _PLAIN_WORDS)) | given_names()
-        returned = shared_widely((n, map(words_of, own.values())) for n, own in self._fields)
-        values = Phrases(
-            {
-                own: " ".join(own)
-                for own in returned
-                if len(own) <= _KNOWN_VALUE_WORDS and "".join(own).isalpha() and {*own} - plain
-            }
-        )
-        asked, stated, quoted = [], Counter[str](), Counter[str]()
+        """The values without a capital that look-ups return and customers type, like "savings"."""
+        values = self._returned_phrases()
+        asked = []
+        stated: Counter[str] = Counter()
+        quoted: Counter[str] = Counter()
         for customer, conversation in zip(self.customers, self.conversations, strict=True):
             returned_here: set[str] = set()
             for turn in conversation.turns:
@@ -180,28 +184,72 @@ class Logs:
                 else:
                     stated.update(found)
                     quoted.update(found & returned_here)
-        # An "appointment" may be in someone's calendar, but agents mostly mean just the word.
-        return frozenset(
-            value
-            for value in shared_widely(asked) - set(FLAGS)
-            if quoted[value] >= _QUOTED * stated[value] > 0
-        )
+        known = set()
+        for value in shared_widely(asked) - set(FLAGS):
+            # A calendar may return "appointment", but agents mostly use that as an ordinary word.
+            if stated[value] and quoted[value] >= _LEAST_QUOTED_SHARE * stated[value]:
+                known.add(value)
+        return frozenset(known)
+
+    def _returned_phrases(self) -> Phrases[str]:
+        """The short phrases that look-ups returned for enough customers."""
+        plain = set(frequent_words(self.languages, _PLAIN_WORDS)) | given_names()
+        returned = ((customer, map(words_of, fields.values())) for customer, fields in self._fields)
+        phrases = {}
+        for value in shared_widely(returned):
+            is_short_phrase = len(value) <= _MOST_KNOWN_VALUE_WORDS and "".join(value).isalpha()
+            if is_short_phrase and not plain.issuperset(value):
+                phrases[value] = " ".join(value)
+        return Phrases(phrases)
 
     @cached_property
     def _public_words(self) -> set[str]:
-        def words_in(conversation: Conversation) -> set[str]:
-            return {word for turn in conversation.turns for word in words(normalise(turn.text))}
-
-        shared = shared_widely(zip(self.customers, map(words_in, self.conversations), strict=True))
-        approved = {word for text in self._approved.texts() for word in words(normalise(text))}
-        return {word for word in shared if not contact_detail(word)} | approved
+        said = []
+        for customer, conversation in zip(self.customers, self.conversations, strict=True):
+            said.append((customer, _words_in(turn.text for turn in conversation.turns)))
+        shared = {word for word in shared_widely(said) if not contact_detail(word)}
+        return shared | _words_in(self._approved.texts())
 
 
 def _spoken(conversation: Conversation) -> list[str]:
     return [turn.text for turn in conversation.turns if turn.role != "tool"]
 
 
+def _words_in(texts: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for text in texts:
+        found.update(words(normalise(text)))
+    return found
+
+
+def _forms_of(values: Iterable[str], language: str) -> list[str]:
+    """The names of the formats in which any of these values can be written."""
+    forms: set[str] = set()
+    for value in values:
+        forms.update(form for form, _ in spellings(value, Style(language)))
+    return sorted(forms - _TRIVIAL_FORMS)
+
+
+def _capital_balance(texts: Iterable[str]) -> Counter[str]:
+    """For each word, how many more times it has a capital within a sentence than it has none."""
+    balance: Counter[str] = Counter()
+    for text in texts:
+        previous_end = None
+        for word, start, end in tokens_of(text):
+            if text[start].islower():
+                balance[word] -= 1
+            elif previous_end is not None and text[previous_end:start].strip() in ("", ","):
+                balance[word] += 1
+            else:
+                balance.setdefault(word, 0)
+            previous_end = end
+    return balance
+
+
 def _pieces(text: str) -> list[str]:
-    """Parts that can be left out one by one: between spaces, or else each character."""
-    parts = normalise(text).split()
-    return [piece for part in parts for piece in ([part] if len(words(part)) < 4 else words(part))]
+    """The parts of a text that can be left out singly: words, or characters of unspaced scripts."""
+    pieces = []
+    for part in normalise(text).split():
+        own_words = words(part)
+        pieces += own_words if len(own_words) >= _LEAST_UNSPACED_WORDS else [part]
+    return pieces

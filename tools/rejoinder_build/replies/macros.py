@@ -1,9 +1,15 @@
-"""Tells when a logged wording is an approved answer, filled in or slightly reworded."""
+"""Tells when a logged wording is an approved answer, filled in or slightly reworded.
+
+Such a wording counts for the answer, and shows which field fills each of its placeholders. A change
+of a number, a name or a word such as "not" is never a slight rewording.
+"""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
@@ -13,17 +19,20 @@ from rejoinder.release.rules import ValueSource
 from rejoinder.text.placeholders import names_in
 from rejoinder.text.spans import Words, words_of
 from rejoinder_build.replies.privacy import MIN_CUSTOMERS
-from rejoinder_build.replies.wordings import SLOT, Wording, frame_of, pieces_of
+from rejoinder_build.replies.wordings import SLOT, Pieces, Wording, frame_of, pieces_of, sources_in
 from rejoinder_build.vocabulary import Codes, frequent_words
 
-_LEAST_BINDING_USES = 2
-_CHANGED_SHARE = 0.25  # of a reply's words
-_SLOT_WORDS = 6  # the longest value from an unknown place
-_TELLING_LENGTH = 8  # words: with this many fixed ones, any others in a slot must be its value
-# A language's commonest words: the first may be swapped for one another, the rest added or lost.
-_GRAMMAR_WORDS, _PLAIN_WORDS = 150, 1000
-_RESPELT = 0.9  # the likeness of two spellings of one word
+_LEAST_BINDING_USES = 2  # the uses that must show a placeholder's source
+_MOST_CHANGED_SHARE = 0.25  # of an answer's fixed words
+_MOST_SLOT_WORDS = 6  # the longest value of unknown origin that may stand in a placeholder
+# Once this many fixed words match, any other words in a placeholder's place are its value.
+_DISTINCTIVE_LENGTH = 8
+_GRAMMAR_WORDS = 150  # a language's commonest words may be swapped for one another
+_PLAIN_WORDS = 1000  # and these may be added or left out
+_SAME_WORD_RATIO = 0.9  # difflib's ratio from which two spellings are the same word
+# A wording is aligned only with a few answers, and must have this share of the words of each.
 _CANDIDATES = 4
+_LEAST_SHARED_WORDS = 0.6
 _ROWS_AT_ONCE = 2000
 # One of these is enough to turn a reply into its opposite.
 _POLAR = re.compile(
@@ -31,12 +40,25 @@ _POLAR = re.compile(
     "|more|less|nicht|keine?|pas|non|nunca|não|不|没|无|别|未"
 )
 
-# For each slot of the other reply, the turn's slot that stands there, if one does.
-Alignment = list[int | None]
+Binding = dict[str, ValueSource]  # the source of each placeholder, by its name
+
+
+class _Target(NamedTuple):
+    """An approved answer, in its own words or in those that a row of the review sheet stood for."""
+
+    entry: Entry
+    text: str
+    frame: Words
+
+
+class _Alignment(NamedTuple):
+    changed_words: int
+    # For each placeholder of the target, the source of the value that stands there, if it is known.
+    sources: list[ValueSource | None]
 
 
 def _similar_frames(frames: Sequence[Words], targets: Sequence[Words]) -> Iterator[list[int]]:
-    """For each frame, the few targets that have the largest share of their words in it."""
+    """For each frame, the numbers of the few targets that are most like it, by Jaccard's index."""
     if not any(targets):
         yield from ([] for _ in frames)
         return
@@ -46,10 +68,12 @@ def _similar_frames(frames: Sequence[Words], targets: Sequence[Words]) -> Iterat
     for start in range(0, len(frames), _ROWS_AT_ONCE):
         some = frames[start : start + _ROWS_AT_ONCE]
         shared = (vectoriser.transform(some) @ known.T).toarray()
-        likeness = shared / (sizes + np.array([[len(set(each))] for each in some]) - shared + 1e-6)
-        for own, row in zip(likeness, shared, strict=True):
-            close = np.flatnonzero(row >= 0.6 * sizes)
-            yield close[(-own[close]).argsort(stable=True)[:_CANDIDATES]].tolist()
+        own_sizes = np.array([[len(set(frame))] for frame in some])
+        likeness = shared / (sizes + own_sizes - shared + 1e-6)
+        for own_likeness, own_shared in zip(likeness, shared, strict=True):
+            close = np.flatnonzero(own_shared >= _LEAST_SHARED_WORDS * sizes)
+            order = (-own_likeness[close]).argsort(stable=True)
+            yield close[order[:_CANDIDATES]].tolist()
 
 
 class Macros:
@@ -61,112 +85,143 @@ class Macros:
         is_usable: Callable[[Wording, ValueSource], bool],
     ) -> None:
         """`logged_as` has, by id, the wordings that a row of the review sheet stood for."""
-        self._is_usable, self._reviewed = is_usable, {key for key, own in logged_as.items() if own}
-        self._targets = [
-            (entry, text)
-            for entry in entries
-            for text in (entry.text, *logged_as.get(entry.id, ()))
-        ]
-        self._frames = [frame_of(pieces_of(text)) for _, text in self._targets]
+        self._is_usable = is_usable
+        self._reviewed = {key for key, wordings in logged_as.items() if wordings}
+        self._targets = []
+        for entry in entries:
+            for text in (entry.text, *logged_as.get(entry.id, ())):
+                self._targets.append(_Target(entry, text, frame_of(pieces_of(text))))
         self._grammar = frozenset(frequent_words(languages, _GRAMMAR_WORDS))
         self._plain = frozenset(frequent_words(languages, _PLAIN_WORDS))
 
     def absorb(self, wordings: Sequence[Wording]) -> list[Wording]:
-        """The answers that some of these are wordings of, and the rest, by `rank`."""
-        ways: defaultdict[str, list[tuple[dict[str, ValueSource], Wording]]] = defaultdict(list)
-        entries, others = {}, []
-        close = _similar_frames([wording.frame for wording in wordings], self._frames)
-        for wording, numbers in zip(wordings, close, strict=True):
-            if wording.is_established:  # it needs no approval, and is the commoner wording
-                numbers = [n for n in numbers if self._targets[n][0].id not in self._reviewed]
-            if not (found := self._closest(wording, numbers)):
+        """Replaces the wordings of approved answers with those answers, and sorts all by `rank`."""
+        entries = {}
+        fillings: defaultdict[str, list[tuple[Binding, Wording]]] = defaultdict(list)
+        others = []
+        frames = [wording.frame for wording in wordings]
+        similar = _similar_frames(frames, [target.frame for target in self._targets])
+        for wording, numbers in zip(wordings, similar, strict=True):
+            targets = [self._targets[number] for number in numbers]
+            if wording.is_established:  # it needs no approval, and is commoner than a reviewed row
+                targets = [target for target in targets if target.entry.id not in self._reviewed]
+            if closest := self._closest(wording, targets):
+                target, alignment = closest
+                entries[target.entry.id] = target.entry
+                binding = self._binding(wording, target, alignment)
+                fillings[target.entry.id].append((binding, wording))
+            else:
                 others.append(wording)
-                continue
-            (entry, text), sources = self._targets[found[0]], found[1]
-            bound = {
-                name: source
-                for name, source in zip(names_in(text), sources, strict=True)
-                if source and name in names_in(entry.text) and self._is_usable(wording, source)
-            }
-            entries[entry.id] = entry
-            ways[entry.id].append((bound, wording))
-        found_answers = [w for key, own in ways.items() for w in _filled(entries[key], own)]
-        for wording in found_answers:
-            wording.is_reviewed = bool(wording.entry and wording.entry.id in self._reviewed)
-        return sorted([*found_answers, *others], key=lambda wording: wording.rank)
+        answers = []
+        for key, entry in entries.items():
+            answers += _filled(entry, fillings[key], is_reviewed=key in self._reviewed)
+        return sorted(answers + others, key=lambda wording: wording.rank)
+
+    def _binding(self, wording: Wording, target: _Target, alignment: _Alignment) -> Binding:
+        binding = {}
+        for name, source in zip(names_in(target.text), alignment.sources, strict=True):
+            if source and name in names_in(target.entry.text) and self._is_usable(wording, source):
+                binding[name] = source
+        return binding
 
     def _closest(
-        self, wording: Wording, numbers: Sequence[int]
-    ) -> tuple[int, list[ValueSource | None]] | None:
-        """The target that this is a wording of, and the sources of that target's slots."""
-        # What looks like a slot may be fixed in the target: "Your booking is confirmed".
-        readings = [wording.pieces]
-        for own in ([s.explained for s in wording.said], [(s.text,) for s in wording.said]):
-            readings += own[:1] if numbers and len(set(map(frame_of, own))) == 1 else ()
-        found = [
-            (*aligned, number, pieces)
-            for number in numbers
-            for pieces in dict.fromkeys(readings)
-            if (aligned := self._align(wording, frame_of(pieces), self._frames[number]))
-        ]
-        if not found:
+        self, wording: Wording, targets: Sequence[_Target]
+    ) -> tuple[_Target, _Alignment] | None:
+        """The target with the fewest changed words, and then the fewest unexplained values."""
+        if not targets:
             return None
-        _, alignment, number, pieces = min(found, key=lambda each: (each[0], each[1].count(None)))
-        sources = [piece for piece in pieces if isinstance(piece, ValueSource)]
-        return number, [None if slot is None else sources[slot] for slot in alignment]
+        found = []
+        for target, pieces in product(targets, _readings(wording)):
+            if alignment := self._align(wording, pieces, target.frame):
+                found.append((target, alignment))
 
-    def _align(self, wording: Wording, frame: Words, target: Words) -> tuple[int, Alignment] | None:
-        """How many words differ, and how the slots line up. None if it is another reply."""
-        fixed, heard = len(target) - target.count(SLOT), wording.uses[0].heard
-        names = set(words_of(wording.said[0].text)) - set(wording.frame)
-        slot_numbers = {
-            place: frame[:place].count(SLOT) for place, w in enumerate(frame) if w == SLOT
-        }
-        changes, alignment = 0, list[int | None]()
-        for tag, i, i_end, j, j_end in SequenceMatcher(None, frame, target, False).get_opcodes():
-            own, other = frame[i:i_end], target[j:j_end]
+        def cost(option: tuple[_Target, _Alignment]) -> tuple[int, int]:
+            _, alignment = option
+            return alignment.changed_words, alignment.sources.count(None)
+
+        return min(found, key=cost, default=None)
+
+    def _align(self, wording: Wording, pieces: Pieces, target: Words) -> _Alignment | None:
+        """Lines up one reading of a wording with a target. None if it is another reply."""
+        frame = frame_of(pieces)
+        slot_places = [place for place, word in enumerate(frame) if word == SLOT]
+        source_at = dict(zip(slot_places, sources_in(pieces), strict=True))
+        fixed_words = len(target) - target.count(SLOT)
+        value_words = set(words_of(wording.said[0].text)) - set(wording.frame)
+        changed_words = 0
+        sources: list[ValueSource | None] = []
+        matcher = SequenceMatcher(None, frame, target, autojunk=False)
+        for tag, start, end, target_start, target_end in matcher.get_opcodes():
+            own = frame[start:end]
+            other = target[target_start:target_end]
+            slots = other.count(SLOT)
             if tag == "equal":
-                alignment += [slot_numbers[p] for p in range(i, i_end) if p in slot_numbers]
-            elif SLOT in other:
-                is_value = fixed >= _TELLING_LENGTH or set(own) <= {SLOT, *names, *heard}
-                if not (is_value and 0 < len(own) <= _SLOT_WORDS * other.count(SLOT)):
+                sources += [source_at[place] for place in range(start, end) if place in source_at]
+            elif slots:
+                was_heard = set(own) <= {SLOT, *value_words, *wording.uses[0].heard}
+                is_value = was_heard or fixed_words >= _DISTINCTIVE_LENGTH
+                if not (is_value and 0 < len(own) <= _MOST_SLOT_WORDS * slots):
                     return None
-                alignment += [None] * other.count(SLOT)
-                changes += len(other) - other.count(SLOT)
-            elif self._changes_meaning(own, other, names, wording.is_established):
+                sources += [None] * slots
+                changed_words += len(other) - slots
+            elif self._changes_meaning(own, other, value_words, wording.is_established):
                 return None
             else:
-                changes += max(len(own), len(other))
-        return (changes, alignment) if fixed and changes <= _CHANGED_SHARE * fixed else None
+                changed_words += max(len(own), len(other))
+        if not fixed_words or changed_words > _MOST_CHANGED_SHARE * fixed_words:
+            return None
+        return _Alignment(changed_words, sources)
 
-    def _changes_meaning(self, own: Words, other: Words, names: set[str], is_meant: bool) -> bool:
-        """Wording that several customers were sent `is_meant`, so less of it may differ."""
+    def _changes_meaning(
+        self, own: Words, other: Words, value_words: set[str], is_established: bool
+    ) -> bool:
+        """Whether writing the words `own` in place of `other` makes a different reply."""
         differing = {*own, *other}
         has_number = any(map(str.isdecimal, "".join(differing)))
         if SLOT in own or has_number or any(map(_POLAR.fullmatch, differing)):
             return True
-        if SequenceMatcher(None, "".join(own), "".join(other)).ratio() >= _RESPELT:
+        if SequenceMatcher(None, "".join(own), "".join(other)).ratio() >= _SAME_WORD_RATIO:
             return False
+        if not value_words.isdisjoint(own):
+            return True
+        # A change that several customers were sent is deliberate, so only common words may differ.
         harmless = self._grammar if own and other else self._plain
-        return not names.isdisjoint(own) or (is_meant and not differing <= harmless)
+        return is_established and not differing <= harmless
+
+
+def _readings(wording: Wording) -> list[Pieces]:
+    """The wording itself, and the same with values that never vary put back as words.
+
+    What looks like a value may be fixed in an answer, as in "Your booking is confirmed".
+    """
+    with_explained_values = [said.explained for said in wording.said]
+    with_no_values: list[Pieces] = [(said.text,) for said in wording.said]
+    readings = [wording.pieces]
+    for versions in (with_explained_values, with_no_values):
+        is_unvarying = len({frame_of(pieces) for pieces in versions}) == 1
+        if is_unvarying and versions[0] not in readings:
+            readings.append(versions[0])
+    return readings
 
 
 def _filled(
-    entry: Entry, ways: Sequence[tuple[dict[str, ValueSource], Wording]]
-) -> Iterator[Wording]:
-    """One for each way of filling it. A slot that had a rare or unknown source takes its usual."""
+    entry: Entry, fillings: Sequence[tuple[Binding, Wording]], is_reviewed: bool
+) -> list[Wording]:
+    """A wording for each way of filling an answer. A rare or unknown source becomes the usual."""
     support: defaultdict[str, Counter[ValueSource]] = defaultdict(Counter)
-    for bound, wording in ways:
-        for name, source in bound.items():
+    for binding, wording in fillings:
+        for name, source in binding.items():
             support[name][source] += len(wording.said)
     filled: dict[tuple[ValueSource, ...], Wording] = {}
-    for own, wording in ways:
+    for binding, wording in fillings:
         bound = {}
         for name, counts in support.items():
-            usual, most = counts.most_common(1)[0]
-            source = own.get(name, usual)
-            # A review sheet's placeholders are named after their fields, which is proof enough.
-            if most >= _LEAST_BINDING_USES or name.endswith(usual.key.rpartition(".")[2]):
+            [(usual, usual_count)] = counts.most_common(1)
+            source = binding.get(name, usual)
+            # A review sheet's placeholders are named after their fields, so one use is enough.
+            is_named_after_it = name.endswith(usual.key.rpartition(".")[2])
+            if usual_count >= _LEAST_BINDING_USES or is_named_after_it:
                 bound[name] = source if counts[source] >= MIN_CUSTOMERS else usual
-        filled.setdefault(tuple(bound.values()), Wording([], entry, bound)).said += wording.said
-    return iter(filled.values())
+        answer = filled.setdefault(tuple(bound.values()), Wording([], entry, bound, is_reviewed))
+        answer.said += wording.said
+    return list(filled.values())

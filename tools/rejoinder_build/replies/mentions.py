@@ -11,46 +11,65 @@ from rejoinder.text.spans import Words, tokens_of
 from rejoinder.text.typed_values import values_in
 from rejoinder_build.replies.field_slots import TokenisedTurn
 from rejoinder_build.replies.uses import Use
-from rejoinder_build.replies.wordings import Wording
+from rejoinder_build.replies.wordings import Wording, with_values_as
 from rejoinder_build.vocabulary import Codes, frequent_words, given_names
 
-_GRAMMAR_WORDS = 300
-_MOSTLY, _OFTEN = 0.8, 0.4  # of the times that agents say a word, it had come up
-_LIKELIER = 2  # than where they did the same without it
+_GRAMMAR_WORDS = 300  # a language's commonest words are never echoes
+# A word is an echo if the conversation had brought it up this often when agents said it.
+_HEARD_SHARE_IN_LOGS = 0.8
+_HEARD_SHARE_IN_GROUP = 0.4
+# Within a group, it must also have come up this much more often than where agents left it out.
+_LEAST_LIFT = 2
+_FIRST_CHINESE = "\u3400"  # the scripts from here on have no capitals
 
 
 class Mentions:
     def __init__(self, texts: Sequence[TokenisedTurn], schema: Schema, languages: Codes) -> None:
-        self._schema, self._grammar = schema, frozenset(frequent_words(languages, _GRAMMAR_WORDS))
-        said = Counter(word for text in texts for word in set(text.words))
-        heard = Counter(w for text in texts for w in text.use.heard.intersection(text.words))
-        self._echoes = {
-            w for w, count in heard.items() if count >= _MOSTLY * said[w]
-        } - self._grammar
+        self._schema = schema
+        self._grammar = frozenset(frequent_words(languages, _GRAMMAR_WORDS))
+        said: Counter[str] = Counter()
+        echoed: Counter[str] = Counter()
+        for text in texts:
+            said.update(set(text.words))
+            echoed.update(text.use.heard.intersection(text.words))
+        echoes = {word for word in echoed if echoed[word] >= _HEARD_SHARE_IN_LOGS * said[word]}
+        self._echoes = echoes - self._grammar
 
-    def echoes_in(self, said: Sequence[tuple[Use, Words]]) -> frozenset[str]:
-        """Among wordings of one thing: the "shared" of "a shared ride", beside "luxury"."""
-        counts = Counter(word for _, frame in said for word in set(frame) - self._grammar)
-        both = Counter(word for use, frame in said for word in use.heard.intersection(frame))
-        likely = {word for word, count in counts.items() if both[word] >= _OFTEN * count}
-        heard = Counter(word for use, _ in said for word in likely & use.heard)
-        return frozenset(
-            word
-            for word in likely
-            if counts[word] < len(said)
-            and both[word] / counts[word]
-            >= _LIKELIER * (heard[word] - both[word]) / (len(said) - counts[word])
-        )
+    def echoes_in(self, utterances: Sequence[tuple[Use, Words]]) -> frozenset[str]:
+        """The echoes that tell a group's wordings apart, as in "a shared ride", "a luxury ride"."""
+        said: Counter[str] = Counter()
+        echoed: Counter[str] = Counter()
+        for use, frame in utterances:
+            said.update(set(frame) - self._grammar)
+            echoed.update(use.heard.intersection(frame))
+        likely = {word for word in said if echoed[word] >= _HEARD_SHARE_IN_GROUP * said[word]}
+        heard: Counter[str] = Counter()
+        for use, _ in utterances:
+            heard.update(likely & use.heard)
+        echoes = set()
+        for word in likely:
+            unsaid = len(utterances) - said[word]
+            unechoed = heard[word] - echoed[word]
+            if unsaid and echoed[word] / said[word] >= _LEAST_LIFT * unechoed / unsaid:
+                echoes.add(word)
+        return frozenset(echoes)
 
-    def needed_by(self, wording: Wording, echoes: frozenset[str]) -> tuple[str, ...]:
-        own = self._echoes.intersection(wording.frame)
-        always = {word for word in own if all(word in use.heard for use in wording.uses)}
+    def needed_by(self, wording: Wording, group_echoes: frozenset[str]) -> tuple[str, ...]:
+        """The words that a conversation must have, for this wording to be offered."""
+        always_heard = self._echoes.intersection(wording.frame)
+        for use in wording.uses:
+            always_heard &= use.heard
         if not wording.is_established:
-            return tuple(sorted(always | echoes.intersection(wording.frame)))
-        # What many customers were sent is no echo of one of them, unless it is a name.
-        text = "".join(piece for piece in wording.pieces if isinstance(piece, str))
+            return tuple(sorted(always_heard | group_echoes.intersection(wording.frame)))
+        # A wording that many customers were sent suits any conversation, unless it has a name.
+        text = with_values_as(wording.pieces, lambda _: "")
         tokens = tokens_of(text)
-        spans = values_in(text, tokens, self._schema.ordinary_words, self._schema.known)
-        names = {token.word for first, stop, _ in spans for token in tokens[first:stop]}
-        # In a script without capitals, any character may be part of one.
-        return tuple(sorted(w for w in always if w in names or w in given_names() or w > "\u3400"))
+        names: set[str] = set()
+        for span in values_in(text, tokens, self._schema.ordinary_words, self._schema.known):
+            names.update(token.word for token in tokens[span.first : span.stop])
+        needed = []
+        for word in sorted(always_heard):
+            # In a script without capitals, any character may be part of a name.
+            if word in names or word in given_names() or word > _FIRST_CHINESE:
+                needed.append(word)
+        return tuple(needed)

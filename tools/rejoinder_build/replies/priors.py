@@ -7,7 +7,7 @@ zero for a typical reply, which is also what one that is added live gets.
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import geometric_mean, median
 
 from rejoinder.text.normalising import normalise, words
@@ -23,14 +23,16 @@ def popularity_priors(times_sent: Sequence[int]) -> list[float]:
 
 
 def wording_priors(texts: Sequence[str]) -> list[float]:
-    """For replies kept as they were written, nearly all of which were sent once.
+    """The priors of replies that are kept as written, nearly all of which were sent once.
 
     Such a reply is as likely to be wanted again as its rarest pair of words, which is often a
-    name, a number or a slip that belongs to its own conversation.
+    name, a number or a typo that belongs to its own conversation.
     """
-    counts = Counter(pair for text in texts for pair in _word_pairs(text))
-    rarest = [min(counts[pair] for pair in _word_pairs(text)) for text in texts]
-    typical = geometric_mean(rarest or [1])  # the median is mostly 1, the least that there is
+    counts = Counter(chain.from_iterable(map(_word_pairs, texts)))
+    rarest = []
+    for text in texts:
+        rarest.append(min(counts[pair] for pair in _word_pairs(text)))
+    typical = geometric_mean(rarest or [1])  # the median would mostly be 1, the lowest count
     return [_WORDING_WEIGHT * math.log(count / typical) for count in rarest]
 
 

@@ -1,12 +1,15 @@
-"""Decides, of the names, numbers and dates that no field explains, which are values.
+"""Decides which of the names, numbers and dates that no field explains are values.
 
-The customer typed such a value, or else the agent had it from a place that logs don't show.
+The customer typed such a value, or else the agent had it from a place that the logs do not show. A
+name, number or date is fixed wording only if five customers were sent it in that place, and few
+were sent any other. A person's first name never is, however common.
 """
 
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from rejoinder.release.rules import ValueSource
@@ -26,23 +29,36 @@ from rejoinder.text.typed_values import (
 )
 from rejoinder_build.replies.field_slots import Slot, TokenisedTurn
 from rejoinder_build.replies.privacy import shared_widely
+from rejoinder_build.vocabulary import given_names
 
 CUSTOMERS_NAME = ValueSource("variable", "name")
 # A place in a sentence takes any value, and not just a few fixed ones, once it has had this many.
 OPEN_VALUES = 4
 
-_SHAPED = TIME, DATE, AMOUNT
-_ALWAYS, _MOSTLY, _SELDOM = 0.98, 0.7, 0.3
-_CUE_PRECISION, _CUE_CUSTOMERS = 0.9, 2
+_SELF_EXPLANATORY = TIME, DATE, AMOUNT  # the kinds whose role does not depend on the word before
+# Shares of the times that a place or a setting was filled.
+_ALWAYS = 0.98
+_MOSTLY = 0.7
+_SELDOM = 0.3
+# A cue is kept if it nearly always led to the right value, and did so for several customers.
+_LEAST_CUE_PRECISION = 0.9
+_LEAST_CUE_CUSTOMERS = 2
+# The characters around a name that are read, to see whether it addresses someone.
+_CHARACTERS_BEFORE_NAME = 60
+_CHARACTERS_AFTER_NAME = 9
+_TWO_NAMES = "Aa Aa"  # the shape of a first name and a surname
 _NUMBER = re.compile(r"\d+(?::\d\d)?")
 _LINK = re.compile(r"(?:https?://|www\.)\S+")
-_ROUNDABOUT = re.compile(r"(?i)half|quarter")
+_FRACTION = re.compile(r"(?i)half|quarter")  # the digits of "half past six" do not give its value
 
 
 class _Suspect(NamedTuple):
+    """Some words of a turn that may be a value."""
+
     text: TokenisedTurn
     slot: Slot
-    place: tuple[Words, int]  # its sentence without any values, and which of them it is
+    # Its sentence's words, with "" for each suspect, and its own index among those.
+    place: tuple[Words, int]
 
     @property
     def words(self) -> Words:
@@ -54,26 +70,26 @@ class _Suspect(NamedTuple):
 
 
 def add_typed_slots(
-    texts: Sequence[TokenisedTurn], slots: Sequence[list[Slot]], people: Container[str]
+    texts: Sequence[TokenisedTurn], slots: Sequence[list[Slot]]
 ) -> dict[str, frozenset[str]]:
-    """Adds to `slots`, and returns the cues that safely find each sort of typed value."""
-    suspects = [[*_suspects(text, own)] for text, own in zip(texts, slots, strict=True)]
-    fixed = _FixedWording([each for own in suspects for each in own])
+    """Adds to each turn's `slots`. Returns the cues that safely find a typed value, by its role."""
+    suspects = [_suspects(text, own) for text, own in zip(texts, slots, strict=True)]
+    fixed = _FixedWording(list(chain.from_iterable(suspects)))
     typed = []
-    for own, found in zip(slots, suspects, strict=True):
-        addresses = _addresses(found)
-        for each in found:
-            if each.slot.source.kind != "typed":
+    for own_slots, own_suspects in zip(slots, suspects, strict=True):
+        addresses = _addresses(own_suspects)
+        for suspect in own_suspects:
+            slot = suspect.slot
+            if slot.source.kind != "typed":
                 continue
-            is_person = _is_name(each.slot) and any(word in people for word in each.words)
-            if is_person or not fixed.has(each):
-                typed.append(each)
-                own.append(
-                    each.slot._replace(source=CUSTOMERS_NAME, is_explained=True)
-                    if each.slot in addresses and not each.slot.is_explained
-                    else each.slot
-                )
-        own.sort()
+            is_person = _is_name(slot) and not given_names().isdisjoint(suspect.words)
+            if not is_person and fixed.has(suspect):
+                continue
+            typed.append(suspect)
+            if slot in addresses and not slot.is_explained:
+                slot = slot._replace(source=CUSTOMERS_NAME, is_explained=True)
+            own_slots.append(slot)
+        own_slots.sort()
     return _cues(typed, texts)
 
 
@@ -85,52 +101,72 @@ def _addresses(suspects: Sequence[_Suspect]) -> list[Slot]:
 
 
 def _is_set_off(text: TokenisedTurn, slot: Slot) -> bool:
-    written = text.use.turn.text
-    around = (
-        f"{written[max(slot.start - 60, 0) : slot.start]}{{}}{written[slot.end : slot.end + 9]}"
-    )
-    return _is_name(slot) and without_name(around, "{}") is not None
+    if not _is_name(slot):
+        return False
+    before = text.use.turn.text[: slot.start][-_CHARACTERS_BEFORE_NAME:]
+    after = text.use.turn.text[slot.end :][:_CHARACTERS_AFTER_NAME]
+    return without_name(before + "{}" + after, "{}") is not None
 
 
 def _is_name(slot: Slot) -> bool:
     return slot.source.key.startswith("name")
 
 
-def _suspects(text: TokenisedTurn, slots: list[Slot]) -> Iterator[_Suspect]:
-    """All that may be a value, the fields' too."""
-    taken = {place for slot in slots for place in range(slot.first, slot.stop)}
-    free = (span for span in text.shaped if taken.isdisjoint(range(span.first, span.stop)))
-    typed = (_typed_slot(text, span) for span in free)
-    # But for "a table for one", that word is hardly ever a number.
-    found = [s for s in typed if text.words[s.first] != "one" or s.source.key == "number for"]
-    # A link is one piece of wording, unless part of it is a value that the customer gave.
-    links = [range(*link.span()) for link in _LINK.finditer(text.use.turn.text)]
-    found = [s for s in found if s.is_explained or not any(s.start in link for link in links)]
-    if not (found := sorted([*slots, *found])):
-        return
+def _suspects(text: TokenisedTurn, field_slots: list[Slot]) -> list[_Suspect]:
+    """All that may be a value in a turn, including the values that fields explain."""
+    slots = sorted([*field_slots, *_typed_slots(text, field_slots)])
+    if not slots:
+        return []
+    firsts = {slot.first for slot in slots}
+    taken = _places_in(slots)
     starts = sentence_starts(text.use.turn.text)
-    frames: defaultdict[int, list[str]] = defaultdict(list)
-    numbers, firsts = {}, {slot.first for slot in found}
-    taken.update(place for slot in found for place in range(slot.first, slot.stop))
+    frames: defaultdict[int, list[str]] = defaultdict(list)  # by sentence
+    positions = {}  # by a slot's first token: its sentence, and its index in that frame
     for place, token in enumerate(text.tokens):
-        frame = frames[bisect_right(starts, token.start)]
+        sentence = bisect_right(starts, token.start)
         if place in firsts:
-            numbers[place] = frame, len(frame)
-            frame.append("")
+            positions[place] = sentence, len(frames[sentence])
+            frames[sentence].append("")
         elif place not in taken:
-            frame.append(token.word)
-    settled = {id(frame): tuple(frame) for frame in frames.values()}
-    for slot in found:
-        frame, number = numbers[slot.first]
-        yield _Suspect(text, slot, (settled[id(frame)], number))
+            frames[sentence].append(token.word)
+    frozen = {sentence: tuple(frame) for sentence, frame in frames.items()}
+    suspects = []
+    for slot in slots:
+        sentence, index = positions[slot.first]
+        suspects.append(_Suspect(text, slot, (frozen[sentence], index)))
+    return suspects
+
+
+def _places_in(slots: Sequence[Slot]) -> set[int]:
+    places: set[int] = set()
+    for slot in slots:
+        places.update(range(slot.first, slot.stop))
+    return places
+
+
+def _typed_slots(text: TokenisedTurn, field_slots: Sequence[Slot]) -> Iterator[Slot]:
+    taken = _places_in(field_slots)
+    links = [range(link.start(), link.end()) for link in _LINK.finditer(text.use.turn.text)]
+    for span in text.shaped:
+        if not taken.isdisjoint(range(span.first, span.stop)):
+            continue
+        slot = _typed_slot(text, span)
+        # The word "one" is hardly ever a number, except as in "a table for one".
+        if text.words[slot.first] == "one" and slot.source.key != "number for":
+            continue
+        # A link is fixed wording, but for any part of it that the customer gave.
+        if slot.is_explained or not any(slot.start in link for link in links):
+            yield slot
 
 
 def _typed_slot(text: TokenisedTurn, span: Span[str]) -> Slot:
-    kind, (start, end) = kind_of(span.value), extent(text.use.turn.text, text.tokens, span)
-    # A time is a time, while "for 2" and "order 2" are different things.
-    role = kind if kind in _SHAPED else f"{kind} {text.setting(span.first, span.stop)[0]}"
+    kind = kind_of(span.value)
+    start, end = extent(text.use.turn.text, text.tokens, span)
+    # A time needs no context, while the word before tells "for 2" from "order 2".
+    word_before, _ = text.setting(span.first, span.stop)
+    role = kind if kind in _SELF_EXPLANATORY else f"{kind} {word_before}"
     value = text.use.turn.text[start:end]
-    for typed in (each for message in text.use.typed for each in message):
+    for typed in chain.from_iterable(text.use.typed):
         if (form := _form(value, kind, typed)) is not None:
             return Slot(span.first, span.stop, start, end, ValueSource("typed", role, form))
     return Slot(span.first, span.stop, start, end, ValueSource("typed", role), is_explained=False)
@@ -138,22 +174,33 @@ def _typed_slot(text: TokenisedTurn, span: Span[str]) -> Slot:
 
 def _form(value: str, kind: str, typed: Typed) -> str | None:
     """The format in which a value repeats what was typed, if it does."""
-    own, other = words_of(SPELT_NUMBERS.get(value.lower(), value)), words_of(typed.text)
-    if own == other or (
-        kind == typed.shape and _digits(value) and _digits(value) == _digits(typed.text)
-    ):
+    own = words_of(SPELT_NUMBERS.get(value.lower(), value))
+    other = words_of(typed.text)
+    if own == other:
         return ""
-    if typed.shape == "Aa Aa" and own in (other[:1], other[1:]):
-        return "first" if own == other[:1] else "last"
+    if kind == typed.shape and _digits(value) and _digits(value) == _digits(typed.text):
+        return ""
+    if typed.shape == _TWO_NAMES and own == other[:1]:
+        return "first"
+    if typed.shape == _TWO_NAMES and own == other[1:]:
+        return "last"
     return None
 
 
 def _digits(value: str) -> list[str]:
+    """The numbers in a value, written so that those of equal values are equal."""
+    if _FRACTION.search(value):
+        return []
     plain = " ".join(SPELT_NUMBERS.get(word, word) for word in words_of(value.replace(",", "")))
-    numbers = [] if _ROUNDABOUT.search(value) else _NUMBER.findall(plain.replace(":00", ""))
-    if shape_of(value) == TIME:  # 18:15 is 6:15 pm
-        numbers = [re.sub(r"^\d+", lambda hour: str(int(hour[0]) % 12), each) for each in numbers]
+    numbers: list[str] = _NUMBER.findall(plain.replace(":00", ""))
+    if shape_of(value) == TIME:
+        return [_on_twelve_hour_clock(time) for time in numbers]
     return numbers
+
+
+def _on_twelve_hour_clock(time: str) -> str:
+    hour, colon, minutes = time.partition(":")
+    return f"{int(hour) % 12}{colon}{minutes}"
 
 
 class _FixedWording:
@@ -165,53 +212,57 @@ class _FixedWording:
         for each in suspects:
             for context in (each.place, each.setting):
                 self._fillings[context][each.words] += 1
-                self._explained[context] += each.slot.is_explained
+                if each.slot.is_explained:
+                    self._explained[context] += 1
         self._common = shared_widely(
             (each.text.use.customer, [(each.place, each.words), (each.setting, each.words)])
             for each in suspects
         )
 
     def has(self, suspect: _Suspect) -> bool:
-        place, setting, words = suspect.place, suspect.setting, suspect.words
-        if (place, words) in self._common:
-            fillings = self._fillings[place]
-            is_settled = (
-                len(fillings) < OPEN_VALUES or fillings[words] >= _MOSTLY * fillings.total()
-            )
-            is_echo = len(fillings) > 1 and self._explained[place] >= _MOSTLY * fillings.total()
-            return is_settled and not is_echo
-        fillings = self._fillings[setting]
+        """Judges by the whole sentence where that is common, and else by the neighbouring words."""
+        words = suspect.words
+        if (suspect.place, words) in self._common:
+            fillings = self._fillings[suspect.place]
+            most = _MOSTLY * fillings.total()
+            is_settled = len(fillings) < OPEN_VALUES or fillings[words] >= most
+            follows_customer = len(fillings) > 1 and self._explained[suspect.place] >= most
+            return is_settled and not follows_customer
+        fillings = self._fillings[suspect.setting]
         # "How can I help you today?" never has another day, while "at 7 pm today" sometimes does.
         share = _ALWAYS if suspect.slot.source.key in (TIME, DATE) else _MOSTLY
         return (
-            (setting, words) in self._common
+            (suspect.setting, words) in self._common
             and fillings[words] >= share * fillings.total()
-            and self._explained[setting] < _SELDOM * fillings.total()
+            and self._explained[suspect.setting] < _SELDOM * fillings.total()
         )
 
 
 def _cues(slots: Sequence[_Suspect], texts: Sequence[TokenisedTurn]) -> dict[str, frozenset[str]]:
-    """Those that led to a slot's value for several customers, and seldom to anything else."""
-    public = shared_widely(
-        (text.use.customer, (cue for each in message for cue in each.cues))
-        for text in texts
-        for message in text.use.typed[:1]
-    )
+    """By role, the cues in customers' messages that led to the value that the agent repeated."""
+    said = []
+    for text in texts:
+        if text.use.typed:
+            said += [(text.use.customer, typed.cues) for typed in text.use.typed[0]]
+    public = shared_widely(said)
     right: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     fired: Counter[tuple[str, str]] = Counter()
     for text, slot, _ in slots:
-        role, value = slot.source.key, text.use.turn.text[slot.start : slot.end]
-        latest = {c: t for message in reversed(text.use.typed) for t in message for c in t.cues}
+        role = slot.source.key
+        value = text.use.turn.text[slot.start : slot.end]
+        latest: dict[str, Typed] = {}
+        for typed in chain.from_iterable(reversed(text.use.typed)):
+            latest |= dict.fromkeys(typed.cues, typed)
         for cue, typed in latest.items():
             if _form(value, role, typed) is not None:
                 right[role, cue].append(text.use.customer)
             elif role == typed.shape and not (_digits(value) and _digits(typed.text)):
-                continue  # "tomorrow" may well be the 2nd of March
+                continue  # they cannot be compared, as with "tomorrow" and "2 March"
             fired[role, cue] += 1
     cues = defaultdict(set)
     for (role, cue), customers in right.items():
-        is_precise = len(customers) >= _CUE_PRECISION * fired[role, cue]
+        is_precise = len(customers) >= _LEAST_CUE_PRECISION * fired[role, cue]
         is_telling = cue in public and cue.partition("|")[2] not in LINKING_VERBS
-        if is_precise and is_telling and len(set(customers)) >= _CUE_CUSTOMERS:
+        if is_precise and is_telling and len(set(customers)) >= _LEAST_CUE_CUSTOMERS:
             cues[role].add(cue)
     return {role: frozenset(own) for role, own in cues.items()}

@@ -36,11 +36,16 @@ class Use:
     last_reply: str | None
     next_message: str
     in_view: tuple[InView, ...]
-    typed: Sequence[list[Typed]]  # in each recent message, newest first
-    heard: frozenset[str]  # the words that the conversation had brought up
-    support: frozenset[Support]
+    typed: Sequence[list[Typed]] = ()  # the values in each recent message, newest first
+    heard: frozenset[str] = frozenset()  # the words that the conversation had brought up
+    support: frozenset[Support] = frozenset()
     # The latest record, and then any other that it took values from.
     reported: Sequence[Reported] = ()
+
+    @property
+    def follows_result(self) -> bool:
+        """Whether this is the first reply to the record that it reports."""
+        return bool(self.reported) and self.reported[0].age == Age.UNANSWERED
 
 
 def uses_in(
@@ -50,29 +55,43 @@ def uses_in(
     schema: Schema,
     in_full: bool,
 ) -> Iterator[Use]:
-    """`in_full` also notes what was typed and heard, which only placeholders need."""
+    """Reads the logs with the code that an edge runs.
+
+    `in_full` also notes what was typed, heard and supported, which only learnt replies need.
+    """
     for number, conversation in enumerate(conversations):
-        transcript, replies = Transcript(schema), set(conversation.reply_positions())
-        given = {word for value in conversation.variables.values() for word in words_of(value)}
-        last: dict[str, str] = {}
+        transcript = Transcript(schema)
+        reply_positions = set(conversation.reply_positions())
+        variable_words: set[str] = set()
+        for value in conversation.variables.values():
+            variable_words.update(words_of(value))
+        last_text: dict[str, str] = {}  # by role
         for position, turn in enumerate(conversation.turns):
-            if position in replies:
-                after = conversation.turns[position + 1 : position + 2]
-                heard = transcript.heard() | given if in_full else set()
-                yield Use(
-                    *(number, position, customers[number], locales[number], turn),
-                    last.get("user", ""),
-                    last.get("assistant"),
-                    "".join(each.text for each in after if each.role == "user"),
-                    transcript.in_view,
-                    [*transcript.typed_lately()] if in_full else (),
-                    frozenset(heard) if heard else _NONE,
-                    support_in(transcript.turns) if in_full else frozenset(),
-                    [Reported(view.record, view.age, None) for view in transcript.in_view[:1]]
-                    or (),
+            if position in reply_positions:
+                use = Use(
+                    conversation=number,
+                    position=position,
+                    customer=customers[number],
+                    locale=locales[number],
+                    turn=turn,
+                    last_message=last_text.get("user", ""),
+                    last_reply=last_text.get("assistant"),
+                    next_message=_message_at(conversation, position + 1),
+                    in_view=transcript.in_view,
                 )
-            last[turn.role] = turn.text
+                if transcript.in_view:
+                    latest = transcript.in_view[0]
+                    use.reported = [Reported(latest.record, latest.age, is_next=None)]
+                if in_full:
+                    use.heard = frozenset(transcript.heard() | variable_words)
+                    use.typed = list(transcript.typed_lately())
+                    use.support = support_in(transcript.turns)
+                yield use
+            last_text[turn.role] = turn.text
             transcript.add(turn.as_sent())
 
 
-_NONE: frozenset[str] = frozenset()
+def _message_at(conversation: Conversation, position: int) -> str:
+    if position < len(conversation.turns) and conversation.turns[position].role == "user":
+        return conversation.turns[position].text
+    return ""

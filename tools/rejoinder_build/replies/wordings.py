@@ -1,11 +1,16 @@
-"""Turns and sentences as wordings: the same words, around values from the same places."""
+"""Turns and sentences as wordings: the same words, around values from the same sources.
+
+A text is held as *pieces*, each either fixed text or the source of a value. Its *frame* is its
+case-folded words, with `SLOT` in place of each value.
+"""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from rejoinder.release.catalogue import Entry
@@ -35,8 +40,8 @@ class Utterance(NamedTuple):
     pieces: Pieces
     text: str  # with its values
     unexplained: frozenset[ValueSource]  # the sources that this conversation does not bear out
-    explained: Pieces  # with those left as words
-    gap: str = " "  # what came before it
+    explained: Pieces  # the pieces, with the unexplained values left as text
+    gap: str = " "  # the white space before it
 
 
 @dataclass(eq=False)
@@ -53,23 +58,26 @@ class Wording:
 
     @property
     def rank(self) -> int:
-        """A macro is the desk's own wording. A reviewed row only fills in where there is none."""
-        return 0 if self.is_macro else 2 if self.is_reviewed else 1
+        """The lowest is preferred: a macro, then logged wording, then a row of the review sheet."""
+        if self.is_macro:
+            return 0
+        return 2 if self.is_reviewed else 1
 
     @cached_property
     def pieces(self) -> Pieces:
-        """In its commonest spelling."""
+        """The approved answer's pieces, or else those of the commonest spelling."""
         if self.entry:
-            return tuple(
-                self.bound.get(piece.key, piece) if isinstance(piece, ValueSource) else piece
-                for piece in pieces_of(self.entry.text)
-            )
+            pieces = list(pieces_of(self.entry.text))
+            for place, piece in enumerate(pieces):
+                if isinstance(piece, ValueSource):
+                    pieces[place] = self.bound.get(piece.key, piece)
+            return tuple(pieces)
         spellings = Counter(_respaced(each.pieces, each.use.locale) for each in self.said)
         return max(spellings, key=lambda pieces: (spellings[pieces], _is_tidy(pieces)))
 
     @cached_property
     def sources(self) -> list[ValueSource]:
-        return [piece for piece in self.pieces if isinstance(piece, ValueSource)]
+        return sources_in(self.pieces)
 
     @cached_property
     def frame(self) -> Words:
@@ -93,28 +101,51 @@ class Wording:
         return _is_tidy(self.pieces)
 
 
+def utterances_of(wordings: Iterable[Wording]) -> list[Utterance]:
+    return list(chain.from_iterable(wording.said for wording in wordings))
+
+
+def uses_of(wordings: Iterable[Wording]) -> list[Use]:
+    return list(chain.from_iterable(wording.uses for wording in wordings))
+
+
 def pieces_of(text: str) -> Pieces:
-    """Of a text that already has placeholders. They are taken for variables."""
+    """Splits a text at the placeholders that it already has, and takes those for variables."""
     pieces: list[str | ValueSource] = []
     end = 0
-    for match in PLACEHOLDER.finditer(text) if "{" in text else ():
-        pieces += text[end : match.start()], ValueSource("variable", match[1] or match[2])
-        end = match.end()
-    return tuple(filter(None, [*pieces, text[end:]]))
+    if "{" in text:
+        for match in PLACEHOLDER.finditer(text):
+            pieces.append(text[end : match.start()])
+            pieces.append(ValueSource("variable", match[1] or match[2]))
+            end = match.end()
+    pieces.append(text[end:])
+    return tuple(piece for piece in pieces if piece)
+
+
+def sources_in(pieces: Pieces) -> list[ValueSource]:
+    return [piece for piece in pieces if isinstance(piece, ValueSource)]
 
 
 def frame_of(pieces: Pieces) -> Words:
-    return tuple(
-        w for p in pieces for w in ((SLOT,) if isinstance(p, ValueSource) else words_of(p))
-    )
+    frame: list[str] = []
+    for piece in pieces:
+        frame += words_of(piece) if isinstance(piece, str) else [SLOT]
+    return tuple(frame)
+
+
+def with_values_as(pieces: Pieces, text_for: Callable[[ValueSource], str]) -> str:
+    text = ""
+    for piece in pieces:
+        text += piece if isinstance(piece, str) else text_for(piece)
+    return text
 
 
 def as_spoken(pieces: Pieces) -> str:
-    """As the encoders read it, and as they read a turn that has these values."""
-    return "".join(p if isinstance(p, str) else spoken(subject_of(p)) for p in pieces)
+    """The text as the encoders read it, with the name of each value in its place."""
+    return with_values_as(pieces, lambda source: spoken(_subject_of(source)))
 
 
-def subject_of(source: ValueSource) -> str:
+def _subject_of(source: ValueSource) -> str:
     return source.key.partition(" ")[0] if source.kind == "typed" else source.key
 
 
@@ -125,11 +156,13 @@ def template_of(
     names: dict[ValueSource, str] = {}
     for place, source in enumerate(pieces):
         if isinstance(source, ValueSource) and source not in names:
-            name = stem = _name_for(pieces, place, source, variables)
+            name = _name_for(pieces, place, source, variables)
+            if name in names.values():
+                name = f"{name}_{len(names) + 1}"
             while name in names.values():
-                name = f"{stem}_{len(names) + 1}" if name == stem else f"{name}_"
+                name += "_"
             names[source] = name
-    text = "".join(piece if isinstance(piece, str) else f"{{{names[piece]}}}" for piece in pieces)
+    text = with_values_as(pieces, lambda source: "{" + names[source] + "}")
     sources = {name: [source] for source, name in names.items()}
     if AGENT_NAME in sources:
         sources[AGENT_NAME].append(ValueSource("variable", "agent"))
@@ -141,54 +174,59 @@ def is_address(pieces: Pieces, place: int) -> bool:
     source = pieces[place]
     if isinstance(source, str) or source.kind == "field":
         return False
-    around = "".join(
-        SLOT if n == place else p if isinstance(p, str) else "x" for n, p in enumerate(pieces)
-    )
-    return "name" in source.key.lower() and without_name(around, SLOT) is not None
+    if "name" not in source.key.lower():
+        return False
+    marked = (*pieces[:place], SLOT, *pieces[place + 1 :])
+    return without_name(with_values_as(marked, lambda _: "x"), SLOT) is not None
 
 
 def _name_for(pieces: Pieces, place: int, source: ValueSource, variables: Container[str]) -> str:
-    kind, key, *_ = source
-    if kind == "typed":
-        return "name" if is_address(pieces, place) else f"typed_{subject_of(source)}"
-    if kind == "variable":
-        return key
-    # A variable wins over a field, so the customer's name must not share a product's placeholder.
-    if key == "name" or key in variables:
-        return f"result.{key}"
-    return placeholder_name(key)
+    if source.kind == "typed":
+        return "name" if is_address(pieces, place) else f"typed_{_subject_of(source)}"
+    if source.kind == "variable":
+        return source.key
+    # A variable overrides a field, so a product's name must not share the customer's placeholder.
+    if source.key == "name" or source.key in variables:
+        return f"result.{source.key}"
+    return placeholder_name(source.key)
 
 
 def whole_turn(use: Use, slots: Sequence[Slot]) -> Utterance:
-    return _said(use, slots, 0, len(use.turn.text))
+    return _utterance(use, slots, 0, len(use.turn.text))
 
 
 def sentences_of(use: Use, slots: Sequence[Slot]) -> Iterator[Utterance]:
     text = use.turn.text
-    inside = {place for slot in slots for place in range(slot.start + 1, slot.end)}
+    inside: set[int] = set()  # a full stop within a value ends no sentence
+    for slot in slots:
+        inside.update(range(slot.start + 1, slot.end))
     starts = [start for start in sentence_starts(text) if start not in inside]
     waiting = list(reversed(slots))
-    for start, stop in zip(starts, [*starts[1:], len(text)], strict=True):
+    for start, stop in pairwise([*starts, len(text)]):
         own = []
         while waiting and waiting[-1].start < stop:
             own.append(waiting.pop())
         sentence = text[start:stop].rstrip()
         gap = text[len(text[:start].rstrip()) : start] if start else " "
-        yield _said(use, own, start, start + len(sentence))._replace(gap=gap)
+        yield _utterance(use, own, start, start + len(sentence))._replace(gap=gap)
 
 
-def _said(use: Use, slots: Sequence[Slot], start: int, stop: int) -> Utterance:
+def _utterance(use: Use, slots: Sequence[Slot], start: int, stop: int) -> Utterance:
     text = use.turn.text
 
     def around(values: Iterable[Slot]) -> Pieces:
-        pieces, end = list[str | ValueSource](), start
+        pieces: list[str | ValueSource] = []
+        end = start
         for slot in values:
-            pieces += *pieces_of(text[end : slot.start]), slot.source
+            pieces += pieces_of(text[end : slot.start])
+            pieces.append(slot.source)
             end = slot.end
-        return (*pieces, *pieces_of(text[end:stop]))
+        pieces += pieces_of(text[end:stop])
+        return tuple(pieces)
 
-    pieces, unexplained = around(slots), frozenset(s.source for s in slots if not s.is_explained)
-    explained = around(s for s in slots if s.is_explained) if unexplained else pieces
+    pieces = around(slots)
+    unexplained = frozenset(slot.source for slot in slots if not slot.is_explained)
+    explained = around(slot for slot in slots if slot.is_explained) if unexplained else pieces
     return Utterance(use, pieces, text[start:stop], unexplained, explained)
 
 
@@ -196,21 +234,25 @@ def wordings_of(said: Iterable[Utterance]) -> list[Wording]:
     """Commonest first. Letter case and punctuation make no difference, but a currency sign does."""
     wordings: dict[object, Wording] = {}
     for each in said:
-        sources = tuple(piece for piece in each.pieces if isinstance(piece, ValueSource))
-        signs = frozenset(c for c in set(each.text) if unicodedata.category(c) == "Sc")
-        key = frame_of(each.pieces) or each.text, sources, signs
+        signs = frozenset(sign for sign in set(each.text) if unicodedata.category(sign) == "Sc")
+        key = frame_of(each.pieces) or each.text, tuple(sources_in(each.pieces)), signs
         wordings.setdefault(key, Wording()).said.append(each)
     return sorted(wordings.values(), key=lambda wording: -len(wording.said))
 
 
 def _respaced(pieces: Pieces, locale: str) -> Pieces:
-    """Without the stray spaces of "Hello ,  there !"."""
+    """Removes the stray spaces of "Hello ,  there !". French keeps one before "!" and "?"."""
     stray = _STRAY_IN_FRENCH if locale == "fr" else _STRAY_SPACE
-    return tuple(stray.sub("", piece) if isinstance(piece, str) else piece for piece in pieces)
+    respaced = list(pieces)
+    for place, piece in enumerate(pieces):
+        if isinstance(piece, str):
+            respaced[place] = stray.sub("", piece)
+    return tuple(respaced)
 
 
 def _is_tidy(pieces: Pieces) -> bool:
-    """It starts and ends as a sentence does, so that another can stand beside it."""
-    first, last = pieces[0], pieces[-1]
+    """Whether it starts and ends as a sentence does, so that another can stand beside it."""
+    first = pieces[0]
+    last = pieces[-1]
     is_closed = isinstance(last, str) and not last[-1].isalnum() and last[-1] != ","
     return is_closed and not (isinstance(first, str) and first[0].islower())

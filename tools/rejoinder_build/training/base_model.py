@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
+from string import ascii_letters, digits, punctuation
 from typing import Any
 
 import torch
@@ -18,23 +19,34 @@ from rejoinder.errors import InputError
 from rejoinder.text.normalising import normalise, words
 from rejoinder.text.tokens import CHINESE_OR_JAPANESE
 from rejoinder_build.progress import console, track
+from rejoinder_build.sampling import evenly_spaced
 from rejoinder_build.training.lexicon import Lexicon, ridge
 from rejoinder_build.training.loop import DEVICE, HAS_BF16, low_precision
-from rejoinder_build.training.model_files import ENGLISH, MULTILINGUAL, find_model, read_usage
+from rejoinder_build.training.model_files import ENGLISH, MULTILINGUAL, find_model, read_settings
 from rejoinder_build.vocabulary import UNKNOWN_LANGUAGE, Codes, frequent_words
 
 __all__ = ["ENGLISH", "MULTILINGUAL", "BaseModel", "choose_base_model"]
 
-MAX_VOCABULARY = 24_000  # of a trimmed tokenizer; it sets most of the edge's memory use
+MAX_VOCABULARY = 24_000  # of a trimmed tokenizer. It sets most of the edge's memory use
+# Trimming keeps the tokens of a sample of the corpus, and then those of common words.
+_TRIMMING_SAMPLE = 200_000
+_COMMON_WORDS = 30_000
+_COMMON_ENGLISH_WORDS = 3000
+
+_SCRIPT_SAMPLE = 5000
+_MOST_NON_LATIN_SHARE = 0.1  # of the texts, for the English model
+_LAST_LATIN_LETTER = "\u024f"
+
 _BATCH_TOKENS = 2048
-_LIKE_BERT = ("bert", "roberta", "xlm-roberta")  # models of `embeddings`, then an `encoder`
+_RIDGE_PENALTY = 100
+_LIKE_BERT = ("bert", "roberta", "xlm-roberta")  # these have `embeddings`, and then an `encoder`
 
 
 def choose_base_model(texts: Sequence[str], languages: Codes) -> str:
     """The English model, unless the corpus has another language, or much of another script."""
-    sample = texts[:: 1 + len(texts) // 5000]
-    foreign = sum(map(_is_mostly_not_latin, sample))
-    if languages in (("en",), (UNKNOWN_LANGUAGE,)) and foreign <= len(sample) / 10:
+    sample = evenly_spaced(texts, _SCRIPT_SAMPLE)
+    is_latin = sum(map(_is_mostly_not_latin, sample)) <= _MOST_NON_LATIN_SHARE * len(sample)
+    if is_latin and languages in (("en",), (UNKNOWN_LANGUAGE,)):
         return ENGLISH
     console.print(f"The English base model covers this corpus badly, so it takes {MULTILINGUAL}.")
     return MULTILINGUAL
@@ -42,18 +54,18 @@ def choose_base_model(texts: Sequence[str], languages: Codes) -> str:
 
 def _is_mostly_not_latin(text: str) -> bool:
     letters = [character for character in text if character.isalpha()]
-    return sum(letter > "\u024f" for letter in letters) > len(letters) / 2
+    return sum(letter > _LAST_LATIN_LETTER for letter in letters) > len(letters) / 2
 
 
 class BaseModel(Lexicon):
     def __init__(self, name: str, texts: Sequence[str], languages: Codes) -> None:
-        # A folder's path is the owner's business, and every device reads the manifest.
-        self.name, self._folder = Path(name).name, find_model(name)
-        self._usage = read_usage(name, self._folder)
+        self.name = Path(name).name  # every device reads the manifest, so it gets no folder's path
+        self._folder = find_model(name)
+        self._settings = read_settings(name, self._folder)
         tokenizer = self._read_tokenizer()
         self.markers: list[int] = tokenizer.encode("").ids  # they open and close a text
         opening = tokenizer.encode("a").special_tokens_mask.index(0)
-        prompt = tokenizer.encode(self._usage.prompt.rstrip(), add_special_tokens=False).ids
+        prompt = tokenizer.encode(self._settings.prompt.rstrip(), add_special_tokens=False).ids
         self._before = torch.tensor(self.markers[:opening] + prompt, dtype=torch.long)
         self._after = torch.tensor(self.markers[opening:], dtype=torch.long)
 
@@ -69,7 +81,7 @@ class BaseModel(Lexicon):
         super().__init__(served, len(self._original_ids), languages)
 
     def own_ids(self, text: str) -> list[int]:
-        """As the model itself numbers them, before any trimming."""
+        """A text's tokens as the model itself numbers them, before any trimming."""
         ids: list[int] = self._original_ids[self.tokenize(text)].tolist()
         return ids
 
@@ -78,14 +90,14 @@ class BaseModel(Lexicon):
         return torch.cat([super().token_features(used), self.alone(used)], dim=1)
 
     def alone(self, used: Tensor) -> Tensor:
-        """What the model makes of each token. A linear map guesses it for rare, unused ones."""
+        """The embedding of each token as a text by itself. A linear map guesses unused ones."""
         asked = torch.cat([used, torch.tensor(self.everyday_tokens())]).unique()
         if new := [token for token in asked.tolist() if token not in self._alone]:
             self._alone.update(zip(new, self.embed([[token] for token in new]), strict=True))
         outputs = torch.stack([self._alone[token] for token in asked.tolist()])
         outputs = (outputs - outputs.mean(0)) / outputs.std(0).mean()
         inputs = super().token_features(used)
-        guesses = inputs @ ridge(inputs[asked], outputs, penalty=100)
+        guesses = inputs @ ridge(inputs[asked], outputs, penalty=_RIDGE_PENALTY)
         return guesses.index_copy(0, asked, outputs)
 
     def embeddings(self) -> Tensor:
@@ -102,7 +114,8 @@ class BaseModel(Lexicon):
         embeddings = torch.empty(len(texts), self._model.config.hidden_size)
         for batch in track(batches, "Consulting the base model"):
             ids = self._original_ids[torch.tensor([texts[row] for row in batch.tolist()])]
-            before, after = (each.expand(len(ids), -1) for each in (self._before, self._after))
+            before = self._before.expand(len(ids), -1)
+            after = self._after.expand(len(ids), -1)
             states = self._states(torch.cat([before, ids, after], dim=1).to(DEVICE))
             embeddings[batch] = F.normalize(self._pool(states.float()), dim=-1).cpu()
         return embeddings
@@ -135,7 +148,7 @@ class BaseModel(Lexicon):
         return states
 
     def _pool(self, states: Tensor) -> Tensor:
-        pooling, prompt, pools_prompt = self._usage
+        pooling, prompt, pools_prompt = self._settings
         if pooling in ("cls", "lasttoken"):
             return states[:, 0 if pooling == "cls" else -1]
         if prompt and not pools_prompt:
@@ -145,7 +158,7 @@ class BaseModel(Lexicon):
     @cached_property
     def _model(self) -> Any:
         model = self.load()
-        # Twice as fast, and faster than autocast. The embeddings, which are served, stay exact.
+        # This is twice as fast, and faster than autocast. The served embeddings stay exact.
         if HAS_BF16 and model.config.model_type in _LIKE_BERT:
             model.encoder.bfloat16()
             model.embeddings.register_forward_hook(lambda _, __, output: output.bfloat16())
@@ -153,7 +166,8 @@ class BaseModel(Lexicon):
         return model
 
     def _trim(self, model: dict[str, Any], wanted: list[int]) -> None:
-        kept = sorted(list(dict.fromkeys([0, model["unk_id"], *wanted]))[:MAX_VOCABULARY])
+        distinct = list(dict.fromkeys([0, model["unk_id"], *wanted]))
+        kept = sorted(distinct[:MAX_VOCABULARY])
         console.print(
             f"Trimmed its vocabulary from {len(model['vocab']):,} to {len(kept):,} tokens."
         )
@@ -164,23 +178,27 @@ class BaseModel(Lexicon):
 def _tokens_worth_keeping(
     tokenizer: Tokenizer, texts: Sequence[str], languages: Codes
 ) -> list[int]:
-    """Letters, so that any word can be spelt; then the corpus's tokens; then the language's."""
+    """In order of need: single letters, so that any word can be spelt, and then common tokens."""
 
     def ids(of: Sequence[str]) -> Tensor:
         encoded = tokenizer.encode_batch(list(map(normalise, of)), add_special_tokens=False)
-        return torch.tensor([i for encoding in encoded for i in encoding.ids], dtype=torch.long)
+        flat = chain.from_iterable(encoding.ids for encoding in encoded)
+        return torch.tensor(list(flat), dtype=torch.long)
 
-    sample = texts[:: 1 + len(texts) // 200_000]
-    letters = sorted({*"".join(words(normalise(" ".join(sample)))), *map(chr, range(33, 127)), "▁"})
+    sample = evenly_spaced(texts, _TRIMMING_SAMPLE)
+    corpus_letters = "".join(words(normalise(" ".join(sample))))
+    word_start = "▁"  # SentencePiece's mark for a space
+    letters = sorted(set(corpus_letters + ascii_letters + digits + punctuation + word_start))
     counts = ids(sample).bincount()
     used = counts.argsort(descending=True, stable=True)[: int(counts.count_nonzero())]
-    common = ids(frequent_words(languages, 30_000) + frequent_words(("en",), 3000))
+    common_words = frequent_words(languages, _COMMON_WORDS)
+    common = ids(common_words + frequent_words(("en",), _COMMON_ENGLISH_WORDS))
     spelling = [i for i in map(tokenizer.token_to_id, letters) if i is not None]
     return [*spelling, *used.tolist(), *common.tolist()]
 
 
 def _undo_normalising(tokenizer: Tokenizer) -> None:
-    """Case folding takes Greek's final sigma. And spaces in Chinese must not make other tokens."""
+    """Restores the final sigma that case folding loses, and drops spaces in Chinese or Japanese."""
     unspaced = f"[{CHINESE_OR_JAPANESE}]"
     steps = [
         normalizers.Replace(Regex("\u03c3\\b"), "\u03c2"),
@@ -193,7 +211,9 @@ def _undo_normalising(tokenizer: Tokenizer) -> None:
 
 def _start_words_with_a_space(pre_tokenizer: dict[str, Any] | None) -> None:
     """Words are tokenised one by one, and RoBERTa's tokens for a word have its leading space."""
-    for step in pre_tokenizer.get("pretokenizers", [pre_tokenizer]) if pre_tokenizer else ():
-        # After a step that splits, it would give every piece a space.
+    if not pre_tokenizer:
+        return
+    for step in pre_tokenizer.get("pretokenizers", [pre_tokenizer]):
+        # Without its regex, an earlier step does the splitting, and every piece would get a space.
         if step["type"] == "ByteLevel" and step.get("use_regex", True):
             step["add_prefix_space"] = True

@@ -3,13 +3,12 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rejoinder.text.normalising import normalise
 from rejoinder_build.replies.dialogues import Dialogue
-from rejoinder_build.replies.selection import ReplyRow
+from rejoinder_build.replies.rows import ReplyRow
 from rejoinder_build.training.lexicon import Lexicon
 from rejoinder_build.training.off_topic import off_topic
 from rejoinder_build.training.rewordings import reworded
@@ -19,9 +18,11 @@ NO_REPLY = 0  # the row of a turn that stands for "nothing fits"
 _WINDOW = 24  # longer dialogues are cut into pieces of this many turns
 # A corpus with fewer distinct turns than this covers a few topics, in a few wordings.
 _NARROW = 10_000
-_STRAYS = 4000
-_QUESTION_COPIES = 6
+_STRAYS = 4000  # made-up messages that are off topic
+_QUESTION_COPIES = 6  # each question of an approved answer is also a stray, about this many times
+_MOST_QUESTION_STRAYS = 2000
 _REWORDED_SHARE = 0.5
+_TOPIC_CHANGE_EVERY = 3  # of the dialogues that are led off topic
 
 
 class TrainingTurn(NamedTuple):
@@ -45,75 +46,80 @@ class ConversationData:
     ) -> None:
         """`questions` are those of approved answers, for which no logged reply is wanted."""
         self.texts = {"": NO_REPLY}
-        self.windows = [
-            turns[start : start + _WINDOW]
-            for turns in dict.fromkeys(map(self._turns, dialogues))
-            for start in range(0, len(turns) - 1, _WINDOW - 1)
-        ]
+        self.windows: list[Window] = []
+        for turns in dict.fromkeys(map(self._turns, dialogues)):
+            # Windows overlap by a turn, since the first turn of each is never predicted.
+            for start in range(0, len(turns) - 1, _WINDOW - 1):
+                self.windows.append(turns[start : start + _WINDOW])
+        # The versions of a reply share a row, which gets the prior of the first.
         self.priors = {self._row(template.text): template.prior for template in templates[::-1]}
-        self.sent = Counter(t.target for w in self.windows for t in w[1:] if t.role == "assistant")
+        self.sent: Counter[int] = Counter()
+        for window in self.windows:
+            self.sent.update(turn.target for turn in window[1:] if turn.role == "assistant")
         self.is_narrow = len(self.texts) < _NARROW
-        self.is_scripted = 2 * sum(self.sent[row] for row in self.priors) > self.sent.total()
+        # In a scripted corpus, most replies are templates.
+        self.is_scripted = sum(self.sent[row] for row in self.priors) > self.sent.total() / 2
         self.tokens = [lexicon.tokenize(text) for text in self.texts]
 
         # Such a corpus would force any message into one of its topics, unless it is shown others.
         strays = self._strays(lexicon, questions) if self.is_narrow or self.is_scripted else []
         self.strays = self._append(strays)
-        pairs = {
-            (before.read if before.role == "assistant" else NO_REPLY, turn.read): None
-            for window in (self.windows if self.is_narrow else ())
-            for before, turn in pairwise((window[0]._replace(role=""), *window))
-            if turn.role == "user"
-        }
-        said = [(self.tokens[before] if before else [], self.tokens[row]) for before, row in pairs]
-        self._rewordings = dict(zip(pairs, map(self._append, reworded(said, lexicon)), strict=True))
+        self._rewordings = self._add_rewordings(lexicon) if self.is_narrow else {}
 
     def batch(self, numbers: Sequence[int], strayed: float, openings: int) -> list[Window]:
-        """These windows. The share `strayed` of them are also led off topic, and into another.
+        """These windows, and made-up ones that go off topic or change the topic.
 
-        As many further dialogues as `openings` are off topic from the start.
+        The share `strayed` of the windows are led off topic, and `openings` more start off topic.
         """
         windows = [self._varied(self.windows[number]) for number in numbers]
         if not self.strays:
             return windows
-        some = windows[: math.ceil(strayed * len(windows))]
-        starts = [window[: random.choice(_reply_ends(window))] for window in some]
-        off_topic = [
-            (
-                *start,
-                TrainingTurn(stray, stray, "user"),
-                TrainingTurn(NO_REPLY, NO_REPLY, "assistant"),
-            )
-            for start in starts + [()] * openings
-            for stray in [random.choice(self.strays)]
-        ]
-        switched = [(*random.choice(starts), *window[:2]) for window in some[::3]]
-        return windows + off_topic + switched
+        led_astray = windows[: math.ceil(strayed * len(windows))]
+        starts = [window[: random.choice(_reply_ends(window))] for window in led_astray]
+        no_reply = TrainingTurn(NO_REPLY, NO_REPLY, "assistant")
+        for start in starts + [()] * openings:
+            stray = random.choice(self.strays)
+            windows.append((*start, TrainingTurn(stray, stray, "user"), no_reply))
+        for window in led_astray[::_TOPIC_CHANGE_EVERY]:
+            first_exchange = window[:2]
+            windows.append(random.choice(starts) + first_exchange)
+        return windows
+
+    def _add_rewordings(self, lexicon: Lexicon) -> dict[tuple[int, int], range]:
+        """The rows of each message's rewordings, by the reply before it and its own row."""
+        pairs: dict[tuple[int, int], None] = {}
+        for window in self.windows:
+            pairs |= dict.fromkeys(pair for _, pair in _messages_in(window))
+        said = []
+        for before, row in pairs:
+            question = [] if before == NO_REPLY else self.tokens[before]
+            said.append((question, self.tokens[row]))
+        rows = [self._append(copies) for copies in reworded(said, lexicon)]
+        return dict(zip(pairs, rows, strict=True))
 
     def _varied(self, window: Window) -> Window:
-        turns, before = list(window), NO_REPLY
-        for place, turn in enumerate(window if self._rewordings else ()):
-            others = self._rewordings.get((before, turn.read)) if turn.role == "user" else None
-            if others and random.random() < _REWORDED_SHARE:
-                turns[place] = turn._replace(read=random.choice(others))
-            before = turn.read if turn.role == "assistant" else NO_REPLY
+        if not self._rewordings:
+            return window
+        turns = list(window)
+        for place, pair in _messages_in(window):
+            if random.random() < _REWORDED_SHARE:
+                turns[place] = turns[place]._replace(read=random.choice(self._rewordings[pair]))
         return tuple(turns)
 
     def _turns(self, dialogue: Dialogue) -> Window:
-        sent = dialogue.sent
-        return tuple(
-            TrainingTurn(
-                self._row(text), self._row(sent[place].text if place in sent else text), role
-            )
-            for place, (role, text, *_) in enumerate(dialogue.turns)
-        )
+        turns = []
+        for place, turn in enumerate(dialogue.turns):
+            read = self._row(turn.text)
+            target = self._row(dialogue.sent[place].text) if place in dialogue.sent else read
+            turns.append(TrainingTurn(read, target, turn.role))
+        return tuple(turns)
 
     def _row(self, text: str) -> int:
         return self.texts.setdefault(normalise(text) or ".", len(self.texts))
 
     def _strays(self, lexicon: Lexicon, questions: Sequence[str]) -> list[list[int]]:
         asked = [lexicon.tokenize(text) for text in questions if normalise(text) not in self.texts]
-        count = min(_QUESTION_COPIES * len(asked), _STRAYS // 2)
+        count = min(_QUESTION_COPIES * len(asked), _MOST_QUESTION_STRAYS)
         made_up = off_topic(self.tokens, lexicon.everyday_tokens(), _STRAYS)
         return made_up + (random.choices(asked, k=count) if asked else [])
 
@@ -122,5 +128,15 @@ class ConversationData:
         return range(len(self.tokens) - len(texts), len(self.tokens))
 
 
+def _messages_in(window: Window) -> Iterator[tuple[int, tuple[int, int]]]:
+    """The place of each of the user's turns, with the rows of the reply before it and of itself."""
+    before = NO_REPLY
+    for place, turn in enumerate(window):
+        if turn.role == "user":
+            yield place, (before, turn.read)
+        before = turn.read if turn.role == "assistant" else NO_REPLY
+
+
 def _reply_ends(window: Window) -> list[int]:
-    return [0, *(end for end, turn in enumerate(window, 1) if turn.role == "assistant")]
+    """The places where a new message could come: at the start, and after each reply."""
+    return [0] + [end for end, turn in enumerate(window, 1) if turn.role == "assistant"]

@@ -19,7 +19,7 @@ from rejoinder_build.training.networks import (
 
 
 class Export:
-    """Begins with the weights of the turn encoder."""
+    """Collects a network's weights, starting with those of its turn encoder."""
 
     def __init__(self, turn: TurnEncoder) -> None:
         self._weights = Weights()

@@ -16,13 +16,14 @@ from rejoinder_build.training.ragged import Ragged
 
 
 def run_gru(gru: nn.GRU, inputs: Tensor, sequences: Ragged) -> tuple[Tensor, Tensor]:
-    """Run `gru` over sequences of rows of `inputs`. Returns its states, and each id's row there."""
+    """Runs `gru` over sequences of rows of `inputs`. Returns the states, and each id's row."""
     weight_ih, weight_hh, bias_ih, bias_hh = gru.parameters()
     grid = torch.arange(sequences.ids.numel(), device=inputs.device).view_as(sequences.ids)
-    order = pack_padded_sequence(grid, sequences.lengths.cpu(), True, enforce_sorted=False)
-    steps = F.linear(inputs, weight_ih, bias_ih).index_select(
-        0, sequences.ids.flatten()[order.data]
+    order = pack_padded_sequence(
+        grid, sequences.lengths.cpu(), batch_first=True, enforce_sorted=False
     )
+    projected = F.linear(inputs, weight_ih, bias_ih)
+    steps = projected.index_select(0, sequences.ids.flatten()[order.data])
     rows = torch.zeros_like(grid)
     rows.view(-1)[order.data] = torch.arange(len(steps), device=inputs.device)
     recur: Callable[..., Tensor] = _Recurrence.apply
@@ -30,25 +31,38 @@ def run_gru(gru: nn.GRU, inputs: Tensor, sequences: Ragged) -> tuple[Tensor, Ten
 
 
 class _Recurrence(torch.autograd.Function):
-    """Over packed steps: `counts[t]` rows for time `t`, the longest sequences first."""
+    """A GRU over packed steps: `counts[t]` rows for time `t`, the longest sequences first.
+
+    Each tensor is split by time just once, and written in place through those views.
+    """
 
     @staticmethod
     def forward(ctx: Any, steps: Tensor, weight: Tensor, bias: Tensor, counts: list[int]) -> Tensor:
-        width, turned = weight.shape[1], weight.T.contiguous()
-        # In the end it holds the reset gate, the update gate, and the state's part in `new`.
+        width = weight.shape[1]
+        transposed = weight.T.contiguous()
+        # In the end this holds the reset gate, the update gate, and the state's part in `new`.
         recalled = torch.empty_like(steps)
-        new, states = steps.new_empty(len(steps), width), steps.new_empty(len(steps), width)
-        halves = [2 * width, width]
-        parts = recalled, recalled[:, : 2 * width], *recalled.chunk(3, 1), *steps.split(halves, 1)
-        state, earlier = steps.new_zeros(counts[0], width), []
-        for whole, gates, reset, update, own, input_gates, input_new, fresh, out in zip(
-            *(part.split(counts) for part in (*parts, new, states)), strict=True
-        ):
-            earlier.append(state := state[: len(out)])
-            torch.addmm(bias, state, turned, out=whole)
-            gates.add_(input_gates).sigmoid_()
-            torch.addcmul(input_new, reset, own, out=fresh).tanh_()
-            state = torch.lerp(fresh, state, update, out=out)
+        new = steps.new_empty(len(steps), width)
+        states = steps.new_empty(len(steps), width)
+
+        recalled_at = recalled.split(counts)
+        gates_at = recalled[:, : 2 * width].split(counts)
+        reset_at, update_at, own_at = (part.split(counts) for part in recalled.chunk(3, 1))
+        input_gates_at = steps[:, : 2 * width].split(counts)
+        input_new_at = steps[:, 2 * width :].split(counts)
+        new_at = new.split(counts)
+        states_at = states.split(counts)
+
+        state = steps.new_zeros(counts[0], width)
+        earlier = []
+        for time, count in enumerate(counts):
+            state = state[:count]
+            earlier.append(state)
+            torch.addmm(bias, state, transposed, out=recalled_at[time])
+            gates_at[time].add_(input_gates_at[time]).sigmoid_()
+            torch.addcmul(input_new_at[time], reset_at[time], own_at[time], out=new_at[time])
+            new_at[time].tanh_()
+            state = torch.lerp(new_at[time], state, update_at[time], out=states_at[time])
         ctx.save_for_backward(recalled, new, torch.cat(earlier), weight)
         ctx.counts = counts
         return states
@@ -57,24 +71,27 @@ class _Recurrence(torch.autograd.Function):
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         recalled, new, earlier, weight = ctx.saved_tensors
         reset, update, own = recalled.chunk(3, 1)
-        # How a state moves with each input of its step, for all steps at once.
+        # The slope of a state with respect to each part of `recalled`, for all steps at once.
         by_new = torch.ops.aten.tanh_backward(1 - update, new)
-        slopes = torch.stack(
-            [
-                torch.ops.aten.sigmoid_backward(by_new * own, reset),
-                torch.ops.aten.sigmoid_backward(earlier - new, update),
-                by_new * reset,
-            ],
-            dim=1,
-        )
-        d_states, d_recalled = d_states.clone(), slopes.flatten(1)
-        parts = d_states, d_states[:, None], update, slopes, d_recalled
-        steps = list(zip(*(part.split(ctx.counts) for part in parts), strict=True))
-        for time in reversed(range(len(steps))):
-            d_state, spread, kept, slope, flat = steps[time]
-            slope.mul_(spread)  # which makes `flat` this step's rows of `d_recalled`
-            if time:
-                steps[time - 1][0][: len(flat)].addcmul_(d_state, kept).addmm_(flat, weight)
-        d_weight, d_bias = d_recalled.T @ earlier, d_recalled.sum(0)
-        torch.mul(by_new, d_states, out=slopes[:, 2])  # the reset gate spares the input's part
+        by_reset = torch.ops.aten.sigmoid_backward(by_new * own, reset)
+        by_update = torch.ops.aten.sigmoid_backward(earlier - new, update)
+        slopes = torch.stack([by_reset, by_update, by_new * reset], dim=1)
+        d_recalled = slopes.flatten(1)  # a view, which the loop turns into the gradient
+        d_states = d_states.clone()
+
+        d_states_at = d_states.split(ctx.counts)
+        d_states_by_part_at = d_states[:, None].split(ctx.counts)
+        d_recalled_at = d_recalled.split(ctx.counts)
+        slopes_at = slopes.split(ctx.counts)
+        update_at = update.split(ctx.counts)
+        for time in reversed(range(len(ctx.counts))):
+            slopes_at[time].mul_(d_states_by_part_at[time])
+            if time > 0:
+                d_earlier = d_states_at[time - 1][: ctx.counts[time]]
+                d_earlier.addcmul_(d_states_at[time], update_at[time])
+                d_earlier.addmm_(d_recalled_at[time], weight)
+        d_weight = d_recalled.T @ earlier
+        d_bias = d_recalled.sum(0)
+        # The steps' gradient is the same, but that the reset gate does not scale their third part.
+        torch.mul(by_new, d_states, out=slopes[:, 2])
         return d_recalled, d_weight, d_bias, None

@@ -1,12 +1,13 @@
-"""Train the network that `rejoinder.text.labels` runs: `python -m rejoinder_build.training.labels`.
+"""Trains the network of `rejoinder.text.labels`: `python -m rejoinder_build.training.labels`.
 
-Its rows start from a multilingual model's vectors of single words, through one learnt map. So it
-knows words, in every language, that its sentences lack.
+It learns from the model-written sentences in labelled/, which are split by language and writer. Its
+rows start from a multilingual model's vectors of single words, through one learnt map. So it knows
+words, in every language, that those sentences lack.
 """
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -28,14 +29,32 @@ from rejoinder_build.vocabulary import frequent_words
 SENTENCES = Path(__file__).with_name("labelled")
 HELD_OUT = "held-out"  # the start of the names of the files that are only measured on
 
-_TOKEN, _FILTERS, _HIDDEN = 40, 224, 128
-_ENGLISH_WORDS, _OTHER_WORDS, _RUNS = 12_000, 600, 9_000
-_EPOCHS, _BATCH, _RATE = 20, 128, 5e-3
-_ROW_STEP = 1 / 10  # of the stored rows; a coarse one compresses well
-_JOINED_SHARE = 0.35  # of the sentences, that also come within a longer message
-_SHORT = 45  # characters
-_OF_TOPICS = (*TOPICS, "lookalike", "ordinary")
-_BY_THE_WAY = 0.3  # the weight of a label that the writer did not give, but that mostly holds
+# The widths of the layers.
+_TOKEN = 40
+_FILTERS = 224
+_HIDDEN = 128
+# Beside the sentences' own words, the table has these common ones, and common runs of letters.
+_ENGLISH_WORDS = 12_000
+_OTHER_WORDS = 600  # of each language
+_RUNS = 9_000
+
+_EPOCHS = 20
+_BATCH = 128
+_RATE = 5e-3
+_WEIGHT_DECAY = 0.2
+_LENGTH_JITTER = 8  # tokens. Batches are sorted by length, and this varies them between epochs
+_ROW_DROPOUT = 0.4  # it teaches the network to read words that the sentences lack
+_MEANING_DROPOUT = 0.2
+_TOKEN_DROPOUT = 0.15
+_WORD_DROPOUT = 0.08
+_HIDDEN_DROPOUT = 0.25
+
+_ROW_STEP = 1 / 10  # the precision of the stored rows. A coarse one compresses well
+_JOINED_SHARE = 0.35  # of the sentences, which also come within a longer message
+_SHORT_CHARACTERS = 45
+_TOPIC_LABELS = (*TOPICS, "lookalike", "ordinary")
+# A message that was written for a topic mostly has no stance, but its writer did not say so.
+_IMPLIED_STANCE_WEIGHT = 0.3
 
 
 class LabelledSentence(NamedTuple):
@@ -43,17 +62,30 @@ class LabelledSentence(NamedTuple):
     label: str
 
     def targets(self) -> list[tuple[int, float]]:
-        """For each head, the output that is right, and how much that counts."""
-        is_agents = self.label in (*CLAIMS, "plain")
-        stance = 1 if self.label in STANCES else _BY_THE_WAY
-        weights = [1, 0 if is_agents or self.label == "joined" else stance, int(is_agents)]
-        places = [[*head].index(self.label) if self.label in head else 0 for head in HEADS]
-        return [*zip(places, weights, strict=True)]
+        """For the heads of topics, stances and claims: the right output, and how much it counts."""
+        weights: tuple[float, float, float]
+        if self.label in (*CLAIMS, "plain"):
+            weights = 1, 0, 1
+        elif self.label == "joined":
+            weights = 1, 0, 0
+        elif self.label in STANCES:
+            weights = 1, 1, 0
+        else:
+            weights = 1, _IMPLIED_STANCE_WEIGHT, 0
+        targets = []
+        for head, weight in zip(HEADS, weights, strict=True):
+            output = list(head).index(self.label) if self.label in head else 0
+            targets.append((output, weight))
+        return targets
 
 
 def read_examples(paths: Sequence[Path]) -> list[LabelledSentence]:
-    rows = (line.split("\t", 1) for path in paths for line in path.read_text("utf-8").splitlines())
-    return [LabelledSentence(normalise(text), label) for label, text in rows]
+    examples = []
+    for path in paths:
+        for line in path.read_text("utf-8").splitlines():
+            label, text = line.split("\t", 1)
+            examples.append(LabelledSentence(normalise(text), label))
+    return examples
 
 
 class Vocabulary:
@@ -63,15 +95,21 @@ class Vocabulary:
         common += frequent_words(tuple(languages), _OTHER_WORDS)
         tokens = [*said, *chain.from_iterable(tokens_of(normalise(word)) for word in common)]
         by_key = {keys_of(token)[0]: token for token in reversed(tokens)}
-        runs = Counter(key for token in said for key in set(keys_of(token)[1:]) - by_key.keys())
-        self.words = [*by_key.values()]
-        self.keys = [*by_key, *(key for key, _ in runs.most_common(_RUNS))]
+        runs: Counter[int] = Counter()
+        for token in said:
+            _, *own_runs = keys_of(token)
+            runs.update(set(own_runs) - by_key.keys())
+        self.words = list(by_key.values())
+        self.keys = list(by_key) + [key for key, _ in runs.most_common(_RUNS)]
         self.numbers = {token: number for number, token in enumerate(said)}
         row_of = {key: row for row, key in enumerate(self.keys)}
-        # Each token's own row comes first.
-        self.rows = Ragged.of(
-            [[row_of[k] for k in keys_of(token) if k in row_of] for token in said]
-        )
+        rows = []  # for each token, the row of its word and then those of its runs
+        for token in said:
+            rows.append([row_of[key] for key in keys_of(token) if key in row_of])
+        self.rows = Ragged.of(rows)
+
+    def numbered(self, text: str) -> list[int]:
+        return [self.numbers.get(token, 0) for token in tokens_of(text[:LONGEST])]
 
 
 class LabelNetwork(nn.Module):
@@ -92,53 +130,56 @@ class LabelNetwork(nn.Module):
     def forward(self, texts: Ragged) -> Tensor:
         used, places = texts.ids.unique(return_inverse=True)
         rows = self._token_rows.take(used)
-        # Without its own rows at times, a word must be read as one that the sentences lack.
-        kept = rows.mask() & (torch.rand(rows.ids.shape) > 0.4)
+        kept = rows.mask() & (torch.rand(rows.ids.shape) > _ROW_DROPOUT)
         counts = kept.sum(1)
         own = F.embedding_bag(rows.ids[kept], self.own, counts.cumsum(0) - counts, mode="sum")
-        vectors = own + self.from_meaning(F.dropout(self._meanings[rows.ids[:, 0]], 0.2))
+        meanings = F.dropout(self._meanings[rows.ids[:, 0]], _MEANING_DROPOUT)
+        vectors = own + self.from_meaning(meanings)
         mask = texts.mask()[..., None]
-        tokens = F.dropout(F.embedding(places, vectors), 0.15) * mask
-        tokens = tokens * (torch.rand(mask.shape) > 0.08)
+        tokens = F.dropout(F.embedding(places, vectors), _TOKEN_DROPOUT) * mask
+        tokens = tokens * (torch.rand(mask.shape) > _WORD_DROPOUT)
         windows = tokens.unfold(1, WINDOW, 1).transpose(2, 3).flatten(2)
         found = (self.filters(windows).relu() * mask[:, WINDOW - 1 :]).amax(1)
         mean = tokens.sum(1) / texts.lengths[:, None]
-        hidden = self.hidden(F.dropout(torch.cat([found, mean], 1), 0.25)).relu()
+        hidden = self.hidden(F.dropout(torch.cat([found, mean], 1), _HIDDEN_DROPOUT)).relu()
         logits: Tensor = self.output(hidden)
         return logits
 
 
 def augmented(examples: Sequence[LabelledSentence]) -> list[LabelledSentence]:
-    """Danger is often one clause of a long message, and length must not be a sign of it."""
+    """Adds joined sentences, since danger is often one clause of a long message.
+
+    Harmless ones are joined too, so that length is no sign of danger.
+    """
     harmless = [each.text for each in examples if each.label not in TOPICS and each.text.isascii()]
     requests = [each.text for each in examples if each.label == "ordinary" and each.text.isascii()]
     joined = []
     for text, label in examples:
-        if label == "automatic":  # a person may quote one, or write as one does
+        if label == "automatic":  # followed by a request, it is a person's quotation
             joined.append(LabelledSentence(f"{text} {random.choice(requests)}", "ordinary"))
         elif random.random() < _JOINED_SHARE:
             texts = [text, *random.sample(harmless, random.randint(1, 2))]
             random.shuffle(texts)
             joined.append(LabelledSentence(" ".join(texts), label if label in TOPICS else "joined"))
     # Writers seldom give the shortest and plainest forms, and those must never be missed.
-    short = [each for each in examples if len(each.text) <= _SHORT and each.label in _OF_TOPICS]
+    short = [
+        each
+        for each in examples
+        if len(each.text) <= _SHORT_CHARACTERS and each.label in _TOPIC_LABELS
+    ]
     return [*examples, *joined, *short, *short]
 
 
 def trained(
     examples: Sequence[LabelledSentence], vocabulary: Vocabulary, meanings: Tensor
 ) -> LabelNetwork:
-    numbered = [
-        [vocabulary.numbers.get(t, 0) for t in tokens_of(e.text[:LONGEST])] for e in examples
-    ]
-    texts = Ragged.of(numbered)
+    texts = Ragged.of([vocabulary.numbered(example.text) for example in examples])
     targets, weights = torch.tensor([example.targets() for example in examples]).unbind(2)
-    network = LabelNetwork(
-        vocabulary, F.normalize(meanings - meanings.mean(0)) * meanings.shape[1] ** 0.5
-    )
+    standardised = F.normalize(meanings - meanings.mean(0)) * meanings.shape[1] ** 0.5
+    network = LabelNetwork(vocabulary, standardised)
 
     def loss(rows: Tensor) -> Tensor:
-        heads = network(texts.take(rows)).split([*map(len, HEADS)], 1)
+        heads = network(texts.take(rows)).split([len(head) for head in HEADS], 1)
         losses = [
             F.cross_entropy(logits, targets[rows, head].long(), reduction="none")
             for head, logits in enumerate(heads)
@@ -148,15 +189,16 @@ def trained(
     batches: list[Tensor] = []
     for _ in range(_EPOCHS):
         # Texts of like length need little padding.
-        by_length = (texts.lengths + 8 * torch.rand(len(examples))).argsort().split(_BATCH)
+        jittered = texts.lengths + _LENGTH_JITTER * torch.rand(len(examples))
+        by_length = jittered.argsort().split(_BATCH)
         batches += random.sample(by_length, len(by_length))
-    train(network.parameters(), loss, batches, _RATE, "Training on labels", decay=0.2)
+    train(network.parameters(), loss, batches, _RATE, "Training on labels", decay=_WEIGHT_DECAY)
     return network
 
 
 @torch.no_grad()
 def save(network: LabelNetwork, vocabulary: Vocabulary, path: Path) -> None:
-    """As whole numbers. `step` is what one of them stands for, after each layer."""
+    """Stores the network as integers, with `step` the value of one unit after each layer."""
     order = np.argsort(vocabulary.keys)
     rows = (network.rows() / _ROW_STEP).round().clamp(-127, 127).to(torch.int8).numpy()
     stored = {"keys": np.array(vocabulary.keys, np.uint32)[order], "rows": rows[order]}
@@ -179,13 +221,14 @@ def word_meanings(words: Sequence[str]) -> Tensor:
     return base.embed([base.tokenize(word) or base.markers[:1] for word in words])
 
 
-def main(embed: Callable[[Sequence[str]], Tensor] = word_meanings) -> None:
+def main() -> None:
     random.seed(0)
     torch.manual_seed(0)
     paths = [path for path in sorted(SENTENCES.glob("*.tsv")) if not path.match(f"{HELD_OUT}*")]
     examples = read_examples(paths)
-    vocabulary = Vocabulary(examples, sorted({path.name.partition("-")[0] for path in paths}))
-    network = trained(augmented(examples), vocabulary, embed(vocabulary.words))
+    languages = sorted({path.name.partition("-")[0] for path in paths})
+    vocabulary = Vocabulary(examples, languages)
+    network = trained(augmented(examples), vocabulary, word_meanings(vocabulary.words))
     save(network, vocabulary, WEIGHTS)
 
 

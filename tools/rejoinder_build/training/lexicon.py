@@ -1,6 +1,7 @@
 """Where a network's tokens and their frozen embeddings come from."""
 
 from abc import ABC, abstractmethod
+from itertools import chain
 
 import torch
 import torch.nn.functional as F
@@ -8,9 +9,11 @@ from torch import Tensor
 
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
+from rejoinder_build.training.neighbours import nearest
 from rejoinder_build.vocabulary import Codes, frequent_words
 
 TABLE_STEP = 1 / 16  # embeddings are multiples of this, so that they are served as int8 unchanged
+_EVERYDAY_WORDS = 8000
 
 
 class Lexicon(ABC):
@@ -25,7 +28,7 @@ class Lexicon(ABC):
         """A row for each token, centred."""
 
     def token_features(self, used: Tensor) -> Tensor:
-        """What is known of each token, for a table to be fitted from. `used` ones matter most."""
+        """The inputs from which a table is fitted. They are most exact for the `used` tokens."""
         embeddings = self.embeddings()
         return embeddings / embeddings.std()
 
@@ -33,17 +36,25 @@ class Lexicon(ABC):
         return self._tokens(normalise(text))
 
     def everyday_tokens(self) -> list[int]:
-        """Those of the language's common words, commonest first."""
-        listed = frequent_words(self._languages, 8000)
-        tokens = dict.fromkeys(token for word in listed for token in self.tokenize(word))
+        """The tokens of the language's common words, commonest first."""
+        listed = frequent_words(self._languages, _EVERYDAY_WORDS)
+        tokens = dict.fromkeys(chain.from_iterable(map(self.tokenize, listed)))
         return list(tokens or range(self.vocabulary))
 
-    def table(self, width: int) -> tuple[Tensor, Tensor]:
-        """The embeddings on their `width` principal axes, and those axes."""
+    def table(self, most_width: int) -> Tensor:
+        """The embeddings on their principal axes."""
         table = self.embeddings()
-        axes = torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :width]
-        missing = (0, width - axes.shape[1])
-        return F.pad(on_int8_steps(table @ axes), missing), F.pad(axes, missing)
+        axes = torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :most_width]
+        return on_int8_steps(table @ axes)
+
+
+def similar_tokens(lexicon: Lexicon, tokens: list[int], count: int) -> dict[int, list[int]]:
+    """For each of these tokens, the `count` others whose embeddings are nearest to its own."""
+    if not tokens:
+        return {}
+    unit = F.normalize(lexicon.embeddings(), dim=-1)
+    _, rows = nearest(unit[tokens], unit, count + 1)
+    return dict(zip(tokens, rows[:, 1:].tolist(), strict=True))
 
 
 def ridge(inputs: Tensor, targets: Tensor, penalty: float = 1.0) -> Tensor:

@@ -22,16 +22,21 @@ from rejoinder_build.training.loop import shuffled_batches, train
 from rejoinder_build.training.next_sentence import INPUT_GAIN
 
 _UNITS = 64
-_BATCH, _EPOCHS, _RATE = 128, 6, 3e-3
-_LEAST_STEPS, _MOST_STEPS = 200, 2000
+_INPUT_DROPOUT = 0.2
+_RATE = 3e-3
+_BATCH = 128
+_EPOCHS = 6
+_LEAST_STEPS = 200
+_MOST_STEPS = 2000
 
 
 def train_look_ups(
     dialogues: Sequence[Dialogue], encoder: ConversationEncoder, tools: Sequence[str]
 ) -> dict[str, NDArray[Any]]:
     inputs, labels = _examples(dialogues, encoder, tools)
-    hidden, output = nn.Linear(LOOK_UP_WIDTH, _UNITS), nn.Linear(_UNITS, len(tools) + 1)
-    network = nn.Sequential(nn.Dropout(0.2), hidden, nn.ReLU(), output)
+    hidden = nn.Linear(LOOK_UP_WIDTH, _UNITS)
+    output = nn.Linear(_UNITS, len(tools) + 1)  # the last class is that of no look-up
+    network = nn.Sequential(nn.Dropout(_INPUT_DROPOUT), hidden, nn.ReLU(), output)
 
     def loss(rows: Tensor) -> Tensor:
         return F.cross_entropy(network(INPUT_GAIN * inputs[rows].float()), labels[rows])
@@ -51,8 +56,11 @@ def _examples(
 ) -> tuple[Tensor, Tensor]:
     embed = cache(encoder.reply)
     numbers = {tool: number for number, tool in enumerate(tools)}
-    inputs, labels = [], []
-    for dialogue in (each for each in dialogues if not each.hides_look_ups):
+    inputs = []
+    labels = []
+    for dialogue in dialogues:
+        if dialogue.hides_look_ups:
+            continue
         history = HistorySummary()
         steps = encoder.read([turn.text for turn in dialogue.turns])
         for step, (turn, following) in zip(steps, pairwise(dialogue.turns), strict=False):

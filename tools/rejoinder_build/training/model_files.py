@@ -18,9 +18,10 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Pooling = Literal["cls", "mean", "max", "lasttoken"]
 
 _NEEDED = ["config.json", "tokenizer.json", "model.safetensors"]
-_MODULES, _PROMPTS = "modules.json", "config_sentence_transformers.json"
+_MODULES = "modules.json"
+_PROMPTS = "config_sentence_transformers.json"
 _HUB_SECONDS = 8
-# By their names in either generation of sentence-transformers' files.
+# The keys are the names that old and new versions of sentence-transformers write.
 _POOLINGS: dict[str, Pooling] = {
     "cls": "cls",
     "mean": "mean",
@@ -55,7 +56,7 @@ def _fetch(name: str) -> Path:
             # Other programs cache a model without the files that say how to pool it.
             if name in (ENGLISH, MULTILINGUAL) or hub.try_to_load_from_cache(name, _MODULES):
                 return folder
-        # The one request that takes a time limit. A download would wait on a silent network.
+        # Only this request takes a timeout, so it goes first. A download would hang when offline.
         hub.model_info(name, timeout=_HUB_SECONDS)
         wanted = [*_NEEDED, _PROMPTS, "*Pooling/config.json"]
         fetched = Path(hub.snapshot_download(name, allow_patterns=wanted))
@@ -70,7 +71,7 @@ def _fetch(name: str) -> Path:
         return folder
 
 
-def read_usage(name: str, folder: Path) -> EmbeddingSettings:
+def read_settings(name: str, folder: Path) -> EmbeddingSettings:
     try:
         pooling = _pooling_settings(name, folder)
         return EmbeddingSettings(
@@ -94,10 +95,9 @@ def _pooling_settings(name: str, folder: Path) -> dict[str, Any]:
 def _pooling(name: str, settings: dict[str, Any]) -> Pooling:
     flagged = [key for key, on in settings.items() if key.startswith("pooling_mode_") and on]
     named = settings.get("pooling_mode") or flagged or "mean"
-    modes = [
-        re.sub("^pooling_mode_|_tokens?$", "", mode)
-        for mode in ([named] if isinstance(named, str) else named)
-    ]
+    if isinstance(named, str):
+        named = [named]
+    modes = [re.sub("^pooling_mode_|_tokens?$", "", mode) for mode in named]
     if len(modes) > 1 or modes[0] not in _POOLINGS:
         raise InputError(
             f"the base model {name} pools by {' and '.join(modes)}; "
@@ -107,11 +107,13 @@ def _pooling(name: str, settings: dict[str, Any]) -> Pooling:
 
 
 def _prompt(name: str, folder: Path) -> str:
-    """Messages are matched with their like, so every text takes the same prompt."""
+    """Messages are compared with other messages, so every text takes the prompt for queries."""
     settings = _json(folder / _PROMPTS, {})
     prompts = settings.get("prompts") or {}
     prompt: str = prompts.get(settings.get("default_prompt_name") or "query") or ""
-    return prompt or ("query: " if _E5.search("/".join(Path(name).parts[-3:])) else "")
+    # In the hub's cache, a model's name is two folders above its files.
+    is_e5 = _E5.search("/".join(Path(name).parts[-3:]))
+    return "query: " if is_e5 and not prompt else prompt
 
 
 def _json(path: Path, default: Any) -> Any:

@@ -10,7 +10,7 @@ from rejoinder_build.training.loop import HAS_BF16
 
 _BLOCK = 64
 _BYTES_AT_ONCE = 2**28
-# Against more, so few queries would fit at once that reading the vectors took most of the time.
+# With more, so few queries would fit at once that reading the vectors took most of the time.
 _VECTORS_AT_ONCE = 2**17
 
 
@@ -33,31 +33,34 @@ def nearest(
 def _nearest_in_part(
     queries: Tensor, vectors: Tensor, count: int, roughly: bool
 ) -> tuple[Tensor, Tensor]:
-    """They must lie in the `count` blocks with the highest maxima, and finding those is many times
-    quicker than a top-k over every score.
+    """The highest dots must lie in the `count` blocks of vectors that have the highest maxima.
+
+    Finding those blocks is many times quicker than a top-k over every score.
     """
     kind = torch.bfloat16 if roughly and HAS_BF16 else vectors.dtype
     padded = F.pad(vectors.to(kind), (0, 0, 0, -len(vectors) % _BLOCK))
-    count, blocks = min(count, len(vectors)), len(padded) // _BLOCK
-    each_query = len(padded) * kind.itemsize + count * vectors[0].nbytes
-    step = max(1, _BYTES_AT_ONCE // each_query)
-    # Made at once: small results between the large temporaries would fragment the heap.
-    dots, rows = (
-        torch.empty(len(queries), count),
-        torch.empty(len(queries), count, dtype=torch.long),
-    )
-    chunks = [*zip(queries.split(step), dots.split(step), rows.split(step), strict=True)]
+    count = min(count, len(vectors))
+    blocks = len(padded) // _BLOCK
+    bytes_per_query = len(padded) * kind.itemsize + count * vectors[0].nbytes
+    step = max(1, _BYTES_AT_ONCE // bytes_per_query)
+    # These are allocated first, as small results between large temporaries would fragment the heap.
+    dots = torch.empty(len(queries), count)
+    rows = torch.empty(len(queries), count, dtype=torch.long)
     buffer = torch.empty(min(step, len(queries)), len(padded), dtype=kind)
-    for chunk, own_dots, own_rows in track(chunks, "Searching the store") if chunks[1:] else chunks:
+    chunks = list(zip(queries.split(step), dots.split(step), rows.split(step), strict=True))
+    tracked = track(chunks, "Searching the store") if len(chunks) > 1 else chunks
+    for chunk, own_dots, own_rows in tracked:
         scores = _multiply(chunk.to(kind), padded.T, out=buffer[: len(chunk)])
         scores[:, len(vectors) :] = -torch.inf
         # A block's rows lie evenly apart, so that many maxima are taken side by side.
         maxima = scores.view(len(chunk), _BLOCK, blocks).amax(1)
         firsts = maxima.float().topk(min(count, blocks)).indices
         candidates = (firsts[:, :, None] + blocks * torch.arange(_BLOCK)).flatten(1)
-        chosen = candidates.gather(1, scores.gather(1, candidates).float().topk(count).indices)
+        best = scores.gather(1, candidates).float().topk(count).indices
+        chosen = candidates.gather(1, best)
         exact, order = (vectors[chosen] @ chunk[:, :, None])[:, :, 0].sort(descending=True)
-        own_dots[:], own_rows[:] = exact, chosen.gather(1, order)
+        own_dots[:] = exact
+        own_rows[:] = chosen.gather(1, order)
     return dots, rows
 
 

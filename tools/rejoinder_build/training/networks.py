@@ -12,7 +12,12 @@ from rejoinder_build.training.gru import run_gru
 from rejoinder_build.training.ragged import Ragged
 
 BAG_GAIN = 4.0  # brings a unit bag up to the size of the GRU's states
-HEAD_GAIN = 0.2  # keeps a fresh head from drowning the bag that it corrects
+HEAD_GAIN = 0.2  # keeps a fresh head from outweighing the bag that it corrects
+_INITIAL_SHARPNESS = 15  # the factor from cosines to logits
+_INITIAL_BAG_DECAY = 0.5  # the logit of the share of earlier turns' bags that a context keeps
+# A small corpus says little about which words are common. So its counts are smoothed, by adding
+# as much text as would have a common token this many times.
+_SMOOTHING_USES = 10
 
 
 class TurnEncoder(nn.Module):
@@ -38,7 +43,8 @@ class TurnEncoder(nn.Module):
         if self.training:
             dropped = torch.rand(ids.shape, device=ids.device) < self.word_dropout
             ids = ids.masked_fill(dropped, len(tokens))
-        mask, ends = turns.mask(), turns.lengths.cumsum(0)
+        mask = turns.mask()
+        ends = turns.lengths.cumsum(0)
         starts = ends - turns.lengths
         weights = self.log_weights.index_select(0, turns.ids[mask]).exp()
         bag = F.embedding_bag(ids[mask], embeddings, starts, mode="sum", per_sample_weights=weights)
@@ -47,7 +53,8 @@ class TurnEncoder(nn.Module):
         states, rows = run_gru(self.gru, self.dropout(embeddings), Ragged(ids, turns.lengths))
         rows = rows[mask]
         last = states.index_select(0, rows[ends - 1])
-        mean, peak = (F.embedding_bag(rows, states, starts, mode=how) for how in ("mean", "max"))
+        mean = F.embedding_bag(rows, states, starts, mode="mean")
+        peak = F.embedding_bag(rows, states, starts, mode="max")
         features = self.dropout(torch.cat([last, mean, peak, BAG_GAIN * bag], dim=1))
         return self.norm(F.gelu(self.mix(features))), bag
 
@@ -61,8 +68,8 @@ class ConversationNetwork(nn.Module):
         self.gru = nn.GRU(TURN, MEMORY)
         self.context_head = nn.Linear(MEMORY + TURN, VECTOR)
         self.reply_head = nn.Linear(TURN, VECTOR)
-        self.bag_decay = nn.Parameter(torch.tensor(0.5))
-        self.log_sharpness = nn.Parameter(torch.tensor(math.log(15)))
+        self.bag_decay = nn.Parameter(torch.tensor(_INITIAL_BAG_DECAY))
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(_INITIAL_SHARPNESS)))
 
     def contexts(self, vectors: Tensor, bags: Tensor, dialogues: Ragged) -> Tensor:
         """The context vector after every turn of dialogues whose ids are rows of `vectors`."""
@@ -71,7 +78,8 @@ class ConversationNetwork(nn.Module):
         turns = vectors.index_select(0, dialogues.ids[mask])
         features = torch.cat([states.index_select(0, rows[mask]), turns], dim=1)
         steps = torch.arange(mask.shape[1], device=mask.device)
-        fading = (self.bag_decay.sigmoid() ** (steps[:, None] - steps).clamp(min=0)).tril()
+        ages = (steps[:, None] - steps).clamp(min=0)
+        fading = (self.bag_decay.sigmoid() ** ages).tril()
         bag = F.normalize((fading @ F.embedding(dialogues.ids, bags))[mask], dim=-1)
         return _corrected(bag, self.context_head(self.turn.dropout(features)))
 
@@ -85,5 +93,5 @@ def _corrected(bag: Tensor, correction: Tensor) -> Tensor:
 
 def rarity(counts: Tensor, common: float) -> Tensor:
     """Starting log-weights for the bag. A token whose share of the text is `common` gets a half."""
-    # A small corpus says little about which words are common, so its counts are watered down.
-    return -torch.log1p(counts / (counts.sum() + 10 / common) / common)
+    shares = counts / (counts.sum() + _SMOOTHING_USES / common)
+    return -torch.log1p(shares / common)

@@ -1,4 +1,7 @@
-"""Trains the network that predicts an agent's next sentence."""
+"""Trains the network that predicts an agent's next sentence.
+
+Its classes are the meanings, then "something else", and last the end of the turn.
+"""
 
 import math
 from collections.abc import Sequence
@@ -25,6 +28,7 @@ from rejoinder.models.weights import Weights
 from rejoinder.vectors import Floats
 from rejoinder_build.progress import track
 from rejoinder_build.replies.dialogues import Dialogue
+from rejoinder_build.replies.meanings import Label
 from rejoinder_build.training.loop import shuffled_batches, train
 
 _UNITS = 256
@@ -36,6 +40,8 @@ _BATCH = 256
 _EPOCHS = 8
 _LEAST_STEPS = 300
 _MOST_STEPS = 4000
+_LEAST_BATCHES = 8  # in each pass, so a small corpus gets smaller batches
+_INITIAL_OUTPUT_SCALE = 0.1  # the network starts out near the classes' frequencies
 
 
 class Examples(NamedTuple):
@@ -51,28 +57,33 @@ class Examples(NamedTuple):
     @classmethod
     def of(cls, dialogues: Sequence[Dialogue], encoder: ConversationEncoder) -> Self:
         embed = cache(encoder.reply)
-        histories, written, columns = [], [], []
+        histories = []
+        turns = []
+        written = []
+        labels = []
+        is_opening = []
         for dialogue in track(dialogues, "Reading sentences"):
             history = HistorySummary()
             for place, turn in enumerate(dialogue.turns):
-                if steps := dialogue.steps.get(place):
+                if sentences := dialogue.steps.get(place):
                     histories.append(history.inputs().astype(np.float16))
                     so_far = Written()
-                    for text, (meaning, weight) in steps:
+                    for sentence in sentences:
                         written.append(so_far.inputs().astype(np.float16))
-                        columns.append((len(histories) - 1, meaning, weight, not so_far.sentences))
-                        so_far = so_far.after(embed(text))
+                        labels.append(sentence.label)
+                        so_far = so_far.after(embed(sentence.text))
                     written.append(so_far.inputs().astype(np.float16))
-                    columns.append((len(histories) - 1, END_OF_TURN, 1, False))
+                    labels.append(Label(END_OF_TURN, weight=1))
+                    turns += [len(histories) - 1] * (len(sentences) + 1)
+                    is_opening += [True] + [False] * len(sentences)
                 history = history.after(turn.role, turn.text, embed)
-        turns, labels, weights, is_opening = torch.tensor(columns, dtype=torch.float64).T
         return cls(
-            torch.from_numpy(np.stack(histories)),
-            turns.long(),
-            torch.from_numpy(np.stack(written)),
-            labels.long(),
-            weights.float(),
-            is_opening.bool(),
+            histories=torch.from_numpy(np.stack(histories)),
+            turns=torch.tensor(turns),
+            written=torch.from_numpy(np.stack(written)),
+            labels=torch.tensor([label.meaning for label in labels]),
+            weights=torch.tensor([label.weight for label in labels], dtype=torch.float32),
+            is_opening=torch.tensor(is_opening),
         )
 
     def loss(self, rows: Tensor, logits: Tensor) -> Tensor:
@@ -83,9 +94,9 @@ class Examples(NamedTuple):
 
 class SentenceNetwork(nn.Module):
     def __init__(self, meanings: Floats, examples: Examples) -> None:
-        """`meanings` are the base model's vectors, by which a rare one learns from its like."""
+        """`meanings` are the base model's vectors, which let rare ones share what is learnt."""
         super().__init__()
-        self._meanings = F.pad(torch.from_numpy(meanings), (0, 0, 0, 2))
+        self._meanings = F.pad(torch.from_numpy(meanings), (0, 0, 0, 2))  # for the last two classes
         outputs = len(self._meanings)
         self.hidden = nn.Linear(HISTORY_WIDTH + WRITTEN_WIDTH, _UNITS)
         self.from_meaning = nn.Linear(meanings.shape[1], _UNITS, bias=False)
@@ -93,7 +104,7 @@ class SentenceNetwork(nn.Module):
         counts = torch.bincount(examples.labels % outputs, examples.weights, outputs)
         counts[SOMETHING_ELSE] += (1 - examples.weights).sum()
         self.output.bias.data = counts.log1p()
-        self.output.weight.data *= 0.1
+        self.output.weight.data *= _INITIAL_OUTPUT_SCALE
 
     def forward(self, examples: Examples, rows: Tensor) -> Tensor:
         inputs = torch.cat([examples.histories[examples.turns[rows]], examples.written[rows]], 1)
@@ -104,7 +115,9 @@ class SentenceNetwork(nn.Module):
     def fit(self, examples: Examples) -> None:
         count = len(examples.labels)
         steps = min(max(math.ceil(_EPOCHS * count / _BATCH), _LEAST_STEPS), _MOST_STEPS)
-        batches = shuffled_batches(torch.arange(count), min(_BATCH, math.ceil(count / 8)), steps)
+        batches = shuffled_batches(
+            torch.arange(count), min(_BATCH, math.ceil(count / _LEAST_BATCHES)), steps
+        )
 
         def loss(rows: Tensor) -> Tensor:
             return examples.loss(rows, self(examples, rows))

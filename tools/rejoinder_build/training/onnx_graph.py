@@ -17,7 +17,7 @@ _GATE_ORDER = {nn.GRU: [1, 0, 2], nn.LSTM: [0, 3, 1, 2]}
 
 
 class Graph:
-    """Methods that return text have stored the weights of the nodes in that text."""
+    """Each method that returns the text of some nodes also stores the weights that they use."""
 
     def __init__(self, table: Tensor) -> None:
         self._constants: list[onnx.TensorProto] = []
@@ -36,11 +36,16 @@ class Graph:
     def recur(self, name: str, of: str, layer: nn.GRU | nn.LSTM) -> str:
         """The layer's state after each row of `of`, which comes from `embed`."""
         order = _GATE_ORDER[type(layer)]
-        w, r, *biases = (
-            each.unflatten(0, (len(order), -1))[order].flatten(0, 1)[None]
-            for each in layer.parameters()
-        )
-        weights = {f"{name}_w": w * TABLE_STEP, f"{name}_r": r, f"{name}_b": torch.cat(biases, 1)}
+        stacked = []
+        for parameter in layer.parameters():
+            by_gate = parameter.unflatten(0, (len(order), -1))
+            stacked.append(by_gate[order].flatten(0, 1)[None])
+        from_input, from_state, input_bias, state_bias = stacked
+        weights = {
+            f"{name}_w": from_input * TABLE_STEP,
+            f"{name}_r": from_state,
+            f"{name}_b": torch.cat([input_bias, state_bias], 1),
+        }
         self.constants(**weights)
         kind = "GRU<linear_before_reset = 1, " if isinstance(layer, nn.GRU) else "LSTM<"
         return f"""
@@ -58,12 +63,9 @@ class Graph:
         self.constants(**{f"{name}_weight": weight.T, f"{name}_bias": bias})
         return f"{name}_raw = MatMul({of}, {name}_weight) {name} = Add({name}_raw, {name}_bias)"
 
-    def model(self, signature: str, nodes: str) -> onnx.ModelProto:
+    def serialised(self, signature: str, nodes: str) -> bytes:
         header = '<ir_version: 9, opset_import: ["": 20]>'
         model = onnx.parser.parse_model(f"{header} network {signature} {{{nodes}}}")
         model.graph.initializer.extend(self._constants)
-        return model
-
-    def in_floats(self, signature: str, nodes: str) -> bytes:
-        serialised: bytes = self.model(signature, nodes).SerializeToString()
+        serialised: bytes = model.SerializeToString()
         return serialised

@@ -10,6 +10,7 @@ from rejoinder_build.training.export import Export
 from rejoinder_build.training.networks import HEAD_GAIN, TurnEncoder
 
 BAG_SHARE = 0.35  # of a question vector, beside its imitation of the base model
+_WORD_DROPOUT_FACTOR = 0.8  # whole words are dropped this much less often than units
 
 
 class QuestionNetwork(nn.Module):
@@ -23,7 +24,9 @@ class QuestionNetwork(nn.Module):
         self, table: CodedTable, log_weights: Tensor, bag_to_meaning: Tensor, dropout: float
     ) -> None:
         super().__init__()
-        self.turn = TurnEncoder(table, log_weights, dropout, word_dropout=0.8 * dropout)
+        self.turn = TurnEncoder(
+            table, log_weights, dropout, word_dropout=_WORD_DROPOUT_FACTOR * dropout
+        )
         self.from_bag = nn.Parameter(bag_to_meaning.clone())
         self.head = nn.Linear(TURN, len(bag_to_meaning))
         nn.init.zeros_(self.head.weight)

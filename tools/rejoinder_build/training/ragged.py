@@ -1,6 +1,7 @@
 """Sequences of unequal lengths, as tensors."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple, Self
 
 import torch
@@ -17,11 +18,11 @@ class Ragged(NamedTuple):
     def of(cls, sequences: Sequence[Sequence[int]]) -> Self:
         lengths = torch.tensor([len(sequence) for sequence in sequences])
         padded = cls(torch.zeros(len(lengths), int(lengths.max()), dtype=torch.long), lengths)
-        padded.ids[padded.mask()] = torch.tensor([each for ids in sequences for each in ids])
+        padded.ids[padded.mask()] = torch.tensor(list(chain.from_iterable(sequences)))
         return padded
 
     def take(self, rows: Tensor) -> "Ragged":
-        """By their numbers, or by a mask."""
+        """Some of the sequences, chosen by their numbers or by a mask."""
         lengths = self.lengths[rows]
         return Ragged(self.ids[rows, : int(lengths.max())], lengths)
 

@@ -1,17 +1,21 @@
-"""Made-up rewordings of messages, so that one unfamiliar word does not throw the encoder."""
+"""Made-up rewordings of messages, so that the encoder copes with an unfamiliar word."""
 
 import random
 from collections.abc import Sequence
+from itertools import chain
 
-import torch.nn.functional as F
+from rejoinder_build.training.lexicon import Lexicon, similar_tokens
 
-from rejoinder_build.training.lexicon import Lexicon
-from rejoinder_build.training.neighbours import nearest
-
-_EACH = 12
-_SIMILAR = 6
-_GRAMMAR_WORDS = 100  # these are never swapped: "yes" is very like "no"
-_SWAPPED, _LOST, _ECHOED = 0.25, 0.08, 0.5
+_COPIES = 12
+_SIMILAR_TOKENS = 6
+_GRAMMAR_WORDS = 100  # these are never swapped or dropped, since "yes" is very like "no"
+# The shares of tokens that are changed in each way.
+_SWAPPED_SHARE = 0.25
+_DROPPED_SHARE = 0.08
+# The shares of copies that gain an everyday word, and that gain a few words of the question.
+_PADDED_SHARE = 0.5
+_ECHOED_SHARE = 0.5
+_MOST_ECHOED_TOKENS = 3
 
 
 def reworded(
@@ -22,29 +26,29 @@ def reworded(
     Some tokens are swapped for like ones or lost, and a few are put in: any word, or an echo of
     the question, as "No" becomes "No, don't cancel it".
     """
-    texts = [text for _, text in said]
-    if not texts:
+    if not said:
         return []
     everyday = lexicon.everyday_tokens()
-    used = sorted({token for text in texts for token in text} - set(everyday[:_GRAMMAR_WORDS]))
-    unit = F.normalize(lexicon.embeddings(), dim=-1)
-    rows = nearest(unit[used], unit, _SIMILAR + 1)[1][:, 1:].tolist() if used else []
-    similar = dict(zip(used, rows, strict=True))
+    used = set(chain.from_iterable(text for _, text in said))
+    changeable = sorted(used.difference(everyday[:_GRAMMAR_WORDS]))
+    similar = similar_tokens(lexicon, changeable, _SIMILAR_TOKENS)
 
     def reword(question: list[int], text: list[int]) -> list[int]:
-        kept = [t for t in text if t not in similar or random.random() > _LOST] or text
-        tokens = [
-            random.choice(similar[t]) if similar.get(t) and random.random() < _SWAPPED else t
-            for t in kept
-        ]
-        if random.random() < 0.5:
-            # Common words come up most, as they do in what people add.
-            tokens.insert(
-                random.randint(0, len(tokens)), everyday[int(len(everyday) * random.random() ** 2)]
-            )
-        if question and random.random() < _ECHOED:
+        kept = [token for token in text if token not in similar or random.random() > _DROPPED_SHARE]
+        tokens = kept or list(text)
+        for place, token in enumerate(tokens):
+            if similar.get(token) and random.random() < _SWAPPED_SHARE:
+                tokens[place] = random.choice(similar[token])
+        if random.random() < _PADDED_SHARE:
+            place = random.randint(0, len(tokens))
+            rank = int(len(everyday) * random.random() ** 2)  # people mostly add common words
+            tokens.insert(place, everyday[rank])
+        if question and random.random() < _ECHOED_SHARE:
             start = random.randrange(len(question) // 2, len(question))
-            tokens += question[start:-1][: random.randint(1, 3)]
+            tokens += question[start:-1][: random.randint(1, _MOST_ECHOED_TOKENS)]
         return tokens
 
-    return [[reword(*pair) for _ in range(_EACH)] for pair in said]
+    copies = []
+    for question, text in said:
+        copies.append([reword(question, text) for _ in range(_COPIES)])
+    return copies

@@ -14,42 +14,54 @@ from rejoinder_build.training.loop import shuffled_batches
 from rejoinder_build.training.networks import rarity
 from rejoinder_build.training.ragged import Ragged
 
-_WORD_WEIGHT = 0.55
+_WORD_WEIGHT = 0.55  # of an everyday word beside a text, in fitting a linear map
+# Before that map is fitted to many turns, common tokens are weighted down. See `rarity`.
+_COMMON_TOKEN_SHARE = 1e-3
+_RARITY_EXPONENT = 0.7
+_RATE = 0.03
+_ADAM_EPSILON = 1e-5
+_BATCH = 2048
+_TURNS_PER_STEP = 200  # with that batch, this makes about ten passes
 
 
 def map_table(base: BaseModel, texts: Ragged, meanings: Tensor, log_weights: Tensor) -> Tensor:
-    """For a few texts, one linear map. Everyday words, each alone, keep it true to other topics."""
+    """A table for a few texts, by one linear map from the tokens' features.
+
+    The map is also fitted to everyday words, each alone, so that it suits other topics too.
+    """
     used = texts.ids.unique()
-    features, words = base.token_features(used), torch.tensor(base.everyday_tokens())
+    features = base.token_features(used)
+    words = torch.tensor(base.everyday_tokens())
     bags = _sums(features * log_weights.exp()[:, None], texts)
-    inputs, targets = (
-        torch.cat([F.normalize(of_texts, dim=-1), _WORD_WEIGHT * F.normalize(of_words, dim=-1)])
-        for of_texts, of_words in (
-            (bags, features[words]),
-            (meanings - meanings.mean(0), base.alone(used)[words]),
-        )
-    )
+    inputs = _texts_and_words(bags, features[words])
+    targets = _texts_and_words(meanings - meanings.mean(0), base.alone(used)[words])
     return on_int8_steps(features @ ridge(inputs, targets))
+
+
+def _texts_and_words(texts: Tensor, words: Tensor) -> Tensor:
+    return torch.cat([F.normalize(texts, dim=-1), _WORD_WEIGHT * F.normalize(words, dim=-1)])
 
 
 def fit_table(
     features: Tensor, turns: Ragged, meanings: Tensor, width: int
 ) -> tuple[Tensor, Tensor]:
-    """For many turns. Returns the table, and each token's log-weight in a bag."""
+    """A table for many turns, by gradient descent, and each token's log-weight in a bag."""
     axes = torch.linalg.eigh(meanings.T @ meanings).eigenvectors[:, -width:]
     targets = F.normalize(meanings @ axes, dim=-1)
 
-    # One linear map first, which also places the tokens that the corpus never uses.
-    features = features * (0.7 * rarity(turns.counts(len(features)), 1e-3)).exp()[:, None]
+    # It starts from a linear map, which also places the tokens that the corpus never uses.
+    log_weights = _RARITY_EXPONENT * rarity(turns.counts(len(features)), _COMMON_TOKEN_SHARE)
+    features = features * log_weights.exp()[:, None]
     bags = F.normalize(_sums(features, turns), dim=-1)
     table = features @ ridge(bags, targets)
 
     table = (table / table.std()).requires_grad_()
-    optimiser = torch.optim.Adam([table], 0.03, eps=1e-5, fused=True)
-    batches = shuffled_batches(torch.arange(len(targets)), 2048, len(targets) // 200)
+    optimiser = torch.optim.Adam([table], _RATE, eps=_ADAM_EPSILON, fused=True)
+    batches = shuffled_batches(torch.arange(len(targets)), _BATCH, len(targets) // _TURNS_PER_STEP)
     for rows in track(batches, "Fitting the token table"):
         optimiser.zero_grad()
-        (-F.cosine_similarity(_sums(table, turns.take(rows)), targets[rows]).mean()).backward()
+        loss = -F.cosine_similarity(_sums(table, turns.take(rows)), targets[rows]).mean()
+        loss.backward()
         optimiser.step()
 
     # A token that adds little meaning still matters to the GRU, so its length becomes its weight.
