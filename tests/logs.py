@@ -5,9 +5,9 @@ from functools import cache
 from types import SimpleNamespace
 
 from rejoinder.release.cluster import StoredReply
-from rejoinder.release.format_2 import read_schema
 from rejoinder.release.message_model import MessageModel
 from rejoinder.release.overlay import Overlay
+from rejoinder.release.rules import read_schema
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.fill import Filler
 from rejoinder.retrieval.read import CustomerMessage, Passage

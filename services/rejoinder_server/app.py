@@ -7,19 +7,19 @@ import math
 import sys
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from fastapi import FastAPI
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rejoinder.errors import RejoinderError
 from rejoinder.release.blobs import MAX_BLOB_BYTES
 from rejoinder.web.guard import Guard, Rule
 from rejoinder.web.origins import allow_origins
 from rejoinder.web.pages import add_page
 from rejoinder.web.service import add_common_parts, new_app
+from rejoinder_server.housekeeping import collect_regularly, prepare_store
 from rejoinder_server.metrics import ServerMetrics, Timing
 from rejoinder_server.pointer import Damaged
 from rejoinder_server.releases import Releases
@@ -35,7 +35,7 @@ from rejoinder_server.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 _MAX_BUFFERED_BYTES = 32 * 2**20
-_RETRY_SECONDS = 5
+_THREAD_SWITCH_SECONDS = 0.0005
 
 
 @dataclass(frozen=True)
@@ -81,28 +81,11 @@ def allow_edges_in_pages(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
 
 
 def create_app(settings: ServerSettings) -> FastAPI:
-    store, metrics = open_store(settings.store), ServerMetrics()
+    store = open_store(settings.store)
+    metrics = ServerMetrics()
     releases = Releases(store)
-    watch, upkeep = releases.watch, Upkeep(store, releases.watch, releases.blobs)
-
-    async def upgrade() -> None:
-        while True:
-            try:
-                return await releases.screen_older_corrections()
-            except RejoinderError:  # the store may not be up yet
-                await asyncio.sleep(_RETRY_SECONDS)
-
-    async def keep_house() -> None:
-        await upgrade()
-        with suppress(RejoinderError):
-            await releases.replies()  # now, so that the first edit need not wait for the index
-        while True:
-            await asyncio.sleep(min(settings.collect_after_seconds / 4, 3600))
-            try:
-                metrics.collected.inc(await upkeep.collect(settings.collect_after_seconds))
-                await upkeep.problem()
-            except RejoinderError as error:
-                log.warning("could not collect unused blobs: %s", error)
+    watch = releases.watch
+    upkeep = Upkeep(store, watch, releases.blobs)
 
     def release_age() -> float:
         published_at = watch.latest and watch.latest.current.published_at
@@ -112,22 +95,25 @@ def create_app(settings: ServerSettings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         if not settings.admin_token:
             log.warning("REJOINDER_ADMIN_TOKEN is not set, so every write will be refused")
-        # Admin work runs in threads. A request needs the interpreter back from them many times,
-        # and would also wait while the garbage collector walked every imported module.
-        sys.setswitchinterval(0.0005)
-        gc.freeze()
-        housekeeping = asyncio.create_task(keep_house())
+        # Admin work runs in threads, from which a request needs the interpreter back many times.
+        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+        gc.freeze()  # or a request would wait while the collector walked every imported module
+        jobs = [
+            asyncio.create_task(prepare_store(releases)),
+            asyncio.create_task(collect_regularly(upkeep, metrics, settings.collect_after_seconds)),
+        ]
         yield
-        housekeeping.cancel()
+        for job in jobs:
+            job.cancel()
         await store.close()
 
     app = new_app("Rejoinder server", lifespan)
     app.state.on_stop = watch.stop
     app.include_router(polling_routes(watch))
     app.include_router(blob_routes(releases.blobs, metrics))
-    app.include_router(usage_routes(releases, store))
+    app.include_router(usage_routes(releases))
     app.include_router(release_routes(releases))
-    app.include_router(reply_routes(releases, store))
+    app.include_router(reply_routes(releases))
     app.include_router(change_routes(releases))
     add_page(app, "rejoinder_server", "console")
 
@@ -138,7 +124,8 @@ def create_app(settings: ServerSettings) -> FastAPI:
             _, pointer = await watch.read()
             problem = await upkeep.problem()
         except Damaged as error:
-            pointer, problem = None, str(error)
+            pointer = None
+            problem = str(error)
         release = pointer.current.release_id() if pointer else None
         return {"status": "damaged" if problem else "ready", "release": release, "problem": problem}
 

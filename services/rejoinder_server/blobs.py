@@ -27,9 +27,10 @@ class Blobs:
 
     async def parts(self, key: Key) -> AsyncIterator[BlobPart]:
         """A damaged value raises in place of its last part, so that no cache keeps it."""
-        digest, offset = hashlib.sha256(), 0
+        digest = hashlib.sha256()
+        offset = 0
         while part := await self._store.get(key, offset):
-            await _add(digest.update, part.data)
+            digest.update(part.data)
             offset += len(part.data)
             if offset < part.size and part.data:
                 yield part
@@ -48,7 +49,7 @@ class Blobs:
         return b"".join([part.data async for part in self.parts(key)])
 
     def getter(self) -> Callable[[Key], bytes]:
-        """For code that runs in a thread."""
+        """A blocking form of `read`, for code that runs in a thread."""
         loop = asyncio.get_running_loop()
         return lambda key: asyncio.run_coroutine_threadsafe(self.read(key), loop).result()
 
@@ -59,8 +60,11 @@ class Blobs:
         except Damaged:
             return None
 
+    async def is_sound(self, key: Key) -> bool:
+        return await self.sound_size(key) is not None
+
     async def claim(self, key: Key) -> int | None:
-        """As `sound_size`, and keeps the value from the collector for a while."""
+        """Keeps a value from the collector for a while, and returns its `sound_size`."""
         await self._store.touch(key)
         return await self.sound_size(key)
 
@@ -74,7 +78,8 @@ class Blobs:
 
     async def upload(self, key: Key, chunks: AsyncIterable[bytes], urgent: bool = False) -> None:
         async def checked() -> AsyncIterator[bytes]:
-            digest, held = hashlib.sha256(), bytearray()
+            digest = hashlib.sha256()
+            held = bytearray()
             async for chunk in chunks:
                 digest.update(chunk)
                 held += chunk
@@ -87,10 +92,3 @@ class Blobs:
 
         await self._store.put(key, checked(), urgent)
         self._damaged.discard(key)
-
-
-async def _add(update: Callable[[bytes], None], data: bytes) -> None:
-    """Format 1 kept a value in Redis in one piece, which would hold up the loop."""
-    for start in range(0, len(data), PART_BYTES):
-        update(data[start : start + PART_BYTES])
-        await asyncio.sleep(0)

@@ -22,8 +22,8 @@ from rejoinder.text.messages import Call
 from rejoinder_server.catalogue import Catalogue
 
 _KEPT_CLUSTERS = 32
-_SAMPLED_QUESTIONS = 500  # that are replayed
-_MOST_QUESTIONS = 5000  # that a change is told apart from
+_REPLAYED_QUESTIONS = 500  # of the approved answers, for the preview of a change
+_KNOWN_QUESTIONS = 5000  # of the approved answers, which a change is told apart from
 
 
 class Build:
@@ -31,7 +31,8 @@ class Build:
 
     def __init__(self, manifest: Manifest, catalogue: Catalogue, get: Callable[[Key], bytes]):
         self.manifest = manifest.model_copy(update={"overlay": []})
-        self.catalogue, self._get = catalogue, get
+        self.catalogue = catalogue
+        self._get = get
         self.models = Models(self.manifest, self.read)
         self._cluster = cached(LRUCache(_KEPT_CLUSTERS), lock=threading.Lock())(self._load_cluster)
 
@@ -49,11 +50,11 @@ class Build:
     @cached_property
     def calls(self) -> list[Call]:
         """Redacted calls from its logs, and some of its approved answers' questions."""
-        return [*self._sample.calls, *self._questions[:_SAMPLED_QUESTIONS]]
+        return [*self._sample.calls, *self._questions[:_REPLAYED_QUESTIONS]]
 
     @cached_property
     def traffic(self) -> Traffic:
-        return Traffic(self.index, [*self._sample.calls, *self._questions[:_MOST_QUESTIONS]])
+        return Traffic(self.index, [*self._sample.calls, *self._questions[:_KNOWN_QUESTIONS]])
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -68,8 +69,10 @@ class Build:
     @cached_property
     def _questions(self) -> list[Call]:
         ids = dict.fromkeys(reply.id for reply in self.index.answers.replies())
-        entries = (entry for _, entry in self.catalogue.beside(ids) if entry)
-        questions = [Call.asking(text) for entry in entries for text in entry.examples]
+        questions = []
+        for _, entry in self.catalogue.beside(ids):
+            if entry:
+                questions += [Call.asking(example) for example in entry.examples]
         random.Random(0).shuffle(questions)  # so that its start is a sample
         return questions
 

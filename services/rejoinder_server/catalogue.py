@@ -4,15 +4,16 @@ import re
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
 from rejoinder.errors import InputError
-from rejoinder.release.catalogue import Entry, entry_of
+from rejoinder.release.blobs import Key
+from rejoinder.release.catalogue import Entry, entry_of, read_shard
 from rejoinder.text.normalising import normalise, reply_id
 
 _ROWS_AT_ONCE = 5000
@@ -29,28 +30,34 @@ class Searchable(NamedTuple):
 
     @classmethod
     def of(cls, id: str, text: str, metadata: Mapping[str, JsonValue]) -> Self:
-        pairs = [
-            (key, value if isinstance(value, str) else to_json(value).decode())
-            for key, values in metadata.items()
-            for value in (values if isinstance(values, list) else [values])
-        ]
         name = "" if _GENERATED_ID.fullmatch(id) else id  # or "42" would find replies at random
-        words = normalise(" ".join([text, name, *(value for _, value in pairs)]))
-        return cls(id, words, "".join(_tag(*pair) for pair in pairs))
+        texts = [text, name]
+        tags = []
+        for key, values in metadata.items():
+            for value in values if isinstance(values, list) else [values]:
+                as_text = value if isinstance(value, str) else to_json(value).decode()
+                texts.append(as_text)
+                tags.append(_tag(key, as_text))
+        return cls(id, normalise(" ".join(texts)), "".join(tags))
 
 
 class Search(NamedTuple):
+    """Finds the replies that have all of its tags, and either its id or all of its words."""
+
     id: str
     words: list[str]
     tags: list[str]
 
     @classmethod
     def of(cls, query: str, metadata: Iterable[str]) -> Self:
-        pairs = [pair.partition("=") for pair in metadata]
-        if not all(equals for _, equals, _ in pairs):
-            raise InputError("metadata takes KEY=VALUE")
+        tags = []
+        for pair in metadata:
+            key, equals, value = pair.partition("=")
+            if not equals:
+                raise InputError("metadata takes KEY=VALUE")
+            tags.append(_tag(key, value))
         words = list(dict.fromkeys(normalise(query).split()))
-        return cls(query.strip(), words, [_tag(key, value) for key, _, value in pairs])
+        return cls(query.strip(), words, tags)
 
     def finds(self, reply: Searchable) -> bool:
         has_words = reply.id == self.id or all(word in reply.words for word in self.words)
@@ -59,6 +66,16 @@ class Search(NamedTuple):
 
 def _tag(key: str, value: str) -> str:
     return f"\n{normalise(key)}\t{normalise(value)}\n"
+
+
+def _all_of(condition: str, times: int) -> str:
+    return " AND ".join([condition] * times) or "TRUE"
+
+
+def _row(entry: Entry) -> tuple[str, str, str, str, str]:
+    searchable = Searchable.of(entry.id, entry.text, entry.metadata)
+    stored = to_json(list(entry)).decode()
+    return entry.id, searchable.words, searchable.tags, reply_id(entry.text), stored
 
 
 class Catalogue:
@@ -71,16 +88,17 @@ class Catalogue:
         self._db = sqlite3.connect("", check_same_thread=False)
         self._lock = threading.Lock()
         weakref.finalize(self, self._db.close)
-        rows = (
-            (*Searchable.of(e.id, e.text, e.metadata), reply_id(e.text), to_json(list(e)).decode())
-            for e in entries
-        )
         with self._db:
             self._db.execute("CREATE TABLE replies (id, words, tags, text_id, entry)")
-            self._db.executemany("INSERT INTO replies VALUES (?, ?, ?, ?, ?)", rows)
+            self._db.executemany("INSERT INTO replies VALUES (?, ?, ?, ?, ?)", map(_row, entries))
             self._db.execute("CREATE INDEX by_id ON replies (id)")
             self._db.execute("CREATE INDEX by_text ON replies (text_id)")
         self._size: int = self._query("SELECT count(*) FROM replies")
+
+    @classmethod
+    def from_shards(cls, shards: Iterable[str], get: Callable[[Key], bytes]) -> Self:
+        """Reads the shards with these hashes, one at a time."""
+        return cls(chain.from_iterable(read_shard(get(Key("private", each))) for each in shards))
 
     def get(self, id: str) -> Entry | None:
         return next(iter(self._entries("id = ?", id)), None)
@@ -96,22 +114,23 @@ class Catalogue:
     def with_text(self, text: str) -> list[Entry]:
         return self._entries("text_id = ?", reply_id(text))
 
-    def ids(self) -> Iterator[str]:
-        return self.search(Search.of("", []))
-
     def search(self, search: Search) -> Iterator[str]:
         """The ids of the replies that `search` finds."""
-        words = " AND ".join(["1", *["instr(words, ?)"] * len(search.words)])
-        found = " AND ".join([f"(id = ? OR {words})", *["instr(tags, ?)"] * len(search.tags)])
-        query = f"SELECT json_group_array(id) FROM replies WHERE rowid BETWEEN ? AND ? AND {found}"
-        for start in range(1, self._size + 1, _ROWS_AT_ONCE):  # in steps, to hold up no edit
-            rows = start, start + _ROWS_AT_ONCE - 1
-            ids = self._query(query, *rows, search.id, *search.words, *search.tags)
+        has_words = _all_of("instr(words, ?)", len(search.words))
+        has_tags = _all_of("instr(tags, ?)", len(search.tags))
+        query = (
+            "SELECT json_group_array(id) FROM replies "
+            f"WHERE rowid BETWEEN ? AND ? AND (id = ? OR {has_words}) AND {has_tags}"
+        )
+        # Short queries leave the lock free for edits in between.
+        for first in range(1, self._size + 1, _ROWS_AT_ONCE):
+            last = first + _ROWS_AT_ONCE - 1
+            ids = self._query(query, first, last, search.id, *search.words, *search.tags)
             yield from from_json(ids, cache_strings=False)
 
     def _entries(self, condition: str, value: str) -> list[Entry]:
         rows = self._query(f"SELECT group_concat(entry) FROM replies WHERE {condition}", value)
-        return [*map(entry_of, from_json(f"[{rows or ''}]", cache_strings=False))]
+        return [entry_of(row) for row in from_json(f"[{rows or ''}]", cache_strings=False)]
 
     def _query(self, query: str, *values: object) -> Any:
         with self._lock:

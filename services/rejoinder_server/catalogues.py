@@ -5,8 +5,6 @@ import sqlite3
 from collections.abc import Iterable
 
 from rejoinder.errors import ReleaseError, ServiceError
-from rejoinder.release.blobs import Key
-from rejoinder.release.catalogue import read_shard
 from rejoinder.release.manifest import Manifest
 from rejoinder.zstd import ZstdError
 from rejoinder_server.blobs import Blobs
@@ -27,14 +25,15 @@ class Catalogues:
         task = self._kept.pop(shards, None)
         if task is None or (task.done() and task.exception()):
             task = asyncio.create_task(self._index(shards))
-        self._kept = dict([*self._kept.items(), (shards, task)][-_KEPT:])
+        self._kept[shards] = task
+        if len(self._kept) > _KEPT:
+            least_recent = next(iter(self._kept))
+            del self._kept[least_recent]
         return await asyncio.shield(task)
 
     async def _index(self, shards: Iterable[str]) -> Catalogue:
-        get = self._blobs.getter()
-        entries = (entry for shard in shards for entry in read_shard(get(Key("private", shard))))
         try:
-            return await asyncio.to_thread(Catalogue, entries)
+            return await asyncio.to_thread(Catalogue.from_shards, shards, self._blobs.getter())
         except (ZstdError, ValueError, TypeError, AttributeError) as error:
             raise ReleaseError("the manifest's catalogue is not a catalogue") from error
         except sqlite3.Error as error:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from rejoinder.admin_api import Comparison, Difference, Differences, StoredReply
+from rejoinder.admin_api.releases import Comparison, Difference, Differences
+from rejoinder.admin_api.replies import ReplyInfo
 from rejoinder.release.catalogue import Entry
 from rejoinder.text.normalising import reply_id
 from rejoinder_server.catalogue import Search
@@ -37,7 +38,7 @@ def _ids(replies: ReplySnapshot) -> Iterator[str]:
     return replies.search(Search.of("", []), removed=False, edited=False)
 
 
-def _offered(replies: ReplySnapshot, ids: Iterable[str]) -> Iterator[Entry | StoredReply | None]:
+def _offered(replies: ReplySnapshot, ids: Iterable[str]) -> Iterator[Entry | ReplyInfo | None]:
     """For each id, its reply if that is on offer. An entry is much cheaper to make than a reply."""
     for key, entry in replies.catalogue.beside(ids):
         if (edit := replies.log.edits.get(key)) is None:
@@ -51,4 +52,5 @@ def _offered(replies: ReplySnapshot, ids: Iterable[str]) -> Iterator[Entry | Sto
 def _offers_text(replies: ReplySnapshot, text: str) -> bool:
     built = [entry.id for entry in replies.catalogue.with_text(text)]
     found = _offered(replies, [*built, *replies.log.once_worded(text)])
-    return any(reply and reply_id(reply.text) == reply_id(text) for reply in found)
+    wanted = reply_id(text)
+    return any(reply and reply_id(reply.text) == wanted for reply in found)

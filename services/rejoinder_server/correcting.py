@@ -1,18 +1,18 @@
-"""`POST /corrections`, turned into an edit."""
+"""Turns `POST /corrections` into an edit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rejoinder.admin_api import (
+from rejoinder.admin_api.changes import (
     Corrected,
-    NewCorrection,
     Proposals,
     ProposedCondition,
     ProposedPlaceholder,
     Said,
     StoredCorrection,
-    StoredReply,
 )
+from rejoinder.admin_api.replies import ReplyInfo
+from rejoinder.admin_api.requests import NewCorrection
 from rejoinder.correcting.placeholders import CallValues, Proposal, Template, propose, sources_of
 from rejoinder.correcting.requirements import rules_for
 from rejoinder.correcting.screening import Screen
@@ -47,18 +47,19 @@ def corrections_of(
     trials: Trials, _: Index, draft: PendingEdits, id: str
 ) -> list[StoredCorrection]:
     edit = draft.edit_of(id)
-    text = edit.text if edit.is_bound else None
-    return [
-        StoredCorrection(
-            messages=[Said.of(turn) for turn in each.call.turns],
-            by_words=each.by_words,
-            withheld_for=Screen(trials.build.traffic, each.call, each.confirmed).details_in(
-                text or ""
-            ),
-            at=each.made_at / 1000,
+    # Any other wording is on the devices already, so nothing in it is withheld.
+    text = edit.text if edit.is_bound and edit.text else ""
+    corrections = []
+    for corrected in edit.corrections:
+        screen = Screen(trials.build.traffic, corrected.call, corrected.confirmed)
+        stored = StoredCorrection(
+            messages=Said.all_of(corrected.call.turns),
+            by_words=corrected.by_words,
+            withheld_for=screen.details_in(text),
+            at=corrected.made_at / 1000,
         )
-        for each in edit.corrections
-    ]
+        corrections.append(stored)
+    return corrections
 
 
 def proposals_for(
@@ -68,7 +69,7 @@ def proposals_for(
 
 
 def correct(trials: Trials, live: Index, draft: PendingEdits, body: NewCorrection) -> Corrected:
-    """It is refused unless that very call would then get the reply."""
+    """Makes a correction, which is refused unless its own call would then get the reply."""
     text, corrected, proposals, details = _prepare(trials, live, draft, body)
     if details:
         raise ServiceError(
@@ -90,11 +91,7 @@ def _prepare(trials: Trials, live: Index, draft: PendingEdits, body: NewCorrecti
     if before.reason in _NEVER_ANSWERED:
         raise ServiceError(409, _NEVER_ANSWERED[before.reason])
     values = CallValues(live, call)
-    model = draft.require(body.reply) if body.reply is not None else draft.get(first_id(before))
-    if body.reply is not None and model and model.removed:
-        raise ServiceError(409, f"reply {model.id} is removed; restore it first")
-    known_rules = _known_rules(live, draft, model.id) if model else NO_RULES
-    known = Template(model.text if model else "", known_rules.sources)
+    known, known_rules = _known_reply(live, draft, body, first_id(before))
     proposed: list[Proposal] = []
     if body.text is None:
         template = Template(known.text, sources_of(values, known.text, known))
@@ -104,25 +101,54 @@ def _prepare(trials: Trials, live: Index, draft: PendingEdits, body: NewCorrecti
     kept = [text for text, is_used in body.placeholders.items() if not is_used]
     required = [values.fields.get(key, "") for key, is_on in body.conditions.items() if is_on]
     waived = [key for key, is_on in body.conditions.items() if not is_on]
-    unconfirmed = Screen(trials.build.traffic, call)
-    details = unconfirmed.details_in(template.text) if body.text else []
-    placeholders = [ProposedPlaceholder(**each._asdict()) for each in proposed]
-    for text in sorted({*details} - {each.text for each in proposed}):
-        placeholders.append(ProposedPlaceholder(text=text, name=None, is_used=text not in kept))
-    strictest = rules_for(values, template, known_rules)
-    conditions = [*_conditions(values, strictest, template.text, unconfirmed, body)]
-
     rules = rules_for(values, template, known_rules, waived)
     corrected = CorrectedCall(call, rules, by_words=body.by_words, confirmed=(*kept, *required))
-    proposals = Proposals(placeholders=placeholders, conditions=conditions)
-    return _Prepared(template.text, corrected, proposals, [d for d in details if d not in kept])
+
+    # The proposals list every choice, so they are worked out as if the owner had made none.
+    unconfirmed = Screen(trials.build.traffic, call)
+    details = unconfirmed.details_in(template.text) if body.text else []
+    strictest = rules_for(values, template, known_rules)
+    proposals = Proposals(
+        placeholders=_placeholders(proposed, details, kept),
+        conditions=list(_conditions(values, strictest, template.text, unconfirmed, body)),
+    )
+    remaining = [detail for detail in details if detail not in kept]
+    return _Prepared(template.text, corrected, proposals, remaining)
+
+
+def _known_reply(
+    live: Index, draft: PendingEdits, body: NewCorrection, suggested: str
+) -> tuple[Template, Rules]:
+    """The reply that the owner picked, or else the one that the call is `suggested` now."""
+    if body.reply is None:
+        reply = draft.get(suggested)
+    else:
+        reply = draft.require(body.reply)
+        if reply.removed:
+            raise ServiceError(409, f"reply {reply.id} is removed; restore it first")
+    if reply is None:
+        return Template("", NO_RULES.sources), NO_RULES
+    rules = _known_rules(live, draft, reply.id)
+    return Template(reply.text, rules.sources), rules
+
+
+def _placeholders(
+    proposed: Sequence[Proposal], details: Sequence[str], kept: Sequence[str]
+) -> list[ProposedPlaceholder]:
+    """The proposed placeholders, and then the customer's details that none can stand for."""
+    placeholders = [ProposedPlaceholder(**each._asdict()) for each in proposed]
+    for text in sorted(set(details) - {each.text for each in proposed}):
+        placeholders.append(ProposedPlaceholder(text=text, name=None, is_used=text not in kept))
+    return placeholders
 
 
 def _conditions(
     values: CallValues, rules: Rules, text: str, screen: Screen, body: NewCorrection
 ) -> Iterator[ProposedCondition]:
-    """Those on a field's very value. The others only ask that it have one."""
-    for key, (state,) in rules.records[0].fields if rules.records else ():
+    """The conditions on a field's exact value. The others only ask that it have one."""
+    if not rules.records:
+        return
+    for key, (state,) in rules.records[0].fields:
         if state not in SORTS and not key.endswith(AS_ASKED):
             is_private = screen.is_private(key, state, text)
             yield ProposedCondition(
@@ -134,16 +160,19 @@ def _conditions(
 
 
 def _known_rules(live: Index, draft: PendingEdits, id: str) -> Rules:
-    entry = draft.catalogue.get(id)
-    earlier = (each.rules for each in draft.edit_of(id).corrections)
-    known = *live.schema.rules.get(id, ()), *([entry.read_rules()] if entry else ()), *earlier
+    """The first of a reply's rules that say where its values come from."""
+    known = list(live.schema.rules.get(id, ()))
+    if entry := draft.catalogue.get(id):
+        known.append(entry.read_rules())
+    known += [corrected.rules for corrected in draft.edit_of(id).corrections]
     return next((rules for rules in known if rules.sources), NO_RULES)
 
 
-def _require_offered(trials: Trials, after: Index, call: Call, reply: StoredReply) -> None:
+def _require_offered(trials: Trials, after: Index, call: Call, reply: ReplyInfo) -> None:
     request = Request.at(call)
     if first_id(trials.respond(after, request)) == reply.id:
         return
+    # Filling the reply in once more shows what rules it out.
     fill = Filler(after, request, read(after, call.turns))
     fill(next(each.reply for each in after.corrections if each.id == reply.id))
     cause = next((why.cause for _, why in fill.ruled_out), "it is in another language")

@@ -2,41 +2,55 @@
 
 An edit appends a small segment, and small segments merge into larger ones, as in a
 log-structured merge tree. So an edit costs about the same however many came before it.
+
+A segment is a private blob of Zstandard over JSON. A reply's last edit in the log holds all that
+differs from its source.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 from pydantic import TypeAdapter
 
 from rejoinder import zstd
+from rejoinder.errors import ReleaseError
 from rejoinder.lazy import cached_property
 from rejoinder.release.blobs import Blob
-from rejoinder.release.manifest import Manifest
 from rejoinder.text.normalising import reply_id
 from rejoinder_server.edits import Edit
 
 _EDITS = TypeAdapter(list[Edit])
-_FAN_IN = 4
-_VECTOR_BYTES, _CORRECTION_VECTORS = 256, 8
+_FAN_IN = 4  # this many segments of one size merge into one
+# An edit's weight counts the vectors that its layer will have.
+_VECTOR_BYTES = 256
+_VECTORS_OF_A_CORRECTION = 8
 
 
 class Layout(NamedTuple):
     full: int  # the weight from which a segment merges no further
     stale_share: float  # how much of a segment later ones may replace before it is rewritten
 
-    @classmethod
-    def of(cls, manifest: Manifest) -> Self:
-        # An edge that reads only format 1 adds layers up, so no two may cover the same reply.
-        return cls(2**14, 0) if manifest.format_version == 1 else cls(2**17, 0.5)
+
+_LAYOUT = Layout(full=2**17, stale_share=0.5)
+
+
+@contextmanager
+def reading_log(name: str) -> Iterator[None]:
+    """Turns any failure to parse a stored log into an error that names it."""
+    try:
+        yield
+    except (ValueError, AttributeError, RecursionError, zstd.ZstdError) as error:
+        raise ReleaseError(f"{name} is not an edit log") from error
 
 
 def weight_of(edit: Edit) -> int:
-    """Roughly its bytes."""
+    """Roughly how many bytes an edit takes up in its segment and its layer."""
     texts = [edit.id, edit.text or "", str(edit.metadata), str(edit.source), *edit.examples]
-    texts += (turn.text for each in edit.corrections for turn in each.call.turns)
-    vectors = 1 + len(edit.examples) + _CORRECTION_VECTORS * len(edit.corrections)
+    for corrected in edit.corrections:
+        texts += [turn.text for turn in corrected.call.turns]
+    vectors = 1 + len(edit.examples) + _VECTORS_OF_A_CORRECTION * len(edit.corrections)
     return sum(map(len, texts)) + _VECTOR_BYTES * vectors
 
 
@@ -55,7 +69,7 @@ class Segment:
         return dict(ids)
 
     def to_blob(self) -> bytes:
-        return zstd.compress(_EDITS.dump_json([*self.edits.values()], exclude_defaults=True))
+        return zstd.compress(_EDITS.dump_json(list(self.edits.values()), exclude_defaults=True))
 
     @classmethod
     def from_blob(cls, blob: bytes, sha256: str) -> Self:
@@ -63,7 +77,7 @@ class Segment:
 
 
 class Log:
-    """Oldest first. `layers` has the overlay blobs that are known to be stored and up to date."""
+    """Segments, oldest first, and those of their layers that are stored and up to date."""
 
     def __init__(
         self, segments: Sequence[Segment] = (), layers: Mapping[Segment, Blob] | None = None
@@ -75,15 +89,23 @@ class Log:
             self.edits.update(segment.edits)
 
     @classmethod
-    def of(cls, edits: Iterable[Edit], layout: Layout) -> Self:
-        return cls(list(_packed(edits, layout)))
+    def of(cls, edits: Iterable[Edit]) -> Self:
+        return cls(list(_packed(edits, _LAYOUT)))
 
     def once_worded(self, text: str) -> list[str]:
         """The replies that an edit gave this text, which a later edit may have changed."""
         wanted = reply_id(text)
-        return [key for segment in self.segments for key in segment.by_text.get(wanted, [])]
+        ids = []
+        for segment in self.segments:
+            ids += segment.by_text.get(wanted, [])
+        return ids
 
-    def appended(self, changes: Mapping[str, Edit], layout: Layout) -> "Log":
+    def without_layers(self, segments: Collection[Segment]) -> "Log":
+        """The same log, but committing it makes the layers of these segments again."""
+        layers = {key: layer for key, layer in self.layers.items() if key not in segments}
+        return Log(self.segments, layers)
+
+    def appended(self, changes: Mapping[str, Edit], layout: Layout = _LAYOUT) -> "Log":
         if not changes:
             return self
         latest = self.edits | dict(changes)
@@ -101,22 +123,24 @@ class Log:
                 moving += current(segment)
         moving += changes.values()
         start = _merge_from(kept, sum(map(weight_of, moving)), layout)
-        merged = [edit for segment in kept[start:] for edit in current(segment)] + moving
-        return Log([*kept[:start], *_packed(merged, layout)], self.layers)
+        merged: list[Edit] = []
+        for segment in kept[start:]:
+            merged += current(segment)
+        return Log([*kept[:start], *_packed(merged + moving, layout)], self.layers)
 
-    def reusing(self, stored: "Log", layout: Layout) -> "Log":
+    def reusing(self, stored: "Log") -> "Log":
         """The same edits, on top of another log of the same build if that leaves less to store."""
         if not stored.edits.keys() <= self.edits.keys():
             return self
         others = {key: edit for key, edit in self.edits.items() if stored.edits.get(key) != edit}
-        return min(self, stored.appended(others, layout), key=Log._weight_to_store)
+        return min(self, stored.appended(others), key=Log._weight_to_store)
 
     def _weight_to_store(self) -> int:
         return sum(segment.weight for segment in self.segments if segment not in self.layers)
 
 
 def _merge_from(segments: Sequence[Segment], weight: int, layout: Layout) -> int:
-    """Where the run of last segments starts that is to merge with new edits of this weight."""
+    """The place of the first segment that is to merge with new edits of this weight."""
     start = len(segments)
     merged = weight
     for place in reversed(range(len(segments))):
@@ -125,7 +149,8 @@ def _merge_from(segments: Sequence[Segment], weight: int, layout: Layout) -> int
             break
         # No small segment stays behind a full one, where it could never merge again.
         if weight >= own * (_FAN_IN - 1) or merged >= layout.full:
-            start, merged = place, weight + own
+            start = place
+            merged = weight + own
         weight += own
     return start
 
@@ -138,6 +163,7 @@ def _packed(edits: Iterable[Edit], layout: Layout) -> Iterator[Segment]:
         weight += weight_of(edit)
         if weight >= layout.full * _FAN_IN:
             yield Segment(held)
-            held, weight = [], 0
+            held = []
+            weight = 0
     if held:
         yield Segment(held)

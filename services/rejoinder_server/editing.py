@@ -1,4 +1,8 @@
-"""The owner's requests, turned into edits."""
+"""Turns the owner's requests into edits.
+
+An answer may be lost on its way, so every request is safe to send again: one that has just been
+carried out changes nothing more.
+"""
 
 import time
 from collections import defaultdict
@@ -6,16 +10,17 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
-from rejoinder.admin_api import (
+from rejoinder.admin_api.replies import ReplyInfo
+from rejoinder.admin_api.requests import (
     MAX_CORRECTIONS,
     MAX_EXAMPLES,
     Changes,
     NewReply,
     ReplyChange,
-    StoredReply,
 )
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry
+from rejoinder.text.messages import Call
 from rejoinder.text.normalising import reply_id
 from rejoinder_server.edits import CorrectedCall, Edit, snapshot
 from rejoinder_server.replies import ReplySnapshot
@@ -38,10 +43,12 @@ class PendingEdits(ReplySnapshot):
         stored = super().edit_of
         return not any(edit.adds_to(stored(key)) for key, edit in self.changes.items())
 
-    def apply(self, changes: Changes) -> list[StoredReply]:
-        return [*map(self.add, changes.add), *(self.change(c.id, c) for c in changes.change)]
+    def apply(self, changes: Changes) -> list[ReplyInfo]:
+        added = [self.add(new) for new in changes.add]
+        changed = [self.change(change.id, change) for change in changes.change]
+        return added + changed
 
-    def add(self, new: NewReply) -> StoredReply:
+    def add(self, new: NewReply) -> ReplyInfo:
         """A text that is there already, under whichever id, gains the examples and metadata."""
         reply = self._with_text(new)
         edit = self.edit_of(reply.id if reply else reply_id(new.text))
@@ -50,16 +57,18 @@ class PendingEdits(ReplySnapshot):
         examples = list(dict.fromkeys([*edit.examples, *new.examples]))
         if len(examples) > MAX_EXAMPLES:
             raise ServiceError(409, f"reply {edit.id} would have over {MAX_EXAMPLES} examples")
-        metadata = (reply.metadata if reply else {}) | new.metadata if new.metadata else None
+        metadata = None
+        if new.metadata:
+            metadata = reply.metadata | new.metadata if reply else new.metadata
         # Adding a reply restores it, also on an edge that remembers a removal which the store lost.
         edit = edit.decided(removed=False, now=self.now)
         edit = replace(edit, is_bound=edit.is_bound and bool(new.examples))
-        return self._keep(self._changed(edit, None, examples, metadata))
+        return self._keep(self._changed(edit, examples=examples, metadata=metadata))
 
-    def change(self, id: str, change: ReplyChange) -> StoredReply:
-        """One that has been made already is no conflict, since its answer may have been lost."""
+    def change(self, id: str, change: ReplyChange) -> ReplyInfo:
+        """A change to an outdated version is refused, unless the reply is already as it asks."""
         if change.reset and id in self.log.edits and self.get(id) is None:
-            return StoredReply(id=id, text="", removed=True)  # an earlier reset has deleted it
+            return ReplyInfo(id=id, text="", removed=True)  # an earlier reset has deleted it
         reply = self.require(id)
         changed = self._make(reply, change)
         is_repeated = not change.is_empty() and self.get(id) == reply
@@ -67,10 +76,11 @@ class PendingEdits(ReplySnapshot):
             raise ServiceError(409, f"someone has changed reply {id} since you read it")
         return changed
 
-    def _make(self, reply: StoredReply, change: ReplyChange) -> StoredReply:
-        id, edit = reply.id, self.edit_of(reply.id)
-        if change.reset and self.catalogue.get(id) is None:  # so its source says nothing at all
-            self.changes[id] = edit.blank()
+    def _make(self, reply: ReplyInfo, change: ReplyChange) -> ReplyInfo:
+        edit = self.edit_of(reply.id)
+        if change.reset and self.catalogue.get(reply.id) is None:
+            # No source has the reply, so a reset leaves nothing of it.
+            self.changes[reply.id] = edit.blank()
             return reply.model_copy(update={"removed": True})
         if change.reset:
             edit = edit.blank()
@@ -83,39 +93,47 @@ class PendingEdits(ReplySnapshot):
         reply = self._with_text(NewReply(text=text))
         if reply and not (reply.orphaned or reply.removed):
             return reply.id
-        edit = self.edit_of((added := self.add(NewReply(text=text))).id)
+        added = self.add(NewReply(text=text))
+        edit = self.edit_of(added.id)
         self.changes[added.id] = replace(edit, is_bound=edit.is_addition() and reply is None)
         return added.id
 
-    def correct(self, id: str, new: CorrectedCall) -> StoredReply:
-        """It takes the place of any earlier correction of the same call."""
-        edits = [*(self.log.edits | self.changes).values()]
-        latest = max((each.made_at for edit in edits for each in edit.corrections), default=0)
+    def correct(self, id: str, new: CorrectedCall) -> ReplyInfo:
+        """Gives a call this reply, in the place of any earlier correction of the same call."""
+        edits = self.log.edits | self.changes
+        corrected = [edit for edit in edits.values() if edit.corrections]
+        latest = max((_last_corrected_at(edit) for edit in corrected), default=0)
         for made in self.edit_of(id).corrections:
             is_same = replace(made, made_at=new.made_at) == new
             if is_same and made.made_at == latest:  # the request has been sent again
                 return self.require(id)
-        for edit in edits:
-            rest = tuple(each for each in edit.corrections if each.call.turns != new.call.turns)
-            if len(rest) < len(edit.corrections):
-                edit = replace(edit, corrections=rest)
-                is_spent = edit.is_bound and edit.id != id and not (rest or edit.examples)
-                self._keep(edit.blank() if is_spent else edit)
-        edit = self._changed(self.edit_of(id), None, None, None)
+        for edit in corrected:
+            self._drop_correction(edit, new.call, heir=id)
+        edit = self._changed(self.edit_of(id))
         if len(edit.corrections) >= MAX_CORRECTIONS:
             raise ServiceError(409, f"reply {id} would have over {MAX_CORRECTIONS} corrections")
         new = replace(new, made_at=max(int(1000 * self.now), latest + 1))
         return self._keep(replace(edit, corrections=(*edit.corrections, new), retired=None))
 
+    def _drop_correction(self, edit: Edit, call: Call, heir: str) -> None:
+        """A reply that was written for this call alone goes too, unless it is the `heir`."""
+        rest = tuple(each for each in edit.corrections if each.call.turns != call.turns)
+        if len(rest) == len(edit.corrections):
+            return
+        is_spent = edit.is_bound and edit.id != heir and not (rest or edit.examples)
+        self._keep(edit.blank() if is_spent else replace(edit, corrections=rest))
+
     def _changed(
         self,
         edit: Edit,
-        text: str | None,
-        examples: list[str] | None,
-        metadata: dict[str, JsonValue] | None,
+        text: str | None = None,
+        examples: list[str] | None = None,
+        metadata: dict[str, JsonValue] | None = None,
     ) -> Edit:
+        """Sets the parts that are given. A part that equals its source's is not stored."""
         entry = self.catalogue.get(edit.id)
-        # An addition stays one, until the owner words it with an approved answer in sight.
+        # A live addition that a build has taken in stays an addition. It becomes an edit of the
+        # built reply only if that is an approved answer, and the owner rewords it.
         if entry and not (edit.is_addition() and (entry.logged or text is None)):
             edit = replace(edit, source=_seen(edit, entry, text is not None, metadata is not None))
         built = entry if edit.source else None
@@ -130,21 +148,26 @@ class PendingEdits(ReplySnapshot):
             changed = replace(changed, metadata=None if is_inherited else metadata)
         return edit if changed == edit else replace(changed, retired=None)
 
-    def _with_text(self, new: NewReply) -> StoredReply | None:
+    def _with_text(self, new: NewReply) -> ReplyInfo | None:
+        """The reply that has this text now. A text that has been reworded away is refused."""
         wanted = reply_id(new.text)
         built = [entry.id for entry in self.catalogue.with_text(new.text)]
-        ids = dict.fromkeys(
-            [wanted, *built, *self.log.once_worded(new.text), *self._by_text[wanted]]
-        )
-        replies = [reply for key in ids if (reply := self.get(key))]
+        ids = [wanted, *built, *self.log.once_worded(new.text), *self._by_text[wanted]]
+        found = [self.get(key) for key in dict.fromkeys(ids)]
+        replies = [reply for reply in found if reply]
+
+        def distance(reply: ReplyInfo) -> tuple[bool, bool]:
+            """A reply that has the metadata already comes first, and then one that is on offer."""
+            return reply.metadata | new.metadata != reply.metadata, reply.removed
+
         if same := [reply for reply in replies if reply_id(reply.text) == wanted]:
-            return min(same, key=lambda r: (r.metadata | new.metadata != r.metadata, r.removed))
+            return min(same, key=distance)
         if reworded := [reply.id for reply in replies if reply.id in (wanted, *built)]:
             message = f"this is the earlier wording of reply {reworded[0]}; reword or reset that"
             raise ServiceError(409, message)
         return None
 
-    def _keep(self, edit: Edit) -> StoredReply:
+    def _keep(self, edit: Edit) -> ReplyInfo:
         before = self.get(edit.id)
         if not edit.has_content() and not edit.removed:
             edit = replace(edit, source=None)
@@ -155,6 +178,10 @@ class PendingEdits(ReplySnapshot):
         reply = self.get(edit.id) or before  # nothing is left of an orphan that was only removed
         assert reply
         return reply
+
+
+def _last_corrected_at(edit: Edit) -> int:
+    return max(each.made_at for each in edit.corrections)
 
 
 def _seen(edit: Edit, entry: Entry, sets_text: bool, sets_metadata: bool) -> Entry:

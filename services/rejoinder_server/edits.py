@@ -1,11 +1,14 @@
-"""A live edit: how one reply differs from what its source says."""
+"""A live edit: how one reply differs from what its source says.
+
+A reply's source is the file that it was built from. A reply keeps its id when it is reworded.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from pydantic import JsonValue
 
-from rejoinder.admin_api import StoredReply
+from rejoinder.admin_api.replies import ReplyInfo
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.rules import Rules
 from rejoinder.text.messages import Call
@@ -26,7 +29,7 @@ class CorrectedCall:
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """It stays in the log once it is blank, so that an older backup's edit cannot return."""
+    """An edit stays in the log once it is blank, so that a backup cannot bring back its past."""
 
     id: str
     text: str | None = None
@@ -74,14 +77,15 @@ class Edit:
         return self.needs_vectors(None) or bool(self.corrections)
 
     def hides_change_in(self, entry: Entry) -> bool:
+        """Whether the source has changed a part that this edit replaces."""
         if self.source is None:
             return self.text not in (None, entry.text) and not entry.logged
-        return (self.text is not None and self.source.text != entry.text) or (
-            self.metadata is not None and self.source.metadata != entry.metadata
-        )
+        hides_text = self.text is not None and self.source.text != entry.text
+        hides_metadata = self.metadata is not None and self.source.metadata != entry.metadata
+        return hides_text or hides_metadata
 
     def decided(self, removed: bool, now: float) -> Self:
-        # Later than the last decision even if this replica's clock is behind.
+        """Removes or restores it, later than the last time even if this clock is behind."""
         return replace(self, removed=removed, decided_at=max(int(1000 * now), self.decided_at + 1))
 
     def blank(self) -> "Edit":
@@ -91,14 +95,14 @@ class Edit:
         """The live build's entry or, while the edit still says something, the last one known."""
         return entry or (self.source if self.has_content() or self.removed else None)
 
-    def over(self, entry: Entry | None) -> StoredReply | None:
+    def over(self, entry: Entry | None) -> ReplyInfo | None:
         """The reply that this makes of the live build's `entry`, if it makes one."""
         if (built := self.built(entry)) is None:
             if self.text is None:
                 return None
-            reply = StoredReply(id=self.id, text=self.text)
+            reply = ReplyInfo(id=self.id, text=self.text)
         else:
-            reply = StoredReply(
+            reply = ReplyInfo(
                 id=self.id,
                 text=built.text if self.text is None else self.text,
                 metadata=built.metadata,
@@ -111,28 +115,11 @@ class Edit:
             )
         if self.metadata is not None:
             reply.metadata = self.metadata
-        reply.examples, reply.removed = list(self.examples), self.removed
-        reply.edited, reply.corrections = self.has_content(), len(self.corrections)
+        reply.examples = list(self.examples)
+        reply.removed = self.removed
+        reply.edited = self.has_content()
+        reply.corrections = len(self.corrections)
         return reply.versioned()
-
-    @classmethod
-    def from_format_1(cls, reply: StoredReply, entry: Entry | None) -> Self:
-        """Format 1 stored the whole reply, as it stood under the live build."""
-        edit = cls(reply.id, examples=tuple(reply.examples), removed=reply.removed)
-        if reply.file is None:
-            return replace(edit, text=reply.text, metadata=reply.metadata or None)
-        metadata = entry.metadata if entry else reply.metadata
-        source = Entry(
-            reply.id, reply.source_text or reply.text, metadata, reply.file, reply.line or 0
-        )
-        # It went on offering a reply that had examples after the source had dropped it.
-        has_own_text = reply.source_text is not None or (reply.examples and entry is None)
-        return replace(
-            edit,
-            text=reply.text if has_own_text else None,
-            metadata=None if reply.metadata == metadata else reply.metadata,
-            source=source,
-        )
 
 
 class Retired(NamedTuple):
@@ -144,4 +131,5 @@ class Retired(NamedTuple):
 
 
 def snapshot(entry: Entry) -> Entry:
+    """What an edit keeps of its source."""
     return entry._replace(examples=())

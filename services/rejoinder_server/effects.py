@@ -1,12 +1,12 @@
 """What a change would do: the calls whose first suggestion differs with it and without it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import chain, islice
 
 import numpy as np
 
-from rejoinder.admin_api import MAX_CHANGED_CALLS, ChangedCall, Effect, Said
+from rejoinder.admin_api.changes import MAX_CHANGED_CALLS, ChangedCall, Effect, Said
 from rejoinder.retrieval.call import Request
 from rejoinder.retrieval.index import Index
 from rejoinder.text.messages import Call, Turn, Turns
@@ -14,43 +14,61 @@ from rejoinder_server.editing import PendingEdits
 from rejoinder_server.trials import Trials
 
 _RIVALS = 5  # the replies nearest to a new example, whose own examples are put at risk by it
-_MOST_AT_RISK = 500
+_MOST_AT_RISK = 500  # of those examples, and also of corrected calls
 _MOST_NEAR = 10
-_NEAR = 0.3  # a score against the new rows
+_NEAR = 0.3  # the least score against the new rows of a call that is listed as near
 
 
 def effect_of(trials: Trials, live: Index, draft: PendingEdits, own: Sequence[Call] = ()) -> Effect:
-    """The `own` calls are meant to change, and are left out."""
+    """Replays calls with the draft and without it.
+
+    The `own` calls are meant to change, and are left out.
+    """
     after = trials.with_edits(live, draft.changes)
-    at_risk = islice(_at_risk(trials, live, draft), _MOST_AT_RISK)
-    corrected = (each.call for edit in draft.log.edits.values() for each in edit.corrections)
-    times = Counter(call.turns for call in trials.build.calls)
-    every = chain(at_risk, islice(corrected, _MOST_AT_RISK), trials.build.calls)
-    calls = {call.turns: call for call in every if call not in own}.values()
-    firsts = {
-        call.turns: (trials.first_as_live(live, call), trials.first(after, call)) for call in calls
-    }
+    examples: set[str] = set()
+    for edit in draft.changes.values():
+        examples.update(edit.examples)
     # The sample has a common call as often as the logs do, and each time counts.
-    changed = [
-        ChangedCall(messages=[*map(Said.of, turns)], before=old, after=new)
-        for turns, (old, new) in firsts.items()
-        for _ in range(max(times[turns], 1))
-        if old != new
-    ]
-    examples = {text for edit in draft.changes.values() for text in edit.examples}
-    # That an example now gets its reply is no news, unless it had another.
-    changed = [each for each in changed if each.before or each.messages[-1].content not in examples]
-    # A rewording is what the owner typed, and another reply in a call's first place is the news.
-    changed.sort(key=lambda each: each.is_reworded())
-    unreached = {
-        turns for turns, (_, new) in firsts.items() if not new or new.id not in draft.changes
-    }
+    times_sampled = Counter(call.turns for call in trials.build.calls)
+
+    replayed = 0
+    changed: list[ChangedCall] = []
+    unreached: set[Turns] = set()
+    for call in _calls_to_replay(trials, live, draft, own):
+        times = max(times_sampled[call.turns], 1)
+        replayed += times
+        old = trials.first_as_live(live, call)
+        new = trials.first(after, call)
+        # An example is expected to get its reply, which is worth listing only if it had another.
+        is_expected = old is None and call.turns[-1].text in examples
+        if old != new and not is_expected:
+            difference = ChangedCall(messages=Said.all_of(call.turns), before=old, after=new)
+            changed += [difference] * times
+        if new is None or new.id not in draft.changes:
+            unreached.add(call.turns)
+    # Calls that get another reply come before those whose reply is only reworded.
+    changed.sort(key=ChangedCall.is_reworded)
     return Effect(
-        replayed=sum(max(times[turns], 1) for turns in firsts),
+        replayed=replayed,
         total=len(changed),
         changed=changed[:MAX_CHANGED_CALLS],
-        near=[[*map(Said.of, turns)] for turns in _nearest(trials, draft, unreached)],
+        near=[Said.all_of(turns) for turns in _nearest(trials, draft, unreached)],
     )
+
+
+def _calls_to_replay(
+    trials: Trials, live: Index, draft: PendingEdits, own: Sequence[Call]
+) -> Iterable[Call]:
+    at_risk = islice(_at_risk(trials, live, draft), _MOST_AT_RISK)
+    corrected = islice(_corrected_calls(draft), _MOST_AT_RISK)
+    every = chain(at_risk, corrected, trials.build.calls)
+    return {call.turns: call for call in every if call not in own}.values()
+
+
+def _corrected_calls(draft: PendingEdits) -> Iterator[Call]:
+    for edit in draft.log.edits.values():
+        for corrected in edit.corrections:
+            yield corrected.call
 
 
 def _nearest(trials: Trials, draft: PendingEdits, among: Set[Turns]) -> list[Turns]:
@@ -60,12 +78,13 @@ def _nearest(trials: Trials, draft: PendingEdits, among: Set[Turns]) -> list[Tur
     if not asked:
         return []
     rows = np.stack(traffic.rows_for(asked))
-    scores = {}
+    scores: dict[Turns, float] = {}
     for point in traffic.points:
-        if (turns := tuple(point.message.turns)) in among:
+        turns = tuple(point.message.turns)
+        if turns in among:
             scores[turns] = float((rows @ point.words).max())
     near = [turns for turns, score in scores.items() if score >= _NEAR]
-    return [*sorted(near, key=scores.__getitem__, reverse=True)[:_MOST_NEAR]]
+    return sorted(near, key=scores.__getitem__, reverse=True)[:_MOST_NEAR]
 
 
 def _new_questions(draft: PendingEdits) -> list[str]:
@@ -80,12 +99,14 @@ def _new_questions(draft: PendingEdits) -> list[str]:
 
 def _at_risk(trials: Trials, live: Index, draft: PendingEdits) -> Iterator[Call]:
     """A large FAQ's sample has few of its questions, so those near the change are added."""
-    asked = [
-        text
-        for edit in draft.changes.values()
-        for text in (*edit.examples, *(each.call.turns[-1].text for each in edit.corrections))
-    ][:_MOST_AT_RISK]
-    nearest = (trials.respond(live, Request([Turn("user", text)], _RIVALS, 0)) for text in asked)
-    rivals = (each.reply.id for outcome in nearest for each in outcome.suggestions)
-    for reply in draft.several(dict.fromkeys(chain(draft.changes, rivals))):
-        yield from map(Call.asking, (*reply.examples, *reply.source_examples))
+    asked: list[str] = []
+    for edit in draft.changes.values():
+        asked += edit.examples
+        asked += [corrected.call.turns[-1].text for corrected in edit.corrections]
+    ids = list(draft.changes)
+    for text in asked[:_MOST_AT_RISK]:
+        request = Request([Turn("user", text)], top_k=_RIVALS, min_confidence=0)
+        ids += [each.reply.id for each in trials.respond(live, request).suggestions]
+    for reply in draft.several(dict.fromkeys(ids)):
+        for example in reply.examples + reply.source_examples:
+            yield Call.asking(example)

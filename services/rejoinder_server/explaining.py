@@ -1,14 +1,13 @@
 """Why a conversation gets the suggestions that it does, or none."""
 
 from dataclasses import replace
-from itertools import islice
 from typing import Self
 
 from pydantic import BaseModel, Field
 
-from rejoinder.admin_api import StoredReply
+from rejoinder.admin_api.replies import ReplyInfo
 from rejoinder.api import Reason
-from rejoinder.retrieval.call import Request, Suggestion
+from rejoinder.retrieval.call import Outcome, Request, Suggestion
 from rejoinder.retrieval.ground import NO_VALUE
 from rejoinder.retrieval.index import Index
 from rejoinder.retrieval.read import read, read_turn
@@ -17,8 +16,9 @@ from rejoinder_server.replies import ReplySnapshot
 from rejoinder_server.trials import Trials
 
 _RUNNERS_UP = 5
-_RULED_OUT_SHOWN, _FIELDS_SHOWN = 3, 8
-_MOST_EXAMPLES = 500  # of one reply
+_RULED_OUT_SHOWN = 3
+_FIELDS_SHOWN = 8
+_MOST_EXAMPLES = 500  # of one reply, among which the nearest is sought
 
 
 class ExplainedRecord(BaseModel):
@@ -27,8 +27,10 @@ class ExplainedRecord(BaseModel):
 
     @classmethod
     def of(cls, record: Record) -> Self:
-        own = (pair for pair in record.fields.items() if not pair[0].endswith((AS_ASKED, EACH)))
-        return cls(tool=record.tool, fields={k: v or None for k, v in islice(own, _FIELDS_SHOWN)})
+        # These two kinds of field are worked out by Rejoinder, and were not in the result.
+        keys = [key for key in record.fields if not key.endswith((AS_ASKED, EACH))]
+        fields = {key: record.fields[key] or None for key in keys[:_FIELDS_SHOWN]}
+        return cls(tool=record.tool, fields=fields)
 
 
 class Explained(BaseModel):
@@ -38,7 +40,7 @@ class Explained(BaseModel):
     claims_action: bool
     confidence: float
     missing: list[str]
-    reply: StoredReply
+    reply: ReplyInfo
     by_question: bool = Field(description="Matched by the message, not the whole conversation.")
     is_corrected: bool = Field(description="The owner chose it for a call like this one.")
     example: str | None = Field(description="Its example that is nearest to the message.")
@@ -58,14 +60,15 @@ class Explanation(BaseModel):
     threshold: float = Field(description="The confidence that a suggestion needed.")
     runners_up: list[Explained] = Field(description="The best of those that were not suggested.")
     ruled_out: list[RuledOutReply] = Field(description="Fitting replies that a result rules out.")
-    removed: StoredReply | None = Field(description="It would come first if it were restored.")
+    removed: ReplyInfo | None = Field(description="It would come first if it were restored.")
 
 
 def explain(trials: Trials, index: Index, replies: ReplySnapshot, request: Request) -> Explanation:
     outcome = trials.respond(index, request)
     offered = {each.reply.id for each in outcome.suggestions}
     wider = request._replace(top_k=len(offered) + _RUNNERS_UP, min_confidence=0)
-    others = [s for s in trials.respond(index, wider).suggestions if s.reply.id not in offered]
+    candidates = trials.respond(index, wider).suggestions
+    others = [each for each in candidates if each.reply.id not in offered]
     message = read(index, request.turns)
     asked = [each.text for each in (message.whole, *message.parts)]
 
@@ -82,44 +85,48 @@ def explain(trials: Trials, index: Index, replies: ReplySnapshot, request: Reque
             by_question=suggestion.by_question,
             is_corrected=suggestion.is_corrected,
             example=_nearest_example(index, reply, asked) if suggestion.by_question else None,
-            records=[*map(ExplainedRecord.of, suggestion.grounded.records)],
+            records=[ExplainedRecord.of(record) for record in suggestion.grounded.records],
         )
 
-    ruled_out = {
-        reply.id: RuledOutReply(text=reply.text, cause=cause, record=_explained(record))
-        for reply, (cause, record) in outcome.ruled_out
-        if reply.id not in offered and (record or (not offered and cause.startswith(NO_VALUE)))
-    }
     given = request.min_confidence
     return Explanation(
         release=index.release,
-        replies=[*map(explained, outcome.suggestions)],
+        replies=[explained(each) for each in outcome.suggestions],
         reason=outcome.reason,
         threshold=index.scorer.threshold if given is None else given,
-        runners_up=[*map(explained, others[:_RUNNERS_UP])],
-        ruled_out=[*ruled_out.values()][:_RULED_OUT_SHOWN],
+        runners_up=[explained(each) for each in others[:_RUNNERS_UP]],
+        ruled_out=_ruled_out(outcome, offered),
         removed=_removed(trials, index, replies, request),
     )
 
 
-def _explained(record: Record | None) -> ExplainedRecord | None:
-    return ExplainedRecord.of(record) if record else None
+def _ruled_out(outcome: Outcome, offered: set[str]) -> list[RuledOutReply]:
+    """The replies that a record rules out. With nothing offered, also those that lack a value."""
+    found = {}
+    for reply, why in outcome.ruled_out:
+        if reply.id in offered:
+            continue
+        if why.record or (not offered and why.cause.startswith(NO_VALUE)):
+            record = ExplainedRecord.of(why.record) if why.record else None
+            found[reply.id] = RuledOutReply(text=reply.text, cause=why.cause, record=record)
+    return list(found.values())[:_RULED_OUT_SHOWN]
 
 
-def _nearest_example(index: Index, reply: StoredReply, asked: list[str]) -> str | None:
+def _nearest_example(index: Index, reply: ReplyInfo, asked: list[str]) -> str | None:
     embed = index.question_encoder()
-    queries = [*map(embed, asked)]
+    queries = [embed(text) for text in asked]
 
     def fit(example: str) -> float:
         vector = embed(read_turn(index.messages.spelling, example))
         return max(float(vector @ query) for query in queries)
 
-    return max([*reply.examples, *reply.source_examples][:_MOST_EXAMPLES], key=fit, default=None)
+    examples = reply.examples + reply.source_examples
+    return max(examples[:_MOST_EXAMPLES], key=fit, default=None)
 
 
 def _removed(
     trials: Trials, index: Index, replies: ReplySnapshot, request: Request
-) -> StoredReply | None:
+) -> ReplyInfo | None:
     if not index.overlay.removed:
         return None
     restored = replace(index, overlay=replace(index.overlay, removed=frozenset()))

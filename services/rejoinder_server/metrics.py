@@ -39,6 +39,8 @@ class ServerMetrics:
 
 
 class Timing:
+    """Times each request, but for the polls that wait for a change."""
+
     def __init__(self, app: ASGIApp, metrics: ServerMetrics) -> None:
         self._app = app
         self._metrics = metrics

@@ -3,13 +3,14 @@
 import asyncio
 from contextlib import suppress
 from itertools import count
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, ValidationError
+from pydantic import ValidationError, model_validator
 
 from rejoinder.errors import ServiceError
 from rejoinder.lazy import cached_property
-from rejoinder.release.blobs import Frozen, Key, Sha256, added
+from rejoinder.older.stores import upgraded_pointer
+from rejoinder.release.blobs import Frozen, Key, Sha256, optional
 from rejoinder.release.manifest import Manifest
 from rejoinder_server.stores import Store
 
@@ -24,17 +25,29 @@ class Damaged(ServiceError):
         super().__init__(503, f"{what}; publish the release or a backup to repair the store")
 
 
+class UnknownPointer(ServiceError):
+    """The pointer may be a newer version's, so not even a publish replaces it."""
+
+    def __init__(self) -> None:
+        super().__init__(503, "the store's pointer is damaged, or was written by a newer Rejoinder")
+
+
 class Pointer(Frozen):
+    """Names all that is live. It is stored as JSON."""
+
     format_version: Literal[1, 2] = 2
     current: Manifest
     previous: Manifest | None
-    # The edit log's segments, one for each layer of the overlay. Format 1 has a single document.
-    edits: Annotated[list[Sha256], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-    history: tuple[Sha256, ...] = added(())  # the latest changes, oldest first
+    edits: list[Sha256]  # the edit log's segments, one for each layer of the overlay
+    history: tuple[Sha256, ...] = optional(())  # the latest changes, oldest first
+
+    _upgrade = model_validator(mode="before")(upgraded_pointer)
 
     @cached_property
     def live(self) -> frozenset[Key]:
-        return frozenset([*self.current.contents(), *(Key("private", s) for s in self.edits)])
+        """What the live release and its edits need."""
+        segments = [Key("private", sha256) for sha256 in self.edits]
+        return frozenset(self.current.contents() + segments)
 
     def contents(self) -> frozenset[Key]:
         history = (Key("private", change) for change in self.history)
@@ -55,8 +68,13 @@ def parse_pointer(stored: bytes | None) -> Pointer | None:
     except ValidationError as error:
         if any(problem["type"] == "json_invalid" for problem in error.errors()):
             raise Damaged("the store's pointer is damaged") from error
-        message = "the store's pointer is damaged, or was written by a newer Rejoinder"
-        raise ServiceError(503, message) from error
+        raise UnknownPointer from error
+
+
+def published(pointer: Pointer | None) -> Pointer:
+    if pointer is None:
+        raise ServiceError(404, "nothing has been published yet")
+    return pointer
 
 
 class PointerWatch:
@@ -67,20 +85,22 @@ class PointerWatch:
         self.waiting = 0
         self._store = store
         self._stored: bytes | None = None
-        self._reads, self._latest_read = count(1), 0
+        self._reads = count(1)
+        self._latest_read = 0
         self._news = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None
         self._stopped = False
 
     async def read(self) -> tuple[bytes | None, Pointer | None]:
-        """As stored, and as parsed. Every poll of every edge comes here, so it parses only news."""
+        """The pointer as stored and as parsed. Every poll comes here, so it is parsed only once."""
         number = next(self._reads)
         stored = await self._store.pointer()
         pointer = self.latest if stored == self._stored else parse_pointer(stored)
-        if number > self._latest_read:  # a slow read must not turn the clock back
+        if number > self._latest_read:  # a slow read must not bring back an earlier pointer
             self._latest_read = number
             if stored != self._stored:
-                self._stored, self.latest = stored, pointer
+                self._stored = stored
+                self.latest = pointer
                 self._wake()
         return stored, pointer
 

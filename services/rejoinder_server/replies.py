@@ -4,17 +4,17 @@ import asyncio
 import heapq
 from collections.abc import AsyncIterable, Iterable, Iterator
 
-from rejoinder.admin_api import Order, StoredReply
+from rejoinder.admin_api.replies import Order, ReplyInfo
 from rejoinder.errors import ServiceError
 from rejoinder.release.catalogue import Entry
-from rejoinder.release.usage import Counts
+from rejoinder.release.usage import Counts, Usage
 from rejoinder_server.catalogue import Catalogue, Search, Searchable
 from rejoinder_server.edit_log import Log
 from rejoinder_server.edits import Edit
 
 
 class ReplySnapshot:
-    """As of one moment. Its methods block, so call them in a thread."""
+    """The replies at one moment. Its methods block, so call them in a thread."""
 
     def __init__(self, catalogue: Catalogue, log: Log) -> None:
         self.catalogue = catalogue
@@ -23,54 +23,59 @@ class ReplySnapshot:
     def edit_of(self, id: str) -> Edit:
         return self.log.edits.get(id) or Edit(id)
 
-    def get(self, id: str) -> StoredReply | None:
+    def get(self, id: str) -> ReplyInfo | None:
         return self.edit_of(id).over(self.catalogue.get(id))
 
-    def require(self, id: str) -> StoredReply:
+    def require(self, id: str) -> ReplyInfo:
         if reply := self.get(id):
             return reply
         raise ServiceError(404, "there is no reply with that id")
 
-    def several(self, ids: Iterable[str]) -> Iterator[StoredReply]:
-        """Those that exist."""
-        found = (self.edit_of(key).over(entry) for key, entry in self.catalogue.beside(ids))
-        return filter(None, found)
+    def several(self, ids: Iterable[str]) -> Iterator[ReplyInfo]:
+        """The replies with these ids, as far as they exist."""
+        for key, entry in self.catalogue.beside(ids):
+            if reply := self.edit_of(key).over(entry):
+                yield reply
 
-    def edited(self) -> Iterator[StoredReply]:
+    def edited(self) -> Iterator[ReplyInfo]:
         """The replies that differ from their source, removed ones too."""
-        edits = self.log.edits.values()
-        return self.several(edit.id for edit in edits if edit.has_content() or edit.removed)
+        return self.several(self._edited_ids())
 
     def count_edits(self) -> int:
-        return sum(edit.has_content() or edit.removed for edit in self.log.edits.values())
+        return len(self._edited_ids())
 
     def search(self, search: Search, removed: bool, edited: bool) -> Iterator[str]:
         """The ids that a listing has: live additions first, then the built replies."""
-        found: set[str] = set()
         edits = self.log.edits
-        ids = (
-            k for k, e in edits.items() if e.removed == removed and (e.has_content() or not edited)
-        )
-        for key, entry in self.catalogue.beside(ids):
+        candidates = [edit for edit in edits.values() if edit.removed == removed]
+        if edited:
+            candidates = [edit for edit in candidates if edit.has_content()]
+        lists_only_edits = removed or edited
+        found_built: set[str] = set()
+        for key, entry in self.catalogue.beside(edit.id for edit in candidates):
             if not _is_found(search, edits[key], entry):
                 continue
-            if removed or edited or (entry is None and edits[key].stands_alone()):
+            if lists_only_edits or (entry is None and edits[key].stands_alone()):
                 yield key
             elif entry:
-                found.add(key)
-        if removed or edited:
+                found_built.add(key)
+        if lists_only_edits:
             return
         # An edited reply keeps its place, unless only its edit is found.
         for key in self.catalogue.search(search):
-            if key in found or key not in edits:
-                found.discard(key)
+            if key in found_built or key not in edits:
+                found_built.discard(key)
                 yield key
-        yield from sorted(found)
+        yield from sorted(found_built)
+
+    def _edited_ids(self) -> list[str]:
+        return [edit.id for edit in self.log.edits.values() if edit.has_content() or edit.removed]
 
 
 def _is_found(search: Search, edit: Edit, entry: Entry | None) -> bool:
     built = edit.built(entry)
-    if (text := edit.text or (built and built.text)) is None:
+    text = edit.text or (built.text if built else None)
+    if text is None:
         return False
     if not search.words and not search.tags:
         return True
@@ -80,7 +85,8 @@ def _is_found(search: Search, edit: Edit, entry: Entry | None) -> bool:
 
 def page_of(ids: Iterable[str], offset: int, limit: int) -> tuple[int, list[str]]:
     """How many ids there are, and one page of them."""
-    total, page = 0, []
+    total = 0
+    page = []
     for total, key in enumerate(ids, 1):
         if offset < total <= offset + limit:
             page.append(key)
@@ -90,18 +96,23 @@ def page_of(ids: Iterable[str], offset: int, limit: int) -> tuple[int, list[str]
 async def page_by_usage(
     ids: Iterable[str], offset: int, limit: int, order: Order, usage: AsyncIterable[Counts]
 ) -> tuple[int, list[str]]:
-    """As `page_of`, with the highest count first. Replies that the order is not about drop out."""
-    never_sent = order is Order.NEVER_SENT
-    ranks: dict[str, int] = {}
+    """How many ids the order is about, and one page of them with the highest count first."""
+    ranks: dict[str, int | None] = {}
     async for counts in usage:
         for key, each in counts.items():
-            ranks[key] = (-1 if each.sent else each.shown) if never_sent else getattr(each, order)
-
-    def rank(key: str) -> int:
-        return ranks.get(key, 0)
+            ranks[key] = _rank(each, order)
+    rank_if_unused = _rank(Usage(), order)
 
     def paged() -> tuple[int, list[str]]:
-        kept = [key for key in ids if rank(key) >= (0 if never_sent else 1)]
-        return len(kept), heapq.nlargest(offset + limit, kept, rank)[offset:]
+        kept = [key for key in ids if ranks.get(key, rank_if_unused) is not None]
+        best = heapq.nlargest(offset + limit, kept, lambda key: ranks.get(key) or 0)
+        return len(kept), best[offset:]
 
     return await asyncio.to_thread(paged)
+
+
+def _rank(usage: Usage, order: Order) -> int | None:
+    """The count that a reply is sorted by, or None if this order leaves it out."""
+    if order is Order.NEVER_SENT:
+        return None if usage.sent else usage.shown
+    return getattr(usage, order) or None

@@ -1,4 +1,8 @@
-"""What becomes of the edits when another build goes live."""
+"""What becomes of the edits when another build goes live.
+
+A part of an edit that the new source has too is retired, and a rollback brings it back. An edit
+whose source has changed still wins. An edit whose reply has gone is kept in case the reply returns.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -32,7 +36,10 @@ def carried_over(
         if entry.id == key and rest != edit:
             settle(edit, rest, key)
             retired += 1
-        elif entry.id != key and not (heir := carried.get(entry.id, Edit(entry.id))).removed:
+        elif entry.id != key:  # the source has taken in an addition under another id
+            heir = carried.get(entry.id, Edit(entry.id))
+            if heir.removed:
+                continue
             settle(edit, edit.blank(), entry.id)
             if rest.has_content():
                 settle(heir, _joined(heir, rest), entry.id)
@@ -41,6 +48,7 @@ def carried_over(
 
 
 def _revived(edit: Edit, edits: Mapping[str, Edit], build: str) -> Edit:
+    """Brings back what was retired on leaving `build`, and forgets what any other build retired."""
     if edit.retired is None:
         return edit
     if edit.retired.build != build:
@@ -51,20 +59,24 @@ def _revived(edit: Edit, edits: Mapping[str, Edit], build: str) -> Edit:
 
 
 def _counterpart(edit: Edit, catalogue: Catalogue) -> Entry | None:
+    """The built reply that may have taken the edit in."""
     entry = catalogue.get(edit.id)
     if edit.source is not None or edit.text is None:
         return entry
     # An addition is taken in by an approved answer with its text, under whichever id. That agents
     # have sent it is not enough: the next logs may not have it.
-    others = [] if edit.removed else catalogue.with_text(edit.text)
-    candidates = [entry] if entry and not entry.logged else others
-    return next((e for e in candidates if not e.logged and _same(e.text, edit.text)), None)
+    if entry and not entry.logged:
+        return entry if _same(entry.text, edit.text) else None
+    if edit.removed:
+        return None
+    return next((other for other in catalogue.with_text(edit.text) if not other.logged), None)
 
 
 def _less(edit: Edit, entry: Entry) -> Edit:
     """What `edit` says that `entry` does not."""
     known = set(map(normalise, entry.examples))
-    rest = replace(edit, examples=tuple(e for e in edit.examples if normalise(e) not in known))
+    examples = tuple(example for example in edit.examples if normalise(example) not in known)
+    rest = replace(edit, examples=examples)
     if edit.is_addition():
         metadata = entry.metadata | (edit.metadata or {})
         rest = replace(rest, text=None, metadata=metadata, source=snapshot(entry))

@@ -11,17 +11,17 @@ from rejoinder_server.stores import Store
 _ASK_SECONDS = 0.005
 
 
-class Turns:
-    """A turn lapses by itself, so nothing that must be right rests on it: the swap decides."""
+class TurnLock:
+    """A lock that lapses by itself. Correctness rests on the pointer's swap, and not on this."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._line = asyncio.Lock()  # only the first in it asks the store
+        self._queue = asyncio.Lock()  # only the first of the waiting changes asks the store
 
     @asynccontextmanager
     async def taken(self, seconds: float) -> AsyncIterator[None]:
         holder = secrets.token_hex(8)
-        async with self._line:
+        async with self._queue:
             while not await self._store.hold_turn(holder, seconds):  # noqa: ASYNC110
                 await asyncio.sleep(_ASK_SECONDS)
         try:

@@ -34,7 +34,7 @@ class _Check:
         started = time.monotonic()
         with suppress(ServiceError):  # a store that is out of reach shows by itself
             for key in keys:
-                await self._blobs.sound_size(key)
+                await self._blobs.is_sound(key)
         now = time.monotonic()
         self._due = now + min(_REST_PER_SECOND * (now - started), _LONGEST_REST_SECONDS)
 
@@ -45,7 +45,8 @@ class Upkeep:
         self._watch = watch
         self._blobs = blobs
         # The edit log is small, and so by itself it is checked far more often.
-        self._log_check, self._release_check = _Check(blobs), _Check(blobs)
+        self._log_check = _Check(blobs)
+        self._release_check = _Check(blobs)
 
     async def problem(self) -> str | None:
         """What is wrong with the live release. Asking starts a check of it, if one is due."""
@@ -53,18 +54,18 @@ class Upkeep:
             await self._log_check.start_if_due(Key("private", each) for each in pointer.edits)
             await self._release_check.start_if_due(pointer.live)
         for key in sorted(self._blobs.damaged()):
-            if await self._blobs.sound_size(key) is None:  # another replica may have mended it
+            if not await self._blobs.is_sound(key):  # another replica may have mended it
                 return str(Damaged(f"{key} is missing or damaged"))
         return None
 
     async def collect(self, unused_seconds: float) -> int:
-        """Delete what neither the live release nor the previous one has needed for that long."""
+        """Deletes what neither the live release nor the previous one has needed for that long."""
         _, pointer = await self._watch.read()
         wanted = pointer.contents() if pointer else frozenset()
         deleted = 0
         for key in await self._store.list_keys():
             if key in wanted:
                 await self._store.touch(key)
-            else:
-                deleted += await self._store.delete_if_untouched(key, unused_seconds)
+            elif await self._store.delete_if_untouched(key, unused_seconds):
+                deleted += 1
         return deleted

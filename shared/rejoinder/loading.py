@@ -1,4 +1,4 @@
-"""From a manifest to an `Index`. This is where the papers' methods are plugged in."""
+"""Loads a release into an `Index`. This is where the papers' methods are plugged in."""
 
 import threading
 from collections.abc import Callable
@@ -8,24 +8,22 @@ from rejoinder.allocator import return_freed_memory
 from rejoinder.errors import ReleaseError
 from rejoinder.models.compiled_encoder import CompiledEncoder
 from rejoinder.models.encoders import ConversationEncoder, QuestionEncoder, TurnNetwork
-from rejoinder.models.graphs import weights_of
 from rejoinder.models.identifier import Identifier
 from rejoinder.models.next_sentence import HistorySummary
 from rejoinder.models.weights import Weights
+from rejoinder.older.graphs import GraphQuestionEncoder, open_conversation_graph
 from rejoinder.papers.encoders import PaperEncoder, PolyEncoder
 from rejoinder.papers.reranker import HybridReranker
 from rejoinder.papers.router import RouterNetwork, WideningRouter
 from rejoinder.release.blobs import Blob, Network, NetworkKind
 from rejoinder.release.cluster import Cluster
 from rejoinder.release.corrections import read_corrections
-from rejoinder.release.format_2 import read_schema
 from rejoinder.release.macros import read_macros
 from rejoinder.release.manifest import ConversationIndex, Manifest
 from rejoinder.release.message_model import MessageModel
-from rejoinder.release.older_manifests import encoder_kind, paraphrases_of, scorer_of
 from rejoinder.release.overlay import Overlay
 from rejoinder.release.packing import unpack
-from rejoinder.release.rules import Schema
+from rejoinder.release.rules import read_schema
 from rejoinder.release.sentence_model import SentenceModel
 from rejoinder.retrieval.index import Conversations, Index
 from rejoinder.retrieval.plugins import IdentifierRouter, NoReranker, Reranker, Router
@@ -36,19 +34,19 @@ from rejoinder.text.tokens import Tokens
 
 ReadBlob = Callable[[Blob], bytes]
 
-_ENCODERS: dict[NetworkKind, Callable[[bytes], TurnNetwork]] = {
+_ENCODERS: dict[NetworkKind | None, Callable[[bytes], TurnNetwork]] = {
     "compiled": lambda model: CompiledEncoder(Weights(unpack(model))),
-    "gru": lambda model: CompiledEncoder(weights_of(model)),
     "paper": PaperEncoder,
     "poly": PolyEncoder,
+    None: open_conversation_graph,
 }
 
 
-def open_encoder(kind: NetworkKind, model: bytes, tokens: Tokens) -> ConversationEncoder:
+def open_encoder(kind: NetworkKind | None, model: bytes, tokens: Tokens) -> ConversationEncoder:
     return ConversationEncoder(_turn_network(kind, model), tokens)
 
 
-def _turn_network(kind: NetworkKind, model: bytes) -> TurnNetwork:
+def _turn_network(kind: NetworkKind | None, model: bytes) -> TurnNetwork:
     if kind not in _ENCODERS:
         raise ReleaseError(f"a {kind} network cannot be a conversation encoder")
     return _ENCODERS[kind](model)
@@ -58,7 +56,8 @@ class Models:
     """A release's encoders, each loaded only when it is needed."""
 
     def __init__(self, manifest: Manifest, read: ReadBlob) -> None:
-        self._manifest, self._read = manifest, read
+        self._manifest = manifest
+        self._read = read
         self._tokenizers: dict[Blob, Tokens] = {}  # networks mostly share one
         self._lock = threading.Lock()  # so that no encoder is loaded twice
         self._question: QuestionEncoder | None = None
@@ -68,22 +67,27 @@ class Models:
     def question(self) -> QuestionEncoder:
         with self._lock:
             if self._question is None:
-                stored = self._manifest.answers.encoder
-                self._question = QuestionEncoder(*self.load(stored), stored.kind or "gru")
+                self._question = self._open_question_encoder(self._manifest.answers.encoder)
             return self._question
 
     @property
     def conversation(self) -> ConversationEncoder | None:
+        """None for a release that was built without conversations."""
         with self._lock:
-            if self._conversation is None and (side := self._manifest.conversations):
-                kind = encoder_kind(side.encoder, self._read)
-                network = _turn_network(kind, self._read(side.encoder.model))
-                tokens = self._tokens(side.encoder)
-                self._conversation = ConversationEncoder(network, tokens)
+            if self._conversation is None and self._manifest.conversations:
+                stored = self._manifest.conversations.encoder
+                network = _turn_network(stored.kind, self._read(stored.model))
+                self._conversation = ConversationEncoder(network, self._tokens(stored))
             return self._conversation
 
     def load(self, network: Network) -> tuple[bytes, Tokens]:
         return self._read(network.model), self._tokens(network)
+
+    def _open_question_encoder(self, stored: Network) -> QuestionEncoder:
+        model, tokens = self.load(stored)
+        if stored.kind is None:
+            return QuestionEncoder(model, tokens, GraphQuestionEncoder)
+        return QuestionEncoder(model, tokens)
 
     def _tokens(self, network: Network) -> Tokens:
         if network.tokenizer not in self._tokenizers:
@@ -94,61 +98,78 @@ class Models:
 def load_index(
     manifest: Manifest, read: ReadBlob, exhaustive: bool = False, models: Models | None = None
 ) -> Index:
-    """An exhaustive index pins the whole store as its core, and so never fetches."""
-    read_next = partial(_read_with_room, read)
-    models, stored = models or Models(manifest, read_next), manifest.conversations
-    conversations = _conversations(manifest, stored, models, read, exhaustive) if stored else None
-    if answers := Cluster.from_blob(read(manifest.answers.rows)):
-        _ = models.question
-    messages, scorer = MessageModel.from_blob(read_next(manifest.messages)), scorer_of(manifest)
+    """An exhaustive index holds the whole store as its core, and so never fetches.
+
+    Unpacking a part takes three times its size for a moment, so the largest parts load first.
+    """
+    read_large = partial(_read_after_freeing, read)
+    models = models or Models(manifest, read_large)
+    conversations = None
+    if manifest.conversations:
+        conversations = _load_conversations(manifest.conversations, models, read, exhaustive)
+    answers = Cluster.from_blob(read(manifest.answers.rows))
+    if answers:
+        _ = models.question  # loads it
+    messages = MessageModel.from_blob(read_large(manifest.messages))
     overlay = Overlay.from_shards(map(read, manifest.overlay))
     return_freed_memory()
     corrections = read_corrections(read(manifest.corrections)) if manifest.corrections else ()
     macros = read_macros(read(manifest.macros)) if manifest.macros else ()
-    parts = manifest, scorer, messages, answers, overlay
-    return Index(*parts, lambda: models.question, conversations, corrections, macros)
+    return Index(
+        manifest=manifest,
+        scorer=manifest.scorer,
+        messages=messages,
+        answers=answers,
+        overlay=overlay,
+        question_encoder=lambda: models.question,
+        conversations=conversations,
+        built_corrections=corrections,
+        built_macros=macros,
+    )
 
 
-def _read_with_room(read: ReadBlob, blob: Blob) -> bytes:
-    """Unpacking a part takes three times its size for a moment, so the largest go first."""
+def _read_after_freeing(read: ReadBlob, blob: Blob) -> bytes:
     return_freed_memory()
     return read(blob)
 
 
-def _conversations(
-    manifest: Manifest, stored: ConversationIndex, models: Models, read: ReadBlob, exhaustive: bool
+def _load_conversations(
+    stored: ConversationIndex, models: Models, read: ReadBlob, exhaustive: bool
 ) -> Conversations:
-    core, identifier = Cluster.from_blob(read(stored.core)), None
+    core = Cluster.from_blob(read(stored.core))
+    identifier = None
     router: Router = IdentifierRouter()
     if exhaustive and stored.clusters:
-        core = Cluster.union(map(Cluster.from_blob, map(read, [stored.core, *stored.clusters])))
+        blobs = [stored.core, *stored.clusters]
+        core = Cluster.union(Cluster.from_blob(read(blob)) for blob in blobs)
     elif stored.identifier:
         identifier = Identifier.from_blob(read(stored.identifier))
-    elif routing := stored.routing:
-        router = WideningRouter(RouterNetwork(*models.load(routing.network)), routing)
+    elif stored.routing:
+        model, tokens = models.load(stored.routing.network)
+        router = WideningRouter(RouterNetwork(model, tokens), stored.routing)
+
     reranker: Reranker = NoReranker()
-    if reranking := stored.reranking:
-        reranker = HybridReranker(*models.load(reranking.network), reranking.weight)
+    if stored.reranking:
+        model, tokens = models.load(stored.reranking.network)
+        reranker = HybridReranker(model, tokens, stored.reranking.weight)
+
     encoder = models.conversation
     assert encoder
-    sentences = (
-        Sentences(SentenceModel.from_blob(read(blob))) if (blob := stored.sentences) else None
-    )
-    tracker = Tracker(
-        encoder, identifier, stored.fetch_margin, HistorySummary() if sentences else None
-    )
-    # Format 1 has no schema, and its encoder never saw a tool result.
-    schema = read_schema(read(blob)) if (blob := stored.tool_schema) else Schema(False)
-    paraphrases = Likeness(*paraphrases_of(manifest, stored))
+    sentences = None
+    history = None
+    if stored.sentences:
+        sentences = Sentences(SentenceModel.from_blob(read(stored.sentences)))
+        history = HistorySummary()
+    paraphrase_cosine, paraphrase_words = stored.paraphrases
     return Conversations(
-        stored,
-        encoder,
-        tracker,
-        core,
-        router,
-        reranker,
-        bool(identifier),
-        schema,
-        paraphrases,
-        sentences,
+        manifest=stored,
+        encoder=encoder,
+        tracker=Tracker(encoder, identifier, stored.fetch_margin, history),
+        core=core,
+        router=router,
+        reranker=reranker,
+        estimates=identifier is not None,
+        schema=read_schema(read(stored.tool_schema) if stored.tool_schema else None),
+        paraphrases=Likeness(paraphrase_cosine, paraphrase_words),
+        sentences=sentences,
     )

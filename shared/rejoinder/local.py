@@ -13,10 +13,9 @@ from rejoinder.retrieval.pipeline import answer
 
 class LocalRelease:
     def __init__(self, release: Path, exhaustive: bool = False) -> None:
-        folder = ReleaseFolder(release)
-        self.index = load_index(folder.manifest(), folder.read, exhaustive)
-        blobs = self.index.manifest.clusters()
-        self.cluster = cache(lambda number: Cluster.from_blob(folder.read(blobs[number])))
+        self._folder = ReleaseFolder(release)
+        self.index = load_index(self._folder.manifest(), self._folder.read, exhaustive)
+        self.cluster = cache(self._load_cluster)
 
     def respond(self, request: Request) -> Outcome:
         return answer(self.index, request, self.cluster)
@@ -34,8 +33,14 @@ class LocalRelease:
     @cached_property
     def whole_store(self) -> Cluster:
         """Every conversation reply, once."""
-        store = self.index.conversations
-        core = [store.core] if store else []
-        learnt = [store.sentences.model.as_cluster()] if store and store.sentences else []
-        clusters = map(self.cluster, range(len(self.index.manifest.clusters())))
-        return Cluster.union(filter(None, [*core, *learnt, *clusters]))
+        clusters = []
+        if store := self.index.conversations:
+            clusters.append(store.core)
+            if store.sentences:
+                clusters.append(store.sentences.model.as_cluster())
+            clusters += [self.cluster(number) for number in range(len(store.manifest.clusters))]
+        return Cluster.union(cluster for cluster in clusters if len(cluster))
+
+    def _load_cluster(self, number: int) -> Cluster:
+        blob = self.index.manifest.clusters()[number]
+        return Cluster.from_blob(self._folder.read(blob))

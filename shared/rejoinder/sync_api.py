@@ -6,14 +6,15 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, ModelWrapValidatorHandler, OnErrorOmit, model_validator
 
 from rejoinder.api import at_most
-from rejoinder.release.usage import Counts, Usage
+from rejoinder.release.usage import COUNT_LIMIT, Counts, Usage
 
 MAX_WAIT_SECONDS = 55  # proxies commonly give up on a silent request after 60
 MAX_BATCH_REPLIES = 1000
 MAX_BATCH_COUNT = 10_000
 
-_Row = Annotated[Usage, at_most(3)]
+_Row = Annotated[Usage, at_most(len(Usage._fields))]
 SomeCounts = Annotated[dict[str, _Row], at_most(MAX_BATCH_REPLIES)]
+# A malformed row is left out, so that the others can still be counted.
 SoundCounts = Annotated[dict[str, OnErrorOmit[_Row]], at_most(MAX_BATCH_REPLIES)]
 
 
@@ -21,8 +22,10 @@ class UsageBatch(BaseModel):
     """The sum of a sender's reports from `first` to `batch`. A sender's reports go in order."""
 
     edge: str = Field(pattern="^[A-Za-z0-9_-]{8,64}$", description="A random name for the sender.")
-    first: int | None = Field(default=None, ge=0, lt=2**53, description="By default, `batch`.")
-    batch: int = Field(ge=0, lt=2**53, description="The number of its last report.")
+    first: int | None = Field(
+        default=None, ge=0, lt=COUNT_LIMIT, description="By default, `batch`."
+    )
+    batch: int = Field(ge=0, lt=COUNT_LIMIT, description="The number of its last report.")
     counts: SoundCounts = Field(description="By reply id: shown, sent and edited.")
     _bad_rows: int = 0
 
@@ -32,11 +35,11 @@ class UsageBatch(BaseModel):
         return self._bad_rows
 
     def start(self) -> int:
-        """It is counted only if this is above its sender's last number."""
+        """Its first report's number. The batch counts only if that is new to the server."""
         return self.batch if self.first is None else min(self.first, self.batch)
 
     def total(self) -> int:
-        return sum(map(sum, self.counts.values()))
+        return sum(sum(usage) for usage in self.counts.values())
 
     @model_validator(mode="wrap")
     @classmethod
@@ -63,8 +66,9 @@ def first_batch(counts: Counts) -> Counts:
     for reply_id, usage in islice(counts.items(), MAX_BATCH_REPLIES):
         taken = []
         for count in usage:
-            taken.append(min(count, room))
-            room -= taken[-1]
+            fitting = min(count, room)
+            taken.append(fitting)
+            room -= fitting
         if any(taken):
             batch[reply_id] = Usage(*taken)
     return batch

@@ -7,8 +7,9 @@ import pytest
 
 from rejoinder.admin_api import NewReply, ReplyChange
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder_server import releases as releases_module
+from rejoinder_server import commits
 from rejoinder_server.overlays import OverlayMaker
+from rejoinder_server.publishing import Publisher
 from rejoinder_server.releases import Releases
 from rejoinder_server.stores import open_store
 
@@ -26,7 +27,7 @@ def on_two_servers(request, stack, tmp_path, small_faq_release, example_release)
         for folder in map(ReleaseFolder, (example_release, small_faq_release)):
             for key in folder.manifest().contents():
                 await one.blobs.write(key.namespace, folder.get(key))
-        await one.publish(folder.manifest(), None)
+        await Publisher(one).publish(folder.manifest(), None)
         async with asyncio.timeout(60):
             await scenario(one, other)
         for store in stores:
@@ -54,7 +55,7 @@ def test_large_changes_finish_under_a_stream_of_small_ones_and_embed_little_twic
     async def scenario(one, other):
         async def large_changes():
             await one.edit(adding(*MANY))
-            await one.publish(ReleaseFolder(example_release).manifest(), None)
+            await Publisher(one).publish(ReleaseFolder(example_release).manifest(), None)
 
         large, numbers = asyncio.create_task(large_changes()), count()
         while not large.done():
@@ -74,7 +75,7 @@ def test_a_removal_gets_past_a_change_that_has_stalled(
     on_two_servers, monkeypatch, stalls_in_attempt
 ):
     """The second attempt is made during a turn, which has to lapse."""
-    monkeypatch.setattr(releases_module, "_TURN_SECONDS", [0.2] * 10)
+    monkeypatch.setattr(commits, "_TURN_SECONDS", [0.2] * 10)
 
     async def scenario(one, other):
         loop, attempts = asyncio.get_running_loop(), count(1)

@@ -10,8 +10,7 @@ import pytest
 
 from logs import NAMES, log, offers, turns
 from rejoinder.api import MAX_CHARACTERS
-from rejoinder.release.format_2 import read_rules
-from rejoinder.release.rules import NO_RULES, Schema
+from rejoinder.release.rules import NO_RULES, Schema, read_rules
 from rejoinder.retrieval.ground import Grounded, Grounds
 from rejoinder.retrieval.transcript import Transcript
 from rejoinder.text.messages import Turn

@@ -35,8 +35,7 @@ _PARAPHRASES_AS_LEARNT = 2.0, 0.85
 
 
 class Assembled(NamedTuple):
-    manifest: Manifest
-    scorer: Scorer  # the typical one, which the manifest has until one is fitted
+    manifest: Manifest  # with the typical scorer, until one is fitted
     questions: list[Choice]  # what the held-out questions had to choose from
 
 
@@ -86,7 +85,7 @@ def assemble(
         allowed_topics=sorted(set(config.allowed_topics)) or None,
         least_danger=least_danger(config.corpus, config.allowed_topics),
     )
-    return Assembled(manifest, scorer, question_choices(faq.held_out, scorer.answer_floor))
+    return Assembled(manifest, question_choices(faq.held_out, scorer.answer_floor))
 
 
 def searchable_macros(answers: Sequence[Answer]) -> list[Macro]:
@@ -123,7 +122,7 @@ def _conversation_index(
     rows = [row for row in replies.rows if row not in predicted]
     paraphrases = _PARAPHRASES_AS_WRITTEN if prepared.logs.keep_all else _PARAPHRASES_AS_LEARNT
     network = folder.put_network(encoder.kind, encoder.model, encoder.tokenizer)
-    store = ReplyStore(folder, network, encoder.kind, rows, paraphrases[0])
+    store = ReplyStore(folder, network, rows, paraphrases[0])
     parts: dict[str, object] = {
         "paraphrases": paraphrases,
         "tool_schema": folder.put("blobs", replies.schema.to_blob()),

@@ -90,7 +90,7 @@ def _with_claims_checked(folder: ReleaseFolder, prepared: Prepared, manifest: Ma
 def _fitted_scorer(
     folder: ReleaseFolder, config: BuildConfig, prepared: Prepared, assembled: Assembled
 ) -> Scorer:
-    typical = assembled.scorer
+    typical = assembled.manifest.scorer
     index = assembled.manifest.conversations
     if index is None:
         return fit_scorer(typical, assembled.questions, calls=[])

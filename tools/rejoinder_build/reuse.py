@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.loading import Models
-from rejoinder.models.graphs import weights_of
+from rejoinder.older.graphs import upgraded_conversation_encoder, upgraded_question_encoder
 from rejoinder.release.blobs import NetworkKind
 from rejoinder.release.folder import ReleaseFolder
-from rejoinder.release.older_manifests import encoder_kind, scorer_of
-from rejoinder.release.packing import pack
 from rejoinder.release.scorer import Scorer
 from rejoinder.vectors import Floats
 from rejoinder_build.training.base_model import BaseModel
@@ -37,10 +35,13 @@ def reused_encoders(path: Path) -> Encoders:
     conversation = None
     if manifest.conversations:
         stored = manifest.conversations.encoder
-        conversation = _compiled(encoder_kind(stored, release.read), *release.read_network(stored))
+        model, tokenizer = release.read_network(stored)
+        kind, model = upgraded_conversation_encoder(stored.kind, model)
+        conversation = TrainedNetwork(kind, model, tokenizer)
     stored = manifest.answers.encoder
-    question = _compiled(stored.kind or "gru", *release.read_network(stored))
-    return Encoders(manifest.base_model, question.model, question.tokenizer, conversation)
+    model, tokenizer = release.read_network(stored)
+    question = upgraded_question_encoder(stored.kind, model)
+    return Encoders(manifest.base_model, question, tokenizer, conversation)
 
 
 def reused_embeddings(path: Path, texts: Sequence[str]) -> Floats:
@@ -51,11 +52,4 @@ def reused_embeddings(path: Path, texts: Sequence[str]) -> Floats:
 
 
 def reused_scorer(path: Path) -> Scorer:
-    return scorer_of(ReleaseFolder(path).manifest())
-
-
-def _compiled(kind: NetworkKind, model: bytes, tokenizer: bytes) -> TrainedNetwork:
-    """A default encoder's ONNX graph becomes weights for the kernels. Others stay as they are."""
-    if kind == "gru":
-        return TrainedNetwork("compiled", pack(**weights_of(model)), tokenizer)
-    return TrainedNetwork(kind, model, tokenizer)
+    return ReleaseFolder(path).manifest().scorer

@@ -20,9 +20,9 @@ from rejoinder.admin_api import (
     Effect,
     History,
     Published,
+    ReplyInfo,
     ReplyPage,
     StoredCorrection,
-    StoredReply,
 )
 from rejoinder.client import checked, http_options, reaching
 from rejoinder.errors import InputError, ReleaseError
@@ -102,21 +102,21 @@ class Admin:
     def page(self, **query: Any) -> ReplyPage:
         return ReplyPage.model_validate_json(self._send("GET", "/replies", params=query))
 
-    def all_replies(self) -> Iterator[StoredReply]:
+    def all_replies(self) -> Iterator[ReplyInfo]:
         offset = 0
         while replies := self.page(offset=offset, limit=MAX_PAGE).replies:
             yield from replies
             offset += len(replies)
 
-    def get(self, reply_id: str) -> StoredReply:
+    def get(self, reply_id: str) -> ReplyInfo:
         path = f"/replies/{quote(reply_id, safe='')}"
-        return StoredReply.model_validate_json(self._send("GET", path))
+        return ReplyInfo.model_validate_json(self._send("GET", path))
 
-    def add(self, text: str, examples: list[str], metadata: dict[str, str]) -> StoredReply:
+    def add(self, text: str, examples: list[str], metadata: dict[str, str]) -> ReplyInfo:
         body = {"text": text, "examples": examples, "metadata": metadata}
-        return StoredReply.model_validate_json(self._send("POST", "/replies", json=body))
+        return ReplyInfo.model_validate_json(self._send("POST", "/replies", json=body))
 
-    def apply(self, changes: Changes) -> list[StoredReply]:
+    def apply(self, changes: Changes) -> list[ReplyInfo]:
         """As one change, which can be undone."""
         answer = self._send("PATCH", "/replies", json=changes.model_dump())
         return ReplyPage.model_validate_json(answer).replies
@@ -129,7 +129,7 @@ class Admin:
         answer = self._send("GET", "/corrections", params={"reply": reply_id})
         return TypeAdapter(list[StoredCorrection]).validate_json(answer)
 
-    def change(self, ids: list[str], **changes: object) -> list[StoredReply]:
+    def change(self, ids: list[str], **changes: object) -> list[ReplyInfo]:
         """All of the replies change, or none does."""
         body = {"change": [{"id": reply_id, **changes} for reply_id in ids]}
         return ReplyPage.model_validate_json(self._send("PATCH", "/replies", json=body)).replies

@@ -9,7 +9,7 @@ import typer
 from pydantic_core import to_json
 from typer import Argument, Option
 
-from rejoinder.admin_api import MAX_PAGE, Effect, Order, StoredCorrection, StoredReply
+from rejoinder.admin_api import MAX_PAGE, Effect, Order, ReplyInfo, StoredCorrection
 from rejoinder.errors import InputError
 from rejoinder_build.readers import Columns
 from rejoinder_build.spreadsheet import as_cells
@@ -28,7 +28,7 @@ Metadata = Annotated[
 ]
 
 
-def _source(reply: StoredReply) -> str:
+def _source(reply: ReplyInfo) -> str:
     return f"{reply.file}:{reply.line}" if reply.file else "added live"
 
 
@@ -36,7 +36,7 @@ def _transcript(correction: StoredCorrection) -> str:
     return "\n".join(f"{said.role}: {said.content}" for said in correction.messages)
 
 
-def show_replies(listed: list[StoredReply]) -> None:
+def show_replies(listed: list[ReplyInfo]) -> None:
     show_table(["id", "text", "source"], ((r.id, r.text, _source(r)) for r in listed))
 
 

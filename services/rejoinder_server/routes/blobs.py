@@ -17,8 +17,12 @@ from rejoinder_server.metrics import ServerMetrics
 from rejoinder_server.pointer import Damaged
 from rejoinder_server.routes.common import IfNoneMatch, takes
 
+_MAX_KEYS = 20_000
+
 Hash = Annotated[str, Path(pattern=SHA256_PATTERN)]
-Keys = Annotated[list[Annotated[Key, at_most(2)]], Body(max_length=20_000, fail_fast=True)]
+Keys = Annotated[
+    list[Annotated[Key, at_most(len(Key._fields))]], Body(max_length=_MAX_KEYS, fail_fast=True)
+]
 
 _BINARY = "application/octet-stream"
 # Not `public`: a shared cache must not hand a blob to someone without the read token.

@@ -8,17 +8,9 @@ from functools import partial
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from rejoinder.admin_api import (
-    Changes,
-    Corrected,
-    Effect,
-    NewCorrection,
-    PastChange,
-    Proposals,
-    ReplyPage,
-    StoredCorrection,
-    StoredReply,
-)
+from rejoinder.admin_api.changes import Corrected, Effect, PastChange, Proposals, StoredCorrection
+from rejoinder.admin_api.replies import ReplyInfo, ReplyPage
+from rejoinder.admin_api.requests import Changes, NewCorrection
 from rejoinder.api import RespondRequest
 from rejoinder.errors import ServiceError
 from rejoinder.release.blobs import Key
@@ -37,7 +29,7 @@ from rejoinder_server.trials import Trials
 
 
 class LostQuestions(BaseModel):
-    reply: StoredReply
+    reply: ReplyInfo
     questions: list[str]
 
 
@@ -53,7 +45,9 @@ def change_routes(releases: Releases) -> APIRouter:
             effect = effect_of(trials, live, draft, [body.call()]) if dry_run else Effect()
             return done.model_copy(update=dict(effect))
 
-        return await (releases.rehearse if dry_run else releases.edit_in_sight)(tried)
+        if dry_run:
+            return await releases.rehearse(tried)
+        return await releases.edit_with_index(tried)
 
     @router.get("/corrections")
     async def list_corrections(reply: str) -> list[StoredCorrection]:
@@ -85,12 +79,13 @@ def change_routes(releases: Releases) -> APIRouter:
 
     @router.post("/try/changes")
     async def try_changes(body: Changes) -> list[LostQuestions]:
-        """Of those calls, the single questions, under the reply that would lose them."""
+        """The single questions that would get another reply, under the reply that has them now."""
         lost = defaultdict(list)
         for call in (await try_effect(body)).changed:
             if call.before and len(call.messages) == 1 and not call.is_reworded():
                 lost[call.before.id].append(call.messages[0].content)
-        losers = await asyncio.to_thread(list, (await releases.replies()).several(lost))
+        replies = await releases.replies()
+        losers = await asyncio.to_thread(list, replies.several(lost))
         return [LostQuestions(reply=reply, questions=lost[reply.id]) for reply in losers]
 
     async def past(id: str) -> Change:
@@ -99,13 +94,13 @@ def change_routes(releases: Releases) -> APIRouter:
     @router.get("/changes")
     async def list_changes() -> list[PastChange]:
         """The latest changes to the replies, newest first."""
-        pointer, found = await releases.pointer(), []
+        pointer = await releases.pointer()
         replies = await releases.replies(pointer)
+        found = []
         for id in reversed(pointer.history):
             with suppress(Damaged):
-                found.append(
-                    await asyncio.to_thread((await past(id)).listed, id, PendingEdits(replies))
-                )
+                change = await past(id)
+                found.append(await asyncio.to_thread(change.listed, id, PendingEdits(replies)))
         return found
 
     @router.post("/changes/{id}/undo")
@@ -116,8 +111,9 @@ def change_routes(releases: Releases) -> APIRouter:
         change = await past(id)
 
         def undone(draft: PendingEdits) -> ReplyPage:
-            change.undo(draft)  # the total also counts additions, which are gone now
-            return ReplyPage(total=len(draft.changes), replies=[*draft.several(draft.changes)])
+            change.undo(draft)
+            # The total also counts the additions that were undone, which cannot be listed.
+            return ReplyPage(total=len(draft.changes), replies=list(draft.several(draft.changes)))
 
         return await releases.edit(undone, urgent=True)
 

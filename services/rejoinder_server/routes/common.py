@@ -12,8 +12,11 @@ from rejoinder.web.bodies import Handler, parse_json, read_body
 
 IfNoneMatch = Annotated[str, Header()]
 
+_LISTED_PROBLEMS = 10
+
 
 def takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
+    """Describes to OpenAPI a body that its route reads by itself."""
     return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
 
 
@@ -23,7 +26,7 @@ def streamed(opening: bytes, groups: AsyncIterable[bytes], closing: bytes) -> Re
     async def pieces() -> AsyncIterator[bytes]:
         before = opening
         async for group in groups:
-            if items := group[1:-1]:
+            if items := group[1:-1]:  # without its brackets
                 yield before + items
                 before = b","
         yield closing if before == b"," else opening + closing
@@ -44,7 +47,7 @@ class LargeJsonRoute(APIRoute):
             except ValidationError as error:
                 problems = [
                     {"loc": ["body", *item["loc"]], "msg": item["msg"], "type": item["type"]}
-                    for item in error.errors()[:10]
+                    for item in error.errors()[:_LISTED_PROBLEMS]
                 ]
                 raise HTTPException(422, problems) from None
 

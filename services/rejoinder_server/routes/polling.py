@@ -7,8 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from rejoinder.release.manifest import Manifest
 from rejoinder.sync_api import MAX_WAIT_SECONDS
-from rejoinder_server.pointer import PointerWatch
-from rejoinder_server.releases import published
+from rejoinder_server.pointer import PointerWatch, published
 from rejoinder_server.routes.common import IfNoneMatch
 
 MAX_WAITING = 10_000  # further polls are answered at once

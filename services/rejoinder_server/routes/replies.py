@@ -7,35 +7,31 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic_core import to_json
 
-from rejoinder.admin_api import (
-    MAX_PAGE,
-    Changes,
-    NewReply,
-    Order,
-    ReplyChange,
-    ReplyPage,
-    ReplyUsage,
-    StoredReply,
-)
+from rejoinder.admin_api.replies import MAX_PAGE, Order, ReplyInfo, ReplyPage, ReplyUsage
+from rejoinder.admin_api.requests import Changes, NewReply, ReplyChange
 from rejoinder.web.bodies import JsonRoute
 from rejoinder_server.catalogue import Search
 from rejoinder_server.releases import Releases
 from rejoinder_server.replies import page_by_usage, page_of
 from rejoinder_server.routes.common import LargeJsonRoute, streamed
-from rejoinder_server.stores import Store
 
 _REPLIES_AT_ONCE = 200
 
 
-def reply_routes(releases: Releases, store: Store) -> APIRouter:
+def reply_routes(releases: Releases) -> APIRouter:
+    store = releases.store
     router = APIRouter(prefix="/replies", tags=["replies"], route_class=JsonRoute)
 
-    async def with_usage(replies: list[StoredReply]) -> list[StoredReply]:
+    async def with_usage(replies: list[ReplyInfo]) -> list[ReplyInfo]:
         counts = await store.usage([reply.id for reply in replies])
         for reply in replies:
             if reply.id in counts:
                 reply.usage = ReplyUsage.of(counts[reply.id])
         return replies
+
+    async def one_with_usage(reply: ReplyInfo) -> ReplyInfo:
+        [reply] = await with_usage([reply])
+        return reply
 
     @router.get("", response_model=ReplyPage)
     async def list_replies(
@@ -62,14 +58,15 @@ def reply_routes(releases: Releases, store: Store) -> APIRouter:
         async def groups() -> AsyncIterator[bytes]:
             for start in range(0, len(ids), _REPLIES_AT_ONCE):
                 few = replies.several(ids[start : start + _REPLIES_AT_ONCE])
-                yield to_json(await with_usage(await asyncio.to_thread(list, few)))
+                listed = await asyncio.to_thread(list, few)
+                yield to_json(await with_usage(listed))
 
         return streamed(b'{"total":%d,"replies":[' % total, groups(), b"]}")
 
     @router.post("")
-    async def add_reply(body: NewReply) -> StoredReply:
+    async def add_reply(body: NewReply) -> ReplyInfo:
         """Add a reply. If its text is there already, that reply gains the examples and metadata."""
-        return (await with_usage([await releases.edit(lambda draft: draft.add(body))]))[0]
+        return await one_with_usage(await releases.edit(lambda draft: draft.add(body)))
 
     async def change_several(body: Changes) -> ReplyPage:
         """Add and change several replies at once."""
@@ -80,18 +77,18 @@ def reply_routes(releases: Releases, store: Store) -> APIRouter:
     router.add_api_route("", change_several, methods=["PATCH"], route_class_override=LargeJsonRoute)
 
     @router.get("/{id:path}")
-    async def get_reply(id: str) -> StoredReply:
+    async def get_reply(id: str) -> ReplyInfo:
         replies = await releases.replies()
-        return (await with_usage([await asyncio.to_thread(replies.require, id)]))[0]
+        return await one_with_usage(await asyncio.to_thread(replies.require, id))
 
     @router.patch("/{id:path}")
-    async def change_reply(id: str, body: ReplyChange) -> StoredReply:
+    async def change_reply(id: str, body: ReplyChange) -> ReplyInfo:
         """Change, restore or reset a reply. It keeps its id, and the messages that it suits."""
         reply = await releases.edit(lambda draft: draft.change(id, body), body.only_removes())
-        return (await with_usage([reply]))[0]
+        return await one_with_usage(reply)
 
     @router.delete("/{id:path}")
-    async def remove_reply(id: str, version: str | None = None) -> StoredReply:
+    async def remove_reply(id: str, version: str | None = None) -> ReplyInfo:
         """Stop offering a reply, in this release and in every later one."""
         return await change_reply(id, ReplyChange(removed=True, version=version))
 

@@ -4,17 +4,17 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from pydantic_core import to_json
 
-from rejoinder.admin_api import SavedUsage
+from rejoinder.admin_api.replies import SavedUsage
 from rejoinder.errors import ServiceError
 from rejoinder.release.usage import Counts
 from rejoinder.sync_api import Overlap, UsageBatch
 from rejoinder.web.bodies import JsonRoute
 from rejoinder_server.releases import Releases
 from rejoinder_server.routes.common import streamed
-from rejoinder_server.stores import Store
 
 
-def usage_routes(releases: Releases, store: Store) -> APIRouter:
+def usage_routes(releases: Releases) -> APIRouter:
+    store = releases.store
     router = APIRouter(prefix="/usage", tags=["usage"], route_class=JsonRoute)
 
     @router.post("", status_code=204, responses={409: {"model": Overlap}})
@@ -35,7 +35,8 @@ def usage_routes(releases: Releases, store: Store) -> APIRouter:
     @router.get("", response_model=Counts)
     async def all_usage() -> Response:
         """Shown, sent and edited, by reply id."""
-        await store.pointer()  # a store that is out of reach fails here, where it can be told
+        # A store that is out of reach fails here, before the answer's status has been sent.
+        await store.pointer()
         return streamed(b"{", (to_json(counts) async for counts in store.all_usage()), b"}")
 
     @router.put("", status_code=204)

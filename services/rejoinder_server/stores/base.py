@@ -1,3 +1,5 @@
+"""What every store must do, and the limits that they share."""
+
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple, Protocol
 
@@ -6,8 +8,12 @@ from rejoinder.release.usage import Counts
 from rejoinder.sync_api import UsageBatch
 
 PART_BYTES = 2**20
-HOURLY_ALLOWANCE = 100_000  # of counts from one edge
-REMEMBERED_EDGES = 100_000
+# The most counts that one edge may add in an hour. Edges choose their own names, so this contains
+# a faulty app, and not someone who has the read token and means harm.
+HOURLY_ALLOWANCE = 100_000
+REMEMBERED_EDGES = 100_000  # whose last report's number is kept, so that none is counted twice
+ABANDONED_UPLOAD_SECONDS = 3600
+COUNTS_AT_ONCE = 1000
 
 
 class BlobPart(NamedTuple):
@@ -41,7 +47,10 @@ class Store(Protocol):
         """False if someone else has moved the pointer since `expected` was read."""
 
     async def hold_turn(self, holder: str, seconds: float) -> bool:
-        """Have the turn for that long from now, unless another has it. A full store allows it."""
+        """Take the turn for that long, unless another has it. Zero seconds give it back.
+
+        This works on a full store too.
+        """
 
     async def add_usage(self, batch: UsageBatch) -> int | None:
         """Count a batch, unless some of it has been counted, and return its sender's last number.

@@ -1,4 +1,13 @@
-"""The embedded store: a folder, which several servers on one machine may share."""
+"""The embedded store: a folder, which several servers on one machine may share.
+
+pointer.json        what is live
+blobs/<sha256>      what devices may read
+private/<sha256>    what only the admin API may read
+usage.sqlite        usage counts
+reserve             room that is given up when the disk is full
+lock                held while a file is judged and then replaced or deleted
+turn-<holder>-<s>   present during a turn
+"""
 
 import asyncio
 import errno
@@ -21,7 +30,7 @@ from rejoinder.release.blobs import SHA256_PATTERN, Key, Namespace
 from rejoinder.release.folder import write_atomically
 from rejoinder.release.usage import Counts
 from rejoinder.sync_api import UsageBatch
-from rejoinder_server.stores.base import PART_BYTES, BlobPart
+from rejoinder_server.stores.base import ABANDONED_UPLOAD_SECONDS, PART_BYTES, BlobPart
 from rejoinder_server.stores.folder_usage import UsageFile
 
 P = ParamSpec("P")
@@ -30,8 +39,8 @@ T = TypeVar("T")
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 # A file of this size is given up when the disk is full, so that replies can still be removed.
 _RESERVE_BYTES = 2 * 2**20
-_ABANDONED_SECONDS = 3600
-# Its own, so that an edge's read never queues behind the admin API's searches.
+_LOCK_POLL_SECONDS = 0.002
+# The store has its own threads, so that an edge's read never queues behind the admin API's work.
 _THREADS = ThreadPoolExecutor(8)
 
 
@@ -82,7 +91,8 @@ class FolderStore:
 
     async def put(self, key: Key, parts: AsyncIterator[bytes], urgent: bool = False) -> None:
         path = self._root / str(key)
-        partial, size = path.with_name(f".partial-{uuid.uuid4().hex}"), 0
+        partial = path.with_name(f".partial-{uuid.uuid4().hex}")
+        size = 0
         try:
             async for part in parts:
                 await self._write(partial, size, part, urgent)
@@ -100,13 +110,13 @@ class FolderStore:
     @_off_the_loop
     def list_keys(self) -> list[Key]:
         for partial in self._root.glob("*/.partial-*"):  # left by a server that was killed
-            self._delete_if_older(partial, _ABANDONED_SECONDS)
-        return [
-            Key(namespace, path.name)
-            for namespace in get_args(Namespace)
-            for path in self._root.glob(f"{namespace}/*")
-            if re.match(SHA256_PATTERN, path.name)
-        ]
+            self._delete_if_older(partial, ABANDONED_UPLOAD_SECONDS)
+        keys = []
+        for namespace in get_args(Namespace):
+            for path in self._root.glob(f"{namespace}/*"):
+                if re.match(SHA256_PATTERN, path.name):
+                    keys.append(Key(namespace, path.name))
+        return keys
 
     @_off_the_loop
     def delete_if_untouched(self, key: Key, seconds: float) -> bool:
@@ -126,11 +136,12 @@ class FolderStore:
 
     @_off_the_loop
     def hold_turn(self, holder: str, seconds: float) -> bool:
-        """The file is empty, and says all in its name, so that a full disk can take it."""
+        """The file is empty, with the holder and length in its name, so a full disk takes it."""
         with self._locked():
             for turn in self._root.glob("turn-*-*"):
                 _, other, length = turn.name.split("-")
-                if other != holder and abs(time.time() - turn.stat().st_mtime) < float(length):
+                age = abs(time.time() - turn.stat().st_mtime)  # the clock may have been set back
+                if other != holder and age < float(length):
                     return False
                 turn.unlink()
             if seconds:
@@ -159,7 +170,7 @@ class FolderStore:
         """Nothing stays open between operations."""
 
     def _locked(self) -> AbstractContextManager[object]:
-        return FileLock(self._root / "lock").acquire(poll_interval=0.002)
+        return FileLock(self._root / "lock").acquire(poll_interval=_LOCK_POLL_SECONDS)
 
     @_off_the_loop
     def _write(self, path: Path, offset: int, data: bytes, urgent: bool) -> None:

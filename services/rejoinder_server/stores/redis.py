@@ -1,4 +1,10 @@
-"""The Redis store, on one node or on a Redis Cluster. Every script is safe to run twice."""
+"""The Redis store, on one node or on a Redis Cluster. Every script is safe to run twice.
+
+rejoinder:pointer                 what is live
+rejoinder:turn                    present during a turn
+rejoinder:<namespace>/<sha256>    a hash of the value's parts, its `size` and when it was `touched`
+rejoinder:{usage}:...             the counts, each edge's last report, and when each was heard from
+"""
 
 import uuid
 from collections.abc import AsyncIterator, Sequence
@@ -8,16 +14,27 @@ from typing import Any, get_args
 from pydantic_core import from_json, to_json
 
 from rejoinder.errors import ServiceError
+from rejoinder.older.stores import size_in_redis
 from rejoinder.release.blobs import Key, Namespace
 from rejoinder.release.usage import Counts, Usage
 from rejoinder.sync_api import UsageBatch
-from rejoinder_server.stores.base import HOURLY_ALLOWANCE, REMEMBERED_EDGES, BlobPart
+from rejoinder_server.stores.base import (
+    ABANDONED_UPLOAD_SECONDS,
+    COUNTS_AT_ONCE,
+    HOURLY_ALLOWANCE,
+    REMEMBERED_EDGES,
+    BlobPart,
+)
 from rejoinder_server.stores.redis_link import RedisLink
 
 _PREFIX = "rejoinder:"
-_POINTER, _TURN = f"{_PREFIX}pointer", f"{_PREFIX}turn"
+_POINTER = f"{_PREFIX}pointer"
+_TURN = f"{_PREFIX}turn"
 # What is in braces picks a key's node, and a script's keys must share one.
-_COUNTS, _EDGES, _HEARD = (f"{_PREFIX}{{usage}}:{name}" for name in ("counts", "edges", "heard"))
+_COUNTS = f"{_PREFIX}{{usage}}:counts"
+_EDGES = f"{_PREFIX}{{usage}}:edges"
+_HEARD = f"{_PREFIX}{{usage}}:heard"
+_KEYS_AT_ONCE = 1000
 
 # Ages go by Redis's clock, which every replica of the server shares.
 _NOW = "local t = redis.call('TIME') local now = t[1] + t[2] / 1e6"
@@ -27,9 +44,9 @@ _PUT = f"""{_NOW}
 if ARGV[2] == 'urgent' then redis.call('DEL', KEYS[1]) end
 redis.call('HSET', KEYS[1], 'data', ARGV[1], 'size', #ARGV[1], 'touched', now)
 """
-_PUT_PART = """
+_PUT_PART = f"""
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-redis.call('EXPIRE', KEYS[1], 3600)
+redis.call('EXPIRE', KEYS[1], {ABANDONED_UPLOAD_SECONDS})
 """
 _FINISH_PARTS = f"""{_NOW}
 if redis.call('HLEN', KEYS[2]) ~= tonumber(ARGV[1]) then return 0 end
@@ -92,27 +109,37 @@ def _field(offset: int) -> str:
     return f"data@{offset}" if offset else "data"
 
 
+def _usage(stored: bytes) -> Usage:
+    shown, sent, edited = from_json(stored)
+    return Usage(shown, sent, edited)
+
+
 class RedisStore:
     def __init__(self, url: str) -> None:
         self._link = RedisLink(url)
 
     async def get(self, key: Key, offset: int = 0) -> BlobPart | None:
         data, size = await self._link.command("HMGET", f"{_PREFIX}{key}", _field(offset), "size")
-        # Format 1 kept a value in one piece, with no size.
-        return None if data is None else BlobPart(data, int(size or len(data)))
+        return None if data is None else BlobPart(data, size_in_redis(size, data))
 
     async def put(self, key: Key, parts: AsyncIterator[bytes], urgent: bool = False) -> None:
-        name, first = f"{_PREFIX}{key}", await anext(parts)
-        if (part := await anext(parts, None)) is None:
+        name = f"{_PREFIX}{key}"
+        first = await anext(parts)
+        part = await anext(parts, None)
+        if part is None:
             await self._link.write(_PUT, [name], first, "urgent" if urgent else "")
             return
+        # The parts gather under another key on the same node, which is renamed once it is whole.
         draft = f"{_PREFIX}upload:{{{name}}}:{uuid.uuid4().hex}"
         try:
             await self._link.command("EVAL", _PUT_PART, 1, draft, _field(0), first)
-            count, size = 1, len(first)
+            count = 1
+            size = len(first)
             while part is not None:
                 await self._link.command("EVAL", _PUT_PART, 1, draft, _field(size), part)
-                count, size, part = count + 1, size + len(part), await anext(parts, None)
+                count += 1
+                size += len(part)
+                part = await anext(parts, None)
             if not await self._link.write(_FINISH_PARTS, [name, draft], count, size):
                 await self._link.reconnect()
                 raise ServiceError(503, "Redis lost part of the upload; send it again")
@@ -125,11 +152,12 @@ class RedisStore:
 
     async def list_keys(self) -> list[Key]:
         async def scan(redis: Any) -> list[Key]:
-            return [
-                Key(namespace, name.decode().rpartition("/")[2])
-                for namespace in get_args(Namespace)
-                async for name in redis.scan_iter(match=f"{_PREFIX}{namespace}/*", count=1000)
-            ]
+            keys = []
+            for namespace in get_args(Namespace):
+                prefix = f"{_PREFIX}{namespace}/"
+                async for name in redis.scan_iter(match=f"{prefix}*", count=_KEYS_AT_ONCE):
+                    keys.append(Key(namespace, name.decode().removeprefix(prefix)))
+            return keys
 
         return await self._link.run(scan)
 
@@ -143,7 +171,8 @@ class RedisStore:
 
     async def swap_pointer(self, expected: bytes | None, new: bytes) -> bool:
         swapped = await self._link.write(_SWAP, [_POINTER], expected or b"", new)
-        if new != expected == await self.pointer():  # so reads go elsewhere than writes do
+        # If the old pointer is still read, reads go to another node than writes do.
+        if new != expected and await self.pointer() == expected:
             await self._link.reconnect()
         return bool(swapped)
 
@@ -162,13 +191,14 @@ class RedisStore:
 
     async def usage(self, ids: Sequence[str]) -> Counts:
         values = await self._link.command("HMGET", _COUNTS, *ids) if ids else []
-        return {key: Usage(*from_json(v)) for key, v in zip(ids, values, strict=True) if v}
+        return {key: _usage(value) for key, value in zip(ids, values, strict=True) if value}
 
     async def all_usage(self) -> AsyncIterator[Counts]:
         cursor = None
         while cursor != 0:
-            cursor, values = await self._link.command("HSCAN", _COUNTS, cursor or 0, "COUNT", 1000)
-            yield {key.decode(): Usage(*from_json(value)) for key, value in values.items()}
+            scan = "HSCAN", _COUNTS, cursor or 0, "COUNT", COUNTS_AT_ONCE
+            cursor, values = await self._link.command(*scan)
+            yield {key.decode(): _usage(value) for key, value in values.items()}
 
     async def close(self) -> None:
         await self._link.close()

@@ -24,11 +24,13 @@ T = TypeVar("T")
 Word = str | bytes | float
 
 _CONNECTIONS = 32
-_DEADLINE_SECONDS = 8.0
-_REPLICA_MS = 3000
-_UNKNOWN_REPLICA_MS = 50
-_REPLICA_TIMEOUT_SECONDS = 60  # Redis's default
-_RENEWAL_SECONDS = 10
+_SPARE_CONNECTIONS = 4
+_CONNECT_SECONDS = 2.0
+_DEADLINE_SECONDS = 8.0  # for one operation, with all of its attempts
+_REPLICA_MS = 3000  # how long a write waits for a replica to confirm it
+_UNKNOWN_REPLICA_MS = 50  # how long it waits if there may be no replica
+_REPLICA_TIMEOUT_SECONDS = 60  # after which Redis, by default, drops a silent replica
+_RENEWAL_SECONDS = 10  # after which idle connections are opened again
 _FAILURES = (RedisError, RedisClusterException, OSError)
 
 _NODE = r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::\d{1,5})?"
@@ -42,13 +44,13 @@ _URL = re.compile(
 class Location(NamedTuple):
     """A Redis URL that may name several nodes."""
 
-    before: str
+    before: str  # the scheme and any login
     nodes: list[str]
-    after: str
+    after: str  # any database and options
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        with suppress(ValueError):  # whose message would repeat the URL
+        with suppress(ValueError):  # its message would repeat the URL, with the password
             if parts := _URL.fullmatch(url):
                 login = f"{quote(unquote(parts['login']), safe=':')}@" if parts["login"] else ""
                 location = cls(parts["scheme"] + login, parts["nodes"].split(","), parts["rest"])
@@ -70,7 +72,7 @@ class RedisLink:
         self._connecting = asyncio.Lock()
         self._renewed_at = 0.0
         self._pools: dict[str, ConnectionPool] = {}
-        self._presumed_until: dict[str, float] = {}
+        self._presumed_until: dict[str, float] = {}  # how long a node is taken to have a replica
         self._has_warned = False
         # redis-py's pools raise when they are exhausted, so callers queue here instead.
         self._turns = asyncio.Semaphore(_CONNECTIONS)
@@ -97,16 +99,19 @@ class RedisLink:
 
     async def run(self, work: Callable[[Any], Awaitable[T]]) -> T:
         """`work` may run more than once: after any failure, it is tried on new connections."""
-        client, attempts = None, len(self._nodes) + 1
+        client = None
+        attempts_left = len(self._nodes) + 1
         try:
             async with asyncio.timeout(_DEADLINE_SECONDS), self._turns:
                 while True:
                     try:
-                        return await work(client := await self._connected())
+                        client = await self._connected()
+                        return await work(client)
                     except _FAILURES as error:
                         if "maxmemory" in str(error):
                             raise ServiceError(507, "Redis is full: raise its maxmemory") from error
-                        if not (attempts := attempts - 1):
+                        attempts_left -= 1
+                        if not attempts_left:
                             raise
                         await self._abandon(client)
         except _FAILURES as error:
@@ -134,22 +139,23 @@ class RedisLink:
 
         try:
             has_replica = await self._has_replica(node, send)
-            results = [await send(*words) for words in commands]
+            for words in commands:
+                result = await send(*words)
             if has_replica is False:
-                return results[-1]
+                return result
             if await send("WAIT", 1, _REPLICA_MS if has_replica else _UNKNOWN_REPLICA_MS):
                 self._presumed_until[node] = math.inf
             elif has_replica:
                 gone = time.monotonic() + _REPLICA_TIMEOUT_SECONDS
                 self._presumed_until[node] = min(gone, self._presumed_until.get(node, gone))
                 raise ServiceError(503, "no Redis replica confirmed this change; send it again")
-            return results[-1]
+            return result
         finally:
             await connection.disconnect(nowait=True)
             await self._pools[node].release(connection)
 
     async def _has_replica(self, node: str, send: Callable[..., Awaitable[Any]]) -> bool | None:
-        """None if there is no telling, and False also if there is no waiting for one."""
+        """None if that cannot be found out. False also if Redis does not allow waiting for one."""
         try:
             up_to_date = await send("WAIT", 0, 0)
         except ResponseError as error:  # some managed services take it away
@@ -175,7 +181,8 @@ class RedisLink:
                     if self._client is None:
                         self._turn_to_next_node()
             # An address can move while the node that had it goes on answering.
-            client, now = self._client, time.monotonic()
+            client = self._client
+            now = time.monotonic()
             if isinstance(client, Redis) and now > self._renewed_at + _RENEWAL_SECONDS:
                 self._renewed_at = now
                 await client.connection_pool.disconnect(inuse_connections=False)
@@ -207,9 +214,9 @@ class RedisLink:
 
 def _options() -> dict[str, Any]:
     return {
-        "socket_connect_timeout": 2.0,
+        "socket_connect_timeout": _CONNECT_SECONDS,
         "socket_timeout": _DEADLINE_SECONDS,
-        "max_connections": _CONNECTIONS + 4,
+        "max_connections": _CONNECTIONS + _SPARE_CONNECTIONS,
         "retry": Retry(NoBackoff(), 0),
     }
 

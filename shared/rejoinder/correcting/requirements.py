@@ -1,7 +1,8 @@
 """Proposes what a call must have for a corrected reply to be true in it too."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 
 from rejoinder.correcting.placeholders import CallValues, Template
 from rejoinder.release.rules import Expected, Rules
@@ -13,7 +14,8 @@ from rejoinder.text.records import ARGUMENTS, AS_ASKED, EACH, says_something
 from rejoinder.text.spans import words_of
 from rejoinder.text.support import is_claim
 
-_STATUS_WORDS = 3  # at most
+_MOST_WORDS_OF_A_STATUS = 3
+_SHORTEST_WORD_NAMING_A_FIELD = 4  # letters
 
 
 def rules_for(
@@ -23,9 +25,9 @@ def rules_for(
 
     `waived` are the fields that the owner lets differ.
     """
-    sources = [source for own in template.sources.values() for source in own]
+    sources = list(chain.from_iterable(template.sources.values()))
     stated = {source.key for source in sources if source.kind == "field"}
-    said = {*words_of(PLACEHOLDER.sub(" ", template.text))}
+    said = set(words_of(PLACEHOLDER.sub(" ", template.text)))
     rules = Rules(
         template.sources,
         # A reply that repeats a name is about it, so another conversation must have it too.
@@ -38,39 +40,46 @@ def rules_for(
     follows_look_up = values.transcript.turns[-1].role == "tool"
     if not (view and (stated or is_repeated or follows_look_up or is_claim(template.text))):
         return rules
-    conditions = [each for each in _conditions(values, stated, said) if each[0] not in waived]
+    conditions = _conditions(values, stated, said)
+    required = tuple((key, (state,)) for key, state in conditions.items() if key not in waived)
     tools = (view.record.tool,) if view.record.tool else ()
-    expected = Expected(view.age, tools, tuple(conditions))
-    has_second = any(source.record for source in sources)
-    return replace(rules, records=(expected, *known.records[1 : 1 + has_second]))
+    records = [Expected(view.age, tools, required)]
+    # A placeholder that was taken over from the known reply may read that reply's second record.
+    if any(source.record for source in sources) and len(known.records) > 1:
+        records.append(known.records[1])
+    return replace(rules, records=tuple(records))
 
 
-def _conditions(
-    values: CallValues, stated: set[str], said: set[str]
-) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """One example cannot show which fields matter, so all that could must be as they were."""
+def _conditions(values: CallValues, stated: set[str], said: set[str]) -> dict[str, str]:
+    """The state that each field must be in.
+
+    One example cannot show which fields matter, so all that could must be as they were.
+    """
+    conditions = {}
     for key, value in values.fields.items():
         sort = states.sort_of(value)
         if key.startswith(f"{ARGUMENTS}.") and key not in stated:
             continue
-        if key.endswith(EACH):
-            yield key, (value if value in ("0", "1") else states.SEVERAL,)
+        if key.endswith(EACH):  # the length of a list
+            conditions[key] = value if value in ("0", "1") else states.SEVERAL
         elif key not in stated and _could_matter(values, key, said):
-            yield key, (states.wording_of(value),)
+            conditions[key] = states.wording_of(value)
         elif sort != states.TEXT or key in stated:
-            yield key, (sort,)
+            conditions[key] = sort
+    return conditions
 
 
 def _could_matter(values: CallValues, key: str, said: set[str]) -> bool:
-    """Whether the very value could decide if the reply is true."""
-    value, schema = values.fields[key], values.schema
+    """Whether the field's exact value could decide if the reply is true."""
+    value = values.fields[key]
     words = words_of(value)
-    if value in states.FLAGS or key in schema.status_keys or key.endswith(AS_ASKED):
+    if value in states.FLAGS or key in values.schema.status_keys or key.endswith(AS_ASKED):
         return True
     if words and said.issuperset(words):
         return True
-    is_new = key not in (schema.names or ())
+    is_new = key not in (values.schema.names or ())
     if value.isdecimal():
-        is_named = any(len(word) > 3 and word in said for word in spoken(key).split())
+        shared_words = said.intersection(spoken(key).split())
+        is_named = any(len(word) >= _SHORTEST_WORD_NAMING_A_FIELD for word in shared_words)
         return len(value) <= MOST_PLAIN_DIGITS and (is_new or is_named)
-    return is_new and len(words) <= _STATUS_WORDS and says_something(key, value)
+    return is_new and len(words) <= _MOST_WORDS_OF_A_STATUS and says_something(key, value)

@@ -7,9 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from rejoinder.models.compiled_encoder import CompiledQuestionEncoder, Step
-from rejoinder.models.graphs import GraphQuestionEncoder
 from rejoinder.models.weights import Weights
-from rejoinder.release.blobs import NetworkKind
 from rejoinder.release.packing import unpack
 from rejoinder.text.normalising import normalise
 from rejoinder.text.tokens import Tokens
@@ -17,16 +15,20 @@ from rejoinder.vectors import Floats
 
 __all__ = ["ConversationEncoder", "QuestionEncoder", "Step", "TurnNetwork"]
 
+EncodeIds = Callable[[Sequence[int]], Floats]
+
+
+def _compiled(model: bytes) -> EncodeIds:
+    return CompiledQuestionEncoder(Weights(unpack(model)))
+
 
 class QuestionEncoder:
     """Places messages that ask the same thing close together."""
 
-    def __init__(self, model: bytes, tokens: Tokens, kind: NetworkKind = "compiled") -> None:
-        self._network: Callable[[Sequence[int]], Floats] = (
-            CompiledQuestionEncoder(Weights(unpack(model)))
-            if kind == "compiled"
-            else GraphQuestionEncoder(model)
-        )
+    def __init__(
+        self, model: bytes, tokens: Tokens, open_network: Callable[[bytes], EncodeIds] = _compiled
+    ) -> None:
+        self._network = open_network(model)
         self.tokens = tokens
 
     def __call__(self, text: str) -> Floats:

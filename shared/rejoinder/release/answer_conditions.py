@@ -8,7 +8,7 @@ from rejoinder.text.details import Details, Stance
 
 
 class Conditions(Frozen):
-    # Codes and names that part its questions from near-identical ones of other answers.
+    # Codes and names that tell its questions apart from near-identical ones of other answers.
     required: list[str] = Field(default=[])
     # Terms that only those other questions have, such as a longer name or the reverse order.
     excluded: list[str] = Field(default=[])
@@ -16,9 +16,9 @@ class Conditions(Frozen):
     values: dict[str, list[str]] = Field(default={})
     # The stances that its own questions take.
     stances: list[Stance] = Field(default=[])
-    # Its questions are thanks or greetings, which no complaint is.
+    # Its questions are thanks or greetings, so it does not answer a complaint.
     is_for_courtesy: bool = False
-    # Those of its questions, in a release that has several.
+    # The languages of its questions, in a release that has several.
     languages: list[str] = Field(default=[])
 
     def has_details(self) -> bool:
@@ -27,12 +27,18 @@ class Conditions(Frozen):
     def fit(self, details: Details) -> bool:
         if not details.terms.issuperset(self.required):
             return False
-        given = ((details.kinds.get(kind), own) for kind, own in self.values.items())
-        differs = any(said and said.isdisjoint(own) for said, own in given)
-        return not differs and details.terms.isdisjoint(self.excluded)
+        for kind, allowed in self.values.items():
+            given = details.kinds.get(kind)
+            if given and given.isdisjoint(allowed):
+                return False
+        return details.terms.isdisjoint(self.excluded)
 
     def suit(self, rejection: Stance | None) -> bool:
-        """ "I don't want your emails" asks how to stop them. "I don't want to stop" does not."""
+        """Whether the answer is meant for a message that takes this stance.
+
+        An answer on how to stop e-mails suits "I don't want your e-mails", which rejects them. It
+        does not suit "I don't want to stop".
+        """
         return rejection in self.stances or (rejection == "rejects" and "stops" in self.stances)
 
 
@@ -41,7 +47,7 @@ NONE = Conditions()
 
 class AnswerConditions(Frozen):
     by_id: dict[str, Conditions] = Field(default={})
-    # The language's names of countries.
+    # The names of countries in the release's language.
     places: list[str] = Field(default=[])
 
     @cached_property

@@ -55,8 +55,8 @@ class Blob(Frozen):
         return len(data) == self.size and sha256_of(data) == self.sha256
 
 
-def added(default: T) -> Any:
-    """A field that format 1 lacks. It is written only when set, since older edges refuse it."""
+def optional(default: T) -> Any:
+    """A field that is written only when it is set."""
     return Field(default, exclude_if=lambda value: value is default)
 
 
@@ -65,9 +65,9 @@ def stored_as(stored_name: str, name: str) -> Any:
     return Field(validation_alias=AliasChoices(stored_name, name), serialization_alias=stored_name)
 
 
-# "compiled" is a default encoder's weights, for the kernels; "gru" is the same as an ONNX graph.
-# The others are ONNX graphs of the papers' methods.
-NetworkKind = Literal["compiled", "gru", "paper", "poly", "router", "reranker"]
+# "compiled" is a default encoder's weights, for the kernels. The others are ONNX graphs of the
+# papers' methods.
+NetworkKind = Literal["compiled", "paper", "poly", "router", "reranker"]
 
 
 class Network(Frozen):
@@ -75,8 +75,8 @@ class Network(Frozen):
 
     model: Blob
     tokenizer: Blob
-    kind: NetworkKind | None = added(None)
-    is_tokenizer_compressed: bool = added(False)
+    kind: NetworkKind | None = optional(None)  # older/graphs.py opens a network that has none
+    is_tokenizer_compressed: bool = optional(False)
 
     def read_tokenizer(self, read: Callable[[Blob], bytes]) -> bytes:
         stored = read(self.tokenizer)

@@ -1,4 +1,7 @@
-"""What only the owner sees: where each built reply came from."""
+"""What only the owner sees: each built reply with its examples, and where it came from.
+
+The catalogue is stored in private shards, each Zstandard over a JSON list of entries.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -8,8 +11,7 @@ from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
 from rejoinder import zstd
-from rejoinder.release.format_2 import read_rules
-from rejoinder.release.rules import NO_RULES, Rules
+from rejoinder.release.rules import NO_RULES, Rules, read_rules
 
 _SHARD_BYTES = 2**20
 
@@ -20,7 +22,6 @@ class Entry(NamedTuple):
     metadata: dict[str, JsonValue]
     file: str
     line: int
-    # Format 1 lacks the rest.
     examples: tuple[str, ...] = ()
     logged: bool = False  # taken from conversations, and not from approved answers
     rules: JsonValue = None  # kept as JSON, since they are seldom needed
@@ -39,11 +40,12 @@ def shard_of(reply_id: str, shards: int) -> int:
 
 def write_shards(entries: Sequence[Entry]) -> list[bytes]:
     """Small shards, so that the server never holds a whole catalogue."""
-    count = 1 + sum(len(to_json(list(entry))) for entry in entries) // _SHARD_BYTES
-    shards: list[list[Entry]] = [[] for _ in range(count)]
+    total_bytes = sum(len(to_json(list(entry))) for entry in entries)
+    count = 1 + total_bytes // _SHARD_BYTES
+    shards: list[list[list[object]]] = [[] for _ in range(count)]
     for entry in entries:
-        shards[shard_of(entry.id, count)].append(entry)
-    return [zstd.compress(to_json(list(map(list, shard)))) for shard in shards]
+        shards[shard_of(entry.id, count)].append(list(entry))
+    return [zstd.compress(to_json(rows)) for rows in shards]
 
 
 def read_shard(shard: bytes) -> list[Entry]:

@@ -2,14 +2,16 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from pydantic import JsonValue, TypeAdapter, model_validator
+from pydantic import JsonValue, TypeAdapter
+from pydantic_core import from_json
 
 from rejoinder import zstd
 from rejoinder.lazy import cached_property
+from rejoinder.older.blobs import upgraded_corrections, upgraded_sample
 from rejoinder.release.cluster import StoredReply
 from rejoinder.release.rules import Rules
 from rejoinder.text.acts import Objection
@@ -19,31 +21,25 @@ from rejoinder.vectors import Floats, Int8s, Query, quantise
 
 @dataclass(frozen=True, slots=True)
 class Direction:
-    """A text lies in it if its question vector scores at least `least` against `row`."""
+    """The texts whose question vectors score at least `least` against `row`."""
 
     packed: str  # the row's bytes, in base 64
     least: float
 
     @classmethod
     def of(cls, weights: Floats) -> Self:
-        """Of the vectors that score at least 1 against these weights."""
+        """The direction of the vectors that score at least 1 against these weights."""
         largest = float(np.abs(weights).max())
-        return cls(b64encode(quantise(weights / largest).tobytes()).decode(), 1 / largest)
+        row = quantise(weights / largest)
+        return cls(b64encode(row.tobytes()).decode(), 1 / largest)
 
     @property
     def row(self) -> Int8s:
         return np.frombuffer(b64decode(self.packed), np.int8)
 
     def has(self, vector: Floats) -> bool:
-        return bool(Query(vector).cosines(self.row[None])[0] >= self.least)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_4(cls, stored: Any) -> Any:
-        """Formats 3 and 4 list the weights."""
-        if isinstance(stored, dict) and "weights" in stored:
-            return asdict(cls.of(np.array(stored["weights"], np.float32)))
-        return stored
+        [score] = Query(vector).cosines(self.row[None])
+        return bool(score >= self.least)
 
 
 @dataclass(frozen=True)
@@ -54,21 +50,22 @@ class Scope:
     # The id of what the build suggests first there, or "" for nothing.
     replaces: str
     objection: Objection | None = None
-    after: Direction | None = None  # the assistant's last turn
-    # Of the customer's message. With none, it is every call where the build suggests `replaces`.
+    after: Direction | None = None  # where the assistant's last turn must lie
+    # The customer's message must lie in all of these. With none, the scope is every call in which
+    # the build suggests `replaces`.
     words: tuple[Direction, ...] = ()
 
 
 @dataclass(frozen=True)
 class Correction:
-    """As a device has it."""
+    """A correction in the form that devices get, without the corrected conversation."""
 
     id: str
     text: str
     metadata: Mapping[str, JsonValue]
     rules: Rules
     scope: Scope
-    made_at: int = 0  # in milliseconds. Of two that apply, the later wins
+    made_at: int = 0  # in milliseconds; where two apply, the later wins
 
     @cached_property
     def reply(self) -> StoredReply:
@@ -88,15 +85,18 @@ class Sample:
 
     @staticmethod
     def from_blob(blob: bytes) -> "Sample":
-        return _SAMPLE.validate_json(zstd.decompress(blob))
+        stored = from_json(zstd.decompress(blob))
+        return _SAMPLE.validate_python(upgraded_sample(stored, Direction.of))
 
 
-_SAMPLE, _CORRECTIONS = TypeAdapter(Sample), TypeAdapter(list[Correction])
+_SAMPLE = TypeAdapter(Sample)
+_CORRECTIONS = TypeAdapter(list[Correction])
 
 
 def write_corrections(corrections: Sequence[Correction]) -> bytes:
-    return zstd.compress(_CORRECTIONS.dump_json([*corrections], exclude_defaults=True))
+    return zstd.compress(_CORRECTIONS.dump_json(list(corrections), exclude_defaults=True))
 
 
 def read_corrections(blob: bytes) -> list[Correction]:
-    return _CORRECTIONS.validate_json(zstd.decompress(blob))
+    stored = from_json(zstd.decompress(blob))
+    return _CORRECTIONS.validate_python(upgraded_corrections(stored, Direction.of))

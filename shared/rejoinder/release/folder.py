@@ -14,10 +14,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from rejoinder import zstd
 from rejoinder.errors import InputError, ReleaseError
+from rejoinder.older.stores import segments_listed_in
 from rejoinder.release.blobs import (
     MAX_BLOB_BYTES,
     Blob,
@@ -25,14 +26,13 @@ from rejoinder.release.blobs import (
     Namespace,
     Network,
     NetworkKind,
-    Sha256,
     sha256_of,
 )
 from rejoinder.release.manifest import Manifest
+from rejoinder.release.packing import BEST_COMPRESSION
 
-_BEST_COMPRESSION = 19
-_RELEASE = {"manifest.json", "blobs", "private", "edits.json", "usage.json"}
-_BESIDE_IT = {"held-back.csv", ".DS_Store"}
+_RELEASE_FILES = {"manifest.json", "blobs", "private", "edits.json", "usage.json"}
+_HARMLESS_FILES = {"held-back.csv", ".DS_Store"}
 
 
 class ReleaseFolder:
@@ -49,18 +49,19 @@ class ReleaseFolder:
             raise ReleaseError(f"{self.path} is not a release: it has no manifest.json") from error
 
     def edit_segments(self) -> list[Key]:
-        """Those of a backup's edit log. In format 1, edits.json holds the edits themselves."""
-        kind = list[Sha256] | dict[str, object]
+        """The segments of a backup's edit log. A built release has none."""
+        if not self.edits.exists():
+            return []
         try:
-            stored = self.edits.read_bytes() if self.edits.exists() else b"[]"
-            log: object = TypeAdapter(kind).validate_json(stored)
+            hashes = segments_listed_in(self.edits.read_bytes())
         except ValidationError as error:
             raise ReleaseError(f"{self.edits} is damaged") from error
-        return [Key("private", sha256) for sha256 in log] if isinstance(log, list) else []
+        return [Key("private", sha256) for sha256 in hashes]
 
     def get(self, key: Key) -> bytes:
         path = self.path / str(key)
-        if not path.is_file() or sha256_of(data := path.read_bytes()) != key.sha256:
+        data = path.read_bytes() if path.is_file() else None
+        if data is None or sha256_of(data) != key.sha256:
             raise ReleaseError(f"{path} is missing or damaged")
         return data
 
@@ -88,7 +89,7 @@ class ReleaseFolder:
         return Network(
             kind=kind,
             model=self.put("blobs", model),
-            tokenizer=self.put("blobs", zstd.compress(tokenizer, _BEST_COMPRESSION)),
+            tokenizer=self.put("blobs", zstd.compress(tokenizer, BEST_COMPRESSION)),
             is_tokenizer_compressed=True,
         )
 
@@ -113,11 +114,15 @@ def new_release(out: Path) -> Iterator[ReleaseFolder]:
 
 
 def _check_replaceable(out: Path) -> None:
-    if not out.exists():
-        return
-    names = {path.name for path in out.iterdir()} - _BESIDE_IT if out.is_dir() else {out.name}
-    if names and not ((out / "manifest.json").is_file() and names <= _RELEASE):
+    if out.exists() and not _is_empty_or_release(out):
         raise InputError(f"{out} holds something other than a release; choose another folder")
+
+
+def _is_empty_or_release(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    names = {path.name for path in folder.iterdir()} - _HARMLESS_FILES
+    return not names or ((folder / "manifest.json").is_file() and names <= _RELEASE_FILES)
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -17,18 +17,29 @@ class Macro(NamedTuple):
 
     @classmethod
     def named_by_metadata(cls, reply: StoredReply) -> "Macro":
-        """A reply that is added live has its names there."""
+        """Reads the names from the metadata, where a reply that was added live keeps them."""
 
         def named(key: str) -> str:
             value = reply.metadata.get(key) or ""
-            return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+            if isinstance(value, list):
+                return " ".join(str(item) for item in value)
+            return str(value)
 
         return cls(reply, named("title"), named("short_code"), named("keywords"))
 
 
 def write_macros(macros: Iterable[Macro]) -> bytes:
-    return zstd.compress(to_json([[*reply[:3], *names] for reply, *names in macros]))
+    rows = []
+    for macro in macros:
+        reply = macro.reply
+        rows.append(
+            [reply.id, reply.text, reply.metadata, macro.title, macro.short_code, macro.keywords]
+        )
+    return zstd.compress(to_json(rows))
 
 
 def read_macros(blob: bytes) -> list[Macro]:
-    return [Macro(StoredReply(*row[:3]), *row[3:]) for row in from_json(zstd.decompress(blob))]
+    macros = []
+    for key, text, metadata, title, short_code, keywords in from_json(zstd.decompress(blob)):
+        macros.append(Macro(StoredReply(key, text, metadata), title, short_code, keywords))
+    return macros

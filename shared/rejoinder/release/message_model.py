@@ -1,12 +1,13 @@
 """What a release knows about customers' messages, apart from its encoders. It is one blob."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rejoinder.older.blobs import upgraded_message_model
 from rejoinder.release.answer_conditions import AnswerConditions
 from rejoinder.release.packing import as_lines, pack, unpack
 from rejoinder.text.fingerprints import Fingerprints
@@ -25,50 +26,54 @@ class SilencedTopics(NamedTuple):
 @dataclass(frozen=True)
 class MessageModel:
     spelling: Spelling
-    answered: Fingerprints = field(default_factory=Fingerprints.of)  # by the corpus, word for word
+    # The messages that the corpus answers, word for word.
+    answered: Fingerprints = field(default_factory=Fingerprints.of)
     silenced: SilencedTopics = field(default_factory=lambda: SilencedTopics(stack([])))
     conditions: AnswerConditions = field(default_factory=AnswerConditions)
     languages: Languages = field(default_factory=Languages)
 
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
-        """An array that an older format lacks is empty."""
-        stored = unpack(blob)
-
-        def array(name: str, kind: Any = np.uint8) -> NDArray[Any]:
-            return stored.get(name, np.empty(0, kind))
-
-        def lines(name: str) -> list[str]:
-            return array(name).tobytes().decode().splitlines()
-
-        words, warnings = lines("words"), array("word_warnings")
-        costs = dict(zip(words, array("word_costs").tolist(), strict=True))
+        arrays = upgraded_message_model(unpack(blob))
+        words = _unpacked_texts(arrays["words"])
+        costs = dict(zip(words, arrays["word_costs"].tolist(), strict=True))
+        warnings = arrays["word_warnings"]
         warning_words = {words[row]: warnings.item(row) for row in np.flatnonzero(warnings)}
-        rare_words = Fingerprints(array("rare_words", np.uint32))
+        trigrams = frozenset(_unpacked_texts(arrays["spellings"]))
         return cls(
-            Spelling(frozenset(lines("spellings")), costs, rare_words),
-            Fingerprints(array("answered")),
-            SilencedTopics(array("silenced"), warning_words),
-            AnswerConditions.model_validate_json(array("conditions").tobytes() or "{}"),
-            Languages(lines("languages"), lines("language_keys"), array("language_costs")),
+            spelling=Spelling(trigrams, costs, Fingerprints(arrays["rare_words"])),
+            answered=Fingerprints(arrays["answered"]),
+            silenced=SilencedTopics(arrays["silenced"], warning_words),
+            conditions=AnswerConditions.model_validate_json(arrays["conditions"].tobytes()),
+            languages=Languages(
+                _unpacked_texts(arrays["languages"]),
+                _unpacked_texts(arrays["language_keys"]),
+                arrays["language_costs"],
+            ),
         )
 
     def to_blob(self) -> bytes:
-        spelling, (rows, warnings), languages = self.spelling, self.silenced, self.languages
-        words = sorted(spelling.costs)
-        texts = {
-            "spellings": sorted(spelling.trigrams),
-            "words": words,
-            "conditions": [self.conditions.model_dump_json(exclude_defaults=True)],
-            "languages": languages.codes,
-            "language_keys": [*languages.rows],
-        }
+        words = sorted(self.spelling.costs)
+        costs = [self.spelling.costs[word] for word in words]
+        warnings = [self.silenced.warning_words.get(word, 0) for word in words]
         return pack(
-            **{name: as_lines(map(str.encode, lines)) for name, lines in texts.items()},
+            spellings=_packed_texts(sorted(self.spelling.trigrams)),
+            words=_packed_texts(words),
+            word_costs=np.array(costs, np.uint8),
+            word_warnings=np.array(warnings, np.uint8),
+            rare_words=self.spelling.rare_words.hashes,
             answered=self.answered.hashes,
-            silenced=rows,
-            rare_words=spelling.rare_words.hashes,
-            word_costs=np.array([spelling.costs[word] for word in words], np.uint8),
-            word_warnings=np.array([warnings.get(word, 0) for word in words], np.uint8),
-            language_costs=languages.costs,
+            silenced=self.silenced.rows,
+            conditions=_packed_texts([self.conditions.model_dump_json(exclude_defaults=True)]),
+            languages=_packed_texts(self.languages.codes),
+            language_keys=_packed_texts(self.languages.rows),
+            language_costs=self.languages.costs,
         )
+
+
+def _packed_texts(texts: Iterable[str]) -> NDArray[np.uint8]:
+    return as_lines(text.encode() for text in texts)
+
+
+def _unpacked_texts(array: NDArray[np.uint8]) -> list[str]:
+    return array.tobytes().decode().splitlines()

@@ -1,7 +1,11 @@
-"""Live edits as a device sees them: laid over whichever clusters it holds."""
+"""Live edits as a device sees them: laid over whichever clusters it holds.
+
+Every device can read a layer, so it has the vectors of the owner's examples but never their text.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Self, TypeVar
 
 import numpy as np
@@ -9,6 +13,7 @@ from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
 from rejoinder.lazy import cached_property
+from rejoinder.older.blobs import upgraded_layer
 from rejoinder.release.cluster import Cluster, StoredReply
 from rejoinder.release.corrections import Correction, read_corrections, write_corrections
 from rejoinder.release.packing import as_lines, pack, unpack
@@ -16,7 +21,6 @@ from rejoinder.release.packing import as_lines, pack, unpack
 T = TypeVar("T")
 
 _CORRECTIONS = "screened_corrections"
-_OLDER_CORRECTIONS = "corrections"
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Overlay:
     @cached_property
     def added(self) -> frozenset[str]:
         """The replies that have been given examples."""
-        return frozenset(self._owners[0])
+        return frozenset(self._answer_ids)
 
     def removals_after(self, seen: Mapping[str, int]) -> dict[str, int]:
         """The removals that an edge holds once it sees this overlay, each with its time.
@@ -69,9 +73,9 @@ class Overlay:
         Only a later restore ends one. An old backup, which knows nothing of it, does not.
         """
         held = {key: time for key, time in seen.items() if self.restored_at.get(key, 0) <= time}
-        return held | {
-            key: max(self.removed_at.get(key, 0), held.get(key, 0)) for key in self.removed
-        }
+        for key in self.removed:
+            held[key] = max(self.removed_at.get(key, 0), held.get(key, 0))
+        return held
 
     @classmethod
     def from_shards(cls, blobs: Iterable[bytes]) -> Self:
@@ -79,61 +83,56 @@ class Overlay:
 
     @classmethod
     def layered(cls, layers: Sequence[Self]) -> Self:
-        """Oldest first. An edit adds a small layer, so an edge downloads little more than it."""
+        """Merges layers, which are given oldest first.
+
+        An edit adds one small layer, so an edge downloads little more than that edit.
+        """
         covered: set[str] = set()
         visible: list[Self] = []
         for layer in reversed(layers):
             visible.insert(0, layer._without(layer.covers & covered))
             covered |= layer.covers
         return cls(
-            Cluster.joined(layer.answers for layer in visible),
-            Cluster.joined(layer.replies for layer in visible),
-            _merged(layer.wordings for layer in visible),
-            frozenset[str]().union(*(layer.removed for layer in visible)),
-            frozenset[str]().union(*(layer.trigrams for layer in visible)),
-            _merged(layer.metadata for layer in visible),
-            _merged(layer.removed_at for layer in visible),
-            _merged(layer.restored_at for layer in visible),
-            frozenset(covered),
-            [each for layer in visible for each in layer.corrections],
+            answers=Cluster.joined(layer.answers for layer in visible),
+            replies=Cluster.joined(layer.replies for layer in visible),
+            wordings=_merged(layer.wordings for layer in visible),
+            removed=frozenset(chain.from_iterable(layer.removed for layer in visible)),
+            trigrams=frozenset(chain.from_iterable(layer.trigrams for layer in visible)),
+            metadata=_merged(layer.metadata for layer in visible),
+            removed_at=_merged(layer.removed_at for layer in visible),
+            restored_at=_merged(layer.restored_at for layer in visible),
+            covers=frozenset(covered),
+            corrections=list(chain.from_iterable(layer.corrections for layer in visible)),
         )
 
     def _without(self, ids: Set[str]) -> Self:
         if not ids:
             return self
-
-        def rest(values: Mapping[str, T]) -> dict[str, T]:
-            return {key: value for key, value in values.items() if key not in ids}
-
-        def other_rows(cluster: Cluster, owners: list[str]) -> Cluster:
-            rows = [row for row, owner in enumerate(owners) if owner not in ids]
-            if len(rows) == len(cluster):
-                return cluster
-            return Cluster(cluster.vectors[rows], as_lines(map(cluster.line, rows)).tobytes())
-
         return type(self)(
-            other_rows(self.answers, self._owners[0]),
-            other_rows(self.replies, self._owners[1]),
-            rest(self.wordings),
-            self.removed - ids,
-            self.trigrams,
-            rest(self.metadata),
-            rest(self.removed_at),
-            rest(self.restored_at),
-            self.covers - ids,
-            [each for each in self.corrections if each.id not in ids],
+            answers=_rows_without(self.answers, self._answer_ids, ids),
+            replies=_rows_without(self.replies, self._reply_ids, ids),
+            wordings=_items_without(self.wordings, ids),
+            removed=self.removed - ids,
+            trigrams=self.trigrams,
+            metadata=_items_without(self.metadata, ids),
+            removed_at=_items_without(self.removed_at, ids),
+            restored_at=_items_without(self.restored_at, ids),
+            covers=self.covers - ids,
+            corrections=[each for each in self.corrections if each.id not in ids],
         )
 
     @cached_property
-    def _owners(self) -> list[list[str]]:
-        return [[reply.id for reply in rows.replies()] for rows in (self.answers, self.replies)]
+    def _answer_ids(self) -> list[str]:
+        return [reply.id for reply in self.answers.replies()]
+
+    @cached_property
+    def _reply_ids(self) -> list[str]:
+        return [reply.id for reply in self.replies.replies()]
 
     def to_blob(self) -> bytes:
-        # Edges of format 1 read `changes`, whose shape is therefore fixed, and ignore `layer`.
-        changes = [
-            sorted(self.wordings.items()),
-            *map(sorted, (self.removed, self.restored_at, self.trigrams)),
-        ]
+        unused: list[str] = []  # edges read `changes` by position, so this place has to stay
+        wordings = sorted(self.wordings.items())
+        changes = [wordings, sorted(self.removed), unused, sorted(self.trigrams)]
         layer = [self.metadata, self.removed_at, self.restored_at, sorted(self.covers)]
         parts = {
             "answers": self.answers.to_blob(),
@@ -143,32 +142,38 @@ class Overlay:
         }
         if self.corrections:
             parts[_CORRECTIONS] = write_corrections(self.corrections)
-        return pack(**{name: np.frombuffer(part, np.uint8) for name, part in parts.items()})
+        arrays = {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
+        return pack(**arrays)
 
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
-        parts = {name: array.tobytes() for name, array in unpack(blob).items()}
-        # Format 1 lists every reply that is not removed as restored, which proves no restore.
+        parts = upgraded_layer({name: array.tobytes() for name, array in unpack(blob).items()})
         wordings, removed, _, trigrams = from_json(parts["changes"])
-        metadata, removed_at, restored_at, covers = from_json(parts.get("layer", b"[{},{},{},[]]"))
-        corrections = parts.get(_CORRECTIONS) or parts.get(_OLDER_CORRECTIONS)
+        metadata, removed_at, restored_at, covers = from_json(parts["layer"])
         return cls(
-            Cluster.from_blob(parts["answers"]),
-            Cluster.from_blob(parts["replies"]),
-            dict(wordings),
-            frozenset(removed),
-            frozenset(trigrams),
-            metadata,
-            removed_at,
-            restored_at,
-            frozenset(covers),
-            read_corrections(corrections) if corrections else (),
+            answers=Cluster.from_blob(parts["answers"]),
+            replies=Cluster.from_blob(parts["replies"]),
+            wordings=dict(wordings),
+            removed=frozenset(removed),
+            trigrams=frozenset(trigrams),
+            metadata=metadata,
+            removed_at=removed_at,
+            restored_at=restored_at,
+            covers=frozenset(covers),
+            corrections=read_corrections(parts[_CORRECTIONS]) if _CORRECTIONS in parts else (),
         )
 
-    @staticmethod
-    def is_unscreened(blob: bytes) -> bool:
-        """Whether it has corrections from before they were screened for private values."""
-        return _OLDER_CORRECTIONS in unpack(blob)
+
+def _rows_without(cluster: Cluster, row_ids: Sequence[str], ids: Set[str]) -> Cluster:
+    rows = [row for row, key in enumerate(row_ids) if key not in ids]
+    if len(rows) == len(cluster):
+        return cluster
+    lines = as_lines(cluster.line(row) for row in rows)
+    return Cluster(cluster.vectors[rows], lines.tobytes())
+
+
+def _items_without(values: Mapping[str, T], ids: Set[str]) -> dict[str, T]:
+    return {key: value for key, value in values.items() if key not in ids}
 
 
 def _merged(mappings: Iterable[Mapping[str, T]]) -> dict[str, T]:

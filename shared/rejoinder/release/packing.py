@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 
 from rejoinder import zstd
 
+BEST_COMPRESSION = 19  # a level of Zstandard, for blobs that are worth the time it takes
+_USUAL_COMPRESSION = 12
+
 _NUMPY_KINDS = {"F": "float", "I": "int", "U": "uint"}
+_HEADER_SIZE_BYTES = 8
 _MAX_HEADER_BYTES = 2**20
 
 
-def pack(level: int = 12, /, **arrays: NDArray[Any]) -> bytes:
+def pack(level: int = _USUAL_COMPRESSION, /, **arrays: NDArray[Any]) -> bytes:
     import safetensors.numpy  # a browser lacks it, and only unpacks
 
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -31,22 +35,26 @@ def unpack(blob: bytes) -> dict[str, NDArray[Any]]:
 
 
 def _read_arrays(stream: io.BufferedIOBase) -> dict[str, NDArray[Any]]:
-    """Straight into the arrays, as unpacking the whole blob first would set an edge's peak RAM."""
-    header_size = int.from_bytes(stream.read(8), "little")
+    """Decompresses straight into the arrays. A whole copy would raise an edge's peak memory."""
+    header_size = int.from_bytes(stream.read(_HEADER_SIZE_BYTES), "little")
     header = json.loads(stream.read(min(header_size, _MAX_HEADER_BYTES)))
     header.pop("__metadata__", None)
     arrays = {}
     # The format allows no gaps between the arrays.
     for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
         array = np.empty(entry["shape"], _numpy_type(entry["dtype"]))
-        if stream.readinto(array.reshape(-1).view(np.uint8).data) < array.nbytes:
+        raw_bytes = array.reshape(-1).view(np.uint8)
+        if stream.readinto(raw_bytes.data) < array.nbytes:
             raise ValueError(f"the array {name} is cut short")
         arrays[name] = array
     return arrays
 
 
 def _numpy_type(stored: str) -> str:
-    return "bool" if stored == "BOOL" else _NUMPY_KINDS[stored[0]] + stored[1:]
+    """Safetensors names a type by a letter and its bits, such as "F32"."""
+    if stored == "BOOL":
+        return "bool"
+    return _NUMPY_KINDS[stored[0]] + stored[1:]
 
 
 def as_lines(lines: Iterable[bytes]) -> NDArray[np.uint8]:

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import JsonValue, TypeAdapter
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from rejoinder import zstd
 from rejoinder.lazy import cached_property
+from rejoinder.older.rules import SCHEMA_OF_FORMAT_1, upgraded_rules, upgraded_schema
 from rejoinder.text.acts import Objection
 from rejoinder.text.records import ListView, Record
 from rejoinder.text.spans import Phrases, words_of
@@ -23,11 +24,11 @@ class ValueSource(NamedTuple):
     kind: Literal["variable", "field", "typed"]
     key: str  # the variable's name, the field's path, or a name in `Schema.cues` or else one cue
     form: str = ""  # the name of a format
-    record: int = 0  # of a field: which of `Rules.records` has it
+    record: int = 0  # for a field, the number of the record in `Rules.records` that has it
 
 
 class Age(IntEnum):
-    """Of a look-up."""
+    """How far the conversation has moved on since a look-up."""
 
     UNANSWERED = 0  # the conversation has not moved on since
     LATEST = 1
@@ -38,24 +39,27 @@ class Age(IntEnum):
 class Expected:
     """A record like those that a reply was sent with."""
 
-    age: Age = Age.LATEST  # at most
+    age: Age = Age.LATEST  # the greatest age that the look-up may have
     tools: tuple[str, ...] = ()
     # Each is a field, and the states of which it must be in one. See text/states.py.
     fields: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    # Of a list, it is the next that has not come up, and not the one under discussion.
+    # In a list, the record is the next one that has not come up, and not the one under discussion.
     is_next: bool = False
-    place: int | None = None  # or the one at this very place
+    place: int | None = None  # in a list, the record is the one at this place
     # The place in `Schema.familiar` of the fields that it was sent with. None stands for all.
     familiar: int | None = None
-    also_familiar: tuple[str, ...] = ()  # those of a corrected call's record that the logs lack
-    is_optional: bool = False  # it was also sent where there had been no look-up
+    also_familiar: tuple[str, ...] = ()  # the fields of a corrected call that the logs lack
+    is_optional: bool = False  # the reply was also sent where there had been no look-up
 
     def mismatch(self, record: Record) -> str | None:
         """What rules a record out: a field's key, or the tool's name."""
         if record.tool and self.tools and record.tool not in self.tools:
             return record.tool
         values = record.fields
-        return next((key for key, own in self.fields if not is_in(values.get(key, ""), own)), None)
+        for key, states in self.fields:
+            if not is_in(values.get(key, ""), states):
+                return key
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,21 +76,27 @@ class Rules:
     never_after: tuple[Objection, ...] = ()
     # It always goes on from the same reply, so it makes no sense as a conversation's first.
     is_follow_up: bool = False
-    # Of a live change: by kind, the only countries, numbers or codes that a message may name.
+    # For a live change, the only countries, numbers or codes that a message may name, by kind.
     particulars: Mapping[str, Sequence[str]] = field(default_factory=dict)
     needs: tuple[Support, ...] = ()  # what held when agents sent it
-    questions: tuple[str, ...] = ()  # the words of those that the yes it needs must be an answer to
+    # If it needs a yes, the questions that the yes may answer, each as its words.
+    questions: tuple[str, ...] = ()
 
     def has_only_particulars(self) -> bool:
         return bool(self.particulars) and self == Rules(particulars=self.particulars)
 
     def to_json(self) -> JsonValue:
-        stored: JsonValue = RULES.dump_python(self, mode="json", exclude_defaults=True)
+        stored: JsonValue = _RULES.dump_python(self, mode="json", exclude_defaults=True)
         return stored
 
 
 NO_RULES = Rules()
-RULES = TypeAdapter(Rules)
+_RULES = TypeAdapter(Rules)
+
+
+def read_rules(stored: Any, text: str) -> Rules:
+    """Reads the rules of the reply with this text from their JSON value."""
+    return _RULES.validate_python(upgraded_rules(stored, text))
 
 
 @dataclass(frozen=True)
@@ -102,12 +112,14 @@ class Schema:
     list_views: Mapping[str, ListView] = field(default_factory=dict)  # by path
     # Fields that mostly repeat what was asked for, so that it matters when they do not.
     asked_keys: frozenset[str] = frozenset()
-    forms: Mapping[str, Sequence[str]] = field(default_factory=dict)  # that agents use, by field
+    # The formats in which agents write each field.
+    forms: Mapping[str, Sequence[str]] = field(default_factory=dict)
     language: str = "en"
-    ordinary_words: frozenset[str] = frozenset()  # no name, even with a capital
-    known_values: frozenset[str] = frozenset()  # of look-ups: values, even without a capital
+    ordinary_words: frozenset[str] = frozenset()  # these are no names, even with a capital
+    # Values that look-ups often return. They count as values even without a capital.
+    known_values: frozenset[str] = frozenset()
     cues: Mapping[str, frozenset[str]] = field(default_factory=dict)  # for each typed value
-    # Those of approved answers, by id, for when they are found by a question.
+    # The rules of approved answers, by id, for when they are found by a question.
     rules: Mapping[str, Sequence[Rules]] = field(default_factory=dict)
 
     @cached_property
@@ -119,17 +131,24 @@ class Schema:
         return frozenset[str]().union(*self.cues.values())
 
     def to_blob(self) -> bytes:
-        stored = SCHEMA.dump_python(self, exclude_defaults=True)
+        stored = _SCHEMA.dump_python(self, exclude_defaults=True)
         return zstd.compress(to_json(_in_order(stored)))
 
 
-SCHEMA = TypeAdapter(Schema)
+_SCHEMA = TypeAdapter(Schema)
+
+
+def read_schema(blob: bytes | None) -> Schema:
+    stored = SCHEMA_OF_FORMAT_1 if blob is None else from_json(zstd.decompress(blob))
+    return _SCHEMA.validate_python(upgraded_schema(stored))
 
 
 def _in_order(value: object) -> object:
-    """With its sets sorted, so that a build can be repeated byte for byte."""
+    """Sorts sets and keys, so that a build can be repeated byte for byte."""
     if isinstance(value, dict):
         return {key: _in_order(each) for key, each in sorted(value.items())}
     if isinstance(value, list | tuple):
-        return [*map(_in_order, value)]
-    return sorted(value) if isinstance(value, frozenset | set) else value
+        return [_in_order(each) for each in value]
+    if isinstance(value, frozenset | set):
+        return sorted(value)
+    return value

@@ -7,15 +7,20 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from rejoinder.release.blobs import Frozen, added
+from rejoinder.release.blobs import Frozen, optional
 
-STEPS = [step / 100 for step in range(101)]
-# An approved answer may fit this much under the FAQ threshold, and still be offered.
-_UNDER_FAQ_THRESHOLD = 0.02
+STEPS = [step / 100 for step in range(101)]  # the shares at which a calibration has a quantile
 RIVALS = 3  # the best candidates, which share the softmax with "none" whatever `top_k` is
 THRESHOLD = 0.01  # the chance from which a suggestion is worth an agent's reading
 # Where many replies would do, none is likely. The threshold is then this share of a usual chance.
 _SHARE_OF_USUAL = 0.1
+_QUANTILE_DECIMALS = 5
+
+# An approved answer may fit this much under the FAQ threshold, and still be offered.
+_UNDER_FAQ_THRESHOLD = 0.02
+# An answer at the FAQ threshold is about as likely as a typical best logged reply.
+_LOGIT_AT_FAQ_THRESHOLD = 2.4
+_TYPICAL_LOGGED_FLOOR = 0.48
 
 
 class Calibration(Frozen):
@@ -31,18 +36,19 @@ class Calibration(Frozen):
 
     @classmethod
     def through(cls, scores: dict[float, float]) -> Self:
-        """From the scores at a few percentiles."""
+        """Interpolates between the scores at a few shares."""
         import numpy as np  # which the commands that only read a manifest can do without
 
-        return cls(quantiles=np.interp(STEPS, [*scores], [*scores.values()]).round(5).tolist())
+        quantiles = np.interp(STEPS, list(scores), list(scores.values()))
+        return cls(quantiles=quantiles.round(_QUANTILE_DECIMALS).tolist())
 
     def score(self, share: float) -> float:
-        """That which this share of the messages fell short of, to the nearest quantile."""
+        """The score that this share of the messages fell short of, to the nearest quantile."""
         return self.quantiles[round(share * (len(self.quantiles) - 1))]
 
 
 class Features(NamedTuple):
-    """Of one candidate. Each kind of reply has its own, and leaves the others' at zero."""
+    """What the scorer knows of a candidate. The features of other kinds of reply stay at zero."""
 
     answer: float = 0  # it is an approved answer, found by a question
     answer_fit: float = 0  # how far its cosine is above the floor
@@ -51,7 +57,7 @@ class Features(NamedTuple):
     logged_fit: float = 0
     logged_lag: float = 0
     part: float = 0  # it was found by one sentence or clause of several
-    new_question: float = 0  # by the last of several messages, which stands alone
+    new_question: float = 0  # it was found by the last of several messages, which stands alone
     predicted: float = 0  # the sentence model proposed it
     predicted_fit: float = 0
     predicted_odds: float = 0  # the log of its chance there, over that of "none of these"
@@ -62,47 +68,46 @@ class Features(NamedTuple):
     stands_in: float = 0  # the chance that the reply that fits is one that cannot be offered
 
 
+_TYPICAL_WEIGHTS = Features(
+    answer_fit=12,
+    answer_lag=-18,
+    logged=-0.25,
+    logged_fit=12,
+    logged_lag=-8,
+    part=-1.2,
+    new_question=4,
+    predicted=-0.5,
+    predicted_fit=4,
+    predicted_odds=1,
+    predicted_later=-0.3,
+    typed=2,
+    off_topic=-200,
+    stands_in=-3.5,
+)
+
+
 class Scorer(Frozen):
     """A softmax over the best candidates and "none of these", which has a logit of 0."""
 
     weights: tuple[float, ...]  # one for each feature
-    scale: Calibration | None = added(None)  # only in formats 3 and 4
     # The cosines under which a reply is about something else.
     answer_floor: float
     logged_floor: float
-    threshold: float = added(THRESHOLD)
+    threshold: float = optional(THRESHOLD)
 
     @classmethod
     def typical(cls, answer_floor: float, faq_threshold: float, has_logs: bool) -> Self:
-        """For a small desk, which has too little to fit one.
-
-        An answer at the FAQ threshold is about as likely as a typical best logged reply.
-        """
+        """The scorer that fitting starts from, and that a desk with too little data keeps."""
         bias = 0.0
         if has_logs:
             answer_floor = max(answer_floor, faq_threshold - _UNDER_FAQ_THRESHOLD)
-            bias = 12 * (answer_floor - faq_threshold) + 2.4
-        weights = Features(
-            answer=bias,
-            answer_fit=12,
-            answer_lag=-18,
-            logged=-0.25,
-            logged_fit=12,
-            logged_lag=-8,
-            part=-1.2,
-            new_question=4,
-            predicted=-0.5,
-            predicted_fit=4,
-            predicted_odds=1,
-            predicted_later=-0.3,
-            typed=2,
-            off_topic=-200,
-            stands_in=-3.5,
-        )
-        return cls(weights=weights, answer_floor=answer_floor, logged_floor=0.48)
+            logit_lost = _TYPICAL_WEIGHTS.answer_fit * (faq_threshold - answer_floor)
+            bias = _LOGIT_AT_FAQ_THRESHOLD - logit_lost
+        weights = _TYPICAL_WEIGHTS._replace(answer=bias)
+        return cls(weights=weights, answer_floor=answer_floor, logged_floor=_TYPICAL_LOGGED_FLOOR)
 
     def for_usual_chance(self, chance: float) -> Self:
-        """`chance` is the median of the first suggestions' chances."""
+        """Lowers the threshold to suit `chance`, the median chance of a first suggestion."""
         return self.model_copy(update={"threshold": min(THRESHOLD, _SHARE_OF_USUAL * chance)})
 
     def logit(self, features: Features) -> float:
@@ -111,8 +116,9 @@ class Scorer(Frozen):
 
 
 def chances_of(logits: Sequence[float]) -> list[float]:
-    """The logits descend."""
-    top = max([0.0, *logits[:1]])  # taken off each, so that none overflows
+    """Turns logits, which must be in descending order, into chances."""
+    # The largest logit is taken off each one, so that none overflows.
+    top = max(0.0, logits[0]) if logits else 0.0
     shares = [exp(logit - top) for logit in logits]
     total = exp(-top) + sum(shares[:RIVALS])
     return [share / total for share in shares]

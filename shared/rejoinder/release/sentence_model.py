@@ -26,7 +26,7 @@ _NETWORK = "network."
 @dataclass(frozen=True)
 class Rows:
     meanings: Numbers
-    uses: Floats  # the times that it was sent
+    uses: Floats  # how often it was sent
     preferences: Floats  # among wordings that are as likely, the higher comes first
     gaps: Numbers  # places in `GAPS`
     skipped: Numbers  # the sentences of its reply that come before it, where that is a macro
@@ -52,34 +52,38 @@ class SentenceModel:
     # What the network's logits, the encoder's cosines and "something else" count for, in the
     # first sentence of a turn.
     opening_weights: Floats
-    tools: Sequence[str] = ()  # those that the network can predict as the next step
+    tools: Sequence[str] = ()  # the tools that the network can predict as the next step
 
     def __post_init__(self) -> None:
-        count = len(self.meanings.vectors)
+        meanings = len(self.meanings.vectors)
         is_whole = (
-            {len(array) for array in vars(self.rows).values()} == {len(self.replies)}
-            and {len(array) for array in vars(self.meanings).values()} == {count}
-            and max(self.rows.meanings.max(), self.rows.neighbours.max()) < count
+            all(len(array) == len(self.replies) for array in vars(self.rows).values())
+            and all(len(array) == meanings for array in vars(self.meanings).values())
+            and self.rows.meanings.max() < meanings
+            and self.rows.neighbours.max() < meanings
         )
         if not is_whole:
             raise ReleaseError("the parts of the sentence model do not go together")
 
     def as_cluster(self) -> Cluster:
         """The rows, each with its meaning's vector."""
-        own = self.rows.meanings
-        vectors, priors = self.meanings.vectors[own], self.meanings.priors[own]
-        return Cluster.of(self.replies.replies(), vectors, own.astype(np.uint32), priors)
+        meanings = self.rows.meanings
+        return Cluster.of(
+            self.replies.replies(),
+            self.meanings.vectors[meanings],
+            groups=meanings.astype(np.uint32),
+            priors=self.meanings.priors[meanings],
+        )
 
     @classmethod
     def from_blob(cls, blob: bytes) -> Self:
         arrays = unpack(blob)
-        rows = Rows(*(arrays[field.name] for field in fields(Rows)))
-        meanings = Meanings(*(arrays[field.name] for field in fields(Meanings)))
-        network = {
-            name.removeprefix(_NETWORK): array
-            for name, array in arrays.items()
-            if name.startswith(_NETWORK)
-        }
+        rows = Rows(**{field.name: arrays[field.name] for field in fields(Rows)})
+        meanings = Meanings(**{field.name: arrays[field.name] for field in fields(Meanings)})
+        network = {}
+        for name, array in arrays.items():
+            if name.startswith(_NETWORK):
+                network[name.removeprefix(_NETWORK)] = array
         replies = Cluster.from_blob(arrays["replies"].tobytes())
         tools = from_json(arrays["tools"].tobytes())
         return cls(replies, rows, meanings, network, arrays["opening_weights"], tools)

@@ -8,7 +8,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 from rejoinder.errors import InputError
 from rejoinder.release.folder import ReleaseFolder
 
-Count = Annotated[int, Field(ge=0, lt=2**53)]  # which Redis's scripts hold exactly
+COUNT_LIMIT = 2**53  # Redis's scripts count in doubles, which are exact below this
+Count = Annotated[int, Field(ge=0, lt=COUNT_LIMIT)]
 
 
 class Usage(NamedTuple):

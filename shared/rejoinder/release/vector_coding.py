@@ -1,7 +1,9 @@
 """Lossless coding of a cluster's vectors, by linear prediction.
 
 A vector's components are far from independent. Each is predicted from those before it, and only the
-error is stored, which is smaller and so compresses better.
+error is stored, which is smaller and so compresses better. Rounding the vectors more coarsely would
+save more, but the best replies to a call lie so close together that it would often change the first
+suggestion.
 """
 
 from collections.abc import Mapping
@@ -18,6 +20,10 @@ from rejoinder.vectors import Int8s
 _SHIFT = 6  # weights and offsets are in 64ths
 _MAX_WIDTH = 1024  # the kernel keeps 64 vectors on the stack
 _LEAST_ROWS_A_COLUMN = 8  # with fewer, the weights would cost more than they save
+_ROUNDING_VARIANCE = 1 / 12  # of rounding to whole numbers; it keeps the covariance invertible
+_MAX_WEIGHT = 127
+# The lowest level of Zstandard seeks the fewest repeats, which here are all chance and cost more.
+_RESIDUAL_COMPRESSION = 1
 
 
 def encode_vectors(vectors: Int8s) -> dict[str, NDArray[Any]]:
@@ -26,16 +32,17 @@ def encode_vectors(vectors: Int8s) -> dict[str, NDArray[Any]]:
         return {"vectors": vectors}
     columns = vectors.T.astype(np.float64)
     # Row j of the inverse of a covariance's unit triangular factor regresses column j on the rest.
-    factor = np.linalg.cholesky(np.cov(columns) + np.eye(width) / 12)
+    factor = np.linalg.cholesky(np.cov(columns) + np.eye(width) * _ROUNDING_VARIANCE)
     exact = np.tril(-np.linalg.inv(factor / factor.diagonal()), -1)
-    weights = np.rint(exact * 2**_SHIFT).clip(-127, 127)
+    weights = np.rint(exact * 2**_SHIFT).clip(-_MAX_WEIGHT, _MAX_WEIGHT)
     sums = weights @ columns
-    offsets = np.rint(((columns + 0.5) * 2**_SHIFT - sums).mean(1)).astype(np.int64)
+    # Adding a half makes the shift below round to the nearest number.
+    errors = (columns + 0.5) * 2**_SHIFT - sums
+    offsets = np.rint(errors.mean(1)).astype(np.int64)
     predictions = (sums.astype(np.int64) + offsets[:, None]) >> _SHIFT
     residuals = (vectors.T - predictions).astype(np.int8).tobytes()
     return {
-        # The lowest level seeks the fewest repeats, which here are all chance and cost more.
-        "residuals": np.frombuffer(zstd.compress(residuals, level=1), np.uint8),
+        "residuals": np.frombuffer(zstd.compress(residuals, _RESIDUAL_COMPRESSION), np.uint8),
         "weights": weights.astype(np.int8),
         "offsets": offsets.astype(np.int16),
     }
@@ -45,12 +52,14 @@ def decode_vectors(arrays: Mapping[str, NDArray[Any]]) -> Int8s:
     if "vectors" in arrays:
         return arrays["vectors"]
     residuals = zstd.decompress(arrays["residuals"].data)
-    weights, offsets = arrays["weights"].astype(np.int8), arrays["offsets"].astype(np.int16)
+    weights = arrays["weights"].astype(np.int8)
+    offsets = arrays["offsets"].astype(np.int16)
     width = offsets.size
     if not 0 < width <= _MAX_WIDTH or weights.shape != (width, width) or len(residuals) % width:
         raise ReleaseError("a cluster's coded vectors are misshapen")
-    vectors = aligned_empty((len(residuals) // width, width), np.int8)
+    rows = len(residuals) // width
+    vectors = aligned_empty((rows, width), np.int8)
     slow.add_predictions(
-        residuals, weights.tobytes(), offsets.tobytes(), *vectors.shape, vectors.ctypes.data
+        residuals, weights.tobytes(), offsets.tobytes(), rows, width, vectors.ctypes.data
     )
     return vectors

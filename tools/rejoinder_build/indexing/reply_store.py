@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rejoinder.loading import open_encoder
 from rejoinder.models.encoders import Step
-from rejoinder.release.blobs import Blob, Network, NetworkKind
+from rejoinder.release.blobs import Blob, Network
 from rejoinder.release.cluster import Cluster, Groups
 from rejoinder.release.folder import ReleaseFolder
 from rejoinder.text.tokens import Tokens
@@ -25,7 +25,6 @@ class ReplyStore:
         self,
         folder: ReleaseFolder,
         network: Network,
-        kind: NetworkKind,
         rows: Sequence[ReplyRow],
         paraphrase_cosine: float,
     ) -> None:
@@ -33,11 +32,11 @@ class ReplyStore:
         self.network = network
         self._paraphrase_cosine = paraphrase_cosine
         model, tokenizer = folder.read_network(network)
-        self.encoder = open_encoder(kind, model, Tokens(tokenizer))
+        self.encoder = open_encoder(network.kind, model, Tokens(tokenizer))
         # A search breaks ties in this order. Sorted texts also compress well.
         self.rows = sorted(rows, key=lambda row: row.reply().to_line())
         # A prior is in the default encoder's units. The papers' cosines are on scales of their own.
-        prior_weight = 1 if kind == "compiled" else 0
+        prior_weight = 1 if network.kind == "compiled" else 0
         self.priors = np.array([prior_weight * row.prior for row in self.rows], np.float32)
         self.vectors = np.empty((len(rows), len(self.encoder.reply(""))), np.int8)
         for number, row in enumerate(track(self.rows, "Encoding replies")):
