@@ -4,7 +4,7 @@ import sys
 
 from fastapi import FastAPI
 
-from rejoinder.web.service import serve
+from rejoinder.web.running import serve
 
 app = FastAPI()
 

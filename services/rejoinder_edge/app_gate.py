@@ -8,7 +8,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rejoinder.web.guard import refusal
+from rejoinder.web.refusals import refusal
 from rejoinder_edge.app_keys import KEY_PREFIX, App, AppKeys
 
 APP_PATHS = ("/respond", "/feedback")
@@ -20,36 +20,43 @@ class AppGate:
     def __init__(
         self, keys: AppKeys, guarded: ASGIApp, api_key: str | None, others: ASGIApp
     ) -> None:
-        self._keys, self._guarded, self._others = keys, guarded, others
+        self._keys = keys
+        self._guarded = guarded
+        self._others = others
+        # Starlette encodes a header as Latin-1, and the guard compares the key's UTF-8.
         self._authorization = f"Bearer {api_key}".encode().decode("latin-1")
         self._cors = _AppOrigins(self._admit, keys)
-        self._allowances: dict[App, _Allowance] = {}
+        self._buckets: dict[App, _TokenBucket] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_for_app = scope["type"] == "http" and (_key_in(scope) or self._is_preflight(scope))
-        await (self._cors if is_for_app else self._others)(scope, receive, send)
+        if scope["type"] == "http" and (_app_key_in(scope) or self._is_preflight(scope)):
+            await self._cors(scope, receive, send)
+        else:
+            await self._others(scope, receive, send)
 
     def _is_preflight(self, scope: Scope) -> bool:
-        """A browser sends no key with this question, so any app's origin gets a yes."""
+        """A browser sends no key with a preflight request, so any app's origin is allowed."""
         if scope["method"] != "OPTIONS" or scope["path"] not in APP_PATHS:
             return False
         return self._cors.is_allowed_origin(Headers(scope=scope).get("origin", ""))
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if refused := self._check(scope):
+        if refused := self._refusal_for(scope):
             return await refused(scope, receive, send)
         MutableHeaders(scope=scope)["authorization"] = self._authorization
         return await self._guarded(scope, receive, send)
 
-    def _check(self, scope: Scope) -> Response | None:
-        app, headers = self._keys.find(_key_in(scope)), Headers(scope=scope)
+    def _refusal_for(self, scope: Scope) -> Response | None:
+        app = self._keys.find(_app_key_in(scope))
+        headers = Headers(scope=scope)
         if app is None:
             return refusal(401, "this app key is unknown, or has been withdrawn")
         if scope["method"] != "POST" or scope["path"] not in APP_PATHS:
             return refusal(403, "an app key may only ask for suggestions and send feedback")
         if not (app.allows(headers.get("origin", "")) or _is_own_page(headers)):
             return refusal(403, "this app key is not for pages of this origin")
-        if wait := self._allowances.setdefault(app, _Allowance(app.per_minute)).take():
+        bucket = self._buckets.setdefault(app, _TokenBucket(app.per_minute))
+        if wait := bucket.take():
             refused = refusal(429, f"this app may make {app.per_minute} calls a minute")
             refused.headers["Retry-After"] = str(math.ceil(wait))
             return refused
@@ -71,17 +78,20 @@ class _AppOrigins(CORSMiddleware):
         return any(app.allows(origin) for app in self._keys.apps())
 
 
-class _Allowance:
-    """A token bucket that holds a minute's calls."""
+class _TokenBucket:
+    """Limits an app's rate. It holds a minute's calls, so an app may make them in a burst."""
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
-        self._left, self._counted_at = float(per_minute), time.monotonic()
+        self._left = float(per_minute)
+        self._counted_at = time.monotonic()
 
     def take(self) -> float:
         """0 if a call may go ahead, and otherwise the seconds until one may."""
-        now, per_second = time.monotonic(), self._per_minute / 60
-        self._left = min(self._per_minute, self._left + (now - self._counted_at) * per_second)
+        now = time.monotonic()
+        per_second = self._per_minute / 60
+        refill = (now - self._counted_at) * per_second
+        self._left = min(self._per_minute, self._left + refill)
         self._counted_at = now
         if self._left < 1:
             return (1 - self._left) / per_second
@@ -89,8 +99,8 @@ class _Allowance:
         return 0
 
 
-def _key_in(scope: Scope) -> str:
-    """Every call passes here, so it makes no `Headers`."""
+def _app_key_in(scope: Scope) -> str:
+    """The request's app key, if any. Every call passes here, so it reads the raw headers."""
     for name, value in scope["headers"]:
         if name == b"authorization":
             scheme, _, key = str(value, "latin-1").partition(" ")
@@ -99,7 +109,7 @@ def _key_in(scope: Scope) -> str:
 
 
 def _is_own_page(headers: Headers) -> bool:
-    """An embed page, which only a stated origin can frame.
+    """Whether the request is from one of the edge's own pages, which only stated origins can frame.
 
     A proxy may change `Host`, and browsers send `Sec-Fetch-Site` only over TLS or on loopback.
     """

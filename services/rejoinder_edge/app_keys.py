@@ -15,7 +15,7 @@ from rejoinder.errors import InputError, needing
 
 log = logging.getLogger(__name__)
 
-# By this an edge knows a withdrawn key for what it is, also where it needs no key at all.
+# The prefix lets an edge refuse a withdrawn key, even where it would take a call with no key.
 KEY_PREFIX = "rjapp_"
 REREAD_SECONDS = 1.0
 
@@ -24,7 +24,7 @@ class App(BaseModel, frozen=True, extra="forbid"):
     name: str
     origins: tuple[str, ...]
     per_minute: int = Field(ge=1)
-    key_sha256: str
+    key_sha256: str  # the key itself is shown once, and stored nowhere
 
     def allows(self, origin: str) -> bool:
         # A bracket is part of an IPv6 address, and no pattern.
@@ -53,7 +53,7 @@ def read_apps(file: Path) -> list[App]:
 
 @contextmanager
 def changing_apps(file: Path) -> Iterator[list[App]]:
-    """The list is saved afterwards. Other commands wait, or they would save a stale one."""
+    """Gives the list to change, and saves it. Other commands wait, or would save a stale list."""
     with needing("edge"):
         from filelock import FileLock
 
@@ -85,6 +85,9 @@ class AppKeys:
         return self._apps
 
     def find(self, key: str) -> App | None:
-        """The time that this takes can give away a hash, but no key."""
+        """Hashes need no comparing in constant time, since a hash does not give away its key."""
         wanted = digest(key)
-        return next((app for app in self.apps() if app.key_sha256 == wanted), None)
+        for app in self.apps():
+            if app.key_sha256 == wanted:
+                return app
+        return None

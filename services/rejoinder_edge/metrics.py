@@ -9,12 +9,14 @@ from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from rejoinder.sync.cluster_cache import ClusterCache
-from rejoinder.sync.engine import Answer
+from rejoinder.sync.engine import JsonAnswer
 from rejoinder.sync.server_source import ServerSource
-from rejoinder.web.service import LATENCY_BUCKETS
+from rejoinder.web.monitoring import LATENCY_BUCKETS
 
 
 class _Fetches(Collector):
+    """The cache counts these itself, since prefetches and retries belong to no call."""
+
     def __init__(self, clusters: ClusterCache) -> None:
         self._clusters = clusters
 
@@ -28,7 +30,8 @@ class _Fetches(Collector):
 
 class EdgeMetrics:
     def __init__(self, source: ServerSource) -> None:
-        self.registry = registry = CollectorRegistry()
+        registry = CollectorRegistry()
+        self.registry = registry
 
         def counter(name: str, meaning: str) -> Counter:
             return Counter(f"rejoinder_edge_{name}", meaning, registry=registry)
@@ -57,11 +60,13 @@ class EdgeMetrics:
         gauge("release_age_seconds", "Time since the served release's publish", release_age)
         gauge("in_sync", "0 while /readyz shows a problem, else 1", lambda: not source.problem)
 
-    def count(self, answer: Answer, seconds: float) -> None:
+    def count(self, answer: JsonAnswer, seconds: float) -> None:
         self._latency.observe(seconds)
-        if hits := answer["stats"]["cache_hits"]:
+        hits = answer["stats"]["cache_hits"]
+        misses = len(answer["stats"]["clusters"]) - hits
+        if hits:
             self._hits.inc(hits)
-        if misses := len(answer["stats"]["clusters"]) - hits:
+        if misses:
             self._misses.inc(misses)
         if answer["degraded"]:
             self._degraded.inc()

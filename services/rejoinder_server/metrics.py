@@ -5,7 +5,7 @@ import time
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rejoinder.web.service import LATENCY_BUCKETS
+from rejoinder.web.monitoring import LATENCY_BUCKETS
 
 _RESOURCES = {"release", "blobs", "private", "replies", "missing", "backup", "releases", "usage"}
 

@@ -3,23 +3,26 @@
 import ctypes
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+# The parameters of mallopt(3), as malloc.h numbers them.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 
 
 def return_large_blocks_promptly() -> None:
-    """Otherwise freed clusters and models are kept for reuse, in a heap for each thread."""
+    """Stops an edge from keeping freed clusters and models for reuse, in a heap for each thread."""
     _call("mallopt", _M_MMAP_THRESHOLD, 256 * 2**10)
     _call("mallopt", _M_ARENA_MAX, 1)
 
 
 def keep_freed_blocks() -> None:
-    """Otherwise every training step hands back its tensors, and pays to fault them in again."""
+    """Stops each training step from handing back its tensors, only to fault them in again."""
     _call("mallopt", _M_MMAP_THRESHOLD, 32 * 2**20)
     _call("mallopt", _M_TRIM_THRESHOLD, 512 * 2**20)
 
 
 def return_freed_memory() -> None:
-    """Once, and with no change of settings, so it may be done in someone else's program."""
+    """Hands free pages back now. It changes no setting, so it is safe in someone else's program."""
     _call("malloc_trim", 0)
 
 

@@ -9,7 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
-    PlainValidator,
+    SkipValidation,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -26,11 +26,12 @@ MAX_CHARACTERS = 32_000
 MAX_PARTS = 5000  # in all of a request's messages
 MAX_CANDIDATES = 1000
 MAX_TOP_K = 100
-
-MAX_VARIABLES = 200
+MAX_VARIABLES = 200  # counting nested ones
 MAX_EXCLUDED = 1000
 MAX_FILTER_KEYS = 20
 MAX_FILTER_VALUES = 100
+MAX_NAME_CHARACTERS = 200
+MAX_VALUE_CHARACTERS = 2000
 
 
 def at_most(count: int) -> BeforeValidator:
@@ -44,19 +45,19 @@ def at_most(count: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _flat(variables: Any) -> Any:
+def _flatten(variables: Any) -> Any:
     return flattened(variables, MAX_VARIABLES) if isinstance(variables, dict) else variables
 
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
-Name = Annotated[str, Field(max_length=200)]
-Value = Annotated[str, Field(max_length=2000)] | bool | int | float
+Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
+Value = Annotated[str, Field(max_length=MAX_VALUE_CHARACTERS)] | bool | int | float
 Values = Annotated[list[Value], Field(max_length=MAX_FILTER_VALUES, fail_fast=True)]
 # Validators run from the last to the first, so names are counted before flattening and after it.
 Variables = Annotated[
     dict[Name, Value | None],
     at_most(MAX_VARIABLES),
-    BeforeValidator(_flat, dict[Name, JsonValue]),
+    BeforeValidator(_flatten, dict[Name, JsonValue]),
     at_most(MAX_VARIABLES),
 ]
 Reason = Literal["poor_match", "silenced", "illegible", "automatic", "needs_look_up"]
@@ -82,37 +83,57 @@ class Message(BaseModel):
 
 
 class _Messages(list[Any]):
-    """As they were sent, with the turns that they were read as."""
+    """The messages as they were sent, together with the turns that they were read as."""
 
     turns: list[Turn]
 
 
-def _read(given: list[Any]) -> _Messages:
-    messages, reader, parts = _Messages(given), MessageReader(), 0
-    messages.turns = []
-    for number, each in enumerate(given):
-        if (turn := reader.read_plain(each)) and len(turn.text) <= MAX_CHARACTERS:
-            messages.turns.append(turn)
+def _read_messages(given: list[Any]) -> _Messages:
+    reader = MessageReader()
+    turns = []
+    part_count = 0
+    for position, message in enumerate(given):
+        plain = reader.read_plain(message)
+        if plain and len(plain.text) <= MAX_CHARACTERS:
+            turns.append(plain)
             continue
         try:
-            speaker, message = opened(each.model_dump() if isinstance(each, BaseModel) else each)
-            if speaker not in ROLES:
-                raise ShapeError("role", f"must be one of {', '.join(ROLES)}")
-            if (role := ROLES[speaker]) is None:
-                continue
-            # A tool's result may be a list of any length.
-            content = first_of(message, CONTENT_KEYS) if role != "tool" else None
-            joints = len(content) if isinstance(content, list) else 0
-            _limit_parts(parts := parts + joints)
-            turns = reader.read(role, message)
-            _limit_parts(parts := parts + (len(turns) - 1 if role == "tool" else 0))
-            said = sum([len(turn.text) for turn in turns if turn.role != "tool"])
-            if said > MAX_CHARACTERS + max(0, joints - 1):
-                raise ShapeError("content", f"must have at most {MAX_CHARACTERS} characters")
+            more_turns, part_count = _read_any_shape(reader, message, part_count)
         except ShapeError as error:
-            raise _invalid((number, error.field), error) from None
-        messages.turns += turns
+            raise _invalid((position, error.field), error) from None
+        turns += more_turns
+    messages = _Messages(given)
+    messages.turns = turns
     return messages
+
+
+def _read_any_shape(reader: MessageReader, given: Any, part_count: int) -> tuple[list[Turn], int]:
+    """One message's turns, and the request's count of parts with this message's added."""
+    speaker, message = opened(given.model_dump() if isinstance(given, BaseModel) else given)
+    if speaker not in ROLES:
+        raise ShapeError("role", f"must be one of {', '.join(ROLES)}")
+    role = ROLES[speaker]
+    if role is None:  # a system message, which is ignored
+        return [], part_count
+
+    if role == "tool":
+        # A result may be a list of any length, so only further results count as parts.
+        own_parts = 0
+        turns = reader.read(role, message)
+        part_count += len(turns) - 1
+        _limit_parts(part_count)
+    else:
+        content = first_of(message, CONTENT_KEYS)
+        own_parts = len(content) if isinstance(content, list) else 0
+        part_count += own_parts
+        _limit_parts(part_count)
+        turns = reader.read(role, message)
+
+    characters = sum(len(turn.text) for turn in turns if turn.role != "tool")
+    separators = max(0, own_parts - 1)  # the reader puts one between parts
+    if characters > MAX_CHARACTERS + separators:
+        raise ShapeError("content", f"must have at most {MAX_CHARACTERS} characters")
+    return turns, part_count
 
 
 def _limit_parts(count: int) -> None:
@@ -127,11 +148,11 @@ def _invalid(place: tuple[int, str], error: ValueError) -> ValidationError:
 
 
 class ConversationRequest(BaseModel):
-    # `Message` is here for the API's description. One reader checks all shapes.
+    # `Message` only describes the API. `_read_messages` checks messages of every shape.
     messages: Annotated[
-        list[Annotated[Any, PlainValidator(lambda given: given, Message | dict[str, Any])]],
+        list[SkipValidation[Message | dict[str, Any]]],
         Field(min_length=1, max_length=MAX_MESSAGES),
-        AfterValidator(_read),
+        AfterValidator(_read_messages),
     ]
 
     def turns(self) -> list[Turn]:
@@ -175,7 +196,7 @@ class RespondRequest(ConversationRequest):
 
     @field_validator("variables", "draft", "filter", "exclude", mode="before")
     @classmethod
-    def _null_is_left_out(cls, value: Any, info: ValidationInfo) -> Any:
+    def _null_means_the_default(cls, value: Any, info: ValidationInfo) -> Any:
         if value is None:
             return cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
         return value
@@ -207,10 +228,10 @@ class FeedbackRequest(BaseModel):
 
 
 class Reply(BaseModel):
-    id: str = Field(description="That of the first stored reply in `text`.")
-    ids: list[str] = Field(default=[], description="Those of all the stored replies in `text`.")
+    id: str = Field(description="The id of the first stored reply in `text`.")
+    ids: list[str] = Field(default=[], description="The ids of all the stored replies in `text`.")
     text: str = Field(description="The draft, and then what is suggested.")
-    title: str = Field(default="", description="Of a macro that was searched for with `/`.")
+    title: str = Field(default="", description="The title of a macro that `/` searched for.")
     confidence: float = Field(description="The chance that it is right.")
     metadata: dict[str, JsonValue]
     missing: list[str] = Field(default=[], description="Its placeholders that have no value.")
@@ -220,7 +241,7 @@ class Reply(BaseModel):
 
 
 class LookUp(BaseModel):
-    name: str = Field(description="The tool's, as in the logs.")
+    name: str = Field(description="The tool's name, as in the logs.")
     confidence: float = Field(description="The chance that it is the agent's next step.")
 
 
@@ -236,7 +257,7 @@ class Stats(BaseModel):
 class RespondResponse(BaseModel):
     status: Literal["ok", "no_match"]
     reason: Reason | None = Field(default=None, description="Why there is no match.")
-    topic: SilencedTopic | None = Field(default=None, description="Which one silenced it.")
+    topic: SilencedTopic | None = Field(default=None, description="The topic that silenced it.")
     look_up: LookUp | None = Field(default=None, description="The agent's likely next step.")
     release: str
     degraded: bool = Field(description="A needed cluster was out of reach, and others stood in.")

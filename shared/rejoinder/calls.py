@@ -30,17 +30,25 @@ class Calls(ABC):
         exclude: Iterable[str] | None = None,
     ) -> RespondResponse:
         """Suggest the next reply. docs/api.md explains each field."""
-        body = _respond_body(messages, top_k, min_confidence, variables, draft, filter, exclude)
+        body = _json_body(
+            messages=_conversation(messages),
+            top_k=top_k,
+            min_confidence=min_confidence,
+            variables=variables,
+            draft=draft,
+            filter=filter,
+            exclude=exclude,
+        )
         return RespondResponse.model_validate(self._call("respond", body))
 
     def rank(self, messages: Messages, candidates: Sequence[str]) -> list[float]:
         """Score your own candidates as the next reply."""
-        body = _body(messages=_conversation(messages), candidates=candidates)
+        body = _json_body(messages=_conversation(messages), candidates=candidates)
         return RankResponse.model_validate(self._call("rank", body)).scores
 
     def feedback(self, shown: Iterable[str], sent: str | None = None, edited: bool = False) -> None:
         """Report the ids of the replies that were shown, and of the one that was sent."""
-        self._call("feedback", _body(shown=shown, sent=sent, edited=edited))
+        self._call("feedback", _json_body(shown=shown, sent=sent, edited=edited))
 
     @abstractmethod
     def clear_cache(self) -> None:
@@ -60,7 +68,7 @@ class Calls(ABC):
 
 
 class AsyncCalls(ABC):
-    """`Calls`, for asyncio."""
+    """The methods of `Calls`, as coroutines."""
 
     async def respond(
         self,
@@ -73,17 +81,25 @@ class AsyncCalls(ABC):
         filter: Mapping[str, object] | None = None,
         exclude: Iterable[str] | None = None,
     ) -> RespondResponse:
-        body = _respond_body(messages, top_k, min_confidence, variables, draft, filter, exclude)
+        body = _json_body(
+            messages=_conversation(messages),
+            top_k=top_k,
+            min_confidence=min_confidence,
+            variables=variables,
+            draft=draft,
+            filter=filter,
+            exclude=exclude,
+        )
         return RespondResponse.model_validate(await self._call("respond", body))
 
     async def rank(self, messages: Messages, candidates: Sequence[str]) -> list[float]:
-        body = _body(messages=_conversation(messages), candidates=candidates)
+        body = _json_body(messages=_conversation(messages), candidates=candidates)
         return RankResponse.model_validate(await self._call("rank", body)).scores
 
     async def feedback(
         self, shown: Iterable[str], sent: str | None = None, edited: bool = False
     ) -> None:
-        await self._call("feedback", _body(shown=shown, sent=sent, edited=edited))
+        await self._call("feedback", _json_body(shown=shown, sent=sent, edited=edited))
 
     @abstractmethod
     async def clear_cache(self) -> None: ...
@@ -101,35 +117,40 @@ class AsyncCalls(ABC):
     async def _call(self, operation: Operation, body: bytes) -> Any: ...
 
 
-def _respond_body(messages: Messages, *options: object) -> bytes:
-    names = "top_k", "min_confidence", "variables", "draft", "filter", "exclude"
-    return _body(messages=_conversation(messages), **dict(zip(names, options, strict=True)))
-
-
 def _conversation(messages: Messages) -> object:
     return [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
 
 
-def _body(**fields: object) -> bytes:
-    """JSON even in process, so that a call means the same there as over HTTP.
+def _json_body(**fields: object) -> bytes:
+    """A call is made into JSON even in process, so that it means the same there as over HTTP.
 
     A date or a Decimal becomes text, a set a list, and a numpy number a plain one.
     """
     pairs = []
     for name, value in fields.items():
+        if value is None:
+            continue
         try:
-            if value is not None:
-                pairs.append(f'"{name}":{_ENCODER.encode(value)}')
-        except (TypeError, ValueError, RecursionError):  # whose message may have the text
+            pairs.append(f'"{name}":{_ENCODER.encode(value)}')
+        except (TypeError, ValueError, RecursionError):
+            # The encoder's own message is left out, as it may quote the conversation.
             status = InputError.status
             problem = f"{name}: has a value that JSON cannot hold (HTTP {status})"
             raise ServiceError(status, problem) from None
-    # Half of a surrogate pair is dropped, as the service drops it.
-    units = ("{" + ",".join(pairs) + "}").encode("utf-16", "surrogatepass")
-    return units.decode("utf-16", "ignore").encode()
+    return _as_utf8("{" + ",".join(pairs) + "}")
 
 
-def _plain(value: Any) -> object:
+def _as_utf8(text: str) -> bytes:
+    """Half of a surrogate pair is dropped, as the service drops it."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        code_units = text.encode("utf-16", "surrogatepass")
+        return code_units.decode("utf-16", "ignore").encode()
+
+
+def _as_builtin(value: Any) -> object:
+    """Converts what pydantic does not know, such as numpy's numbers and arrays."""
     if isinstance(value, Integral):
         return int(value)
     if isinstance(value, Real):
@@ -145,5 +166,5 @@ _ENCODER = json.JSONEncoder(
     ensure_ascii=False,
     allow_nan=False,
     separators=(",", ":"),
-    default=partial(to_jsonable_python, fallback=_plain),
+    default=partial(to_jsonable_python, fallback=_as_builtin),
 )

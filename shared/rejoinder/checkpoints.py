@@ -10,7 +10,11 @@ at_checkpoint: ContextVar[Callable[[], None] | None] = ContextVar("at_checkpoint
 
 
 def with_checkpoints(items: Iterable[T]) -> Iterator[T]:
-    """For a loop whose length the request decides. Hold no lock around it."""
+    """Yields the items, with a checkpoint before each.
+
+    Use it in any loop whose length the request decides. The thread may be paused at a checkpoint,
+    so it must hold no lock there.
+    """
     check = at_checkpoint.get()
     for item in items:
         if check:

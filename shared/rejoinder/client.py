@@ -15,15 +15,16 @@ from pydantic_core import from_json
 from rejoinder.calls import AsyncCalls, Calls, Operation
 from rejoinder.errors import InputError, ServiceError, UnavailableError
 
-if TYPE_CHECKING:  # it takes 10 MB, which an `Edge` does without
+if TYPE_CHECKING:  # httpx takes 10 MB of RAM, and an `Edge` does without it
     import httpx
 
 DEFAULT_EDGE = "http://127.0.0.1:8000"
+MAX_PROBLEMS_SHOWN = 10  # of those that one invalid body has
 _JSON = {"Content-Type": "application/json"}
 
 
 class Client(Calls):
-    """`api_key` defaults to the REJOINDER_API_KEY variable."""
+    """Calls an edge that runs as a service. `api_key` defaults to REJOINDER_API_KEY."""
 
     def __init__(self, url: str = DEFAULT_EDGE, api_key: str | None = None, timeout: float = 10):
         import httpx
@@ -45,7 +46,7 @@ class Client(Calls):
 
 
 class AsyncClient(AsyncCalls):
-    """`Client`, for asyncio."""
+    """A `Client` whose methods are coroutines."""
 
     def __init__(self, url: str = DEFAULT_EDGE, api_key: str | None = None, timeout: float = 10):
         import httpx
@@ -82,7 +83,7 @@ def authorisation(url: str, token: str | None) -> dict[str, str]:
 
 
 def http_options(url: str, token: str | None, timeout: float | None) -> dict[str, Any]:
-    """How every part of Rejoinder sets up its HTTP client."""
+    """The options of every httpx client in Rejoinder."""
     return {
         "base_url": url,
         "headers": authorisation(url, token),
@@ -96,6 +97,7 @@ def http_options(url: str, token: str | None, timeout: float | None) -> dict[str
 
 @contextmanager
 def reaching(url: "httpx.URL") -> Iterator[None]:
+    """Turns httpx's errors into an UnavailableError that names the host."""
     import httpx
 
     try:
@@ -106,6 +108,7 @@ def reaching(url: "httpx.URL") -> Iterator[None]:
 
 
 def checked(response: "httpx.Response") -> bytes:
+    """The body of a successful response. Any other raises a ServiceError."""
     if response.is_success:
         return response.content
     try:
@@ -116,11 +119,15 @@ def checked(response: "httpx.Response") -> bytes:
 
 
 def refused(status: int, detail: Any) -> ServiceError:
+    """The error for a refusal, whose `detail` is a text or pydantic's list of problems."""
     if isinstance(detail, list):
-        detail = "; ".join(
-            f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in detail[:10]
-        )
+        detail = "; ".join(_describe(problem) for problem in detail[:MAX_PROBLEMS_SHOWN])
     return ServiceError(status, f"{detail} (HTTP {status})")
+
+
+def _describe(problem: dict[str, Any]) -> str:
+    place = ".".join(map(str, problem["loc"]))
+    return f"{place}: {problem['msg']}"
 
 
 def _key(given: str | None) -> str | None:

@@ -25,26 +25,22 @@ from rejoinder.sync.settings import Settings
 if TYPE_CHECKING:
     from rejoinder.sync.engine import Engine
 
-Folder = str | os.PathLike[str]
-
-_BODIES: dict[Operation, type[RespondRequest | RankRequest | FeedbackRequest]] = {
-    "respond": RespondRequest,
-    "rank": RankRequest,
-    "feedback": FeedbackRequest,
-}
+FolderPath = str | os.PathLike[str]
 
 
 class _InProcess:
+    """What `Edge` and `AsyncEdge` share: their options, opening, and surviving a fork."""
+
     def __init__(
         self,
         server: str | None = None,
         *,
-        release: Folder | None = None,
-        cache_dir: Folder | None = None,
+        release: FolderPath | None = None,
+        cache_dir: FolderPath | None = None,
         read_token: str | None = None,
         cache_mb: float = Settings.cache_mb,
         disk_mb: float = Settings.disk_mb,
-        deadline_seconds: float = Settings.deadline_seconds,
+        deadline_seconds: float | None = None,
         poll_seconds: float = Settings.poll_seconds,
         prefetch: bool = False,
         exhaustive: bool = False,
@@ -66,7 +62,8 @@ class _InProcess:
         self._engine = _engine_for(server, release, settings)
         self._inherited: list[Engine] = []
         self._opening = threading.Lock()
-        self._is_open = self._is_forked = False
+        self._is_open = False
+        self._is_forked = False
         _edges.add(self)
 
     @property
@@ -75,11 +72,13 @@ class _InProcess:
         return self._engine.source.problem
 
     def _open(self) -> None:
+        """Waits for the first release, or for the reason why there is none."""
         with self._opening:
             if self._is_forked:
-                # Kept, as collecting it would take its sockets off the parent's event loop too.
+                # Collecting the parent's engine would take its sockets off the parent's event loop.
                 self._inherited.append(self._engine)
-                self._engine, self._is_forked = self._engine.after_fork(), False
+                self._engine = self._engine.after_fork()
+                self._is_forked = False
             if not self._is_open:
                 try:
                     self._engine.source.open()
@@ -93,7 +92,8 @@ class _InProcess:
         """Threads do not survive a fork, so each edge's first call in the child starts its own."""
         for edge in _edges:
             edge._opening = threading.Lock()
-            edge._is_open, edge._is_forked = False, True
+            edge._is_open = False
+            edge._is_forked = True
 
 
 _edges: WeakSet[_InProcess] = WeakSet()
@@ -119,13 +119,18 @@ class Edge(_InProcess, Calls):
         if not self._is_open:
             self._open()
         with _refusing_as_a_service_does():
-            return getattr(self._engine, operation)(
-                _BODIES[operation].model_validate(_parsed(body))
-            )
+            content = _parse(body)
+            match operation:
+                case "respond":
+                    return self._engine.respond(RespondRequest.model_validate(content))
+                case "rank":
+                    return self._engine.rank(RankRequest.model_validate(content))
+                case "feedback":
+                    return self._engine.feedback(FeedbackRequest.model_validate(content))
 
 
 class AsyncEdge(_InProcess, AsyncCalls):
-    """`Edge`, for asyncio."""
+    """An `Edge` whose methods are coroutines. Cancelling a long call stops its work."""
 
     async def __aenter__(self) -> Self:
         await asyncio.to_thread(self._open)
@@ -142,12 +147,20 @@ class AsyncEdge(_InProcess, AsyncCalls):
         if not self._is_open:
             await asyncio.to_thread(self._open)
         with _refusing_as_a_service_does():
-            request = _BODIES[operation].model_validate(_parsed(body))
-            return await getattr(self._engine, f"{operation}_async")(request)
+            content = _parse(body)
+            engine = self._engine
+            match operation:
+                case "respond":
+                    return await engine.respond_async(RespondRequest.model_validate(content))
+                case "rank":
+                    return await engine.rank_async(RankRequest.model_validate(content))
+                case "feedback":
+                    return await engine.feedback_async(FeedbackRequest.model_validate(content))
 
 
-def _engine_for(server: str | None, release: Folder | None, settings: Settings) -> "Engine":
-    with needing("runtime"):  # here, so that `import rejoinder` stays light
+def _engine_for(server: str | None, release: FolderPath | None, settings: Settings) -> "Engine":
+    # These are imported here, so that `import rejoinder` stays light.
+    with needing("runtime"):
         from rejoinder.sync.engine import Engine
         from rejoinder.sync.process_host import ProcessHost
         from rejoinder.sync.server_source import ServerSource
@@ -160,7 +173,7 @@ def _engine_for(server: str | None, release: Folder | None, settings: Settings) 
     raise InputError("an edge needs either server=URL or release=FOLDER, and not both")
 
 
-def _parsed(body: bytes) -> object:
+def _parse(body: bytes) -> object:
     try:
         return from_json(body, cache_strings="keys")
     except ValueError as error:  # it is nested too deep
@@ -172,6 +185,7 @@ def _refusing_as_a_service_does() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise refused(InputError.status, error.errors()) from None  # its own message has the text
+        # The cause is left out, as pydantic's own message quotes the conversation.
+        raise refused(InputError.status, error.errors()) from None
     except InputError as error:
         raise refused(error.status, str(error)) from None

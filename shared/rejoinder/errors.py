@@ -36,7 +36,7 @@ class ServiceError(RejoinderError):
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
-    """Around imports that only this extra can satisfy."""
+    """Turns a failed import in its block into an error that says how to install the extra."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -8,7 +8,13 @@ import typer
 from typer import Option
 
 from rejoinder.errors import InputError, needing
-from rejoinder.sync.settings import SHORTEST_DEADLINE_SECONDS, SHORTEST_POLL_SECONDS, Settings
+from rejoinder.sync.settings import (
+    DEFAULT_DEADLINE_SECONDS,
+    EXTENDED_DEADLINE_SECONDS,
+    SHORTEST_DEADLINE_SECONDS,
+    SHORTEST_POLL_SECONDS,
+    Settings,
+)
 from rejoinder_cli.common import DEFAULT_SERVER, Server, secret
 
 app = typer.Typer()
@@ -27,7 +33,8 @@ def server(
         str,
         Option(
             metavar="DIR|URL",
-            help="A folder, or redis://host:port. For a cluster, name several of its nodes: redis://a:6379,b:6379.",
+            help="A folder, or redis://host:port. "
+            "For a cluster, name several of its nodes: redis://a:6379,b:6379.",
         ),
     ] = "store",
     host: Host = "127.0.0.1",
@@ -48,10 +55,11 @@ def server(
     Pages may hold REJOINDER_BROWSER_KEY, which only reads releases and sends feedback.
     """
     with needing("server"):
-        from rejoinder.web.service import keep_local, serve
+        from rejoinder.web.running import keep_local, serve
         from rejoinder_server.app import ServerSettings, allow_edges_in_pages, create_app
 
-    read_token, browser_key = secret("READ_TOKEN"), secret("BROWSER_KEY")
+    read_token = secret("READ_TOKEN")
+    browser_key = secret("BROWSER_KEY")
     admin_token = secret("ADMIN_TOKEN")
     if browser_key and browser_key == admin_token:
         raise InputError(
@@ -61,7 +69,7 @@ def server(
     service = create_app(settings)
     shared = allow_edges_in_pages(service, cors_origin or [])
     local = keep_local(shared, host, read_token or browser_key, "REJOINDER_READ_TOKEN")
-    serve(local, host, port, on_stop=getattr(service.state, "on_stop", lambda: None))
+    serve(local, host, port, on_stop=service.state.on_stop)
 
 
 @app.command()
@@ -75,9 +83,14 @@ def edge(
     cache_mb: Annotated[float, Option(min=0, help="RAM for clusters.")] = Settings.cache_mb,
     disk_mb: Annotated[float, Option(min=0, help="Disk for clusters.")] = Settings.disk_mb,
     deadline_seconds: Annotated[
-        float,
-        Option(min=SHORTEST_DEADLINE_SECONDS, help="The longest that a call waits for the server."),
-    ] = Settings.deadline_seconds,
+        float | None,
+        Option(
+            min=SHORTEST_DEADLINE_SECONDS,
+            help="The longest that a call waits for the server.",
+            show_default=f"{DEFAULT_DEADLINE_SECONDS}, "
+            f"or {EXTENDED_DEADLINE_SECONDS} for a download that will end by then",
+        ),
+    ] = None,
     poll_seconds: Annotated[
         float, Option(min=SHORTEST_POLL_SECONDS, help="How often an idle edge asks the server.")
     ] = Settings.poll_seconds,
@@ -99,7 +112,7 @@ def edge(
     # The edge's arrays are too small to share out, and each idle BLAS thread holds memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with needing("edge"):
-        from rejoinder.web.service import keep_local, serve
+        from rejoinder.web.running import keep_local, serve
         from rejoinder_edge.app import create_app
         from rejoinder_edge.app_keys import AppKeys
 

@@ -22,8 +22,8 @@ from rejoinder.sync.settings import Settings
 log = logging.getLogger(__name__)
 
 
-class _Options(BaseModel):
-    """Those of `Edge.open`."""
+class _OpenOptions(BaseModel):
+    """The options of `Edge.open` in JavaScript."""
 
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid")
 
@@ -42,6 +42,7 @@ class WorkerEdge:
 
     def ask(self, operation: str, body: str) -> str | asyncio.Task[str]:
         """Most calls need nothing fetched, and are answered without a turn of the event loop."""
+        # The options are in a dict because mypy checks against Python 3.11, which lacks one.
         eagerly: dict[str, Any] = {"loop": asyncio.get_running_loop(), "eager_start": True}
         task = asyncio.Task(self._outcome(operation, body.encode()), **eagerly)
         return task.result() if task.done() else task
@@ -67,16 +68,16 @@ class WorkerEdge:
             case "respond":
                 return await self._engine.respond_async(RespondRequest.model_validate(content))
             case "status":
-                return {**dict(self._source.cache_report()), "problem": self._source.problem}
+                return self._source.cache_report().model_dump() | {"problem": self._source.problem}
             case "feedback":
                 await self._engine.feedback_async(FeedbackRequest.model_validate(content))
             case "clear_cache":
                 await asyncio.wrap_future(self._source.clear_cache())
             case "open":
-                await self._open(_Options.model_validate(content))
+                await self._open(_OpenOptions.model_validate(content))
         return None
 
-    async def _open(self, options: _Options) -> None:
+    async def _open(self, options: _OpenOptions) -> None:
         settings = Settings(
             cache_mb=options.cache_mb,
             disk_mb=options.storage_mb,
@@ -88,4 +89,4 @@ class WorkerEdge:
         gc.freeze()  # or a full collection would stop a call, to walk what the imports made
         self._source.start()
         await self._source.follower.first_poll()
-        self._source.index()  # raises, with the cause, if there is none
+        self._source.index()  # this raises, with the cause, if there is no release

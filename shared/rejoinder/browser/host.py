@@ -49,12 +49,13 @@ class WorkerHost:
         self, needed: Sequence[Blob], stored: Container[Blob], fetch: FetchBlob
     ) -> ReadBlob:
         """The blobs are fetched beforehand, since nothing here can wait without yielding."""
-        loaded, total = 0, sum(blob.size for blob in needed if blob not in stored)
+        total = sum(blob.size for blob in needed if blob not in stored)
+        loaded = 0
 
         def show_progress(more: int) -> None:
             nonlocal loaded
             loaded += more
-            # A stored blob that proves damaged is fetched too.
+            # The total can be passed, as a stored blob that proves damaged is fetched too.
             self._platform.progress(loaded, max(loaded, total))
 
         self.link.on_blob_bytes = show_progress

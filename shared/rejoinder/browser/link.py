@@ -8,7 +8,7 @@ from pyodide.ffi import JsException, to_js
 
 from rejoinder.client import authorisation
 from rejoinder.errors import UnavailableError
-from rejoinder.sync.host import Response
+from rejoinder.sync.host import StreamedResponse
 
 # A browser does not tell a page which of these it is.
 _UNREACHABLE = "cannot reach the server, or it was not started with this page as a --cors-origin"
@@ -26,11 +26,12 @@ class FetchLink:
     @asynccontextmanager
     async def request(
         self, method: str, path: str, headers: dict[str, str], content: bytes | None
-    ) -> AsyncIterator[Response]:
-        sent = to_js([*(self._headers | headers).items()])
+    ) -> AsyncIterator[StreamedResponse]:
+        all_headers = self._headers | headers
+        sent = to_js(list(all_headers.items()))
         exchange = self._platform.exchange(self._server + path, method, sent, to_js(content))
         try:
-            yield Response(await exchange.status(), self._chunks(exchange, path))
+            yield StreamedResponse(await exchange.status(), self._chunks(exchange, path))
         except JsException as error:
             raise UnavailableError(_UNREACHABLE) from error
         finally:
@@ -46,7 +47,7 @@ class FetchLink:
             release()
 
     async def close(self) -> None:
-        """The connections are the browser's."""
+        """There is nothing to close, as the browser owns the connections."""
 
     async def _chunks(self, exchange: Any, path: str) -> AsyncIterator[bytes]:
         while (chunk := await exchange.nextChunk()) is not None:

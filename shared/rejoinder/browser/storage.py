@@ -67,14 +67,14 @@ class StoredReports(ReportQueue):
         self._unstored += reports
 
     def drop_through(self, sender: str, number: int) -> None:
-        counted = [report for report in self.after(sender, -1) if report.number <= number]
+        counted = [report for report in self.reports_of(sender) if report.number <= number]
         super().drop_through(sender, number)
         self._counted += counted
         dropped = set(counted)
         self._unstored = deque(report for report in self._unstored if report not in dropped)
 
     async def load(self) -> None:
-        """Takes on what other tabs and earlier visits have left."""
+        """Reads the reports that other tabs and earlier visits have left."""
         reports = []
         for name in await self._folder.sizes():
             sender, _, number = name.partition(".")

@@ -16,7 +16,7 @@ Arguments = TypeVarTuple("Arguments")
 class Background:
     def __init__(self) -> None:
         self._thread: threading.Thread | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # so that nothing is submitted once stopping has begun
         self._is_stopped = False
 
     def start(self, *endless: Job) -> None:
@@ -27,7 +27,7 @@ class Background:
         self._endless = [self._loop.create_task(job()) for job in endless]
 
         def run() -> None:
-            with runner:  # on the way out, it cancels what is still running
+            with runner:  # on the way out, the runner cancels whatever is still running
                 self._loop.run_forever()
 
         self._thread = threading.Thread(target=run, name="rejoinder", daemon=True)
@@ -53,9 +53,10 @@ class Background:
             return asyncio.run_coroutine_threadsafe(unless_stopped(), self._loop)
 
     def stop(self, *last: Job) -> bool:
-        """Runs `last` first. False if there was nothing to stop."""
+        """Cancels the endless jobs, runs `last`, and ends the loop. False if none was running."""
         with self._lock:
-            was_stopped, self._is_stopped = self._is_stopped, True
+            was_stopped = self._is_stopped
+            self._is_stopped = True
         if was_stopped or not self._thread or not self._thread.is_alive():
             return False
 

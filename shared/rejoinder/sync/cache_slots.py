@@ -66,7 +66,10 @@ def _link_blobs(source: Path, target: Path) -> None:
 
 
 def _try_lock(path: Path) -> BinaryIO | None:
-    """The lock lasts until the file is closed. Importing filelock would cost an edge 1.5 MB."""
+    """The open file, which holds the lock until it is closed, or None if another process has it.
+
+    filelock does the same, but importing it would cost an edge 1.5 MB.
+    """
     file = path.open("ab")
     try:
         if sys.platform == "win32":

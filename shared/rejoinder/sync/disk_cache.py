@@ -14,6 +14,8 @@ from rejoinder.sync.host import Folder
 
 log = logging.getLogger(__name__)
 
+_SPARE_BYTES = 8e6
+
 
 def disk_problem(error: OSError, before: str | None) -> str:
     """What /readyz shows while a disk fails. It is logged once, however often it is retried."""
@@ -24,12 +26,13 @@ def disk_problem(error: OSError, before: str | None) -> str:
 
 
 class DiskCache:
-    """Nothing is read back without checking its hash.
+    """Holds up to `budget` bytes, and drops the least recently used blob first.
 
-    Up to `spare` bytes that the disk refuses stay in RAM, until a `flush` succeeds.
+    A blob's hash is checked whenever it is read back. Up to `spare` bytes that the disk refuses
+    stay in RAM, until a `flush` succeeds.
     """
 
-    def __init__(self, folder: Folder, budget: float, spare: float = 8e6) -> None:
+    def __init__(self, folder: Folder, budget: float, spare: float = _SPARE_BYTES) -> None:
         self.budget = budget
         self.problem: str | None = None
         self._folder = folder
@@ -38,29 +41,30 @@ class DiskCache:
         self._is_listed = False
 
     def __contains__(self, blob: object) -> bool:
-        return isinstance(blob, Blob) and (
-            blob.sha256 in self._sizes or blob.sha256 in self._unsaved
-        )
+        if not isinstance(blob, Blob):
+            return False
+        return blob.sha256 in self._sizes or blob.sha256 in self._unsaved
 
     @property
     def nbytes(self) -> int:
         return int(self._sizes.currsize)
 
     async def open(self) -> None:
-        with suppress(OSError):  # the first write reports it
+        with suppress(OSError):  # the first write reports a failed disk
             await self._list()
 
     async def has_lost(self, blob: Blob) -> bool:
-        """Whether something else deleted it, or the disk was replaced."""
+        """Whether something else has deleted the blob, or the disk was replaced."""
         with suppress(OSError):
             return blob.sha256 not in self._unsaved and not await self._folder.has(blob.sha256)
         return False
 
     async def get(self, blob: Blob) -> bytes | None:
-        if self._sizes.get(blob.sha256) is None:
+        if self._sizes.get(blob.sha256) is None:  # unlike `in`, this counts as a use
             return self._unsaved.get(blob.sha256)
         data = b""
         with suppress(OSError):
+            # One byte more shows a file that has grown, without reading all of it.
             data = await self._folder.read(blob.sha256, blob.size + 1)
             if self.budget < math.inf:  # so that the order of use outlives a restart
                 await self._folder.touch(blob.sha256)
@@ -73,7 +77,8 @@ class DiskCache:
     async def put(self, blob: Blob, data: bytes) -> None:
         if blob.size > self.budget:
             return
-        if not await self._write(blob.sha256, data) and blob.size <= self._unsaved.maxsize:
+        is_saved = await self._write(blob.sha256, data)
+        if not is_saved and blob.size <= self._unsaved.maxsize:
             self._unsaved[blob.sha256] = data
 
     async def flush(self) -> None:
@@ -83,7 +88,9 @@ class DiskCache:
         self.problem = None
 
     async def keep_only(self, blobs: Collection[Blob]) -> None:
-        for name in {*self._sizes, *self._unsaved} - {blob.sha256 for blob in blobs}:
+        held = {*self._sizes, *self._unsaved}
+        wanted = {blob.sha256 for blob in blobs}
+        for name in held - wanted:
             await self._delete(name)
 
     async def _write(self, name: str, data: bytes) -> bool:
@@ -105,6 +112,7 @@ class DiskCache:
         self._is_listed = True
 
     async def _admit(self, name: str, size: int) -> None:
+        """Counts a file that is on the disk, and deletes others until the budget is kept."""
         if size > self.budget:
             await self._delete(name)
             return

@@ -32,9 +32,9 @@ class DiskFolder:
 
     def _sizes(self) -> dict[str, int]:
         self._path.mkdir(parents=True, exist_ok=True)
-        for left_by_a_kill in self._path.glob(".partial-*"):
+        for unfinished in self._path.glob(".partial-*"):  # a kill during a write leaves one
             with suppress(OSError):
-                left_by_a_kill.unlink()
+                unfinished.unlink()
         paths = sorted(self._path.iterdir(), key=lambda path: path.stat().st_mtime)
         return {path.name: path.stat().st_size for path in paths}
 

@@ -26,6 +26,12 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
+    """Polls the server, and switches `index` to each release that passes its trial calls.
+
+    A removal applies as soon as it is seen, even if its release never loads. It is remembered
+    through restarts and older backups, until a later edit restores that reply.
+    """
+
     def __init__(
         self,
         settings: Settings,
@@ -42,11 +48,12 @@ class Follower:
         self._copy = OfflineCopy(host.folder(""), host.folder("pinned"))
         self._before_leaving_build = before_leaving_build
         self._problem: str | None = "the first release is still being downloaded"
-        self._offered: Manifest | None = None  # the server's, whether or not it is usable
+        self._on_server: Manifest | None = None  # whether or not it is usable
         self._layers: dict[Blob, Overlay] = {}
-        self._pinned: set[Blob] = set()
-        self._prefetched: str | None = None
-        self._resumed, self._polled = asyncio.Event(), asyncio.Event()
+        self._pinned: set[Blob] = set()  # the blobs that loading has read, which a restart needs
+        self._prefetched_build: str | None = None
+        self._resumed = asyncio.Event()
+        self._polled = asyncio.Event()
         self._switching = asyncio.Lock()
 
     @property
@@ -63,28 +70,30 @@ class Follower:
         await asyncio.gather(self._poll_forever(), self._save_once_the_disk_heals())
 
     async def first_poll(self) -> None:
-        """An edge that has a release on disk waits for it no longer than a call would."""
+        """Waits for the first poll to end. With a release on disk, it waits only one deadline."""
         await self._resumed.wait()
         with suppress(TimeoutError):
-            async with asyncio.timeout(self._settings.deadline_seconds if self.index else None):
+            async with asyncio.timeout(self._settings.deadline if self.index else None):
                 await self._polled.wait()
 
     async def _poll_forever(self) -> None:
         schedule = PollSchedule(self._settings.poll_seconds)
         while True:
-            known, started = self._offered, time.monotonic()
+            known = self._on_server
+            started = time.monotonic()
             failure = await self._attempt(self._poll(schedule.wait))
             self._polled.set()
             if self.index is None or isinstance(failure, UnavailableError):
                 pause = schedule.failed()
             else:
-                pause = schedule.answered(self._offered != known, time.monotonic() - started)
+                pause = schedule.answered(self._on_server != known, time.monotonic() - started)
             await asyncio.sleep(pause)
 
     async def _attempt(self, step: Awaitable[None]) -> Exception | None:
+        """Runs a step, and records its failure as the problem, or clears the problem."""
         try:
             await step
-        except Exception as error:  # whatever a release does to a library, the old one serves on
+        except Exception as error:  # a bad release may raise anything, and the old one serves on
             problem = _problem_in(error)
             if problem != self._problem:
                 keeping = f"; keeping release {self.index.release}" if self.index else ""
@@ -97,80 +106,95 @@ class Follower:
     async def _resume(self, manifest: Manifest) -> None:
         overlay = await self._overlay(manifest)
         self.index = await self._load(manifest, overlay)
-        self._offered = manifest
+        self._on_server = manifest
         log.info("serving release %s from disk", self.index.release)
-        if self._copy.problem:
-            self._clusters.disk_failed.set()
+        self._note_failed_save()
 
     async def _poll(self, wait: float) -> None:
-        manifest = await self._upstream.manifest(self._offered, wait)
-        if manifest is self._offered and not self._serves(manifest):  # try it again from scratch
+        manifest = await self._upstream.manifest(self._on_server, wait)
+        if manifest is self._on_server and not self._serves(manifest):
+            # This release has failed before, so it is tried again from scratch.
             manifest = await self._upstream.manifest(None, 0)
-        self._offered = manifest
+        self._on_server = manifest
         async with self._switching:
-            await (self._prefetch if self._serves(manifest) else self._adopt)(manifest)
+            if self._serves(manifest):
+                await self._prefetch(manifest)
+            else:
+                await self._adopt(manifest)
 
     def _serves(self, manifest: Manifest) -> bool:
         return self.index is not None and self.index.release == manifest.release_id()
 
     async def _adopt(self, manifest: Manifest) -> None:
         overlay = await self._overlay(manifest)
-        removed = await asyncio.to_thread(overlay.removals_after, self._copy.removed)
-        if removed != self._copy.removed:
-            self._copy.removed = removed
-            if self.index:
-                self.index = self.index.without(frozenset(removed))
-            await self._save(self._copy.save)
+        await self._apply_removals(overlay)
         index = await self._load(manifest, overlay)
         try:
-            await self._prefetch(manifest)  # first, so that a ready edge is one that can go offline
+            # This comes before the switch, so that an edge which is ready can go offline.
+            await self._prefetch(manifest)
         finally:
             self._copy.manifest = manifest
-            await self._save(self._save_release)
+            await self._save_release()
+            self._note_failed_save()
             if self._copy.is_behind and await self._takes_back(index):
                 await self._copy.discard_saved_release()
             self.index = index
             log.info("serving release %s", index.release)
         await self._clusters.keep_only(manifest.clusters())
 
+    async def _apply_removals(self, overlay: Overlay) -> None:
+        removed = await asyncio.to_thread(overlay.removals_after, self._copy.removed)
+        if removed == self._copy.removed:
+            return
+        self._copy.removed = removed
+        if self.index:
+            self.index = self.index.without(frozenset(removed))
+        await self._copy.save()
+        self._note_failed_save()
+
     async def _takes_back(self, new: Index) -> bool:
         """A saved release that failed to load cannot be compared, and is not trusted."""
         return self.index is None or await asyncio.to_thread(takes_back, self.index, new)
 
     async def _prefetch(self, manifest: Manifest) -> None:
-        wanted = self._settings.prefetch and not self._settings.exhaustive
-        if wanted and self._prefetched != manifest.build_id():
+        is_wanted = self._settings.prefetch and not self._settings.exhaustive
+        if is_wanted and self._prefetched_build != manifest.build_id():
             await self._clusters.prefetch(manifest.clusters())
-            self._prefetched = None if self._clusters.disk.problem else manifest.build_id()
+            self._prefetched_build = None if self._clusters.disk.problem else manifest.build_id()
 
-    async def _save(self, save: Callable[[], Awaitable[None]]) -> None:
-        await save()
+    def _note_failed_save(self) -> None:
         if self._copy.problem:
             self._clusters.disk_failed.set()
 
     async def _save_once_the_disk_heals(self) -> None:
-        while await self._clusters.disk_failed.wait():
+        while True:
+            await self._clusters.disk_failed.wait()
             for pause in pauses():
                 await asyncio.sleep(pause)
                 self._clusters.disk_failed.clear()
-                async with self._switching:
-                    await self._save_release()
-                    await self._clusters.disk.flush()
-                    if self.index:
-                        with suppress(RejoinderError):  # the next poll reports it
-                            await self._prefetch(self.index.manifest)
+                await self._save_everything()
                 if not self._disk_problem():
                     log.info("the disk cache works again")
                     break
+
+    async def _save_everything(self) -> None:
+        async with self._switching:
+            await self._save_release()
+            await self._clusters.disk.flush()
+            if self.index:
+                with suppress(RejoinderError):  # the next poll reports it
+                    await self._prefetch(self.index.manifest)
 
     def _disk_problem(self) -> str | None:
         return self._copy.problem or self._clusters.disk.problem
 
     async def _overlay(self, manifest: Manifest) -> Overlay:
-        """An edit mostly adds one layer, and only that one is read."""
-        layers = {blob: self._layers[blob] for blob in manifest.overlay if blob in self._layers}
+        """The live edits. An edit mostly adds one layer, and only that one is read."""
+        layers = {}
         for blob in manifest.overlay:
-            if blob not in layers:
+            if blob in self._layers:
+                layers[blob] = self._layers[blob]
+            else:
                 layers[blob] = await asyncio.to_thread(Overlay.from_blob, await self._blob(blob))
         self._layers = layers
         return await asyncio.to_thread(Overlay.layered, [layers[blob] for blob in manifest.overlay])
@@ -183,7 +207,7 @@ class Follower:
             if self.index:
                 await asyncio.to_thread(self._before_leaving_build, self.index)
             index = await self._load_build(manifest)
-            # A download is worth it where there is a working release to lose.
+            # Trying a real cluster costs a download, so it is done only with a release to lose.
             if self.index and manifest.clusters():
                 smallest = min(manifest.clusters(), key=lambda blob: blob.size)
                 data = await self._upstream.blob(smallest)
@@ -200,10 +224,11 @@ class Follower:
         return await asyncio.to_thread(load_index, manifest, read, exhaustive)
 
     async def _save_release(self) -> None:
+        """Saves the offline copy, after fetching again any of its blobs that the disk has lost."""
         if manifest := self._copy.manifest:
             self._pinned &= {*manifest.blobs(), *self._layers}
             with suppress(RejoinderError):
-                for blob in [*self._pinned]:
+                for blob in list(self._pinned):
                     if await self._copy.blobs.has_lost(blob):
                         await self._blob(blob)
         await self._copy.save()
@@ -221,4 +246,6 @@ class Follower:
 def _problem_in(error: Exception) -> str:
     if isinstance(error, ModuleNotFoundError):
         return f"the release needs the {error.name} package, which this edge lacks"
-    return str(error) if isinstance(error, RejoinderError) else f"bad release: {error!r}"
+    if isinstance(error, RejoinderError):
+        return str(error)
+    return f"bad release: {error!r}"

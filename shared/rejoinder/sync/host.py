@@ -24,7 +24,7 @@ class Folder(Protocol):
     """Named values that outlast the edge. Each method raises OSError if the storage fails."""
 
     async def sizes(self) -> dict[str, int]:
-        """By name, the least recently written or touched first."""
+        """Each value's size by its name, with the least recently written or touched first."""
 
     async def has(self, name: str) -> bool: ...
 
@@ -32,14 +32,14 @@ class Folder(Protocol):
         """Raises FileNotFoundError if there is no such value. It may stop at `limit` bytes."""
 
     async def write(self, name: str, data: bytes) -> None:
-        """Whole, or not at all."""
+        """Writes the whole value, or nothing."""
 
     async def touch(self, name: str) -> None: ...
 
     async def delete(self, name: str) -> None: ...
 
 
-class Response(NamedTuple):
+class StreamedResponse(NamedTuple):
     status: int
     chunks: AsyncIterator[bytes]
 
@@ -47,11 +47,11 @@ class Response(NamedTuple):
 class Link(Protocol):
     """HTTP to the server. It raises UnavailableError if that cannot be reached."""
 
-    key_name: str  # what the edge's user knows its key as
+    key_name: str  # what an error message calls the key
 
     def request(
         self, method: str, path: str, headers: dict[str, str], content: bytes | None
-    ) -> AbstractAsyncContextManager[Response]: ...
+    ) -> AbstractAsyncContextManager[StreamedResponse]: ...
 
     def turn_to_wait(self) -> AbstractAsyncContextManager[object]:
         """Surrounds a request that the server may hold open."""
@@ -60,6 +60,8 @@ class Link(Protocol):
 
 
 class Host(Protocol):
+    """An edge's network, storage and event loop."""
+
     @property
     def link(self) -> Link: ...
 
@@ -77,9 +79,10 @@ class Host(Protocol):
         """A plain function that gives any of the needed blobs, for use in the loop's executor."""
 
     def start(self, *endless: Job) -> None:
-        """Runs these on the loop."""
+        """Starts jobs that run on the loop until it is stopped."""
 
-    def require_running(self) -> None: ...
+    def require_running(self) -> None:
+        """Raises UnavailableError once the loop is stopped."""
 
     def submit(
         self, work: Callable[[*Arguments], Coroutine[Any, Any, T]], *arguments: *Arguments
@@ -87,4 +90,4 @@ class Host(Protocol):
         """Runs a coroutine on the loop."""
 
     def stop(self, *last: Job) -> bool:
-        """Runs `last` first. False if there was nothing to stop."""
+        """Cancels the endless jobs, runs `last`, and ends the loop. False if none was running."""

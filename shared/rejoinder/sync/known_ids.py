@@ -1,10 +1,11 @@
-"""Which of the ids that an app reports are those of replies.
+"""Tells which of the ids that an app reports are the ids of replies.
 
 An app may put anything where an id belongs, and text must not leave the device.
 """
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from rejoinder.release.cluster import Cluster
@@ -12,7 +13,12 @@ from rejoinder.release.usage import Counts
 from rejoinder.retrieval.index import Index
 
 _OFFERS_REMEMBERED = 20_000  # at least, and twice as many at most
-_is_made_from_text = re.compile("[0-9a-f]{16}").fullmatch  # as `reply_id` makes them
+_HASHED_ID = re.compile("[0-9a-f]{16}")  # as `reply_id` makes one from a reply's text
+
+
+class SortedCounts(NamedTuple):
+    known: Counts
+    doubtful: Counts  # their ids look like a reply's, and may be in a cluster that the edge lacks
 
 
 class KnownIds:
@@ -21,42 +27,54 @@ class KnownIds:
     def __init__(self) -> None:
         self._offered: set[str] = set()
         self._offered_earlier: set[str] = set()
-        self._of_last_build: set[str] = set()
+        self._in_last_build: set[str] = set()
         self._by_cluster: WeakKeyDictionary[Cluster, frozenset[str]] = WeakKeyDictionary()
 
     def note_offered(self, reply_id: str) -> None:
         if len(self._offered) >= _OFFERS_REMEMBERED:
-            self._offered_earlier, self._offered = self._offered, set()
+            self._offered_earlier = self._offered
+            self._offered = set()
         self._offered.add(reply_id)
 
     def note_replaced(self, index: Index) -> None:
-        """Reports of its replies are still to come, and a rollback may bring it back."""
-        ids = (reply.id for cluster in _held(index) for reply in cluster.replies())
-        self._of_last_build = {key for key in ids if not _is_made_from_text(key)}
+        """Remembers the ids that the owner chose in a build that the edge is leaving.
 
-    def sort(self, index: Index, counts: Counts) -> tuple[Counts, Counts]:
-        """The counts of known replies, and those whose ids only look like a reply's."""
-        groups = [self._offered, self._offered_earlier, self._of_last_build]
+        Reports of its replies are still to come, and a rollback may bring it back.
+        """
+        chosen_ids = set()
+        for cluster in _pinned_clusters(index):
+            for reply in cluster.replies():
+                if not _HASHED_ID.fullmatch(reply.id):
+                    chosen_ids.add(reply.id)
+        self._in_last_build = chosen_ids
+
+    def sort(self, index: Index, counts: Counts) -> SortedCounts:
+        """Drops any id that could not be a reply's."""
         known: Counts = {}
         doubtful: Counts = {}
-        for key, usage in counts.items():
-            if any(key in ids for ids in groups) or self._holds(index, key):
-                known[key] = usage
-            elif _is_made_from_text(key):
-                doubtful[key] = usage
-        return known, doubtful
+        for reply_id, usage in counts.items():
+            if self._is_known(index, reply_id):
+                known[reply_id] = usage
+            elif _HASHED_ID.fullmatch(reply_id):
+                doubtful[reply_id] = usage
+        return SortedCounts(known, doubtful)
 
-    def _holds(self, index: Index, key: str) -> bool:
-        for cluster in _held(index):
-            if cluster not in self._by_cluster:
-                self._by_cluster[cluster] = frozenset(reply.id for reply in cluster.replies())
-            if key in self._by_cluster[cluster]:
+    def _is_known(self, index: Index, reply_id: str) -> bool:
+        for ids in (self._offered, self._offered_earlier, self._in_last_build):
+            if reply_id in ids:
                 return True
-        return False
+        return any(reply_id in self._ids_in(cluster) for cluster in _pinned_clusters(index))
+
+    def _ids_in(self, cluster: Cluster) -> frozenset[str]:
+        if cluster not in self._by_cluster:
+            self._by_cluster[cluster] = frozenset(reply.id for reply in cluster.replies())
+        return self._by_cluster[cluster]
 
 
-def _held(index: Index) -> Iterator[Cluster]:
-    yield from (index.answers, index.overlay.answers, index.overlay.replies)
+def _pinned_clusters(index: Index) -> Iterator[Cluster]:
+    yield index.answers
+    yield index.overlay.answers
+    yield index.overlay.replies
     if index.conversations:
         yield index.conversations.core
         if sentences := index.conversations.sentences:

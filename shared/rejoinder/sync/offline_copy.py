@@ -20,7 +20,8 @@ _FILE = "saved.json"
 class _SavedRelease(Frozen):
     format_version: Literal[1, 2] = 2
     manifest: Manifest | None = None
-    # Kept apart from the manifest: a removal holds even if its release never loads.
+    # When each reply was removed. It is kept apart from the manifest, because a removal holds even
+    # if its release never loads.
     removed: dict[str, int] = Field(default={})
 
     @field_validator("removed", mode="before")
@@ -30,7 +31,7 @@ class _SavedRelease(Frozen):
 
 
 class OfflineCopy:
-    """`save` brings the disk as close to `manifest` and `removed` as it will go."""
+    """Set `manifest` and `removed`, and then `save` writes as much of them as the disk allows."""
 
     def __init__(self, folder: Folder, pinned: Folder) -> None:
         self.blobs = DiskCache(pinned, math.inf, spare=math.inf)
@@ -43,7 +44,8 @@ class OfflineCopy:
     async def open(self) -> None:
         await self.blobs.open()
         self._on_disk = await _read(self._folder)
-        self.manifest, self.removed = self._on_disk.manifest, self._on_disk.removed
+        self.manifest = self._on_disk.manifest
+        self.removed = self._on_disk.removed
 
     @property
     def problem(self) -> str | None:
@@ -55,11 +57,13 @@ class OfflineCopy:
         manifest = self._on_disk.manifest if self.blobs.problem else self.manifest
         state = _SavedRelease(manifest=manifest, removed=self.removed)
         try:
-            await self._folder.write(_FILE, state.model_dump_json().encode())
-            self._on_disk, self._problem = state, None
+            await self._write(state)
+            self._on_disk = state
+            self._problem = None
         except OSError as error:
             self._problem = disk_problem(error, self.problem)
-            if state.removed.keys() - self._on_disk.removed.keys():
+            unsaved_removals = state.removed.keys() - self._on_disk.removed.keys()
+            if unsaved_removals:
                 await self.discard_saved_release()
 
     @property
@@ -71,14 +75,18 @@ class OfflineCopy:
         """It is better not to start offline than to offer what the owner has taken back."""
         self._on_disk = _SavedRelease()
         with suppress(OSError):
-            await self._folder.delete(_FILE)  # which a full disk allows, and which makes room
-            await self._folder.write(
-                _FILE, _SavedRelease(removed=self.removed).model_dump_json().encode()
-            )
+            await self._folder.delete(_FILE)  # a full disk allows this, and it makes room
+            await self._write(_SavedRelease(removed=self.removed))
 
     async def drop_unused(self) -> None:
-        manifests = filter(None, [self.manifest, self._on_disk.manifest])
-        await self.blobs.keep_only([blob for manifest in manifests for blob in manifest.blobs()])
+        used = []
+        for manifest in (self.manifest, self._on_disk.manifest):
+            if manifest:
+                used += manifest.blobs()
+        await self.blobs.keep_only(used)
+
+    async def _write(self, state: _SavedRelease) -> None:
+        await self._folder.write(_FILE, state.model_dump_json().encode())
 
 
 async def _read(folder: Folder) -> _SavedRelease:

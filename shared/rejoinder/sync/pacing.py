@@ -7,6 +7,8 @@ from rejoinder.sync_api import MAX_WAIT_SECONDS
 
 FIRST_SECONDS = 0.25
 LONGEST_SECONDS = 4.0
+# An answer that comes before this share of the requested wait has passed is early.
+_EARLY_SHARE = 0.9
 
 
 def pauses() -> Iterator[float]:
@@ -34,11 +36,15 @@ class PollSchedule:
         return min(self._interval, next(self._retries))
 
     def answered(self, changed: bool, seconds: float) -> float:
-        asked, self.wait = self.wait, min(self._interval, MAX_WAIT_SECONDS)
+        asked = self.wait
+        self.wait = min(self._interval, MAX_WAIT_SECONDS)
         self._retries = pauses()
-        if asked and not changed:
-            # One early answer is a server that is stopping. Two are one that cannot hold a poll.
-            was_early, self._was_early = self._was_early, seconds < 0.9 * asked
-            if was_early or not self._was_early:
-                return max(0.0, self._interval - seconds)
-        return min(self._interval, FIRST_SECONDS)
+        soon = min(self._interval, FIRST_SECONDS)
+        if changed or not asked:
+            return soon
+        # One early answer comes from a server that is stopping, so another is asked at once. Two
+        # in a row mean that something on the way, such as a proxy, does not hold a poll.
+        is_early = seconds < _EARLY_SHARE * asked
+        is_first_early = is_early and not self._was_early
+        self._was_early = is_early
+        return soon if is_first_early else max(0.0, self._interval - seconds)

@@ -9,9 +9,10 @@ from cachetools import LRUCache
 from rejoinder.release.blobs import Blob
 from rejoinder.release.cluster import Cluster
 
-# Times a blob's size: the blob, its cluster, and what it takes to make one from the other.
-_UNPACKING = 9
-_MOST_CLEARED = 0.125  # of the budget, so that a small cache keeps a conversation's other cluster
+# Unpacking takes this many times a blob's size: for the blob, its cluster and the work between.
+_UNPACKING_FACTOR = 9
+# No more of the budget is cleared for it, so that a small cache keeps a call's other cluster.
+_MOST_CLEARED_SHARE = 0.125
 
 
 class RamCache:
@@ -35,8 +36,9 @@ class RamCache:
     def load(self, blob: Blob, data: bytes) -> Cluster:
         """Room is made first, so that a full cache and the unpacking do not add up."""
         budget = self._clusters.maxsize
+        room = min(_UNPACKING_FACTOR * blob.size, _MOST_CLEARED_SHARE * budget)
         with self._lock:
-            while self.nbytes > budget - min(_UNPACKING * blob.size, _MOST_CLEARED * budget):
+            while self.nbytes > budget - room:
                 self._clusters.popitem()
         cluster = Cluster.from_blob(data)
         self.put(blob, cluster)
@@ -48,6 +50,7 @@ class RamCache:
                 self._clusters[blob.sha256] = cluster
 
     def keep_only(self, blobs: Collection[Blob]) -> None:
+        wanted = {blob.sha256 for blob in blobs}
         with self._lock:
-            for name in set(self._clusters) - {blob.sha256 for blob in blobs}:
+            for name in set(self._clusters) - wanted:
                 del self._clusters[name]

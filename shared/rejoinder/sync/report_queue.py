@@ -24,10 +24,12 @@ _COMMIT_WAIT_MS = 250
 
 # A child that inherits an open database also inherits SQLite's memory of its locks, and can
 # never use it. So one is open only under this lock, which a fork waits for.
-_open = threading.Lock()
+_fork_lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_open.acquire, after_in_parent=_open.release, after_in_child=_open.release
+        before=_fork_lock.acquire,
+        after_in_parent=_fork_lock.release,
+        after_in_child=_fork_lock.release,
     )
 
 
@@ -38,9 +40,10 @@ class Report(NamedTuple):
 
 
 class ReportQueue:
-    """In a file, or else in RAM. Each method raises OSError if the disk fails.
+    """It is kept in a file, or else in RAM. Each method raises OSError if the disk fails.
 
-    That is a TimeoutError if another program keeps the file locked.
+    That is a TimeoutError if another program keeps the file locked. A file that cannot be read at
+    all is renamed, so that the next report starts a new one.
     """
 
     def __init__(self, file: Path | None = None) -> None:
@@ -48,8 +51,8 @@ class ReportQueue:
         self._in_ram: sqlite3.Connection | None = None
 
     def nbytes(self) -> int:
-        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        return sum(nbytes for (nbytes,) in self._run(size))
+        rows = self._run("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        return int(rows[0][0]) if rows else 0
 
     def put(self, reports: Iterable[Report]) -> None:
         with self._opened() as db:
@@ -58,9 +61,10 @@ class ReportQueue:
     def senders(self) -> list[str]:
         return [sender for (sender,) in self._run("SELECT DISTINCT sender FROM reports")]
 
-    def after(self, sender: str, number: int, limit: int = -1) -> list[Report]:
+    def reports_of(self, sender: str, after: int = -1, limit: int = -1) -> list[Report]:
+        """In the order of their numbers. By default, all of them."""
         query = "SELECT * FROM reports WHERE sender = ? AND number > ? ORDER BY number LIMIT ?"
-        return [*map(Report._make, self._run(query, sender, number, limit))]
+        return [Report._make(row) for row in self._run(query, sender, after, limit)]
 
     def drop_through(self, sender: str, number: int) -> None:
         self._run("DELETE FROM reports WHERE sender = ? AND number <= ?", sender, number)
@@ -71,15 +75,20 @@ class ReportQueue:
             self._in_ram = None
 
     def _run(self, statement: str, *values: object) -> list[sqlite3.Row]:
-        if not (os.access(self._file, os.F_OK) if self._file else self._in_ram):
+        """Only `put` creates the database. Until then, any statement gives no rows."""
+        if not self._exists():
             return []
         with self._opened() as db:
             return db.execute(statement, values).fetchall()
 
+    def _exists(self) -> bool:
+        return os.access(self._file, os.F_OK) if self._file else self._in_ram is not None
+
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, which is committed as the block ends."""
         try:
-            with _open, self._connected() as db, db:
+            with _fork_lock, self._connected() as db, db:
                 if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                     db.executescript(_SCHEMA)
                 yield db

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from itertools import islice
+from typing import Literal
 
 from rejoinder.api import CacheReport, FeedbackRequest
 from rejoinder.errors import RejoinderError, UnavailableError
@@ -24,15 +24,23 @@ from rejoinder.sync.ram_cache import RamCache
 from rejoinder.sync.settings import Settings
 from rejoinder.sync.upstream import Upstream
 
+# This share of the deadline is kept for reading the clusters that stand in for a missing one.
+_STAND_IN_SHARE = 0.1
+_MAX_STAND_INS = SEARCHED + 1
+
 
 class ServerSource:
+    """A `Source` that follows a server, caches its clusters and sends it feedback."""
+
     def __init__(
         self, server: str, settings: Settings, new_host: Callable[[str, Settings], Host]
     ) -> None:
-        self._server, self._settings, self._new_host = server, settings, new_host
-        self._host = host = new_host(server, settings)
-        self._deadline = settings.deadline_seconds
-        upstream = Upstream(host.link, self._deadline)
+        self._server = server
+        self._settings = settings
+        self._new_host = new_host
+        host = new_host(server, settings)
+        self._host = host
+        upstream = Upstream(host.link, settings.deadline)
         self.ram = RamCache(settings.cache_mb * 1e6)
         disk = DiskCache(host.folder("clusters"), settings.disk_mb * 1e6)
         self.clusters = ClusterCache(upstream, self.ram, disk)
@@ -43,7 +51,8 @@ class ServerSource:
 
     @property
     def problem(self) -> str | None:
-        return "; ".join(filter(None, [self.follower.problem, self._outbox.problem])) or None
+        problems = [each for each in (self.follower.problem, self._outbox.problem) if each]
+        return "; ".join(problems) or None
 
     def start(self) -> None:
         self._host.start(self.follower.run, self._feedback.run)
@@ -54,7 +63,8 @@ class ServerSource:
 
     def index(self) -> Index:
         self._host.require_running()
-        if (index := self.follower.index) is None:
+        index = self.follower.index
+        if index is None:
             raise UnavailableError(f"this edge has no release yet: {self.problem}")
         return index
 
@@ -69,15 +79,12 @@ class ServerSource:
         return self._host.submit(self._feedback.record, self.index(), report)
 
     def cache_report(self) -> CacheReport:
-        index, ram, disk = self.index(), self.ram, self.clusters.disk
+        index = self.index()
         return CacheReport(
             release=index.release,
-            clusters=[
-                "ram" if blob in ram else "disk" if blob in disk else "server"
-                for blob in index.manifest.clusters()
-            ],
-            ram_bytes=ram.nbytes,
-            disk_bytes=disk.nbytes,
+            clusters=[self._place_of(blob) for blob in index.manifest.clusters()],
+            ram_bytes=self.ram.nbytes,
+            disk_bytes=self.clusters.disk.nbytes,
         )
 
     def clear_cache(self) -> Future[None]:
@@ -87,22 +94,35 @@ class ServerSource:
         return ServerSource(self._server, self._settings, self._new_host)
 
     def close(self) -> None:
-        if self._host.stop(self._deliver_what_is_left, self.clusters.close, self._host.link.close):
+        last_jobs = self._deliver_what_is_left, self.clusters.close, self._host.link.close
+        if self._host.stop(*last_jobs):
             self._outbox.close()
             self.ram.keep_only([])
 
+    def _place_of(self, blob: Blob) -> Literal["ram", "disk", "server"]:
+        if blob in self.ram:
+            return "ram"
+        return "disk" if blob in self.clusters.disk else "server"
+
     async def _gather(self, route: Route, blobs: Sequence[Blob], since: float) -> Gathered:
-        # The last tenth of the deadline is for reading other clusters from disk.
-        patience = since + 0.9 * self._deadline - time.monotonic()
-        got = await self.clusters.gather([blobs[number] for number in route.clusters], patience)
-        if len(got.clusters) < len(route.clusters):
-            likeliest = (blobs[number] for number in (-route.probabilities).argsort())
-            at_hand = [*islice(filter(self.clusters.has, likeliest), SEARCHED + 1)]
-            others = await self.clusters.gather(at_hand, self._deadline / 10)
-            got.clusters, got.degraded = others.clusters, True
-        return got
+        stand_in_seconds = _STAND_IN_SHARE * self._settings.deadline
+        deadline = since + self._settings.deadline - stand_in_seconds
+        wanted = [blobs[number] for number in route.clusters]
+        gathered = await self.clusters.gather(wanted, deadline, self._settings.deadline_extension)
+        if len(gathered.clusters) < len(wanted):
+            cached = self._likeliest_cached(route, blobs)
+            deadline = time.monotonic() + stand_in_seconds
+            stand_ins = await self.clusters.gather(cached, deadline, extension=0)
+            gathered.clusters = stand_ins.clusters
+            gathered.degraded = True
+        return gathered
+
+    def _likeliest_cached(self, route: Route, blobs: Sequence[Blob]) -> list[Blob]:
+        likeliest_first = [blobs[number] for number in (-route.probabilities).argsort()]
+        cached = [blob for blob in likeliest_first if self.clusters.has(blob)]
+        return cached[:_MAX_STAND_INS]
 
     async def _deliver_what_is_left(self) -> None:
-        with suppress(RejoinderError, TimeoutError):  # it is on disk, for the next start
-            async with asyncio.timeout(self._deadline):
+        with suppress(RejoinderError, TimeoutError):  # the rest stays on disk, for the next start
+            async with asyncio.timeout(self._settings.deadline):
                 await self._feedback.deliver()

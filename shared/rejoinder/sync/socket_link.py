@@ -9,7 +9,11 @@ import httpcore  # httpx's transport: httpx itself would add 9 MB to every edge
 
 from rejoinder.client import http_options
 from rejoinder.errors import InputError, UnavailableError
-from rejoinder.sync.host import Response
+from rejoinder.sync.host import StreamedResponse
+
+_MAX_CONNECTIONS = 100
+# Reusing a connection saves a fetch one round trip. A held poll is silent for as long as this.
+_KEEP_ALIVE_SECONDS = 30
 
 
 class SocketLink:
@@ -17,20 +21,23 @@ class SocketLink:
 
     def __init__(self, url: str, token: str | None) -> None:
         options = http_options(url, token, timeout=None)
-        self._url, own_headers = _address(url)
-        self._headers = options["headers"] | own_headers
+        self._url, url_headers = _address(url)
+        self._headers = options["headers"] | url_headers
         self._pool = httpcore.AsyncConnectionPool(
-            options["verify"] or None, max_connections=100, keepalive_expiry=5
+            ssl_context=options["verify"] or None,
+            max_connections=_MAX_CONNECTIONS,
+            keepalive_expiry=_KEEP_ALIVE_SECONDS,
         )
 
     @asynccontextmanager
     async def request(
         self, method: str, path: str, headers: dict[str, str], content: bytes | None
-    ) -> AsyncIterator[Response]:
-        url, sent = self._url + path, [*(self._headers | headers).items()]
+    ) -> AsyncIterator[StreamedResponse]:
+        url = self._url + path
+        sent = self._headers | headers
         try:
             async with self._pool.stream(method, url, headers=sent, content=content) as answer:
-                yield Response(answer.status, answer.aiter_stream())
+                yield StreamedResponse(answer.status, answer.aiter_stream())
         except (TimeoutError, httpcore.TimeoutException) as error:
             raise UnavailableError("the server is too slow") from error
         except (OSError, httpcore.NetworkError, httpcore.ProtocolError) as error:
@@ -56,4 +63,5 @@ def _address(url: str) -> tuple[str, dict[str, str]]:
     headers = {"Host": host, "User-Agent": "rejoinder", "Accept-Encoding": "identity"}
     if login:  # for a proxy in front of the server
         headers["Authorization"] = f"Basic {b64encode(unquote_to_bytes(login)).decode()}"
-    return f"{parts.scheme}://{host}{quote(parts.path.rstrip('/'), safe='/%')}", headers
+    path = quote(parts.path.rstrip("/"), safe="/%")
+    return f"{parts.scheme}://{host}{path}", headers

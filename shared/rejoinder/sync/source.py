@@ -1,4 +1,4 @@
-"""Where an edge gets its release and its clusters, and the simpler of the two: a folder."""
+"""Where an edge gets its release and its clusters. `FolderSource` reads them from a folder."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class Source(Protocol):
-    """Any thread may use one. What may have to wait gives a future."""
+    """Any thread may use a source. A method that may have to wait returns a future."""
 
     ram: RamCache
 
@@ -46,13 +46,13 @@ class Source(Protocol):
     def clear_cache(self) -> Future[None]: ...
 
     def after_fork(self) -> "Source":
-        """One like it that works in a child process, once it has been opened there."""
+        """A source for a child process, which must open it."""
 
     def close(self) -> None: ...
 
 
 class FolderSource:
-    """It has no server to follow or to report to, and so no thread."""
+    """A release folder. With no server to follow or to report to, it needs no thread."""
 
     problem = None
 
@@ -97,7 +97,8 @@ class FolderSource:
         self.clear_cache()
 
     def _cluster(self, blob: Blob) -> Cluster:
-        if (cluster := self.ram.get(blob)) is None:
+        cluster = self.ram.get(blob)
+        if cluster is None:
             cluster = self.ram.load(blob, self._folder.read(blob))
         return cluster
 

@@ -20,7 +20,7 @@ _MESSAGES = (
 
 
 def try_out(index: Index, sample: Cluster | None = None) -> None:
-    """Raises if its parts do not fit. `sample` stands for every cluster that a call asks for."""
+    """Raises if the release's parts do not fit. `sample` stands in for every cluster."""
     for message in _MESSAGES:
         turns = [Turn("user", message)]
         call = respond(index, Request(turns, MAX_TOP_K, min_confidence=0))

@@ -14,11 +14,13 @@ from rejoinder.errors import ReleaseError, UnavailableError
 from rejoinder.release.blobs import Blob
 from rejoinder.release.manifest import Manifest
 from rejoinder.sync.host import Link
+from rejoinder.sync.progress import DownloadProgress
 from rejoinder.sync_api import Overlap, UsageBatch
 
 log = logging.getLogger(__name__)
 
-# A call's deadline may be far shorter. The download then goes on, for the calls after it.
+# How long the server may take to start answering. A call's deadline may be far shorter, and the
+# download then goes on for the calls after it.
 PATIENCE_SECONDS = 5.0
 # A server that drips bytes never falls silent, and must time out all the same.
 SLOWEST_BYTES_PER_SECOND = 8000
@@ -41,29 +43,32 @@ class Upstream:
             )
         if status == HTTPStatus.NOT_FOUND:
             raise UnavailableError("the server has no release: publish one")
-        return known if known and status == HTTPStatus.NOT_MODIFIED else Manifest.parse(body)
+        if known and status == HTTPStatus.NOT_MODIFIED:
+            return known
+        return Manifest.parse(body)
 
-    async def blob(self, blob: Blob) -> bytes:
+    async def blob(self, blob: Blob, progress: DownloadProgress | None = None) -> bytes:
         path = f"/blobs/{blob.sha256}"
-        status, body = await self._send("GET", path, (200, 404), blob.size)
+        status, body = await self._send("GET", path, (200, 404), limit=blob.size, progress=progress)
         if status == HTTPStatus.NOT_FOUND:
             raise ReleaseError(f"the server lacks blob {blob.sha256}")
         if not await asyncio.to_thread(blob.matches, body):
             raise ReleaseError(f"blob {blob.sha256} arrived damaged")
         return body
 
-    async def count(self, batch: UsageBatch) -> int | None:
-        """Up to which number its sender's reports are done with. None if they must wait."""
+    async def send_usage(self, batch: UsageBatch) -> int | None:
+        """Returns the number up to which the sender's reports are done. None if they must wait."""
         status, body = await self._send(
             "POST",
             "/usage",
-            (204, 404, 409, 422, 429),
+            (204, 409, 422, 429),
             headers={"Content-Type": "application/json"},
             content=batch.model_dump_json().encode(),
         )
-        if status == HTTPStatus.CONFLICT:
+        if status == HTTPStatus.CONFLICT:  # the batch starts with reports that have been counted
             with suppress(ValidationError):
-                if (counted := Overlap.model_validate_json(body).counted) >= batch.start():
+                counted = Overlap.model_validate_json(body).counted
+                if counted >= batch.start():
                     return min(counted, batch.batch)
         if status != HTTPStatus.NO_CONTENT:
             log.warning("the server answered %d to feedback", status)
@@ -76,11 +81,14 @@ class Upstream:
         method: str,
         path: str,
         expected: Container[int],
+        *,
         limit: int = MAX_BODY_BYTES,
         wait: float = 0,
         headers: dict[str, str] | None = None,
         content: bytes | None = None,
+        progress: DownloadProgress | None = None,
     ) -> tuple[int, bytes]:
+        """The answer's status, which is one of `expected`, and its body of up to `limit` bytes."""
         deadline = asyncio.get_running_loop().time() + self._patience + wait
         body = io.BytesIO()
         try:
@@ -88,12 +96,10 @@ class Upstream:
                 asyncio.timeout_at(deadline) as timeout,
                 self._link.request(method, path, headers or {}, content) as answer,
             ):
+                if answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+                    raise UnavailableError(f"the server refused {self._link.key_name}")
                 if answer.status not in expected:
-                    raise UnavailableError(
-                        f"the server refused {self._link.key_name}"
-                        if answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-                        else f"the server answered {answer.status}"
-                    )
+                    raise UnavailableError(f"the server answered {answer.status}")
                 if answer.status == HTTPStatus.NOT_FOUND:
                     return answer.status, b""
                 async for chunk in answer.chunks:
@@ -101,6 +107,8 @@ class Upstream:
                     if body.tell() > limit:
                         raise ReleaseError(f"{path} is longer than {limit} bytes")
                     timeout.reschedule(deadline + body.tell() / SLOWEST_BYTES_PER_SECOND)
+                    if progress:
+                        progress.add(len(chunk))
         except TimeoutError as error:
             raise UnavailableError("the server is too slow") from error
         return answer.status, body.getvalue()

@@ -1,14 +1,13 @@
-"""Reading JSON bodies, and saying what is wrong with one without repeating its text."""
+"""Reading JSON bodies within their limits, in FastAPI's routes."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
 from rejoinder.json_bodies import SMALL_BYTES, BodyError, load_json
-from rejoinder.web.guard import refusal
 
 T = TypeVar("T")
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -23,14 +22,7 @@ def parse_json(body: bytes) -> Any:
     try:
         return load_json(body)
     except BodyError as error:
-        problem = {"loc": ["body"], "msg": str(error), "type": error.kind}
-        raise HTTPException(422, [problem]) from None
-
-
-def explain_invalid(problems: Sequence[Mapping[str, Any]]) -> Response:
-    return refusal(
-        422, [{key: item[key] for key in ("loc", "msg", "type")} for item in problems[:10]]
-    )
+        raise HTTPException(error.status, [error.as_problem()]) from None
 
 
 class _JsonRequest(Request):

@@ -17,9 +17,11 @@ def bundle() -> str:
         return files(__package__).joinpath("embed", name).read_text("utf-8")
 
     def inline(found: re.Match[str]) -> str:
-        if found[1] in seen:
+        name = found[1]
+        if name in seen:
             return ""
-        seen.add(found[1])
-        return _IMPORT.sub(inline, _EXPORT.sub("", source(found[1]))) + "\n"
+        seen.add(name)
+        without_exports = _EXPORT.sub("", source(name))
+        return _IMPORT.sub(inline, without_exports) + "\n"
 
     return _IMPORT.sub(inline, source("rejoinder.js"))

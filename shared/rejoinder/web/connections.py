@@ -11,15 +11,19 @@ from typing import Any
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from rejoinder.web.guard import refusal
+from rejoinder.web.guard import BODY_HAS_ARRIVED
+from rejoinder.web.refusals import refusal
 
 log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 16_384
 MAX_HEAD_BYTES = 2**16  # the request line and the headers
-MAX_PIPELINED = 64
-HEAD_SECONDS = 10.0
+MAX_PIPELINED = 64  # requests that are sent ahead of their answers, on one connection
+HEAD_SECONDS = 10.0  # in which the request line and the headers must arrive
+# One read can hold several times what these limits allow, so it is parsed in slices.
 _SLICE_BYTES = 2**13
+# The other open files are for the disk, Redis and the server.
+_CONNECTIONS_SHARE_OF_FILES = 0.75
 
 
 def allow_connections() -> int:
@@ -35,11 +39,14 @@ def allow_connections() -> int:
     with suppress(ValueError, OSError):  # macOS has a lower limit than it reports
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return min(MAX_CONNECTIONS, files * 3 // 4)  # the rest is for the disk, Redis and the server
+    return min(MAX_CONNECTIONS, int(_CONNECTIONS_SHARE_OF_FILES * files))
 
 
 class Connections:
-    """Makes uvicorn's connections. At the limit, the one that has been silent longest gives way."""
+    """Makes uvicorn's connections. At the limit, the one that has been silent longest is closed.
+
+    That is never one whose request is being answered or held.
+    """
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -58,7 +65,7 @@ class Connections:
 
 
 class _RequestParser(httptools.HttpRequestParser):
-    """It stops before the body of a request that asks for another protocol."""
+    """httptools stops at a request that asks for another protocol. This keeps what it left."""
 
     unread = b""
 
@@ -79,14 +86,15 @@ class _Connection(HttpToolsProtocol):
     def __init__(self, everyone: Connections, **options: Any) -> None:
         super().__init__(**options)
         self.parser = _RequestParser(self)
-        self._plain_head = b""  # of a request that asked for an upgrade, without that header
         self._everyone = everyone
-        self._head_bytes = 0  # or a chunked body's trailers, which the parser also keeps
+        # The head of a request that asked for an upgrade, without that header, to be read again.
+        self._rewritten_head = b""
+        # This also counts a chunked body's trailers, since the parser keeps those too.
+        self._head_bytes = 0
         self._head_timer: asyncio.TimerHandle | None = None
 
     def waits_for_its_client(self) -> bool:
-        cycle = self.cycle
-        return not cycle or cycle.response_complete or cycle.more_body or self.flow.write_paused
+        return self._is_between_requests() or self.cycle.more_body or self.flow.write_paused
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -100,32 +108,26 @@ class _Connection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._everyone.by_silence.move_to_end(self)
-        # In slices, since one read can hold several times what the limits allow.
         for start in range(0, len(data), _SLICE_BYTES):
             piece = data[start : start + _SLICE_BYTES]
             self._head_bytes += len(piece)
             super().data_received(piece)
-            while self._plain_head:
-                piece, self._plain_head = self._plain_head + self.parser.unread, b""
-                self.parser = _RequestParser(self)
-                super().data_received(piece)
+            while self._rewritten_head:
+                self._read_again()
             if self._head_bytes > MAX_HEAD_BYTES:
                 self._refuse(431, f"the headers are over the limit of {MAX_HEAD_BYTES} bytes")
             elif len(self.pipeline) > MAX_PIPELINED:
                 self._refuse(429, f"over {MAX_PIPELINED} requests were sent ahead of their answers")
             if self.transport.is_closing():
                 return
-        if self._head_bytes and (not self.cycle or self.cycle.response_complete):
+        if self._head_bytes and self._is_between_requests():
             self._expect_head()
 
     def on_headers_complete(self) -> None:
         self._progressed()
         if self.parser.should_upgrade() and b"upgrade" in dict(self.headers):
             # Java's client asks for HTTP/2 like this. To decline, the request is read again.
-            version = self.parser.get_http_version().encode()
-            lines = [b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, version)]
-            lines += [b": ".join(header) for header in self.headers if header[0] != b"upgrade"]
-            self._plain_head = b"\r\n".join([*lines, b"", b""])
+            self._rewritten_head = self._head_without_upgrade()
         else:
             super().on_headers_complete()
 
@@ -135,8 +137,24 @@ class _Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._progressed()
-        if not self._plain_head:
+        if not self._rewritten_head:
+            self.scope[BODY_HAS_ARRIVED] = True  # type: ignore[literal-required]
             super().on_message_complete()
+
+    def _head_without_upgrade(self) -> bytes:
+        version = self.parser.get_http_version().encode()
+        request_line = b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, version)
+        headers = [(name, value) for name, value in self.headers if name != b"upgrade"]
+        return _head(request_line, headers)
+
+    def _read_again(self) -> None:
+        data = self._rewritten_head + self.parser.unread
+        self._rewritten_head = b""
+        self.parser = _RequestParser(self)
+        super().data_received(data)
+
+    def _is_between_requests(self) -> bool:
+        return not self.cycle or self.cycle.response_complete
 
     def _progressed(self) -> None:
         self._head_bytes = 0
@@ -150,10 +168,17 @@ class _Connection(HttpToolsProtocol):
 
     def _refuse(self, status: int, reason: str) -> None:
         log.warning("closing a connection: %s", reason)
-        # Otherwise the client would take this for the answer to an earlier request.
-        if not self.cycle or self.cycle.response_complete:
+        # While a request is open, the client would take the refusal for the answer to that one.
+        if self._is_between_requests():
             answer = refusal(status, reason)
-            lines = [f"HTTP/1.1 {status} {HTTPStatus(status).phrase}".encode()]
-            lines += map(b": ".join, [*answer.raw_headers, (b"connection", b"close")])
-            self.transport.write(b"\r\n".join([*lines, b"", answer.body]))
+            status_line = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}".encode()
+            headers = [*answer.raw_headers, (b"connection", b"close")]
+            self.transport.write(_head(status_line, headers) + answer.body)
         self.transport.close()
+
+
+def _head(first_line: bytes, headers: list[tuple[bytes, bytes]]) -> bytes:
+    lines = [first_line]
+    for name, value in headers:
+        lines.append(name + b": " + value)
+    return b"\r\n".join(lines) + b"\r\n\r\n"

@@ -10,6 +10,7 @@ from itertools import count
 from cachetools import TTLCache
 
 LINES_A_MINUTE = 10  # of one kind of warning
+_MAX_KINDS = 1024
 
 
 def log_json_lines() -> None:
@@ -39,13 +40,14 @@ class _Throttle(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
         self._lock = threading.Lock()
-        self._seen: TTLCache[tuple[str, int], Iterator[int]] = TTLCache(1024, ttl=60)
+        self._counters: TTLCache[tuple[str, int], Iterator[int]] = TTLCache(_MAX_KINDS, ttl=60)
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno < logging.WARNING:
             return True
+        kind = record.pathname, record.lineno
         with self._lock:
-            number = next(self._seen.setdefault((record.pathname, record.lineno), count(1)))
+            number = next(self._counters.setdefault(kind, count(1)))
         if number == LINES_A_MINUTE:
             record.msg = f"{record.msg} (more like this are left out, for up to a minute)"
         return number <= LINES_A_MINUTE

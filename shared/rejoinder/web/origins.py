@@ -11,15 +11,20 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rejoinder.errors import InputError
-from rejoinder.web.guard import refusal
+from rejoinder.web.refusals import refusal
 
+# Origins that CORS knows apart from sites: any page at all, and a page such as a local file.
+SPECIAL_ORIGINS = "*", "null"
+_MAX_HOST_BYTES = 300  # more than any name and port take
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _PLACE = re.compile(r"[\w.:\[\]-]+")  # nothing that could end a header's value, or act as a pattern
 
 
 class LocalHostsOnly:
-    """For a service without a token, which any site could reach by pointing its name at 127.0.0.1.
+    """Guards a service without a token against DNS rebinding.
 
-    That is DNS rebinding, and the site's name in the `Host` header gives it away.
+    Any site could reach it by pointing its own name at 127.0.0.1. That name in the `Host` header
+    gives it away.
     """
 
     def __init__(self, app: ASGIApp, own_name: str, variable: str) -> None:
@@ -29,7 +34,7 @@ class LocalHostsOnly:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         for name, value in scope.get("headers", ()):
-            if name == b"host" and not _is_local(value[:300], self._own_name):
+            if name == b"host" and not _is_local(value[:_MAX_HOST_BYTES], self._own_name):
                 return await refusal(400, self._reason)(scope, receive, send)
         return await self._app(scope, receive, send)
 
@@ -38,7 +43,10 @@ class LocalHostsOnly:
 def _is_local(header: bytes, own_name: str) -> bool:
     name = re.sub(r":\d*$", "", header.decode("latin-1").lower())
     # No site can register a name without a dot, such as a container's or an nginx upstream's.
-    if "." not in name or name == own_name or f".{name}".rstrip(".").endswith(".localhost"):
+    if "." not in name or name == own_name:
+        return True
+    top_level_domain = name.rstrip(".").rpartition(".")[2]
+    if top_level_domain == "localhost":
         return True
     try:
         ipaddress.ip_address(name.strip("[]"))
@@ -52,30 +60,36 @@ def allow_origins(
 ) -> ASGIApp:
     if not origins:
         return app
-    stated = [each if each in ("*", "null") else origin_pattern(each) for each in origins]
-    subdomains = [re.escape(each).replace(r"\*", r"[\w.-]+") for each in stated if "*." in each]
+    allowed = []
+    subdomain_patterns = []
+    for given in origins:
+        origin = given if given in SPECIAL_ORIGINS else origin_pattern(given)
+        allowed.append(origin)
+        if "*." in origin:
+            subdomain_patterns.append(re.escape(origin).replace(r"\*", r"[\w.-]+"))
     return CORSMiddleware(
         app,
-        stated,
-        ["GET", "POST"],
-        headers,
-        allow_origin_regex="|".join(subdomains) or None,
+        allow_origins=allowed,
+        allow_methods=["GET", "POST"],
+        allow_headers=headers,
+        allow_origin_regex="|".join(subdomain_patterns) or None,
         allow_private_network=True,  # a public page asks for this before it calls the device
     )
 
 
 def origin_pattern(origin: str, option: str = "--cors-origin") -> str:
-    """As a browser sends it, but `*.` may stand for the subdomains of a site."""
+    """The origin as a browser sends it, except that `*.` may stand for a site's subdomains."""
     if found := re.fullmatch(r"(\w+://)\*\.([^./]+\..+)", origin):
-        return as_browsers_send(found[1] + found[2], option).replace("://", "://*.")
+        scheme, site = found.groups()
+        return as_browsers_send(scheme + site, option).replace("://", "://*.")
     return as_browsers_send(origin, option)
 
 
 def as_browsers_send(origin: str, option: str = "--cors-origin") -> str:
-    """Lower case and in ASCII, with no path and no default port."""
+    """The origin in lower case and in ASCII, with no path and no default port."""
     with suppress(ValueError):
         url = urlsplit(origin.strip().lower())
-        is_default = url.port == {"http": 80, "https": 443}.get(url.scheme)
+        is_default = url.port == _DEFAULT_PORTS.get(url.scheme)
         place = url.netloc.removesuffix(f":{url.port}") if is_default else url.netloc
         place = place.encode("idna").decode()
         if url.scheme and url.hostname and _PLACE.fullmatch(place):

@@ -12,6 +12,7 @@ from rejoinder.web.guard import PAGE_ASSETS
 
 
 def page_headers(framed_by: Sequence[str] = ()) -> dict[str, str]:
+    """A page may load only the service's own files, and only these origins may frame it."""
     ancestors = " ".join(framed_by) or "'none'"
     return {
         # Trusted types make it an error to hand the page any text as HTML.
@@ -38,8 +39,9 @@ def add_assets(app: FastAPI, package: str, folder: str) -> None:
 
 def add_page(app: FastAPI, package: str, folder: str) -> None:
     """Serve the folder's index.html at `/`. It needs no token, and holds no data."""
-    for owner, name in ((package, folder), (__package__, "common"), (__package__, "embed")):
-        add_assets(app, owner, name)
+    add_assets(app, package, folder)
+    add_assets(app, __package__, "common")
+    add_assets(app, __package__, "embed")
 
     @app.get("/", include_in_schema=False)
     def page() -> HTMLResponse:
