@@ -15,4 +15,4 @@ async def nothing() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    serve(app, "127.0.0.1", int(sys.argv[1]), on_battery=True)
+    serve(app, "127.0.0.1", int(sys.argv[1]), on_device=True)

@@ -10,7 +10,9 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import faiss
 import httpx
@@ -30,24 +32,37 @@ from rejoinder.vectors import Query
 
 CONVERSATIONS = 10
 PAUSE_SECONDS = 2  # between an answer and the next call
-LISTS, PROBES = 256, 8
+IVF_LISTS = 256
+IVF_PROBES = 8
+
+
+class Suggested(NamedTuple):
+    reply_id: str
+    is_degraded: bool = False
 
 
 class Peers:
-    """Writes the peers' files into a folder, and answers as a device that has fetched them."""
+    """Writes the peers' files into a folder, and answers as a device that has fetched them.
+
+    Each system is a generator. It yields once it is ready, and then is sent each call's turns.
+    """
 
     def __init__(self, release, folder):
         self.exact = LocalRelease(release, exhaustive=True)
-        manifest, store = self.exact.index.manifest, self.exact.index.conversations.core
-        encoder, read = manifest.conversations.encoder, ReleaseFolder(release).read
-        self._shared = [manifest.messages, encoder.model, encoder.tokenizer]
+        manifest = self.exact.index.manifest
+        store = self.exact.index.conversations.core
+        encoder = manifest.conversations.encoder
+        models = [manifest.messages, encoder.model, encoder.tokenizer]
+        self._model_names = [blob.sha256 for blob in models]
         vectors = with_priors(store)
-        self._centres = faiss.Kmeans(vectors.shape[1], LISTS, niter=10, spherical=True)
+        self._centres = faiss.Kmeans(vectors.shape[1], IVF_LISTS, niter=10, spherical=True)
         self._centres.train(vectors)
-        homes, records = self._centres.assign(vectors)[1], list(store.replies())
-        files = {blob.sha256: read(blob) for blob in self._shared}
-        files |= {"store": store.to_blob(coded=True), "centres": self._centres.centroids.tobytes()}
-        for number in range(LISTS):
+        _, homes = self._centres.assign(vectors)
+        records = list(store.replies())
+        files = {blob.sha256: ReleaseFolder(release).read(blob) for blob in models}
+        files["store"] = store.to_blob(coded=True)
+        files["centres"] = self._centres.centroids.tobytes()
+        for number in range(IVF_LISTS):
             files[number] = packed(store, records, np.flatnonzero(homes == number))
         folder.mkdir()
         for name, content in files.items():
@@ -58,29 +73,25 @@ class Peers:
 
     async def whole_store(self, url):
         async with httpx.AsyncClient(base_url=url, timeout=None, trust_env=False) as http:
-            await _fetch(http, ["store", *(blob.sha256 for blob in self._shared)])
+            await _fetch(http, ["store", *self._model_names])
             turns = yield
             while True:
-                turns = yield self.best(turns), False
+                turns = yield Suggested(self.best(turns))
 
     async def ivf(self, url):
         async with httpx.AsyncClient(base_url=url, timeout=None, trust_env=False) as http:
-            await _fetch(http, ["centres", *(blob.sha256 for blob in self._shared)])
-            turns, held = (yield), {}
+            await _fetch(http, ["centres", *self._model_names])
+            held = {}
+            turns = yield
             while True:
                 context = self.exact.respond(Request(turns, 1, 0)).context.position.step.context
-                probed = self._centres.index.search(as_queries(context[None]), PROBES)[1][
-                    0
-                ].tolist()
+                _, nearest = self._centres.index.search(as_queries(context[None]), IVF_PROBES)
+                probed = nearest[0].tolist()
                 lacking = [number for number in probed if number not in held]
-                held |= zip(
-                    lacking, map(Cluster.from_blob, await _fetch(http, lacking)), strict=True
-                )
+                for number, data in zip(lacking, await _fetch(http, lacking), strict=True):
+                    held[number] = Cluster.from_blob(data)
                 scan = Scan([held[number] for number in probed], [Query(context)])
-                turns = yield (
-                    scan.best(1)[0].reply.id,
-                    False,
-                )
+                turns = yield Suggested(scan.best(1)[0].reply.id)
 
 
 async def _fetch(http, names):
@@ -89,19 +100,22 @@ async def _fetch(http, names):
 
 
 async def rejoinder(url, **settings):
-    """Like the peers, it is sent each call's turns, and yields a reply and whether it degraded."""
+    """A real edge with an empty cache, as a generator like the peers'."""
     with tempfile.TemporaryDirectory() as cache:
         async with AsyncEdge(url, cache_dir=cache, **settings) as edge:
             turns = yield
             while True:
-                messages = [{"role": role, "content": text} for role, text, *_ in turns]
-                answer = await edge.respond(messages, 1, 0)
-                turns = yield answer.replies[0].id, answer.degraded
+                messages = [{"role": turn.role, "content": turn.text} for turn in turns]
+                answer = await edge.respond(messages, top_k=1, min_confidence=0)
+                turns = yield Suggested(answer.replies[0].id, answer.degraded)
 
 
 async def replay(system, port, calls, truth):
     async with slow_link(port) as (url, downloads):
-        device, started, waits, results = system(url), time.monotonic(), [], []
+        waits = []
+        results = []
+        device = system(url)
+        started = time.monotonic()
         await anext(device)
         ready = time.monotonic() - started
         for turns in calls:
@@ -125,20 +139,23 @@ async def replay(system, port, calls, truth):
 
 async def compare(bench, corpus, stack, folder):
     conversations = random.Random(0).sample(bench.conversations(corpus), CONVERSATIONS)
-    calls = [turns for conversation in conversations for turns in conversation]
-    server, peers, port = stack.server(), Peers(bench.release(corpus), folder), free_port()
-    server.publish(bench.release(corpus))
+    calls = list(chain.from_iterable(conversations))
+    server = stack.serving(bench.release(corpus))
+    peers = Peers(bench.release(corpus), folder)
+    port = free_port()
     command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-p", "HTTP/1.1", port]
     stack.callback(Process(command, folder).kill)
     eventually(lambda: server.client().get(f"http://127.0.0.1:{port}/centres").is_success)
     systems = {
         "rejoinder": (rejoinder, server.port),
+        "rejoinder, with a deadline of 2 s": (partial(rejoinder, deadline_seconds=2), server.port),
         "rejoinder, with no deadline": (partial(rejoinder, deadline_seconds=600), server.port),
         "whole store": (peers.whole_store, port),
         "ivf": (peers.ivf, port),
     }
-    truth = [*map(peers.best, calls)]
-    runs = await asyncio.gather(*(replay(*system, calls, truth) for system in systems.values()))
+    truth = [peers.best(turns) for turns in calls]
+    replays = [replay(system, its_port, calls, truth) for system, its_port in systems.values()]
+    runs = await asyncio.gather(*replays)
     for name, figures in zip(systems, runs, strict=True):
         bench.report(f"{corpus} first use: {name}", calls=len(calls), **figures)
 

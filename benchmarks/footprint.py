@@ -25,19 +25,34 @@ with rejoinder.Edge(**json.loads(sys.argv[1])) as edge:
 
 def in_process_megabytes(calls, **source):
     command = [sys.executable, "-c", IN_PROCESS, json.dumps(source)]
-    return int(subprocess.check_output(command, input=json.dumps(calls).encode())) * 1024 / 1e6
+    kibibytes = int(subprocess.check_output(command, input=json.dumps(calls).encode()))
+    return kibibytes * 1024 / 1e6
+
+
+def validation_calls():
+    """The messages before each of the assistant's, in the shop's validation file."""
+    calls = []
+    for messages in read_jsonl(EXAMPLES / "validation.jsonl"):
+        for end in range(1, len(messages)):
+            if messages[end]["role"] == "assistant":
+                calls.append(messages[:end])
+    return calls
+
+
+def megabytes_when_fully_used(edge):
+    """An edge imports what its metrics, its feedback and its pages need on their first use."""
+    edge.http.get("/metrics").raise_for_status()
+    shown = [reply["id"] for reply in edge.respond("Where is my parcel?")["replies"]]
+    edge.http.post("/feedback", json={"shown": shown}).raise_for_status()
+    edge.http.get("/").raise_for_status()
+    return peak_megabytes(edge)
 
 
 if __name__ == "__main__":
     bench = Bench(__doc__)
     files = EXAMPLES / "conversations.jsonl", EXAMPLES / "faq.csv"
     release = bench.build("shop", *files, "--silence", EXAMPLES / "silence.txt", keep_all=False)
-    calls = [
-        each[:end]
-        for each in read_jsonl(EXAMPLES / "validation.jsonl")
-        for end, message in enumerate(each)
-        if end and message["role"] == "assistant"
-    ]
+    calls = validation_calls()
     with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
         server = stack.serving(release)
         edge = stack.edge(server)
@@ -47,6 +62,7 @@ if __name__ == "__main__":
             "shop",
             download_mb=sum(path.stat().st_size for path in edge.cache.glob("pinned/*")) / 1e6,
             service_mb=peak_megabytes(edge),
+            with_metrics_feedback_and_pages_mb=megabytes_when_fully_used(edge),
             in_process_mb=in_process_megabytes(
                 calls, server=server.url, cache_dir=f"{scratch}/own"
             ),

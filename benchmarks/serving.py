@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import psutil
 
@@ -15,6 +16,14 @@ from benchmarks.common import Bench
 from harness import ROOT, Process, Stack, eventually, free_port, rejoinder
 
 ROUNDS = 5
+IDLE_SECONDS = 20
+# The harness's edges poll far more often than this, which is the default.
+USUAL_POLLING = {"REJOINDER_POLL_SECONDS": "30"}
+
+
+class Speed(NamedTuple):
+    per_second: float
+    median_ms: float
 
 
 def get(path):
@@ -22,23 +31,34 @@ def get(path):
 
 
 def respond(turns):
-    body = json.dumps({"messages": [{"role": role, "content": text} for role, text, *_ in turns]})
+    body = json.dumps({"messages": [{"role": turn.role, "content": turn.text} for turn in turns]})
     head = "POST /respond HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+def scripts_for(bench, corpus):
+    """For each validation conversation, its requests as bytes."""
+    scripts = []
+    for calls in bench.conversations(corpus):
+        scripts.append([respond(turns) for turns in calls])
+    return scripts
 
 
 def drive(port, scripts, connections):
     """Each connection sends a script's requests in order, then takes the next script.
 
-    Bare sockets, because an HTTP client library would be slower than what it measures.
-    Returns requests per second, and the median latency in milliseconds.
+    It uses bare sockets, because an HTTP client library would be slower than what it measures.
     """
-    waiting, selector, latencies = iter(scripts), selectors.DefaultSelector(), []
+    waiting = iter(scripts)
+    selector = selectors.DefaultSelector()
+    latencies = []
 
     def converse(connection):
+        """Yields whenever it must wait for the connection to have something to read."""
         for script in waiting:
             for request in script:
-                started, received = time.perf_counter(), b""
+                received = b""
+                started = time.perf_counter()
                 connection.sendall(request)
                 while not is_whole(received):
                     yield
@@ -51,16 +71,23 @@ def drive(port, scripts, connections):
     started = time.perf_counter()
     for _ in range(connections):
         connection = socket.create_connection(("127.0.0.1", port))
-        next(selector.register(connection, selectors.EVENT_READ, converse(connection)).data, None)
+        conversation = converse(connection)
+        selector.register(connection, selectors.EVENT_READ, conversation)
+        next(conversation, None)
     while selector.get_map():
         for key, _ in selector.select():
             next(key.data, None)
-    return len(latencies) / (time.perf_counter() - started), 1000 * median(latencies)
+    seconds = time.perf_counter() - started
+    return Speed(len(latencies) / seconds, 1000 * median(latencies))
 
 
 def is_whole(response):
     head, found, body = response.partition(b"\r\n\r\n")
-    return found and len(body) == int(head.partition(b"content-length: ")[2].partition(b"\r")[0])
+    if not found:
+        return False
+    _, _, from_length_on = head.partition(b"content-length: ")
+    length, _, _ = from_length_on.partition(b"\r")
+    return len(body) == int(length)
 
 
 def peak_megabytes(service):
@@ -68,25 +95,21 @@ def peak_megabytes(service):
 
 
 def speed(bench, stack, server, corpus, scripts):
-    edge, port = (
-        stack.edge(server, "--cache-mb", 256, env={"REJOINDER_POLL_SECONDS": "30"}),
-        free_port(),
-    )
+    edge = stack.edge(server, "--cache-mb", 256, env=USUAL_POLLING)
+    port = free_port()
     empty = Process([sys.executable, ROOT / "benchmarks/empty.py", port], edge.folder / "empty")
     stack.callback(empty.kill)
     eventually(lambda: edge.http.get(f"http://127.0.0.1:{port}/").is_success)
     # Every measurement gets conversations of its own, so that no memo has seen them.
     shares = [scripts[start :: 2 * ROUNDS + 1] for start in range(2 * ROUNDS + 1)]
-    drive(edge.port, shares.pop(), 1)
-    rounds = [
-        (
-            drive(port, [[get("/")] * 500] * 8, 8)[0],
-            drive(edge.port, shares.pop(), 8)[0],
-            drive(edge.port, [[get("/healthz")] * 2000], 1)[1],
-            drive(edge.port, shares.pop(), 1)[1],
-        )
-        for _ in range(ROUNDS)
-    ]
+    drive(edge.port, shares.pop(), connections=1)  # to warm the caches
+    rounds = []
+    for _ in range(ROUNDS):
+        empty_rate = drive(port, [[get("/")] * 500] * 8, connections=8).per_second
+        rate = drive(edge.port, shares.pop(), connections=8).per_second
+        healthz_ms = drive(edge.port, [[get("/healthz")] * 2000], connections=1).median_ms
+        respond_ms = drive(edge.port, shares.pop(), connections=1).median_ms
+        rounds.append((empty_rate, rate, healthz_ms, respond_ms))
     empty_rate, rate, healthz_ms, respond_ms = map(median, zip(*rounds, strict=True))
     bench.report(
         f"{corpus} over HTTP",
@@ -101,12 +124,12 @@ def speed(bench, stack, server, corpus, scripts):
 
 def footprint(bench, stack, server, corpus, scripts):
     for budget in (16, 64):
-        edge = stack.edge(server, "--cache-mb", budget, env={"REJOINDER_POLL_SECONDS": "30"})
-        drive(edge.port, scripts[::4], 8)
+        edge = stack.edge(server, "--cache-mb", budget, env=USUAL_POLLING)
+        drive(edge.port, scripts[::4], connections=8)
         bench.report(f"{corpus} memory", cache_mb=budget, peak_mb=peak_megabytes(edge))
     process = psutil.Process(edge.process.pid)
     process.cpu_percent()
-    time.sleep(20)
+    time.sleep(IDLE_SECONDS)
     bench.report(f"{corpus} idle", cpu_percent=process.cpu_percent())
     return edge
 
@@ -114,7 +137,7 @@ def footprint(bench, stack, server, corpus, scripts):
 if __name__ == "__main__":
     bench = Bench(__doc__, ["sgd", "dailydialog", "kdconv"])
     for corpus in bench.parts:
-        scripts = [[*map(respond, calls)] for calls in bench.conversations(corpus)]
+        scripts = scripts_for(bench, corpus)
         with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
             server = stack.server(stack.redis().url)
             server.publish(bench.release(corpus))

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager, suppress
 ROUND_TRIP_SECONDS = 0.15
 BYTES_PER_SECOND = 1.6e6 / 8
 _PACKET_BYTES = 8192
+# The next packet is read this early, which keeps the link full when the machine is busy.
+_READ_AHEAD_SECONDS = 0.05
 
 
 class _Direction:
@@ -23,15 +25,15 @@ class _Direction:
                 sent = max(self._free_at, loop.time()) + len(packet) / BYTES_PER_SECOND
                 self._free_at = sent
                 loop.call_at(sent + ROUND_TRIP_SECONDS / 2, writer.write, packet)
-                # Reading on a little early keeps the link full when the machine is busy.
-                await asyncio.sleep(sent - loop.time() - 0.05)
+                await asyncio.sleep(sent - loop.time() - _READ_AHEAD_SECONDS)
         loop.call_at(max(self._free_at, loop.time()) + ROUND_TRIP_SECONDS, writer.close)
 
 
 @asynccontextmanager
 async def slow_link(port):
     """Gives a URL that leads to `port`, and the direction that carries the answers."""
-    up, down = _Direction(), _Direction()
+    up = _Direction()
+    down = _Direction()
 
     async def connect(near_reader, near_writer):
         with suppress(asyncio.CancelledError):

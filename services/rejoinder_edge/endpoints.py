@@ -56,5 +56,5 @@ def edge_endpoints(engine: Engine, source: ServerSource) -> list[Endpoint]:
         Endpoint("GET", "/cache", show_cache, "operations"),
         Endpoint("DELETE", "/cache", clear_cache, "operations"),
         Endpoint("GET", "/readyz", readyz, "operations"),
-        *monitoring_endpoints(metrics.registry),
+        *monitoring_endpoints(metrics),
     ]

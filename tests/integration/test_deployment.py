@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from harness import ADMIN_TOKEN, ROOT, Process, chat, eventually, free_port, rejoinder
-from rejoinder_cli.main import app
+from rejoinder_cli.main import app_for
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 TOKENS = ADMIN, READ, KEY = "REJOINDER_ADMIN_TOKEN", "REJOINDER_READ_TOKEN", "REJOINDER_API_KEY"
@@ -92,7 +92,7 @@ def test_every_variable_that_a_container_gets_is_one_that_its_command_reads(serv
     dockerfile = (ROOT / SERVICES[service]["build"]["dockerfile"]).read_text()
     given = {*SERVICES[service]["environment"], *re.findall(r"REJOINDER_\w+", dockerfile)}
     _, command = json.loads(dockerfile.rpartition("ENTRYPOINT")[2])
-    options = typer.main.get_command(app).commands[command].params
+    options = typer.main.get_command(app_for(command)).commands[command].params
     assert given - {*TOKENS, "REJOINDER_BROWSER_KEY"} <= {
         f"REJOINDER_{option.name.upper()}" for option in options
     }

@@ -27,6 +27,7 @@ def test_an_edge_with_a_default_release_imports_only_what_it_needs(stack, exampl
     loaded = packages_in(edge.log())
     assert "numpy" in loaded
     assert not loaded & {"onnx", "onnxruntime", "tokenizers", "httpx", "rich", "rejoinder_build"}
+    assert not loaded & {"fastapi", "prometheus_client", "sqlite3", "uvloop"}
 
 
 def test_the_help_imports_nothing_heavy():

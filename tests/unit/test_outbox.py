@@ -11,7 +11,6 @@ from contextlib import closing
 from itertools import count
 
 import pytest
-from filelock import FileLock
 
 from rejoinder.errors import UnavailableError
 from rejoinder.release.usage import Usage
@@ -198,9 +197,8 @@ def test_what_version_0_3_left_is_counted_once_also_from_copies(tmp_path, server
         (folder / f"{name}.json").write_text('{"batches": [], "counts": {"c": [1, 0, 0]}}')
     (folder / "4.json").write_text("{")
     copy = shutil.copytree(folder, tmp_path / "copy")
-    with FileLock(folder / "3.lock"):  # an old edge that is still running
-        deliver(Outbox.in_folder(folder), server)
-    assert [file.name for file in folder.glob("*.json")] == ["3.json"]
+    deliver(Outbox.in_folder(folder), server)
+    assert not list(folder.glob("*.json"))
     deliver(Outbox.in_folder(copy), server)
     assert shown(server) == {"a": 1, "b": MAX_BATCH_COUNT + 1, "c": 3}
 

@@ -28,24 +28,26 @@ from rejoinder.client import checked, http_options, reaching
 from rejoinder.errors import InputError, ReleaseError
 from rejoinder.release.blobs import Key, sha256_of
 from rejoinder.release.folder import ReleaseFolder, new_release
-from rejoinder.release.usage import COUNTS, read_usage
+from rejoinder.release.usage import COUNTS, Counts, read_usage
 from rejoinder.sync_api import MAX_BATCH_REPLIES
 from rejoinder_cli.common import secret
 
-# The server reads each blob that it is asked about.
+# The server reads each blob that it is asked about, so it is asked about a few at a time.
 _KEYS_AT_ONCE = 200
+_TIMEOUT_SECONDS = 600
 
 
 class Admin:
     def __init__(self, url: str, token: str | None) -> None:
         if not token:
             raise InputError("set REJOINDER_ADMIN_TOKEN to the token that the server was given")
-        self._http = httpx.Client(**http_options(url, token, timeout=600))
+        self._http = httpx.Client(**http_options(url, token, _TIMEOUT_SECONDS))
 
     def close(self) -> None:
         self._http.close()
 
     def has_release(self) -> bool:
+        """A damaged store counts as having one, so that `publish --if-empty` leaves it alone."""
         state = from_json(self._send("GET", "/readyz"))
         return state["release"] is not None or state["status"] != "ready"
 
@@ -55,7 +57,7 @@ class Admin:
         """Returns the outcome, and how many blobs the server lacked. `check` may raise to stop."""
         folder = ReleaseFolder(release)
         manifest = folder.manifest()
-        usage = iter((read_usage(release) if folder.usage.exists() else {}).items())
+        usage = read_usage(release) if folder.usage.exists() else {}
         uploaded = self._upload(folder, manifest.contents() + folder.edit_segments())
         if check:
             answer = self._send("POST", "/release/preview", json=manifest.model_dump())
@@ -65,27 +67,26 @@ class Admin:
             edits = folder.edits.read_bytes()
             params["edits"] = sha256_of(edits)
             self._send("PUT", f"/private/{params['edits']}", content=edits)
-        while counts := dict(islice(usage, MAX_BATCH_REPLIES)):
-            self._send("PUT", "/usage", json={"counts": counts})
+        self._restore_usage(usage)
         answer = self._send("PUT", "/release", params=params, json=manifest.model_dump())
         return Published.model_validate_json(answer), uploaded
 
     def pull(self, out: Path) -> Backup:
         with new_release(out) as folder:
-            if (sheet := ReleaseFolder(out).held_back).exists():  # it may hold the owner's marks
+            sheet = ReleaseFolder(out).held_back
+            if sheet.exists():  # it may hold the owner's marks
                 shutil.copy2(sheet, folder.held_back)
             backup = Backup.model_validate_json(self._send("GET", "/backup"))
-            for key in [
-                *backup.manifest.contents(),
-                *(Key("private", s) for s in backup.log or []),
-            ]:
-                if folder.put(key.namespace, self._send("GET", f"/{key}")).sha256 != key.sha256:
+            if backup.log is None:
+                raise ReleaseError("the server is too old to give a whole backup: upgrade it first")
+            edit_segments = [Key("private", sha256) for sha256 in backup.log]
+            for key in backup.manifest.contents() + edit_segments:
+                saved = folder.put(key.namespace, self._send("GET", f"/{key}"))
+                if saved.sha256 != key.sha256:
                     raise ReleaseError(f"{key} arrived damaged")
-            if backup.log is None:  # from a server that has not been upgraded
-                folder.edits.write_bytes(to_json(backup.edits, indent=1))
-            else:
-                folder.edits.write_bytes(to_json(backup.log, indent=1))
-                folder.usage.write_bytes(to_json(COUNTS.validate_json(self._send("GET", "/usage"))))
+            folder.edits.write_bytes(to_json(backup.log, indent=1))
+            usage = COUNTS.validate_json(self._send("GET", "/usage"))
+            folder.usage.write_bytes(to_json(usage))
             folder.seal(backup.manifest)
         return backup
 
@@ -117,12 +118,12 @@ class Admin:
         return ReplyInfo.model_validate_json(self._send("POST", "/replies", json=body))
 
     def apply(self, changes: Changes) -> list[ReplyInfo]:
-        """As one change, which can be undone."""
+        """Makes them as one change, which can be undone."""
         answer = self._send("PATCH", "/replies", json=changes.model_dump())
         return ReplyPage.model_validate_json(answer).replies
 
     def effect(self, **body: object) -> Effect:
-        """Of changes that are not made. The server checks them, as it would a real change."""
+        """What changes would do, without making them. The server checks them as real ones."""
         return Effect.model_validate_json(self._send("POST", "/try/effect", json=body))
 
     def corrections(self, reply_id: str) -> list[StoredCorrection]:
@@ -134,7 +135,13 @@ class Admin:
         body = {"change": [{"id": reply_id, **changes} for reply_id in ids]}
         return ReplyPage.model_validate_json(self._send("PATCH", "/replies", json=body)).replies
 
+    def _restore_usage(self, usage: Counts) -> None:
+        rows = iter(usage.items())
+        while counts := dict(islice(rows, MAX_BATCH_REPLIES)):
+            self._send("PUT", "/usage", json={"counts": counts})
+
     def _upload(self, folder: ReleaseFolder, keys: list[Key]) -> int:
+        """Sends those that the server lacks or has damaged, and returns how many they were."""
         uploaded = 0
         for start in range(0, len(keys), _KEYS_AT_ONCE):
             answer = self._send("POST", "/missing", json=keys[start : start + _KEYS_AT_ONCE])

@@ -16,8 +16,9 @@ from rejoinder.text.topics import TOPICS
 from rejoinder_build.corpus import Answer, ApprovedCorrection, Corpus, FileLine
 from rejoinder_build.papers.methods import Clustering, Form, Kind, Methods
 from rejoinder_build.readers import Columns, read_corpus, read_messages
+from rejoinder_cli.column_options import with_column_options
 from rejoinder_cli.common import say
-from rejoinder_cli.reading import show_summary, with_column_options
+from rejoinder_cli.reading import show_summary
 
 if TYPE_CHECKING:
     from rejoinder_build.pipeline import Built
@@ -33,7 +34,7 @@ Encoder = Annotated[Kind | None, _method("Train one of Pandelea et al.'s encoder
 Multitask = Annotated[Form | None, _method("Have it learn same-conversation similarity too.")]
 Units = Annotated[int, _method("The size of those encoders' GRUs.", min=1, max=1024)]
 Epochs = Annotated[
-    int | None, _method("Of any encoder. Theirs take 6, or 8 with similarity.", min=1)
+    int | None, _method("Epochs of any encoder. Theirs take 6, or 8 with similarity.", min=1)
 ]
 Vectors = Annotated[Path | None, _method("A GloVe or word2vec text file.", metavar="FILE")]
 Teacher = Annotated[bool, _method("Distil from a fine-tuned cross-encoder.", "--teacher")]
@@ -105,10 +106,12 @@ def build(
     dhn_length: Length = Methods.dhn_length,
 ) -> None:
     """Train on your files, and write a release."""
-    given, started = locals(), time.monotonic()
-    methods = Methods(**{field.name: given[field.name] for field in fields(Methods)})
+    options = locals()  # each field of `Methods` has an option of the same name
+    methods = Methods(**{field.name: options[field.name] for field in fields(Methods)})
+    started = time.monotonic()
     methods.check(reuses_encoders=model is not None)
-    if unknown := set(allow_topic or ()).difference(TOPICS):
+    allowed_topics = set(allow_topic or ())
+    if unknown := allowed_topics.difference(TOPICS):
         raise InputError(f"--allow-topic takes {', '.join(TOPICS)}, and not {min(unknown)}")
     # torch's threads spin while they wait, which makes a build crawl on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -117,65 +120,80 @@ def build(
         corpus = read_corpus(files, columns)
         validation = read_corpus([valid], columns, every_override=False) if valid else Corpus()
         silenced = read_messages(silence) if silence else []
-        from rejoinder.release.usage import read_usage
-
-        sent = {key: used.sent for key, used in read_usage(usage).items()} if usage else {}
-        corpus.corrected += _corrections_in(usage) if usage else []
+        sent = {}
+        if usage:
+            sent = _times_sent(usage)
+            corpus.corrected += _corrections_in(usage)
         show_summary(corpus)
+        # This comes last, so that a bad file is named before the long wait for torch.
         from rejoinder_build import pipeline
 
     config = pipeline.BuildConfig(
         corpus, validation, silenced, keep_all, model, base_model, seed, approved_only, sent
     )
-    config = replace(config, allowed_topics=[t for t in TOPICS if t in (allow_topic or ())])
+    config = replace(config, allowed_topics=[topic for topic in TOPICS if topic in allowed_topics])
     if methods != Methods():
         from rejoinder_build.papers.strategy import PaperStrategy
 
         config = replace(config, strategy=partial(PaperStrategy, methods))
     built = pipeline.build(config, out)
-    report(built, corpus, out, time.monotonic() - started)
+    _report(built, corpus, out, time.monotonic() - started)
+
+
+def _times_sent(backup: Path) -> dict[str, int]:
+    from rejoinder.release.usage import read_usage
+
+    return {reply_id: usage.sent for reply_id, usage in read_usage(backup).items()}
 
 
 def _corrections_in(backup: Path) -> list[ApprovedCorrection]:
+    """The live corrections of a pulled backup, in the order in which they were made."""
     from rejoinder.release.folder import ReleaseFolder
     from rejoinder_server.backups import logged_edits
 
-    edits = [edit for edit in logged_edits(ReleaseFolder(backup)).values() if not edit.removed]
-    made = sorted(((c, e) for e in edits for c in e.corrections), key=lambda pair: pair[0].made_at)
-    return [
-        ApprovedCorrection(
-            Answer(
-                reply.text,
-                FileLine("a live correction", number),
-                reply.id,
-                [],
-                dict[str, Any](reply.metadata),
-            ),
-            each.call.turns,
-            variables=each.call.variables,
-            rules=each.rules,
-            by_words=each.by_words,
-            confirmed=each.confirmed,
+    made = []
+    for edit in logged_edits(ReleaseFolder(backup)).values():
+        if not edit.removed:
+            made += [(correction, edit) for correction in edit.corrections]
+    made.sort(key=lambda pair: pair[0].made_at)
+
+    approved = []
+    for number, (correction, edit) in enumerate(made, 1):
+        reply = edit.over(None)
+        if not reply:
+            continue
+        source = FileLine("a live correction", number)
+        answer = Answer(reply.text, source, reply.id, [], dict[str, Any](reply.metadata))
+        approved.append(
+            ApprovedCorrection(
+                answer,
+                correction.call.turns,
+                variables=correction.call.variables,
+                rules=correction.rules,
+                by_words=correction.by_words,
+                confirmed=correction.confirmed,
+            )
         )
-        for number, (each, edit) in enumerate(made, 1)
-        if (reply := edit.over(None))
-    ]
+    return approved
 
 
-def report(built: "Built", corpus: Corpus, out: Path, seconds: float) -> None:
+def _report(built: "Built", corpus: Corpus, out: Path, seconds: float) -> None:
     from rejoinder_build.replies.coverage import coverage_report
 
     manifest, replies = built
     say(f"Built release {manifest.release_id()} in {seconds:.0f} s: {out}")
     say(f"  {len(replies.approved):,} approved answers, {len(replies.logged()):,} logged replies")
-    if templates := len({row.entry.id for row in replies.rows if row.rules.is_learnt}):
-        say(f"  {templates:,} of the logged replies have placeholders")
+    templates = {row.entry.id for row in replies.rows if row.rules.is_learnt}
+    if templates:
+        say(f"  {len(templates):,} of the logged replies have placeholders")
     for line in coverage_report(replies, out / "held-back.csv"):
         say(f"  {line}")
-    if sizes := [blob.size / 1e6 for blob in manifest.clusters()]:
+    sizes = [blob.size / 1e6 for blob in manifest.clusters()]
+    if sizes:
         say(f"  {len(sizes)} clusters of {sum(sizes) / len(sizes):.2f} MB on average")
     else:
         say("  no clusters to fetch: edges hold the whole store")
     if corpus.unanswered:
         say(f"  {len(corpus.unanswered):,} questions left out for having no answer,")
-        say(f"  the first at {corpus.unanswered[0][1]}")
+        _, source = corpus.unanswered[0]
+        say(f"  the first at {source}")

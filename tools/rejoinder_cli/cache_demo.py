@@ -18,14 +18,14 @@ from rejoinder_build.readers import Columns
 from rejoinder_cli.admin import Admin
 from rejoinder_cli.building import build
 from rejoinder_cli.common import say, show_table
-from rejoinder_cli.generated_chats import generated_chats
+from rejoinder_cli.generated_chats import Chat, generated_chats
 from rejoinder_cli.processes import service
-from rejoinder_cli.replay import Run, replay
+from rejoinder_cli.replay import Run, Script, replay
 
 app = typer.Typer()
 
-_LOGGED = 2500  # enough for the store to need clusters
-_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # of the store, that each edge's cache holds
+_LOGGED_CHATS = 2500  # enough for the store to need clusters
+_CACHE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # how much of the store each edge's cache holds
 
 
 @app.command("cache-demo")
@@ -46,7 +46,7 @@ def cache_demo(
     with needing("build"):
         from rejoinder_cli.cache_page import COLUMNS, rows_of, write_page
     with needing("server"):
-        import redis  # noqa: F401  (now, and not after the build)
+        import redis  # noqa: F401  (so that a missing extra is named before the long build)
 
     with tempfile.TemporaryDirectory(prefix="rejoinder-demo-") as name:
         scratch = Path(name)
@@ -54,9 +54,10 @@ def cache_demo(
         if not (release / "manifest.json").exists():
             _build(scratch / "generated.jsonl", release)
         manifest = ReleaseFolder(release).manifest()
-        if not (store_bytes := sum(blob.size for blob in manifest.clusters())):
+        store_bytes = sum(blob.size for blob in manifest.clusters())
+        if not store_bytes:
             raise InputError(f"{release} has no clusters, so an edge has nothing to fetch")
-        sizes = [share * store_bytes / 1e6 for share in _SHARES]
+        sizes = [share * store_bytes / 1e6 for share in _CACHE_SHARES]
         runs = _load_test(release, sizes, conversations, scratch)
     show_table(COLUMNS, rows_of(manifest, runs))
     write_page(manifest, runs, page)
@@ -64,16 +65,16 @@ def cache_demo(
 
 
 def _build(logs: Path, release: Path) -> None:
-    chats = generated_chats(_LOGGED, seed=0)
+    chats = generated_chats(_LOGGED_CHATS, seed=0)
     logs.write_text("".join(json.dumps({"messages": chat}) + "\n" for chat in chats))
     unwrap(build)([logs], release, Columns(), keep_all=True)
 
 
 def _load_test(release: Path, sizes: list[float], count: int, scratch: Path) -> dict[float, Run]:
-    """The same new conversations on a new edge for each size of cache, in megabytes."""
-    chats = generated_chats(count, seed=1, skew=1)
-    scripts = [[chat[:end] for end in range(1, len(chat), 2)] for chat in chats]
-    runs, token = {}, secrets.token_urlsafe()
+    """Replays the same new conversations on a new edge for each size of cache, in megabytes."""
+    scripts = [_script_of(chat) for chat in generated_chats(count, seed=1, skew=1)]
+    token = secrets.token_urlsafe()
+    runs = {}
     with ExitStack() as stack:
         server = stack.enter_context(service(token, 0, "server", "--store", scratch / "store"))
         with closing(Admin(server, token)) as admin:
@@ -84,3 +85,8 @@ def _load_test(release: Path, sizes: list[float], count: int, scratch: Path) -> 
             with service("", 0, "edge", "--server", server, *cache) as edge:
                 runs[size] = asyncio.run(replay(scripts, [edge], concurrency=1, cold=False))
     return runs
+
+
+def _script_of(chat: Chat) -> Script:
+    """A call after each of the customer's messages, which alternate with the agent's."""
+    return [chat[:end] for end in range(1, len(chat), 2)]

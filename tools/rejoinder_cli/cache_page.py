@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from rejoinder.release.manifest import Manifest
-from rejoinder_cli.replay import Run, answers_in, summarise
+from rejoinder_cli.replay import Run, bytes_fetched_by, summarise
 
 Runs = Mapping[float, Run]  # by the cache's megabytes
 
@@ -46,45 +46,58 @@ which every edge downloads once. The last row is worked out from the clusters' s
 
 
 def write_page(manifest: Manifest, runs: Runs, file: Path) -> None:
-    rows = [[f"<th>{name}</th>" for name in COLUMNS]]
-    rows += [[f"<td>{cell}</td>" for cell in row] for row in rows_of(manifest, runs)]
+    table = _html_row("th", COLUMNS)
+    for row in rows_of(manifest, runs):
+        table += _html_row("td", row)
     page = _PAGE.format(
         replies=manifest.replies,
         clusters=len(manifest.clusters()),
-        count=_count(runs),
+        count=_conversations_in(runs),
         chart=_chart(manifest, runs),
-        table="".join(f"<tr>{''.join(row)}</tr>\n" for row in rows),
+        table=table,
     )
     file.write_text(page, encoding="utf-8")
 
 
-def rows_of(manifest: Manifest, runs: Runs) -> list[list[str]]:
-    def row(name: str, fetches: float, waited: float, first: float, total: float) -> list[str]:
-        return [name, f"{fetches:.2f}", f"{waited:.0%}", f"{first:.2f}", f"{total:.1f}"]
+def _html_row(tag: str, cells: list[str]) -> str:
+    inside = "".join(f"<{tag}>{cell}</{tag}>" for cell in cells)
+    return f"<tr>{inside}</tr>\n"
 
+
+def rows_of(manifest: Manifest, runs: Runs) -> list[list[str]]:
     rows = []
     for size, run in runs.items():
         figures = summarise(run)
-        first = sum(each.stats.bytes_fetched for each in answers_in(run.conversations[0][:1]))
-        shares = figures["fetches_mean"], figures["waited_share"]
-        rows.append(row(f"{size:.1f} MB", *shares, first / 1e6, figures["bytes"] / 1e6))
-    whole, fetches = _megabytes(manifest), len(manifest.clusters()) / _count(runs)
-    return [*rows, row("Downloading everything", fetches, 0, whole, whole)]
+        first_call = run.conversations[0][0]
+        rows.append(
+            _row(
+                f"{size:.1f} MB",
+                fetches=figures["fetches_mean"],
+                waited=figures["waited_share"],
+                first_mb=bytes_fetched_by([first_call]) / 1e6,
+                total_mb=figures["bytes"] / 1e6,
+            )
+        )
+    whole = _megabytes(manifest)
+    fetches = len(manifest.clusters()) / _conversations_in(runs)
+    rows.append(_row("Downloading everything", fetches, waited=0, first_mb=whole, total_mb=whole))
+    return rows
+
+
+def _row(name: str, fetches: float, waited: float, first_mb: float, total_mb: float) -> list[str]:
+    return [name, f"{fetches:.2f}", f"{waited:.0%}", f"{first_mb:.2f}", f"{total_mb:.1f}"]
 
 
 def _chart(manifest: Manifest, runs: Runs) -> str:
     figure = Figure(figsize=(9, 3.4), layout="constrained")
-    by_size, over_time = figure.add_subplot(121), figure.add_subplot(122)
+    by_size, over_time = figure.subplots(1, 2)
     fetches = [summarise(run)["fetches_mean"] for run in runs.values()]
     by_size.plot(list(runs), fetches, color="grey", zorder=1)
     for (size, run), mean in zip(runs.items(), fetches, strict=True):
         by_size.scatter(size, mean)
-        fetched = (
-            sum(answer.stats.bytes_fetched for answer in answers_in(calls)) / 1e6
-            for calls in run.conversations
-        )
-        over_time.plot([*accumulate(fetched, initial=0.0)], label=f"{size:.1f} MB cache")
-    everything = len(manifest.clusters()) / _count(runs)
+        fetched_mb = [bytes_fetched_by(calls) / 1e6 for calls in run.conversations]
+        over_time.plot(list(accumulate(fetched_mb, initial=0.0)), label=f"{size:.1f} MB cache")
+    everything = len(manifest.clusters()) / _conversations_in(runs)
     by_size.axhline(everything, color="black", linestyle="--", label="Downloading everything")
     over_time.axhline(_megabytes(manifest), color="black", linestyle="--", label="Everything")
     by_size.set(xlabel="Cache (MB)", ylabel="Fetches a conversation", xlim=0, ylim=0)
@@ -92,13 +105,15 @@ def _chart(manifest: Manifest, runs: Runs) -> str:
     for axes in (by_size, over_time):
         axes.legend(frameon=False)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(svg := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
+    file = io.StringIO()
+    figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+    svg = file.getvalue()
+    return svg[svg.index("<svg") :]  # without the XML prologue, which HTML does not allow
 
 
 def _megabytes(manifest: Manifest) -> float:
     return sum(blob.size for blob in manifest.clusters()) / 1e6
 
 
-def _count(runs: Runs) -> int:
+def _conversations_in(runs: Runs) -> int:
     return len(next(iter(runs.values())).conversations)

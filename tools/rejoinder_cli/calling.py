@@ -11,7 +11,6 @@ from typer import Argument, Option
 from rejoinder import Client
 from rejoinder.client import DEFAULT_EDGE
 from rejoinder.errors import InputError, RejoinderError, needing
-from rejoinder_build.readers import read_corpus
 from rejoinder_cli.common import (
     Edge,
     Json,
@@ -22,7 +21,7 @@ from rejoinder_cli.common import (
     show_json,
     show_table,
 )
-from rejoinder_cli.replay import Run, Script, replay, scripts_of, summarise
+from rejoinder_cli.replay import Figures, Run, Script, replay, scripts_of, summarise
 from rejoinder_cli.server_load import load_between, totals_of
 
 app = typer.Typer()
@@ -64,47 +63,67 @@ def loadtest(
         with needing("plot"):
             from rejoinder_cli.plot import draw
     with needing("build"):
+        from rejoinder_build.readers import read_corpus
+
         scripts = scripts_of(read_corpus([file]))[:limit]
     if not scripts:
         raise InputError(f"{file} has no user message with a reply after it")
 
     edges = edge or [DEFAULT_EDGE]
-    modes = ["cold", "warm"] if cold and warm else ["cold" if cold else "warm"]
-    runs = [_measure(scripts, edges, server, concurrency, mode == "cold") for mode in modes]
-    reports = {mode: figures for mode, (_, figures) in zip(modes, runs, strict=True)}
-    run, first = runs[0]
-    if len(modes) == 1:
-        (show_json if json else show_figures)(first)
-    elif json:
-        show_json(reports)
-    else:
-        rows = ([key.replace("_", " "), *(r.get(key) for r in reports.values())] for key in first)
-        show_table(["", *modes], rows)
+    modes = []
+    if cold:
+        modes.append("cold")
+    if warm or not cold:
+        modes.append("warm")
+    runs = {}
+    reports = {}
+    for mode in modes:
+        runs[mode], reports[mode] = _measure(scripts, edges, server, concurrency, mode == "cold")
+    _show_reports(reports, json)
     if plot:
-        draw(run, first["fetches_histogram"], plot)
+        draw(runs[modes[0]], reports[modes[0]]["fetches_histogram"], plot)
     limits = {
         "fetches_mean": max_fetches,
         "bytes_per_conversation": max_bytes,
         "latency_p95_ms": max_p95_ms,
         "errors": max_errors,
     }
-    broken = [
-        f"{name} is {figures[name]:g}, over {most:g}"
-        for figures in reports.values()
-        for name, most in limits.items()
-        if most is not None and figures[name] > most
-    ]
+    _check_limits(reports, limits)
+
+
+def _show_reports(reports: dict[str, Figures], json: bool) -> None:
+    """One report is shown by itself, and a cold and a warm one side by side."""
+    first = next(iter(reports.values()))
+    if json:
+        show_json(first if len(reports) == 1 else reports)
+    elif len(reports) == 1:
+        show_figures(first)
+    else:
+        rows = []
+        for name in first:
+            values = [figures.get(name) for figures in reports.values()]
+            rows.append([name.replace("_", " "), *values])
+        show_table(["", *reports], rows)
+
+
+def _check_limits(reports: dict[str, Figures], limits: dict[str, float | None]) -> None:
+    broken = []
+    for figures in reports.values():
+        for name, most in limits.items():
+            if most is not None and figures[name] > most:
+                broken.append(f"{name} is {figures[name]:g}, over {most:g}")
     if broken:
         raise RejoinderError("; ".join(broken))
 
 
 def _measure(
     scripts: list[Script], edges: list[str], server: str | None, concurrency: int, cold: bool
-) -> tuple[Run, dict[str, Any]]:
+) -> tuple[Run, Figures]:
     before = _totals(server)
     run = asyncio.run(replay(scripts, edges, concurrency, cold))
     figures = {"edges": len(edges)} | summarise(run)
-    if before and (after := _totals(server)):
+    after = _totals(server) if before else None
+    if before and after:
         figures |= load_between(before, after, run.seconds)
     return run, figures
 
@@ -130,13 +149,13 @@ def chat(edge: Edge = DEFAULT_EDGE) -> None:
                 say("")
                 return
             if line.strip():
-                take_turn(client, messages, line.strip())
+                _take_turn(client, messages, line.strip())
             else:
                 messages.clear()
                 say("(a new conversation)", "dim")
 
 
-def take_turn(client: Client, messages: list[dict[str, str]], text: str) -> None:
+def _take_turn(client: Client, messages: list[dict[str, str]], text: str) -> None:
     """Send one message, print the best reply, and add both to `messages`."""
     messages.append({"role": "user", "content": text})
     answer = client.respond(messages, top_k=1)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:  # the services print nothing through it, and so do not load it
+if TYPE_CHECKING:  # the services print nothing through rich, and so do not load it
     from rich.console import Console
 
 DEFAULT_SERVER = "http://127.0.0.1:8100"
@@ -23,14 +23,14 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @cache
 def console(stderr: bool = False) -> "Console":
-    """Users' text goes through it, so nothing in it is read as markup."""
+    """It prints users' text, and so reads nothing as markup."""
     from rich.console import Console
 
     return Console(markup=False, highlight=False, emoji=False, stderr=stderr)
 
 
 def plain(value: object) -> str:
-    """Text that cannot drive the terminal."""
+    """A value as text, without the control characters that could drive a terminal."""
     if isinstance(value, float):
         return f"{value:,.3f}"
     return "-" if value is None else _CONTROLS.sub("", str(value))
@@ -47,16 +47,19 @@ def say_aside(text: str) -> None:
 def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     from rich.table import Table
 
-    table = Table(box=None, show_header=any(headers := list(headers)), pad_edge=False)
+    headers = list(headers)
+    table = Table(box=None, show_header=any(headers), pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold", no_wrap=header == "id")
     for row in rows:
-        table.add_row(*map(plain, row))
+        cells = [plain(value) for value in row]
+        table.add_row(*cells)
     console().print(table)
 
 
 def show_figures(figures: Mapping[str, Any]) -> None:
-    show_table(["", ""], ((name.replace("_", " "), value) for name, value in figures.items()))
+    rows = [(name.replace("_", " "), value) for name, value in figures.items()]
+    show_table(["", ""], rows)
 
 
 def show_json(value: object) -> None:

@@ -51,8 +51,12 @@ def demo(
         sources = [examples / "conversations.jsonl", examples / "faq.csv"]
         unwrap(build)(sources, scratch / "release", Columns(), silence=examples / "silence.txt")
 
-        port, server_port, keys = free_port(port), free_port(0), scratch / "app-keys.json"
-        edge, server = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{server_port}"
+        # The inbox and the server each need the other's address, so the ports are chosen first.
+        port = free_port(port)
+        server_port = free_port(0)
+        edge = f"http://127.0.0.1:{port}"
+        server = f"http://127.0.0.1:{server_port}"
+        keys = scratch / "app-keys.json"
         inbox = stack.enter_context(serve_inbox(edge, keys, server))
         token = secrets.token_urlsafe()
         options = ["--store", scratch / "store", "--cors-origin", inbox]
@@ -79,5 +83,5 @@ def demo(
 
 def _has_screen() -> bool:
     """Without one, Python would open a text browser in this terminal."""
-    is_graphical = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
-    return sys.stdout.isatty() and bool(is_graphical)
+    has_display = "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+    return sys.stdout.isatty() and (has_display or sys.platform != "linux")

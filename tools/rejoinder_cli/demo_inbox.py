@@ -18,17 +18,17 @@ from rejoinder_cli.common import say
 from rejoinder_cli.embedding import add_key
 
 
-class _Files(SimpleHTTPRequestHandler):
+class _QuietFileHandler(SimpleHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         pass
 
 
 @contextmanager
 def serve_inbox(edge: str, app_keys: Path, server: str | None = None) -> Iterator[str]:
-    """Gives its address. It runs an edge for `server` in the page, or else calls `edge`."""
+    """Gives the inbox's address. Its page runs an edge for `server`, or else calls `edge`."""
     with (
         tempfile.TemporaryDirectory() as site,
-        ThreadingHTTPServer(("127.0.0.1", 0), partial(_Files, directory=site)) as host,
+        ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietFileHandler, directory=site)) as host,
     ):
         shutil.copytree(str(files(__package__) / "inbox"), site, dirs_exist_ok=True)
         shutil.copytree(str(files("rejoinder.web") / "common"), Path(site, "common"))

@@ -66,7 +66,7 @@ def list_keys(app_keys: AppKeysFile = DEFAULT_APP_KEYS, as_json: Json = False) -
     if as_json:
         show_json({"apps": [each.model_dump(exclude={"key_sha256"}) for each in apps]})
     else:
-        rows = ((each.name, " ".join(each.origins), each.per_minute) for each in apps)
+        rows = [(each.name, " ".join(each.origins), each.per_minute) for each in apps]
         show_table(["app", "origins", "calls a minute"], rows)
 
 

@@ -19,7 +19,7 @@ _DEPARTMENTS = [
     "guitar, piano, violin, trumpet, microphone, amplifier",
     "tent, backpack, lantern, compass, suitcase, telescope",
 ]
-_PRODUCTS = [product for department in _DEPARTMENTS for product in department.split(", ")]
+_PRODUCTS = ", ".join(_DEPARTMENTS).split(", ")
 _KINDS = ["black", "white", "red", "blue", "green", "grey", "small", "large"]
 _OPENINGS = ["", "Hello. ", "Hi, ", "Good morning. ", "Quick question: "]
 
@@ -74,7 +74,8 @@ def generated_chats(count: int, seed: int, skew: float = 0) -> list[Chat]:
     weights = [rank**-skew for rank in range(1, len(_PRODUCTS) + 1)]
 
     def chat(product: str) -> Chat:
-        thing, messages = f"{chance.choice(_KINDS)} {product}", Chat()
+        thing = f"{chance.choice(_KINDS)} {product}"
+        messages: Chat = []
         for questions, replies in chance.sample(_EXCHANGES, chance.randint(3, 5)):
             asked = chance.choice(questions).format(thing)
             opening = "" if messages else chance.choice(_OPENINGS)
@@ -82,4 +83,5 @@ def generated_chats(count: int, seed: int, skew: float = 0) -> list[Chat]:
             messages.append({"role": "assistant", "content": chance.choice(replies).format(thing)})
         return messages
 
-    return [*map(chat, chance.choices(_PRODUCTS, weights, k=count))]
+    products = chance.choices(_PRODUCTS, weights, k=count)
+    return [chat(product) for product in products]

@@ -76,6 +76,7 @@ def _token() -> str:
 
 @contextmanager
 def _counting() -> Iterator[Callable[[int, int | None], None]]:
+    """Shows a progress bar, and gives a function that takes the count so far and the total."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, refresh_per_second=2) as bar:
         task = bar.add_task("Conversations", total=None)

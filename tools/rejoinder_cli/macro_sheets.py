@@ -21,7 +21,8 @@ def read_macro_sheet(file: Path, columns: Columns, metadata: Mapping[str, str]) 
     """Every reply gets `metadata`."""
     corpus = read_corpus([file], columns)
     # A reply from the logs is true only under conditions, which a build learns from those logs.
-    if corpus.conversations or corpus.corrected or any(each.logged_as for each in corpus.answers):
+    has_logged_replies = any(answer.logged_as for answer in corpus.answers)
+    if corpus.conversations or corpus.corrected or has_logged_replies:
         raise InputError(f"{file} has conversations, or replies from them, so it takes a build")
     if not corpus.answers:
         raise InputError(f"{file} has no approved replies")
@@ -31,7 +32,8 @@ def read_macro_sheet(file: Path, columns: Columns, metadata: Mapping[str, str]) 
             "at most: split the file, or add it to a build"
         )
     additions = [_addition(answer, metadata) for answer in corpus.answers]
-    return MacroSheet(Changes(add=additions), +corpus.files[0].dropped)
+    left_out = {cause: count for cause, count in corpus.files[0].dropped.items() if count > 0}
+    return MacroSheet(Changes(add=additions), left_out)
 
 
 def _addition(answer: Answer, metadata: Mapping[str, str]) -> NewReply:

@@ -8,14 +8,16 @@ import typer
 from pydantic_core import to_json
 from typer import Argument, Option
 
-from rejoinder.admin_api import Comparison, Published
+from rejoinder.admin_api import Comparison, Published, StoredReply
 from rejoinder.errors import InputError
-from rejoinder_cli import replies
 from rejoinder_cli.admin import admin_of
 from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, show_json, show_table
+from rejoinder_cli.reply_tables import show_replies
 
 app = typer.Typer()
-app.add_typer(replies.app, name="replies")
+
+# Publishing asks first if it would drop more than this share of the live replies.
+_MOST_DROPPED_UNASKED = 0.5
 
 
 def _report(published: Published) -> None:
@@ -26,18 +28,20 @@ def _report(published: Published) -> None:
         say(f"Retired {published.retired:,} live edits, which the source now holds.")
     if published.hiding:
         say("These live edits hide a source that has changed. `replies reset ID` drops one:")
-        rows = (
-            (r.id, r.text, r.source_text or f"other metadata than {to_json(r.metadata).decode()}")
-            for r in published.hiding
-        )
+        rows = [(reply.id, reply.text, _hidden_by(reply)) for reply in published.hiding]
         show_table(["id", "edges say", "the source has"], rows)
     if published.orphaned:
         say("These live edits are kept, but their replies have gone from the source:")
-        replies.show_replies(published.orphaned)
+        show_replies(published.orphaned)
+
+
+def _hidden_by(reply: StoredReply) -> str:
+    """What the source has, where the live edit says something else."""
+    return reply.source_text or f"other metadata than {to_json(reply.metadata).decode()}"
 
 
 def _confirm(change: Comparison) -> None:
-    if change.dropped.total * 2 <= change.before:
+    if change.dropped.total <= _MOST_DROPPED_UNASKED * change.before:
         return
     warning = (
         f"this release drops {change.dropped.total:,} of the {change.before:,} live replies, "
@@ -90,18 +94,17 @@ def releases(
     if json:
         show_json(history.model_dump() | {"diff": diff and diff.model_dump()})
         return
-    live, previous = history.live, history.previous
+    live = history.live
+    previous = history.previous
     say(f"Live: {live.release}, with {live.replies:,} built replies and {history.edits:,} edits.")
     if previous and diff:
         say(f"Previous: {previous.build}, with {previous.replies:,} built replies. Since then:")
-        for name, kind in (
-            ("added", diff.added),
-            ("dropped", diff.dropped),
-            ("changed", diff.changed),
-        ):
+        kinds = {"added": diff.added, "dropped": diff.dropped, "changed": diff.changed}
+        for name, kind in kinds.items():
             say(f"{kind.total:,} {name}")
-            if kind.replies:
-                show_table(["", ""], ((r.id, r.after or r.before) for r in kind.replies))
+            rows = [(reply.id, reply.after or reply.before) for reply in kind.replies]
+            if rows:
+                show_table(["", ""], rows)
 
 
 @app.command()

@@ -18,14 +18,15 @@ from rejoinder.release.folder import ReleaseFolder
 from rejoinder.release.manifest import Manifest
 from rejoinder_build.readers import Columns, read_corpus
 from rejoinder_cli.admin import admin_of
+from rejoinder_cli.column_options import with_column_options
 from rejoinder_cli.common import Json, say, secret, show_figures, show_json, show_table
-from rejoinder_cli.reading import with_column_options
 
 app = typer.Typer()
 
 _FOLDER_OR_URL = "a release folder, or a server's URL"
 _EXAMPLES_SHOWN = 3
-_WIDTH = 160
+_LINE_WIDTH = 160
+_FETCH_TIMEOUT_SECONDS = 60
 
 Limit = Annotated[int, Option(min=0, help="Show this many of each list. --json has them all.")]
 
@@ -51,10 +52,10 @@ def evaluate(
     show_figures(figures)
     if levels:
         say("\nIf the first suggestion were sent by itself, from a confidence up", "bold")
-        show_table(["min confidence", "coverage", "accuracy"], (each.values() for each in levels))
+        show_table(["min confidence", "coverage", "accuracy"], [each.values() for each in levels])
     if misses:
         say("\nWorst misses", "bold")
-        show_table(misses[0], (miss.values() for miss in misses))
+        show_table(misses[0].keys(), [miss.values() for miss in misses])
 
 
 @app.command()
@@ -119,9 +120,11 @@ def compare(
         from rejoinder_server.backups import as_published
 
         with _folder_of(old) as before, _folder_of(new) as after:
-            first, second = LocalRelease(before), LocalRelease(after)
+            first = LocalRelease(before)
+            second = LocalRelease(after)
             # Publishing a build keeps the live edits, so it is judged with them.
-            if first.index.manifest.overlay and not (second.index.manifest.overlay or "://" in new):
+            has_its_own_edits = second.index.manifest.overlay or _is_url(new)
+            if first.index.manifest.overlay and not has_its_own_edits:
                 overlay = as_published(
                     ReleaseFolder(after), ReleaseFolder(before), first.index.overlay
                 )
@@ -137,7 +140,7 @@ def compare(
 
 @contextmanager
 def _failing_with_2() -> Iterator[None]:
-    """Other commands fail with 1, which here is a verdict."""
+    """Makes any failure exit with 2, since 1 is `compare`'s verdict that the release is worse."""
     try:
         yield
     except (RejoinderError, OSError) as error:
@@ -147,10 +150,14 @@ def _failing_with_2() -> Iterator[None]:
         raise typer.Exit(2) from error
 
 
+def _is_url(release: str) -> bool:
+    return "://" in release
+
+
 @contextmanager
 def _folder_of(release: str) -> Iterator[Path]:
     """A server's release comes with its edits: whole for an admin, or as a device has them."""
-    if "://" not in release:
+    if not _is_url(release):
         yield Path(release)
         return
     with TemporaryDirectory() as scratch:
@@ -164,7 +171,7 @@ def _folder_of(release: str) -> Iterator[Path]:
 
 
 def _fetch(url: str, folder: ReleaseFolder) -> None:
-    options = http_options(url, secret("READ_TOKEN"), timeout=60)
+    options = http_options(url, secret("READ_TOKEN"), _FETCH_TIMEOUT_SECONDS)
     with httpx.Client(**options) as http, reaching(http.base_url):
         manifest = Manifest.parse(checked(http.get("/release")))
         for blob in manifest.blobs():
@@ -182,20 +189,19 @@ def _require_new_sheet(sheet: Path) -> None:
 
 
 def _show_counted(label: str, counted: Sequence[tuple[str, int]]) -> None:
-    for place, (text, count) in enumerate(counted[:_EXAMPLES_SHOWN]):
-        say(f"  {'' if place else label:<9}{count:>5,}  {_one_line(text)}")
+    for text, count in counted[:_EXAMPLES_SHOWN]:
+        say(f"  {label:<9}{count:>5,}  {_one_line(text)}")
+        label = ""
 
 
 def _show_comparison(report: Mapping[str, Any], limit: int) -> None:
     say(f"{report['old']} (old) and {report['new']} (new), on {report['calls']:,} calls")
     say("Each figure has its 95% interval in brackets.\n")
-    show_table(
-        ["", "old", "new", "change"],
-        (
-            [name, _interval(each["old"]), _interval(each["new"]), _interval(each["change"], "+")]
-            for name, each in report["figures"].items()
-        ),
-    )
+    rows = []
+    for name, figure in report["figures"].items():
+        change = _interval(figure["change"], sign="+")
+        rows.append([name, _interval(figure["old"]), _interval(figure["new"]), change])
+    show_table(["", "old", "new", "change"], rows)
     for kind in ("gained", "lost"):
         texts = report[f"replies_{kind}"]
         say(f"\nReplies {kind}: {len(texts):,}", "bold")
@@ -217,11 +223,11 @@ def _show_comparison(report: Mapping[str, Any], limit: int) -> None:
 
 
 def _interval(estimate: Mapping[str, float], sign: str = "") -> str:
-    value, low, high = (f"{estimate[key]:{sign}.3f}" for key in ("value", "low", "high"))
-    return f"{value} [{low},{high}]"
+    form = f"{sign}.3f"
+    return f"{estimate['value']:{form}} [{estimate['low']:{form}},{estimate['high']:{form}}]"
 
 
 def _one_line(text: str) -> str:
     line = Text(" ".join(text.split()))
-    line.truncate(_WIDTH, overflow="ellipsis")
+    line.truncate(_LINE_WIDTH, overflow="ellipsis")
     return line.plain

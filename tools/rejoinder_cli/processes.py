@@ -14,28 +14,30 @@ import httpx
 from rejoinder import RejoinderError
 
 _START_SECONDS = 60
+_POLL_SECONDS = 0.1
 
 
 @contextmanager
 def service(admin_token: str, wanted_port: int, *arguments: object) -> Iterator[str]:
-    """Gives its URL once it is ready. It takes any free port if the wanted one is 0 or in use."""
+    """Runs `rejoinder` with these arguments, and gives the service's URL once it is ready.
+
+    It takes any free port if the wanted one is 0 or in use.
+    """
     port = free_port(wanted_port)
     url = f"http://127.0.0.1:{port}"
+    # The user's own settings are left out, as they may name a real store or server.
     env = {name: value for name, value in os.environ.items() if not name.startswith("REJOINDER_")}
-    command = [sys.executable, "-m", "rejoinder_cli", *map(str, arguments), "--port", str(port)]
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(
-            command, env=env | {"REJOINDER_ADMIN_TOKEN": admin_token}, stderr=log
-        ) as process,
-    ):
+    env["REJOINDER_ADMIN_TOKEN"] = admin_token
+    command = [sys.executable, "-m", "rejoinder_cli"]
+    command += [str(argument) for argument in (*arguments, "--port", port)]
+    with tempfile.TemporaryFile() as log, subprocess.Popen(command, env=env, stderr=log) as process:
         try:
             deadline = time.monotonic() + _START_SECONDS
             while not _is_ready(url):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise RejoinderError(f"the {arguments[0]} did not start: {log.read().decode()}")
-                time.sleep(0.1)
+                time.sleep(_POLL_SECONDS)
             yield url
         finally:
             process.terminate()

@@ -1,76 +1,21 @@
-"""`inspect`, and the column options of every command that reads an owner's files."""
+"""`inspect`, and the summary of what was read that `build` also prints."""
 
-import inspect
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields
-from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from rejoinder.text.cleaning import clean
-from rejoinder_build.corpus import Corpus, FileSummary, LoggedTurn
+from rejoinder_build.corpus import Conversation, Corpus, FileSummary
 from rejoinder_build.readers import Columns, read_corpus
+from rejoinder_cli.column_options import with_column_options
 from rejoinder_cli.common import Json, say, show_json
 
 app = typer.Typer()
 
-# By the fields of `Columns`.
-_MEANINGS = {
-    "question": "Example questions, in a table of answers.",
-    "answer": "Approved answers.",
-    "id": "The answers' ids.",
-    "conversation": "Which conversation a row of a chat export belongs to.",
-    "speaker": "Who wrote a row of a chat export.",
-    "text": "What they wrote.",
-    "time": "When they wrote it.",
-    "private": "True for a note that the customer did not see.",
-    "public": "False for such a note.",
-    "customer": "Who a conversation's customer is.",
-    "metadata": "Return this with replies, and filter by it. Devices can read it.",
-    "assistant": "A speaker whose messages are the replies.",
-}
 _SPEAKERS_SHOWN = 4
 _SAMPLE_WIDTH = 90
-
-
-def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Puts the column options in the place of a command's `columns: Columns` parameter."""
-    options = {field.name: _option(field.name, field.default == ()) for field in fields(Columns)}
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        values = {name: given.pop(option.name) for name, option in options.items()}
-        chosen: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in values.items()
-            if value
-        }
-        command(**given, columns=Columns(**chosen))
-
-    parameters = [
-        each.replace(kind=each.KEYWORD_ONLY)
-        for name, parameter in inspect.signature(command).parameters.items()
-        for each in (options.values() if name == "columns" else [parameter])
-    ]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
-
-
-def _option(field: str, repeatable: bool) -> inspect.Parameter:
-    kind = list[str] if repeatable else str
-    option = Option(
-        metavar="NAME", help=_MEANINGS[field], rich_help_panel="Columns with unusual names"
-    )
-    return inspect.Parameter(
-        field if field == "assistant" else f"{field}_column",
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind | None, option],
-    )
 
 
 @app.command("inspect")
@@ -86,45 +31,52 @@ def inspect_files(
         show_summary(corpus)
         return
     answers = [{"text": answer.text, "examples": answer.examples} for answer in corpus.answers]
-    conversations = [
-        [
-            {"role": turn.role, "content": _as_built(turn)}
-            for position, turn in enumerate(conversation.turns)
-            if position not in conversation.outdated
-        ]
-        for conversation in corpus.conversations
-    ]
+    conversations = [_as_built(conversation) for conversation in corpus.conversations]
     show_json({"answers": answers, "conversations": conversations})
 
 
-def _as_built(turn: LoggedTurn) -> str:
-    """The readers have tidied replies. Users' turns are cleaned later, as requests are."""
-    return clean(turn.text) if turn.role == "user" else turn.text
+def _as_built(conversation: Conversation) -> list[dict[str, str]]:
+    messages = []
+    for position, turn in enumerate(conversation.turns):
+        if position in conversation.outdated:
+            continue
+        # The readers have tidied replies. A build cleans users' turns later, as an edge does.
+        text = clean(turn.text) if turn.role == "user" else turn.text
+        messages.append({"role": turn.role, "content": text})
+    return messages
 
 
 def show_summary(corpus: Corpus) -> None:
     """For each file: its kind, the columns and roles taken, counts, what was dropped, samples."""
     for file in corpus.files:
         say(f"{file.name}: {file.kind}", "bold")
-        _show("columns", (_column(name, kind) for name, kind in file.columns.items()))
-        _show("speakers", _sides(file), "; ")
-        _show("read", _counted(file.counts))
+        _show("columns", ", ".join(_column(name, kind) for name, kind in file.columns.items()))
+        _show("speakers", "; ".join(_speakers_by_role(file)))
+        _show("read", ", ".join(f"{name}: {n:,}" for name, n in file.counts.items() if n))
         _show_dropped(file)
         for message, reply in file.samples:
-            _show("sample", [_shortened(clean(message))] if message else [])
-            _show("" if message else "sample", [f"-> {_shortened(reply)}"])
+            label = "sample"
+            if message:
+                _show(label, _shortened(clean(message)))
+                label = ""
+            _show(label, f"-> {_shortened(reply)}")
 
 
 def _show_dropped(file: FileSummary) -> None:
-    for number, (cause, count) in enumerate((+file.dropped).items()):
-        _show("" if number else "dropped", [f"{cause}: {count:,}"])
+    label = "dropped"
+    for cause, count in file.dropped.items():
+        if count <= 0:
+            continue
+        _show(label, f"{cause}: {count:,}")
+        label = ""
         if cause in file.first_dropped:
             source, text = file.first_dropped[cause]
-            _show("", filter(None, (f"  line {source.line}", _shortened(text))), ": ")
+            place = f"  line {source.line}"
+            _show("", f"{place}: {_shortened(text)}" if text.strip() else place)
 
 
-def _show(label: str, parts: Iterable[str], separator: str = ", ") -> None:
-    if text := separator.join(parts):
+def _show(label: str, text: str) -> None:
+    if text:
         say(f"  {label:<10}{text}")
 
 
@@ -132,16 +84,17 @@ def _column(name: str, kind: str) -> str:
     return name if name == kind else f"{name} ({kind})"
 
 
-def _sides(file: FileSummary) -> Iterable[str]:
+def _speakers_by_role(file: FileSummary) -> list[str]:
+    groups = []
     for role in ("assistant", "user", "tool", None):
-        if names := [name for name, side in file.speakers.items() if side == role]:
-            more = len(names) - _SPEAKERS_SHOWN
-            shown = ", ".join(map(_shortened, names[:_SPEAKERS_SHOWN]))
-            yield f"{role or 'left out'}: {shown}" + (f" and {more:,} more" if more > 0 else "")
-
-
-def _counted(counts: Mapping[str, int]) -> Iterable[str]:
-    return (f"{name}: {count:,}" for name, count in counts.items() if count)
+        names = [name for name, its_role in file.speakers.items() if its_role == role]
+        if not names:
+            continue
+        shown = ", ".join(map(_shortened, names[:_SPEAKERS_SHOWN]))
+        if len(names) > _SPEAKERS_SHOWN:
+            shown += f" and {len(names) - _SPEAKERS_SHOWN:,} more"
+        groups.append(f"{role or 'left out'}: {shown}")
+    return groups
 
 
 def _shortened(text: str) -> str:

@@ -13,12 +13,17 @@ from rejoinder.admin_api import MAX_PAGE, Effect, Order, ReplyInfo, StoredCorrec
 from rejoinder.errors import InputError
 from rejoinder_build.readers import Columns
 from rejoinder_build.spreadsheet import as_cells
-from rejoinder_cli.admin import admin_of
+from rejoinder_cli.admin import Admin, admin_of
+from rejoinder_cli.column_options import with_column_options
 from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, say_aside, show_json, show_table
-from rejoinder_cli.macro_sheets import read_macro_sheet
-from rejoinder_cli.reading import with_column_options
+from rejoinder_cli.macro_sheets import MacroSheet, read_macro_sheet
+from rejoinder_cli.reply_tables import show_replies, source_of
 
-app = typer.Typer(help="List and edit the live replies, without a build.", no_args_is_help=True)
+app = typer.Typer()
+commands = typer.Typer(
+    help="List and edit the live replies, without a build.", no_args_is_help=True
+)
+app.add_typer(commands, name="replies")
 
 Id = Annotated[str, Argument(help="The reply's id.")]
 Ids = Annotated[list[str], Argument(metavar="ID...", help="The replies' ids.")]
@@ -26,34 +31,33 @@ Examples = Annotated[list[str] | None, Option(help="A message that it answers.")
 Metadata = Annotated[
     list[str] | None, Option(metavar="KEY=VALUE", help="Returned with it. Devices can read it.")
 ]
+DryRun = Annotated[bool, Option("--dry-run", help="Only show which calls would change.")]
 
-
-def _source(reply: ReplyInfo) -> str:
-    return f"{reply.file}:{reply.line}" if reply.file else "added live"
+_CALLS_SHOWN = 5
+_USAGE_COLUMNS = ["shown", "sent", "edited"]
+_EXPORT_COLUMNS = ["id", "question", "answer", "metadata", "file", "line", *_USAGE_COLUMNS]
 
 
 def _transcript(correction: StoredCorrection) -> str:
     return "\n".join(f"{said.role}: {said.content}" for said in correction.messages)
 
 
-def show_replies(listed: list[ReplyInfo]) -> None:
-    show_table(["id", "text", "source"], ((r.id, r.text, _source(r)) for r in listed))
+def _usage_cells(reply: ReplyInfo) -> list[int]:
+    return [reply.usage.shown, reply.usage.sent, reply.usage.edited]
 
 
-DryRun = Annotated[bool, Option("--dry-run", help="Only show which calls would change.")]
-
-_CALLS_SHOWN = 5
-
-
-def _pairs(metadata: list[str] | None) -> dict[str, str]:
-    pairs = [pair.partition("=") for pair in metadata or []]
-    if not all(equals for _, equals, _ in pairs):
-        raise InputError("--metadata takes KEY=VALUE")
-    return {key: value for key, _, value in pairs}
+def _parse_metadata(options: list[str] | None) -> dict[str, str]:
+    metadata = {}
+    for option in options or []:
+        key, equals, value = option.partition("=")
+        if not equals:
+            raise InputError("--metadata takes KEY=VALUE")
+        metadata[key] = value
+    return metadata
 
 
-@app.command("list")
-@app.command("search")
+@commands.command("list")
+@commands.command("search")
 def list_replies(
     words: Annotated[str, Argument(help="Only replies with these words, or this id.")] = "",
     metadata: Annotated[
@@ -79,12 +83,12 @@ def list_replies(
     if sort is Order.SOURCE:
         show_replies(page.replies)
     else:
-        rows = ((r.id, r.text, *r.usage.model_dump().values()) for r in page.replies)
-        show_table(["id", "text", "shown", "sent", "edited"], rows)
+        rows = [(reply.id, reply.text, *_usage_cells(reply)) for reply in page.replies]
+        show_table(["id", "text", *_USAGE_COLUMNS], rows)
     say(f"{len(page.replies):,} of {page.total:,}")
 
 
-@app.command()
+@commands.command()
 def show(id: Id, json: Json = False, server: Server = DEFAULT_SERVER) -> None:
     """Show one reply in full, with its examples, metadata and usage."""
     with admin_of(server) as admin:
@@ -94,20 +98,25 @@ def show(id: Id, json: Json = False, server: Server = DEFAULT_SERVER) -> None:
         corrected = [correction.model_dump() for correction in corrections]
         show_json(reply.model_dump() | {"corrected_calls": corrected})
         return
-    rows = [
+    rows: list[tuple[str, object]] = [
         ("removed text" if reply.removed else "text", reply.text),
-        ("source", _source(reply)),
-        ("source's text", reply.source_text),
-        ("metadata", to_json(reply.metadata).decode() if reply.metadata else None),
-        *(("source's example", example) for example in reply.source_examples),
-        *(("live example", example) for example in reply.examples),
-        *(("corrected call", _transcript(correction)) for correction in corrections),
-        *reply.usage,
+        ("source", source_of(reply)),
     ]
-    show_table(["", ""], (row for row in rows if row[1] is not None))
+    if reply.source_text is not None:
+        rows.append(("source's text", reply.source_text))
+    if reply.metadata:
+        rows.append(("metadata", to_json(reply.metadata).decode()))
+    for example in reply.source_examples:
+        rows.append(("source's example", example))
+    for example in reply.examples:
+        rows.append(("live example", example))
+    for correction in corrections:
+        rows.append(("corrected call", _transcript(correction)))
+    rows += zip(_USAGE_COLUMNS, _usage_cells(reply), strict=True)
+    show_table(["", ""], rows)
 
 
-@app.command()
+@commands.command()
 @with_column_options
 def add(
     columns: Columns,
@@ -124,33 +133,44 @@ def add(
     if (text is None) == (file is None) or (file and example):
         raise InputError("give either a reply with any --example, or --file")
     with admin_of(server) as admin:
+        pairs = _parse_metadata(metadata)
         if text is not None:
-            new = {"text": text, "examples": example or [], "metadata": _pairs(metadata)}
-            _show_effect(admin.effect(add=[new]))
-            if not dry_run:
-                say(admin.add(text, example or [], _pairs(metadata)).id)
+            _add_one(admin, text, example or [], pairs, dry_run)
         elif file is not None:
-            sheet = read_macro_sheet(file, columns, _pairs(metadata))
-            _show_effect(admin.effect(**sheet.changes.model_dump()))
-            for cause, count in sheet.left_out.items():
-                say(f"Left out {count:,} {cause}.")
-            if not dry_run:
-                show_replies(admin.apply(sheet.changes))
-                say("They were added as one change, which the console's History can undo.")
+            _add_sheet(admin, read_macro_sheet(file, columns, pairs), dry_run)
+
+
+def _add_one(
+    admin: Admin, text: str, examples: list[str], metadata: dict[str, str], dry_run: bool
+) -> None:
+    _show_effect(admin.effect(add=[{"text": text, "examples": examples, "metadata": metadata}]))
+    if not dry_run:
+        say(admin.add(text, examples, metadata).id)
+
+
+def _add_sheet(admin: Admin, sheet: MacroSheet, dry_run: bool) -> None:
+    _show_effect(admin.effect(**sheet.changes.model_dump()))
+    for cause, count in sheet.left_out.items():
+        say(f"Left out {count:,} {cause}.")
+    if not dry_run:
+        show_replies(admin.apply(sheet.changes))
+        say("They were added as one change, which the console's History can undo.")
 
 
 def _show_effect(effect: Effect) -> None:
-    """On standard error, since scripts read the id from standard output."""
+    """Prints to standard error, since scripts read the new id from standard output."""
     moved = [call for call in effect.changed if not call.is_reworded()]
-    total = effect.total - (len(effect.changed) - len(moved))
+    only_reworded = len(effect.changed) - len(moved)
+    total = effect.total - only_reworded
     say_aside(f"{total:,} of {effect.replayed:,} sample calls get another first suggestion.")
     examples = {call.messages[-1].content: call for call in moved}
     for message, call in islice(examples.items(), _CALLS_SHOWN):
-        before, after = (first.text if first else "nothing" for first in (call.before, call.after))
+        before = call.before.text if call.before else "nothing"
+        after = call.after.text if call.after else "nothing"
         say_aside(f"  {message}\n    now:   {before}\n    after: {after}")
 
 
-@app.command()
+@commands.command()
 def edit(
     id: Id,
     text: Annotated[str | None, Argument(help="The new wording.")] = None,
@@ -167,26 +187,30 @@ def edit(
     changes: dict[str, object] = {"text": text}
     with admin_of(server) as admin:
         reply = admin.get(id)
+        # A new list is made from the one just read, so `version` refuses it if that has changed.
         if example or drop_example:
             kept = _without(reply.examples, drop_example, "live example")
-            changes |= {"examples": kept + (example or []), "version": reply.version}
+            changes["examples"] = kept + (example or [])
+            changes["version"] = reply.version
         if metadata or drop_metadata:
             keys = _without(list(reply.metadata), drop_metadata, "metadata key")
-            merged = {key: reply.metadata[key] for key in keys} | _pairs(metadata)
-            changes |= {"metadata": merged, "version": reply.version}
+            kept_metadata = {key: reply.metadata[key] for key in keys}
+            changes["metadata"] = kept_metadata | _parse_metadata(metadata)
+            changes["version"] = reply.version
         _show_effect(admin.effect(change=[{"id": id, **changes}]))
         if not dry_run:
             show_replies(admin.change([id], **changes))
 
 
 def _without(values: list[str], dropped: list[str] | None, kind: str) -> list[str]:
-    for value in dropped or []:
+    dropped = dropped or []
+    for value in dropped:
         if value not in values:
             raise InputError(f"the reply has no {kind} {value!r}; `replies show` lists them")
-    return [value for value in values if value not in (dropped or [])]
+    return [value for value in values if value not in dropped]
 
 
-@app.command()
+@commands.command()
 def remove(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
     """Stop offering replies, in this release and in every later one."""
     with admin_of(server) as admin:
@@ -194,7 +218,7 @@ def remove(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
             say(f"Removed: {reply.text}")
 
 
-@app.command()
+@commands.command()
 def restore(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
     """Offer removed replies again."""
     with admin_of(server) as admin:
@@ -202,15 +226,16 @@ def restore(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
             say(f"Restored: {reply.text}")
 
 
-@app.command()
+@commands.command()
 def reset(ids: Ids, server: Server = DEFAULT_SERVER) -> None:
     """Drop replies' live wordings, examples and metadata. One that no source has is then gone."""
     with admin_of(server) as admin:
         for reply in admin.change(ids, reset=True):
-            say(f"{'Reset, and not offered' if reply.removed else 'Reset'}: {reply.text}")
+            outcome = "Reset, and not offered" if reply.removed else "Reset"
+            say(f"{outcome}: {reply.text}")
 
 
-@app.command()
+@commands.command()
 def export(
     file: Annotated[Path, Argument(help="The CSV file to write.")], server: Server = DEFAULT_SERVER
 ) -> None:
@@ -219,11 +244,10 @@ def export(
         listed = list(admin.all_replies())
     with file.open("w", encoding="utf-8-sig", newline="") as sheet:
         writer = csv.writer(sheet)
-        columns = ["id", "question", "answer", "metadata", "file", "line"]
-        writer.writerow([*columns, "shown", "sent", "edited"])
+        writer.writerow(_EXPORT_COLUMNS)
         for reply in listed:
             metadata = to_json(reply.metadata).decode() if reply.metadata else ""
             for example in reply.examples or [""]:
                 row = as_cells(reply.id, example, reply.text, metadata, reply.file, reply.line)
-                writer.writerow([*row, *reply.usage.model_dump().values()])
+                writer.writerow([*row, *_usage_cells(reply)])
     say(f"Wrote {len(listed):,} replies: {file}")

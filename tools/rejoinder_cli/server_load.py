@@ -13,13 +13,14 @@ _METRICS = {
 
 
 def totals_of(server: str) -> dict[str, float]:
-    """Since the server started."""
+    """The server's counts since it started, summed over their labels."""
     with httpx.Client(**http_options(server, None, timeout=10)) as http, reaching(http.base_url):
         lines = checked(http.get("/metrics")).decode().splitlines()
     totals: dict[str, float] = {}
     for line in lines:
         series, _, value = line.rpartition(" ")
-        if name := _METRICS.get(series.partition("{")[0]):
+        metric, _, _labels = series.partition("{")
+        if name := _METRICS.get(metric):
             totals[name] = totals.get(name, 0) + float(value)
     return totals
 

@@ -128,4 +128,4 @@ def edge(
     )
     key = secret("API_KEY")
     service = create_app(server, settings, key, cors_origin or [], AppKeys(app_keys))
-    serve(keep_local(service, host, key, "REJOINDER_API_KEY"), host, port, on_battery=True)
+    serve(keep_local(service, host, key, "REJOINDER_API_KEY"), host, port, on_device=True)

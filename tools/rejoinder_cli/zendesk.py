@@ -11,7 +11,7 @@ from rejoinder.errors import InputError
 from rejoinder.web.bundle import bundle
 
 _DESK_FILES = ("zendesk.html", "zendesk.js", "html.js", "desk.js", "desk.css")
-# Zendesk's pages come over TLS, and so may call nothing else but the agent's own machine.
+# Zendesk's pages come over TLS, so they may use plain HTTP only to the agent's own machine.
 _REACHABLE = re.compile(r"https://[^/\s]+(/\S*)?|http://(localhost|127\.0\.0\.1)(:\d+)?(/\S*)?")
 _SETTINGS = {
     "edge": {"label": "Edge address", "helpText": "As your agents' browsers reach it."},
@@ -25,14 +25,14 @@ _SETTINGS = {
 
 
 def write_app(out: Path, **given: str | None) -> None:
-    """For an `edge`, or else for a `server` and the `files` with which the app runs its own."""
+    """Give an `edge`, or else a `server` and the `files` with which the app runs its own edge."""
     addresses = {name: address for name, address in given.items() if address is not None}
     if addresses.keys() not in ({"edge"}, {"server", "files"}):
         raise InputError("give either --edge, or both --server and --files")
     for name, address in addresses.items():
         if not _REACHABLE.fullmatch(address):
             raise InputError(f"--{name} must start with https://, or with http://localhost")
-    # A secure setting is filled in by Zendesk's proxy, which the text would have to pass.
+    # No setting is secure. Zendesk's proxy fills those in, so conversations would pass through it.
     plain = {"type": "text", "required": True, "secure": False}
     parameters = [plain | {"name": name, "default": url} for name, url in addresses.items()]
     parameters.append(plain | {"name": "app_key", "required": "edge" in addresses})

@@ -15,7 +15,7 @@ from rejoinder.sync_api import UsageBatch, first_batch
 log = logging.getLogger(__name__)
 
 
-class _UnsentFile(BaseModel, defer_build=True):
+class _UnsentFile(BaseModel):
     # The server may have counted these already, so they keep their sender and their number.
     batches: list[OnErrorOmit[UsageBatch]] = []
     counts: dict[str, OnErrorOmit[Usage]] = {}

@@ -1,13 +1,18 @@
-"""Numbered reports in an SQLite database, which any number of processes may share."""
+"""Numbered reports in an SQLite database, which any number of processes may share.
+
+SQLite takes 1.5 MB of RAM, so it is imported only once there is a report.
+"""
 
 import logging
 import os
-import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection, Row
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +22,6 @@ CREATE TABLE IF NOT EXISTS reports (
     sender TEXT, number INTEGER, counts BLOB, PRIMARY KEY (sender, number)
 ) WITHOUT ROWID;
 """
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # A commit waits for readers. An edge's own take a moment, but a backup or a viewer may never end.
 # Write-ahead logging would not wait, but it cannot even read the reports once the disk is full.
 _COMMIT_WAIT_MS = 250
@@ -48,7 +52,7 @@ class ReportQueue:
 
     def __init__(self, file: Path | None = None) -> None:
         self._file = file
-        self._in_ram: sqlite3.Connection | None = None
+        self._in_ram: Connection | None = None
 
     def nbytes(self) -> int:
         rows = self._run("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
@@ -74,7 +78,7 @@ class ReportQueue:
             self._in_ram.close()
             self._in_ram = None
 
-    def _run(self, statement: str, *values: object) -> list[sqlite3.Row]:
+    def _run(self, statement: str, *values: object) -> list["Row"]:
         """Only `put` creates the database. Until then, any statement gives no rows."""
         if not self._exists():
             return []
@@ -85,8 +89,11 @@ class ReportQueue:
         return os.access(self._file, os.F_OK) if self._file else self._in_ram is not None
 
     @contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
+    def _opened(self) -> Iterator["Connection"]:
         """One transaction, which is committed as the block ends."""
+        with _fork_lock:  # a child must not inherit an import that is half done
+            import sqlite3
+
         try:
             with _fork_lock, self._connected() as db, db:
                 if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -97,13 +104,15 @@ class ReportQueue:
             code = getattr(error, "sqlite_errorcode", 0)
             if code == sqlite3.SQLITE_BUSY:
                 raise TimeoutError(str(error)) from error
-            if self._file and code in _DAMAGED:
+            if self._file and code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 log.warning("setting %s aside: %s", self._file, error)
                 self._file.replace(self._file.with_suffix(".damaged"))
             raise OSError(str(error)) from error
 
     @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
+    def _connected(self) -> Iterator["Connection"]:
+        import sqlite3
+
         if self._file:
             self._file.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self._file, isolation_level="IMMEDIATE")) as db:

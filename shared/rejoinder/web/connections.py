@@ -20,6 +20,7 @@ MAX_CONNECTIONS = 16_384
 MAX_HEAD_BYTES = 2**16  # the request line and the headers
 MAX_PIPELINED = 64  # requests that are sent ahead of their answers, on one connection
 HEAD_SECONDS = 10.0  # in which the request line and the headers must arrive
+_READ_BYTES = 2**16
 # One read can hold several times what these limits allow, so it is parsed in slices.
 _SLICE_BYTES = 2**13
 # The other open files are for the disk, Redis and the server.
@@ -51,6 +52,7 @@ class Connections:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self.by_silence: OrderedDict[_Connection, None] = OrderedDict()
+        self.read_buffer = memoryview(bytearray(_READ_BYTES))
 
     def __call__(self, **options: Any) -> asyncio.Protocol:
         return _Connection(self, **options)
@@ -80,7 +82,9 @@ class _RequestParser(httptools.HttpRequestParser):
             self.unread = data[stop.args[0] :]
 
 
-class _Connection(HttpToolsProtocol):
+class _Connection(HttpToolsProtocol, asyncio.BufferedProtocol):
+    """It lends asyncio a buffer, or each read would map 256 KiB of memory and unmap it again."""
+
     parser: _RequestParser
 
     def __init__(self, everyone: Connections, **options: Any) -> None:
@@ -105,6 +109,12 @@ class _Connection(HttpToolsProtocol):
         self._everyone.by_silence.pop(self, None)
         self._progressed()
         super().connection_lost(exc)
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._everyone.read_buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.data_received(self._everyone.read_buffer[:nbytes].tobytes())
 
     def data_received(self, data: bytes) -> None:
         self._everyone.by_silence.move_to_end(self)

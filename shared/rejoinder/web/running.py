@@ -74,12 +74,13 @@ def serve(
     app: ASGIApp,
     host: str,
     port: int,
-    on_battery: bool = False,
+    on_device: bool = False,
     on_stop: Callable[[], object] = lambda: None,
 ) -> None:
     """Serves until a signal comes.
 
-    `on_battery` gives up the Date header, which only caches need, to use no CPU when idle.
+    `on_device` spares battery and RAM. It gives up the Date header, which only caches need, to use
+    no CPU when idle. It also leaves out uvloop, which would save a call about 1% of its time.
     `on_stop` runs on a signal, before open requests are waited for.
     """
     log_json_lines()
@@ -91,6 +92,7 @@ def serve(
         app,
         host=host,
         port=port,
+        loop="asyncio" if on_device else "auto",
         http=Connections(allow_connections()),  # type: ignore[arg-type]
         log_config=None,
         access_log=False,  # a line a request is slow, and a search's text would be in it
@@ -99,7 +101,7 @@ def serve(
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
-    server = _SleepingServer(config, on_stop) if on_battery else _Server(config, on_stop)
+    server = _SleepingServer(config, on_stop) if on_device else _Server(config, on_stop)
     with suppress(KeyboardInterrupt):
         server.run()
     if not server.started:

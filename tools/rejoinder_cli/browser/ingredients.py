@@ -13,8 +13,9 @@ from rejoinder.errors import RejoinderError
 HERE = Path(__file__).parent
 
 _PYODIDE_WHEELS = [
-    *("--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14"),
-    "--ignore-requires-python",  # which pip would compare with the Python that runs it
+    "--platform=pyemscripten_2026_0_wasm32",
+    "--python-version=3.14",
+    "--ignore-requires-python",  # or pip would compare it with the Python that runs pip
 ]
 # As in hatch_build.py, floats are never fused or reordered, so the results are the native ones.
 _COMPILING = (
@@ -28,13 +29,13 @@ _LINKING = (
 )
 
 
-class MissingToolError(RejoinderError):
-    pass
+_ERROR_CHARACTERS_SHOWN = 2000
 
 
 def find_program(name: str) -> str:
-    if not (path := shutil.which(name)):
-        raise MissingToolError(f"this needs {name}: install Node.js 18 or later")
+    path = shutil.which(name)
+    if not path:
+        raise RejoinderError(f"this needs {name}: install Node.js 18 or later")
     return path
 
 
@@ -43,7 +44,8 @@ def run(purpose: str, *command: str | Path, folder: Path) -> None:
     env = os.environ | {"PIP_CONSTRAINT": os.devnull}
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, errors="replace")
     if done.returncode:
-        raise RejoinderError(f"could not {purpose}:\n{done.stderr.strip()[-2000:]}")
+        last_errors = done.stderr.strip()[-_ERROR_CHARACTERS_SHOWN:]
+        raise RejoinderError(f"could not {purpose}:\n{last_errors}")
 
 
 def install_pyodide(folder: Path) -> Path:
@@ -59,16 +61,15 @@ def install_packages(target: Path) -> None:
 
 
 def compile_kernels(sources: Path, library: Path, scratch: Path) -> None:
-    # `python -m` finds a package in the folder that it runs in.
     if not _has_pinned_compiler():
+        # `python -m` finds a package in the folder that it runs in.
         _pip_install(HERE / "compiler.txt", scratch)
     zig = sys.executable, "-m", "ziglang"
     objects = []
     for source in sorted(sources.glob("*.c")):
-        objects.append(scratch / f"{source.stem}.o")
-        run(
-            "compile a kernel", *zig, *_COMPILING.split(), source, "-o", objects[-1], folder=scratch
-        )
+        compiled = scratch / f"{source.stem}.o"
+        run("compile a kernel", *zig, *_COMPILING.split(), source, "-o", compiled, folder=scratch)
+        objects.append(compiled)
     run("link the kernels", *zig, *_LINKING.split(), *objects, "-o", library, folder=scratch)
 
 

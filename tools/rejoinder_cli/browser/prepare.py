@@ -9,10 +9,19 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-LIBRARY, PACKAGES = Path("/work/library"), Path("/work/packages")
+# Where prepare.mjs mounts them.
+LIBRARY = Path("/work/library")
+PACKAGES = Path("/work/packages")
 
 # The edge, and what it imports in the middle of a call.
-_IMPORTED = ["rejoinder.browser.edge", "babel.dates", "babel.numbers", "html", "numpy.ma"]
+_IMPORTED = [
+    "rejoinder.browser.edge",
+    "babel.dates",
+    "babel.numbers",
+    "html",
+    "numpy.ma",
+    "sqlite3",
+]
 # Nine tenths of Babel's data are names of things, and other tables that no date or amount needs.
 _UNUSED_TABLES = [
     *("languages", "scripts", "territories", "variants", "time_zones", "meta_zones"),
@@ -23,12 +32,13 @@ _UNUSED_TABLES = [
 
 
 def compile_imported_modules() -> None:
-    """The others stay as source, which is smaller and is hardly ever read."""
+    """Other modules stay as source, which is smaller, since they are hardly ever imported."""
     for module in list(sys.modules.values()):
         file = getattr(module, "__file__", None) or ""
         _, is_in_library, inside = file.partition(".zip/")
         source = LIBRARY / inside if is_in_library else Path(file)
-        if source.suffix == ".py" and source.exists() and source.parent != PACKAGES.parent:
+        is_this_script = source.parent == PACKAGES.parent
+        if source.suffix == ".py" and source.exists() and not is_this_script:
             py_compile.compile(
                 str(source),
                 cfile=f"{source}c",

@@ -21,7 +21,8 @@ LIST = "runtime.json"
 FOLDER = "runtime"
 
 _EDGE = Path(rejoinder.__file__).parent
-_NOT_OF_THE_EDGE = "__pycache__", "*.so", "web"
+_LEFT_OUT_OF_THE_EDGE = "__pycache__", "*.so", "web"
+_ZSTD_LEVEL = 17
 _UNUSED_PACKAGES = [
     *("bin", "*.dist-info", "**/tests", "**/*.pyi", "**/*.[ach]", "**/*.pxd"),
     *("numpy/_core/include", "numpy/_core/*_tests.*", "numpy/f2py", "numpy/testing"),
@@ -57,20 +58,26 @@ def _digest_of_sources() -> str:
     digest = hashlib.sha256()
     for root in (_EDGE, HERE):
         for name, path in _files_in(root):
-            if not any(Path(part).match(no) for part in name.split("/") for no in _NOT_OF_THE_EDGE):
+            if not any(_is_left_out(part) for part in name.split("/")):
                 digest.update(name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:16]
+
+
+def _is_left_out(name: str) -> bool:
+    return any(Path(name).match(pattern) for pattern in _LEFT_OUT_OF_THE_EDGE)
 
 
 def _build(out: Path, scratch: Path) -> None:
     node = ingredients.find_program("node")
     pyodide = ingredients.install_pyodide(scratch)
-    library, packages, compiler = scratch / "library", scratch / "packages", scratch / "compiler"
+    library = scratch / "library"
+    packages = scratch / "packages"
+    compiler = scratch / "compiler"
 
     shutil.unpack_archive(pyodide / "python_stdlib.zip", library)
     ingredients.install_packages(packages)
     licences = _licences(packages)
-    ignored = shutil.ignore_patterns(*_NOT_OF_THE_EDGE)
+    ignored = shutil.ignore_patterns(*_LEFT_OUT_OF_THE_EDGE)
     shutil.copytree(_EDGE, packages / "rejoinder", ignore=ignored)
     compiler.mkdir()
     ingredients.compile_kernels(
@@ -91,7 +98,7 @@ def _build(out: Path, scratch: Path) -> None:
         "worker": gzip.compress(_worker_script(pyodide), mtime=0),
         "interpreter": gzip.compress((pyodide / "pyodide.asm.wasm").read_bytes(), mtime=0),
         "library": gzip.compress(_as_zip(library), mtime=0),
-        "packages": zstd.compress(_as_archive(packages), level=17),
+        "packages": zstd.compress(_as_archive(packages), level=_ZSTD_LEVEL),
     }
     listed = {name: _write_named_by_hash(out, name, data) for name, data in contents.items()}
     (out / LIST).write_text(json.dumps(listed, indent=2))
@@ -99,14 +106,14 @@ def _build(out: Path, scratch: Path) -> None:
 
 def _write_named_by_hash(out: Path, name: str, data: bytes) -> dict[str, object]:
     sha256 = hashlib.sha256(data).hexdigest()
-    # Not .gz, which some servers would have the browser unpack before its hash is checked.
+    # Some servers would have the browser unpack a .gz file before its hash is checked.
     path = f"{FOLDER}/{name}-{sha256[:12]}.bin"
     (out / path).write_bytes(data)
     return {"path": path, "size": len(data), "sha256": sha256}
 
 
 def _worker_script(pyodide: Path) -> bytes:
-    # With no packages in it, since Pyodide is never to fetch one.
+    # The lock file lists no packages, so that Pyodide never fetches one.
     lock = json.loads((pyodide / "pyodide-lock.json").read_bytes()) | {"packages": {}}
     scripts = [
         (pyodide / "pyodide.asm.mjs").read_bytes(),
@@ -118,7 +125,7 @@ def _worker_script(pyodide: Path) -> bytes:
 
 
 def _as_zip(folder: Path) -> bytes:
-    """With its files stored as they are, since gzip does better on the whole."""
+    """The zip does not compress its files, since gzip does better on the whole."""
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, path in _files_in(folder):
@@ -127,7 +134,10 @@ def _as_zip(folder: Path) -> bytes:
 
 
 def _as_archive(folder: Path) -> bytes:
-    """As `installPackages` in worker.js reads it, which takes no Python and copies nothing."""
+    """An index's length, the index of names and sizes as JSON, and then the files' bytes.
+
+    `installPackages` in worker.js reads this form without Python, and without copying.
+    """
     files = {name: path.read_bytes() for name, path in _files_in(folder)}
     sizes = json.dumps([[name, len(data)] for name, data in files.items()]).encode()
     return b"".join([len(sizes).to_bytes(4, "little"), sizes, *files.values()])

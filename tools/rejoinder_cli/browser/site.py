@@ -14,7 +14,7 @@ _DESKS = Path(str(files("rejoinder_edge") / "desks"))
 
 
 def write_site(out: Path) -> None:
-    """Other files in the folder stay, and it may be served meanwhile."""
+    """Other files in the folder stay, and a web server may go on serving it meanwhile."""
     out.mkdir(parents=True, exist_ok=True)
     _write_runtime(out)
     _write_module(out)
@@ -26,7 +26,7 @@ def _write_runtime(out: Path) -> None:
     runtime = built_runtime()
     shutil.copytree(runtime / FOLDER, out / FOLDER, dirs_exist_ok=True)
     shutil.copy(runtime / LIST, out)
-    for file in (out / FOLDER).glob("*-????????????.bin"):
+    for file in (out / FOLDER).glob("*-????????????.bin"):  # an earlier version's files go
         if not (runtime / FOLDER / file.name).exists():
             file.unlink()
 
