@@ -37,12 +37,14 @@ lint: .venv/tools
 up:
 	deploy/up.sh $(if $(DEMO),--demo)
 
-# The ends of what pyproject.toml allows, each in a new environment under work/.
+# The ends of what pyproject.toml allows, each in a new environment under work/. Both take the
+# pinned CPU build of torch, since pip's choice of any other version would bring CUDA.
 versions: lowest newest
 
 lowest newest: programs
 	$(PYTHON) -m venv --clear work/$@
-	$(PYTHON) deploy/floors.py > work/floors.txt
+	$(if $(findstring build,$(EXTRAS)),work/$@/bin/python deploy/install_torch.py)
+	$(PYTHON) deploy/floors.py | grep -v '^torch==' > work/floors.txt
 	work/$@/bin/pip install --quiet $(if $(filter lowest,$@),--constraint work/floors.txt) '.[$(EXTRAS)]'
 	work/$@/bin/python tests/smoke.py
 
