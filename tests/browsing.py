@@ -10,10 +10,20 @@ PHONE = {"width": 320, "height": 640}
 @contextmanager
 def strict_page(browser, origin="http://127.0.0.1:"):
     """Fails on a script's error, on anything that the policy blocks, and on a request elsewhere."""
-    page, faults = browser.new_page(), []
+    faults = []
+
+    def on_console(line):
+        if "Failed to load" not in line.text:  # Tests cause failed requests on purpose.
+            faults.append(line.text)
+
+    def on_request(request):
+        if not request.url.startswith(origin):
+            faults.append(request.url)
+
+    page = browser.new_page()
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
-    page.on("request", lambda sent: sent.url.startswith(origin) or faults.append(sent.url))
+    page.on("console", on_console)
+    page.on("request", on_request)
     yield page
     page.close()
     assert faults == []

@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import chain
 
 from harness import ROOT
 
@@ -19,8 +20,9 @@ def write_jsonl(path, conversations):
 
 def recombined(count, seed):
     """Example conversations, each given a subject of its own that runs through its turns."""
-    chance, originals = random.Random(seed), read_jsonl(EXAMPLES / "conversations.jsonl")
-    said = " ".join(message["content"] for each in originals for message in each)
+    chance = random.Random(seed)
+    originals = read_jsonl(EXAMPLES / "conversations.jsonl")
+    said = " ".join(message["content"] for message in chain.from_iterable(originals))
     vocabulary = sorted({word for word in said.lower().split() if word.isalpha() and len(word) > 4})
 
     def vary(messages):
@@ -35,4 +37,8 @@ def recombined(count, seed):
 
 def calls(conversations):
     """The `messages` of every call that replaying these would make."""
-    return [each[:end] for each in conversations for end in range(1, len(each), 2)]
+    found = []
+    for messages in conversations:
+        for end in range(1, len(messages), 2):
+            found.append(messages[:end])
+    return found

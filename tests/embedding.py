@@ -62,8 +62,10 @@ def typescript(schema):
         case {"enum": values}:
             return " | ".join(map(json.dumps, values))
         case {"properties": fields}:
-            marks = {name: "" if name in schema.get("required", ()) else "?" for name in fields}
-            lines = (f'"{name}"{marks[name]}: {typescript(fields[name])};' for name in fields)
+            lines = []
+            for name, field in fields.items():
+                mark = "" if name in schema.get("required", ()) else "?"
+                lines.append(f'"{name}"{mark}: {typescript(field)};')
             return f"{{ {' '.join(lines)} }}"
         case {"type": "array"}:
             return f"Array<{typescript(schema.get('items'))}>"
@@ -84,12 +86,15 @@ def converse(page, id, *texts):
 
 
 def wait_until(page, condition):
-    """Playwright hears of a page's requests only while it is being called."""
-    eventually(lambda: page.wait_for_timeout(10) or condition())
+    def holds():
+        page.wait_for_timeout(10)  # Playwright delivers a page's events only during its own calls.
+        return condition()
+
+    eventually(holds)
 
 
 def texts_on_undoing(box):
-    """What the box has after each of several undos, and then of as many redos."""
+    """The texts that the box goes through in four undos and four redos."""
     texts = set()
     for key in 4 * ["Control+z"] + 4 * ["Control+Shift+z"]:
         box.press(key)

@@ -7,7 +7,7 @@ import subprocess
 import time
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,7 +20,8 @@ from rejoinder_cli.admin import Admin
 
 ROOT = Path(__file__).parent.parent
 ADMIN_TOKEN = "admin-secret"
-launch = afresh  # the tests put a quicker way in its place
+# The benchmarks measure fresh processes. conftest.py replaces this with the quicker `by_forking`.
+launch = afresh
 
 
 def free_port():
@@ -47,26 +48,34 @@ def environment(extra=None):
 
 
 def rejoinder(*arguments, env=None, check=True, stdin=""):
-    command = [*REJOINDER, *map(str, arguments)]
+    """Runs the command to its end."""
+    command = REJOINDER + [str(argument) for argument in arguments]
     env = environment({"REJOINDER_ADMIN_TOKEN": ADMIN_TOKEN} | (env or {}))
     with TemporaryDirectory() as scratch:
-        streams = [Path(scratch, name) for name in ("in", "out", "errors")]
-        streams[0].write_text(stdin)
-        status = launch(command, Path.cwd(), env, streams).wait()
-        done = subprocess.CompletedProcess(command, status, *(s.read_text() for s in streams[1:]))
+        typed, out, errors = (Path(scratch, name) for name in ("in", "out", "errors"))
+        typed.write_text(stdin)
+        status = launch(command, Path.cwd(), env, [typed, out, errors]).wait()
+        done = subprocess.CompletedProcess(command, status, out.read_text(), errors.read_text())
     assert not check or done.returncode == 0, done.stderr
     return done
 
 
 def chat(*texts):
     """Messages that alternate, starting with the user."""
-    return [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(texts)]
+    roles = cycle(["user", "assistant"])
+    return [{"role": next(roles), "content": text} for text in texts]
+
+
+def _chromium_on_path():
+    for name in ("chromium", "chromium-browser", "google-chrome"):
+        if program := shutil.which(name):
+            return program
+    return None
 
 
 def chromium_options():
-    """For a browser that makes no requests of its own."""
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    program = os.environ.get("CHROMIUM") or next(found, None)
+    """Launch options for a browser that makes no requests of its own."""
+    program = os.environ.get("CHROMIUM") or _chromium_on_path()
     assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
     quiet = ("background-networking", "component-update", "sync", "quic", "gpu")
     return {"executable_path": program, "args": [f"--disable-{feature}" for feature in quiet]}
@@ -87,11 +96,14 @@ def bearer(token):
 class Process:
     def __init__(self, command, folder, env=None):
         folder.mkdir(parents=True, exist_ok=True)
-        self.command, self.folder, self.env = [*map(str, command)], folder, environment(env)
+        self.command = [str(part) for part in command]
+        self.folder = folder
+        self.env = environment(env)
         self.start()
 
     def start(self):
-        (log := self.folder / "log").touch()
+        log = self.folder / "log"
+        log.touch()
         self.process = launch(self.command, self.folder, self.env, [os.devnull, log, log])
 
     def kill(self):
@@ -104,7 +116,7 @@ class Process:
         return self.ready()
 
     def megabytes(self, field="VmRSS"):
-        """Of RAM. VmHWM is the peak."""
+        """The RAM that the process uses now, or with the field VmHWM, at its peak."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
@@ -121,7 +133,7 @@ class Process:
 
 
 class RedisNode(Process):
-    """With the settings that docker-compose gives it."""
+    """A redis-server with the settings that docker-compose gives it."""
 
     def __init__(self, folder, *options):
         program = shutil.which("redis-server")

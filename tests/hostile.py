@@ -34,7 +34,8 @@ def _nested(depth):
 
 
 def for_the_edge():
-    text, result = {"type": "text", "text": "parcel " * 4500}, {"type": "tool_result"}
+    text = {"type": "text", "text": "parcel " * 4500}
+    result = {"type": "tool_result"}
     keys = {f"{number:x}": 0 for number in range(90_000)}
     return {
         "zeros for parts": _respond(422, _says([0] * 500_000)),

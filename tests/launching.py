@@ -41,7 +41,8 @@ class _Forked:
 
     def __init__(self, process):
         process.start()
-        self._process, self.pid = process, process.pid
+        self._process = process
+        self.pid = process.pid
 
     def poll(self):
         return self._process.exitcode

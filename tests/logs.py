@@ -25,17 +25,19 @@ NAMES = ["Ada", "Bram", "Chloe", "Devika", "Elif", "Femi", "Greta", "Hugo", "Ima
 
 
 def turns(*said):
-    """A text is the user's, unless it starts with "A: ". A dict is a tool's result."""
-    return [
-        each
-        if isinstance(each, Sent)
-        else Sent("tool", json.dumps(each))
-        if isinstance(each, dict)
-        else Sent({"A: ": "assistant", "T: ": "tool"}[each[:3]], each[3:])
-        if each.startswith(("A: ", "T: "))
-        else Sent("user", each)
-        for each in said
-    ]
+    """A text is the user's, or after "A: " the agent's. A dict, or "T: ", is a tool's result."""
+    return [_turn(each) for each in said]
+
+
+def _turn(said):
+    if isinstance(said, Sent):
+        return said
+    if isinstance(said, dict):
+        return Sent("tool", json.dumps(said))
+    for prefix, role in (("A: ", "assistant"), ("T: ", "tool")):
+        if said.startswith(prefix):
+            return Sent(role, said.removeprefix(prefix))
+    return Sent("user", said)
 
 
 def log(*said, **known):
@@ -55,7 +57,7 @@ def _base_model():
 
 def _embed(texts):
     base = _base_model()
-    return base.embed([*map(base.tokenize, texts)]).numpy()
+    return base.embed([base.tokenize(text) for text in texts]).numpy()
 
 
 def prepared(conversations, answers=(), **options):

@@ -23,7 +23,7 @@ class Proxy(ThreadingHTTPServer):
         self.delay = 0
         self.uploads = []
         self.refuses_uploads = False
-        self.lost_answers = 0  # to this many uploads, which the server has taken
+        self.lost_answers = 0  # This many uploads reach the server and get no answer.
         self.rewrite_manifest = lambda body: body
         self.gate = threading.Event()
         self.gate.set()
@@ -36,7 +36,7 @@ class Proxy(ThreadingHTTPServer):
         super().__exit__(*error)
 
     def handle_error(self, *_):
-        """The server behind it is down. Hanging up says so."""
+        """Prints no traceback when the server is down. The caller sees the connection close."""
 
     def blob_requests(self):
         return [path for path, _ in self.requests if path.startswith("/blobs/")]
@@ -51,18 +51,20 @@ class _Handler(BaseHTTPRequestHandler):
         proxy.requests.append((self.path, str(self.headers)))
         response = proxy.upstream.get(self.path.partition("?")[0], headers=dict(self.headers))
         time.sleep(proxy.delay)
-        status, body, fault = response.status_code, response.content, None
+        body = response.content
+        fault = None
         if self.path.startswith("/blobs/"):
             proxy.gate.wait()
             fault = proxy.fault
-        elif status == 200:
+        elif response.status_code == 200:
             body = proxy.rewrite_manifest(body)
         with suppress(OSError):
-            self._answer(status, body, fault)
+            self._answer(response.status_code, body, fault)
 
     def do_POST(self):
         proxy = self.server
-        proxy.uploads.append(body := self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        proxy.uploads.append(body)
         if proxy.refuses_uploads:
             self._answer(503, b"", None)
             return

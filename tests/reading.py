@@ -1,5 +1,6 @@
 """What the readers' tests share. They run in a scratch folder, so messages have short paths."""
 
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -44,11 +45,15 @@ def answers(corpus):
 
 
 def turns(corpus):
-    return [[(turn.role, turn.text) for turn in chat.turns] for chat in corpus.conversations]
+    conversations = []
+    for chat in corpus.conversations:
+        conversations.append([(turn.role, turn.text) for turn in chat.turns])
+    return conversations
 
 
 def replies(corpus):
-    return [text for chat in turns(corpus) for role, text in chat if role == "assistant"]
+    said = chain.from_iterable(turns(corpus))
+    return [text for role, text in said if role == "assistant"]
 
 
 def dropped(corpus):

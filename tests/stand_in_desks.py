@@ -16,7 +16,9 @@ class StandIn:
     """`interfere` may answer a request in the desk's place, with a status, headers and a body."""
 
     def __init__(self):
-        self.requests, self.interfere, self.now = [], lambda path: None, START
+        self.requests = []
+        self.interfere = lambda path: None
+        self.now = START
         desk = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -64,11 +66,14 @@ class Chatwoot(StandIn):
         super().__init__()
         self.arguments = "chatwoot", self.url, "--account", 1
         self.macros = [{"id": 1, "short_code": "hours", "content": "We open\\\nat nine."}]
-        self._conversations, self._count, self._listing = {}, 0, None
+        self._conversations = {}
+        self._count = 0
+        self._listing = None
 
     def say(self, conversation, who, text, customer=None):
         _, messages = self._conversations.setdefault(conversation, (customer or conversation, []))
-        self._count, self._listing = self._count + 1, None
+        self._count += 1
+        self._listing = None
         messages.append((self._count, who, text, self.tick()))
 
     def is_allowed(self, headers):
@@ -81,7 +86,8 @@ class Chatwoot(StandIn):
         if path == "/conversations":
             return self._list(query)
         if found := re.fullmatch(r"/conversations/(\d+)/messages", path):
-            key, before = int(found[1]), int(query.get("before", 2**60))
+            key = int(found[1])
+            before = int(query.get("before", 2**60))
             earlier = [each for each in self._conversations[key][1] if each[0] < before]
             return {"meta": {}, "payload": [self._message(key, *each) for each in earlier[-20:]]}
         return None
@@ -122,8 +128,10 @@ class Zendesk(StandIn):
         self.arguments = "zendesk", self.url
         action = {"field": "comment_value_html", "value": "<p>We open<br>at nine.</p>"}
         self.macros = [{"id": 1, "title": "Hours", "active": True, "actions": [action]}]
-        self.links_to, self._page_size = self.url, page_size
-        self._events, self._requesters = [], {}
+        self.links_to = self.url
+        self._page_size = page_size
+        self._events = []
+        self._requesters = {}
 
     def say(self, conversation, who, text, customer=None):
         is_first = conversation not in self._requesters

@@ -16,7 +16,9 @@ class StandInEdge:
 
     def __init__(self, page):
         self.suggestions = [{"thanks": THANKS}, {"sorry": SORRY}, {"trace": TRACE}]
-        self.calls, self.reports, self.held = [], [], []
+        self.calls = []
+        self.reports = []
+        self.held = []
         self.is_holding = self.is_down = False
         page.route("**/respond", self._on_respond)
         page.route("**/feedback", self._on_feedback)

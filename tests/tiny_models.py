@@ -17,11 +17,12 @@ KINDS = {
 
 
 def make(folder, kind="bert", dtype=torch.float32, texts=(), **files):
-    """Returns the model's own tokenizer, and its states for a text."""
+    """Saves a model. Returns its tokenizer, and a function from a text to its hidden states."""
     torch.manual_seed(0)
     model_type, splitter, sizes = KINDS[kind]
     tokenizer = Tokenizer(model_type())
-    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.NFC(), splitter()
+    tokenizer.normalizer = normalizers.NFC()
+    tokenizer.pre_tokenizer = splitter()
     trainer = trainers.BpeTrainer(
         vocab_size=SIZES["vocab_size"], special_tokens=["<s>", "<pad>", "</s>"], show_progress=False
     )
