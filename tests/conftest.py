@@ -1,4 +1,4 @@
-"""Releases are built once a run, by the real command, from the real base model."""
+"""Each release is built once a run, by the real command."""
 
 import gc
 import os
@@ -9,7 +9,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 import harness
-from corpora import EXAMPLES, recombined, write_jsonl
+from corpora import EXAMPLES, recombined, write_jsonl, write_small_faq
 from harness import Stack, chromium, rejoinder
 from launching import by_forking
 
@@ -54,13 +54,33 @@ def example_release(releases):
 
 @pytest.fixture(scope="session")
 def big_release(releases, example_release):
-    """Has clusters."""
+    """Enough replies to have clusters, under the example shop's encoders."""
 
     def arguments():
         corpus = write_jsonl(releases / "big.jsonl", recombined(1500, seed=0))
         return corpus, "--keep-all", "--model", example_release
 
     return built(releases / "big", arguments)
+
+
+@pytest.fixture(scope="session")
+def small_faq_release(releases):
+    """Twenty answers under a tiny random base model, for tests that do not judge suggestions."""
+
+    def arguments():
+        from tiny_models import make  # Importing torch would slow down runs that build nothing.
+
+        table = write_small_faq(releases / "faq-20.csv")
+        make(releases / "tiny-base", texts=[table.read_text().lower()])
+        return table, "--base-model", releases / "tiny-base"
+
+    return built(releases / "tiny-faq", arguments)
+
+
+@pytest.fixture(scope="session")
+def trained_faq_release(releases):
+    """The same answers under the real base model. Only slow tests use it."""
+    return built(releases / "small-faq", lambda: [write_small_faq(releases / "trained-20.csv")])
 
 
 @pytest.fixture(scope="module")
@@ -79,17 +99,3 @@ def stack(tmp_path):
 def module_stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("stack")) as stack:
         yield stack
-
-
-@pytest.fixture(scope="session")
-def small_faq_release(releases):
-    """Twenty answers with one question each, under a model of their own."""
-    header, *rows = (EXAMPLES / "faq.csv").read_text().splitlines()
-    firsts = {row.partition(",")[0]: row for row in reversed(rows)}
-
-    def arguments():
-        table = releases / "faq-20.csv"
-        table.write_text("\n".join([header, *list(firsts.values())[-20:]]))
-        return [table]
-
-    return built(releases / "small-faq", arguments)

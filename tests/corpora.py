@@ -18,6 +18,14 @@ def write_jsonl(path, conversations):
     return path
 
 
+def write_small_faq(path):
+    """The example shop's first twenty answers, with one question each."""
+    header, *rows = (EXAMPLES / "faq.csv").read_text().splitlines()
+    firsts = {row.partition(",")[0]: row for row in reversed(rows)}
+    path.write_text("\n".join([header, *list(firsts.values())[-20:]]))
+    return path
+
+
 def recombined(count, seed):
     """Example conversations, each given a subject of its own that runs through its turns."""
     chance = random.Random(seed)

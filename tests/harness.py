@@ -23,6 +23,26 @@ ADMIN_TOKEN = "admin-secret"
 # The benchmarks measure fresh processes. conftest.py replaces this with the quicker `by_forking`.
 launch = afresh
 
+_DISABLED_FEATURES = [
+    # Every window would load the address bar's pop-ups, which cost more CPU than most of our pages.
+    "WebUIOmniboxPopup",
+    "WebUIOmniboxAimPopup",
+    "SpareRendererForSitePerProcess",
+    # This list replaces Playwright's. These of its entries stop the browser's own requests,
+    "AimEnabled",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PreconnectToSearch",
+    # and these change how a page is driven or what it can store.
+    "AvoidCorsURLLoaderRestartOnRedirect",
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "PaintHolding",
+    "ThirdPartyStoragePartitioning",
+]
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -78,7 +98,9 @@ def chromium_options():
     program = os.environ.get("CHROMIUM") or _chromium_on_path()
     assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
     quiet = ("background-networking", "component-update", "sync", "quic", "gpu")
-    return {"executable_path": program, "args": [f"--disable-{feature}" for feature in quiet]}
+    switches = [f"--disable-{feature}" for feature in quiet]
+    switches.append(f"--disable-features={','.join(_DISABLED_FEATURES)}")
+    return {"executable_path": program, "args": switches}
 
 
 @contextmanager

@@ -14,9 +14,18 @@ REJOINDER = [sys.executable, "-m", "rejoinder_cli"]
 _FORKING = multiprocessing.get_context("forkserver")
 # Importing these takes longer than most commands do.
 _IMPORTED = [
-    *("pytest", "launching", "rejoinder_cli.main", "rejoinder_cli.serving"),
-    *("rejoinder_edge.app", "rejoinder_server.app", "rejoinder_build.pipeline"),
-    *("transformers.models.auto.modeling_auto", "transformers.models.bert.modeling_bert"),
+    "pytest",  # Each child imports the parent's main module again.
+    "rejoinder_cli.main",
+    "rejoinder_cli.building",
+    "rejoinder_cli.calling",
+    "rejoinder_cli.demo",
+    "rejoinder_cli.embedding",
+    "rejoinder_cli.importing",
+    "rejoinder_cli.managing",
+    "rejoinder_cli.measuring",
+    "rejoinder_edge.app",
+    "rejoinder_server.app",
+    "rejoinder_build.pipeline",
 ]
 
 

@@ -7,84 +7,23 @@ import shutil
 import subprocess
 import tarfile
 from contextlib import closing
-from itertools import count
 
-import httpx
 import pytest
 
 from harness import ADMIN_TOKEN, ROOT, chat, environment, rejoinder
 from launching import REJOINDER
-from rejoinder.errors import ServiceError
-from rejoinder.release.catalogue import Entry, write_shards
+from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import StoredReply
-from rejoinder.release.folder import ReleaseFolder
-from rejoinder.release.overlay import Overlay
 from rejoinder.release.packing import unpack
 from rejoinder.release.rules import Expected, Rules, ValueSource
 from rejoinder.release.usage import Usage, read_usage
 from rejoinder_cli.admin import Admin
-
-HOURS = Entry("hours", "We open at nine.", {"brand": "moss"}, "faq.csv", 2, ("When do you open?",))
-RETURNS = Entry("returns", "Returns are free.", {"brand": ["moss", "fern"]}, "faq.csv", 3)
-PARKING = Entry("parking", "Park behind the shop.", {"floor": 1}, "faq.csv", 4)
-SHOP = HOURS, RETURNS, PARKING
-SALE = "Everything is 50% off."
-
-
-class Shop:
-    """A server, whose source the tests change by swapping a release's catalogue."""
-
-    def __init__(self, server, release, folder):
-        self.server, self.http, self.store = server, server.admin, folder / "store"
-        self._release, self._folders = release, (folder / str(n) for n in count())
-
-    def build(self, *entries):
-        out = shutil.copytree(self._release, next(self._folders), copy_function=os.link)
-        folder = ReleaseFolder(out)
-        catalogue = [folder.put("private", shard).sha256 for shard in write_shards(entries)]
-        manifest = folder.manifest().model_copy(update={"catalogue": catalogue})
-        (out / "manifest.json").unlink()
-        folder.seal(manifest)
-        return out
-
-    def publish(self, *entries):
-        return self.server.publish(self.build(*entries))
-
-    def pull(self):
-        with closing(Admin(self.server.url, ADMIN_TOKEN)) as admin:
-            admin.pull(out := next(self._folders))
-        return out
-
-    def lose_store(self):
-        for path in [*self.store.glob("private/*"), *self.store.glob("*.*")]:
-            path.unlink()
-
-    def add(self, text, **fields):
-        return self.http.post("/replies", json={"text": text, **fields}).raise_for_status().json()
-
-    def change(self, id, **fields):
-        return self.http.patch(f"/replies/{id}", json=fields).raise_for_status().json()
-
-    def ids(self, **query):
-        page = self.http.get("/replies", params=query).raise_for_status().json()
-        return [reply["id"] for reply in page["replies"]]
-
-    def overlay(self):
-        layers = self.http.get("/release").json()["overlay"]
-        return Overlay.from_shards(self.http.get(f"/blobs/{b['sha256']}").content for b in layers)
-
-    def offered(self, *entries):
-        """What an edge makes of these built rows and of the overlay's own: texts, by id."""
-        overlay = self.overlay()
-        rows = [*(StoredReply(*entry[:3]) for entry in entries), *overlay.answers.replies()]
-        return {record.id: record.text for record in filter(None, map(overlay.apply, rows))}
+from shops import HOURS, PARKING, RETURNS, SALE, SHOP, Shop
 
 
 @pytest.fixture(scope="module")
 def opened(module_stack, small_faq_release, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("shop")
-    release = shutil.copytree(small_faq_release, folder / "release")
-    return Shop(module_stack.server(folder / "store"), release, folder)
+    return Shop(module_stack, small_faq_release, tmp_path_factory.mktemp("shop"))
 
 
 @pytest.fixture
@@ -388,57 +327,6 @@ def test_a_format_1_store_migrates_into_layers_that_its_edges_can_add_up(shop, t
     shop.lose_store()
     shop.server.publish(backup)
     assert shop.http.get("/backup").json()["edits"] == edits
-
-
-def flip_a_bit(path):
-    data = path.read_bytes()
-    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
-
-
-@pytest.mark.parametrize("harm", [flip_a_bit, lambda path: os.truncate(path, 9), os.unlink])
-def test_damage_to_any_value_shows_and_a_publish_repairs_it(shop, harm):
-    shop.add(SALE, examples=["Any sale?"])
-    backup, live = shop.pull(), shop.server.release()
-    for number, key in enumerate(path.relative_to(backup) for path in backup.glob("*/*")):
-        harm(shop.store / key)
-        with pytest.raises(httpx.HTTPError):  # a refusal, or an answer that is cut short
-            shop.http.get(f"/{key}").raise_for_status()
-        assert shop.server.metric("rejoinder_server_damaged_blobs") > number
-    assert "missing or damaged" in shop.http.get("/readyz").json()["problem"]
-    assert shop.server.publish(backup).repairs == []
-    assert shop.http.get("/readyz").json() == {"status": "ready", "release": live, "problem": None}
-    shop.pull()  # which checks every hash
-
-
-def test_a_lost_edit_log_is_recovered_from_the_overlay_and_a_backup(shop, stack):
-    kept = shop.add(SALE, examples=["Any sale?"])["id"]
-    backup = shop.pull()
-    later = shop.add("We wrap gifts.", metadata={"new": 1})["id"]
-    shop.change("hours", text="At ten.")
-    shop.change("parking", removed=True)
-    for segment in shop.http.get("/backup").json()["log"]:
-        (shop.store / "private" / segment).unlink()
-
-    restarted = stack.server(shop.store)
-    assert "publish" in restarted.admin.get("/replies").json()["detail"]
-    assert restarted.admin.get("/readyz").json()["status"] == "damaged"
-    assert "recovered" in restarted.publish(backup).repairs[0]
-    expected = {kept: SALE, later: "We wrap gifts.", "hours": "At ten.", "returns": RETURNS.text}
-    assert shop.offered(*SHOP) == expected
-    assert restarted.admin.get(f"/replies/{kept}").json()["examples"] == ["Any sale?"]
-    assert restarted.admin.get(f"/replies/{later}").json()["metadata"] == {"new": 1}
-
-
-def test_a_backup_replaces_a_pointer_that_was_cut_short(shop):
-    added, backup = shop.add(SALE)["id"], shop.pull()
-    os.truncate(shop.store / "pointer.json", 100)
-    assert shop.http.get("/readyz").json()["status"] == "damaged"
-    with closing(Admin(shop.server.url, ADMIN_TOKEN)) as admin:
-        with pytest.raises(ServiceError, match="pointer is damaged"):
-            admin.change([added], removed=True)
-        assert admin.has_release()  # so that `publish --if-empty` does not drop the edits
-        assert "pointer" in admin.publish(backup, lambda _: None)[0].repairs[0]
-    assert shop.offered() == {added: SALE}
 
 
 def test_a_pull_over_a_build_keeps_its_review_sheet(shop):

@@ -36,11 +36,11 @@ def chat(number):
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory):
+def desk(example_release, tmp_path_factory):
     folder = tmp_path_factory.mktemp("firm")
     logs = folder / "logs.jsonl"
     logs.write_text("\n".join(json.dumps({"messages": chat(n)}) for n in range(120)))
-    build(folder / "release", logs, allowed_topics=["legal"])
+    build(folder / "release", logs, model=example_release, allowed_topics=["legal"])
     return LocalRelease(folder / "release")
 
 

@@ -36,11 +36,11 @@ def chats():
 
 
 @pytest.fixture(scope="module")
-def suggested(tmp_path_factory):
+def suggested(example_release, tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     logs = ([{"role": turn.role, "content": turn.text} for turn in turns(*c)] for c in chats())
     (folder / "logs.jsonl").write_text("\n".join(json.dumps({"messages": each}) for each in logs))
-    build(folder / "release", folder / "logs.jsonl")
+    build(folder / "release", folder / "logs.jsonl", model=example_release)
     release = LocalRelease(folder / "release")
 
     def texts(*said, **fields):

@@ -24,8 +24,8 @@ def test_a_seed_repeats_a_build_in_a_new_process(tmp_path):
     assert second == ReleaseFolder(tmp_path / "first").manifest()
 
 
-def test_a_tiny_table_answers_paraphrases(small_faq_release):
-    edge = LocalRelease(small_faq_release)
+def test_a_tiny_table_answers_paraphrases(trained_faq_release):
+    edge = LocalRelease(trained_faq_release)
     answers = {record.text for record in edge.index.answers.replies()}
     with (EXAMPLES / "faq-validation.csv").open() as file:
         everything = list(csv.DictReader(file))
