@@ -1,4 +1,4 @@
-"""The whole edge, inside your own program. docs/python.md describes it.
+"""The whole edge, inside your own program. docs/api.md describes it.
 
 with Edge(server="http://127.0.0.1:8100", cache_dir="cache") as edge:
     answer = edge.respond("Where is my parcel?")

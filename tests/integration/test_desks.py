@@ -62,8 +62,8 @@ def origin():
 @pytest.fixture(scope="module")
 def chatwoot_address(edge, origin):
     values = {"https://edge.example": edge.url, "https://chatwoot.example": origin}
-    key = wait_for_key(edge, run_beside(edge, snippets("chatwoot.md", "sh", values)[0]))
-    return snippets("chatwoot.md", "text", values | {"APP_KEY": key})[0]
+    key = wait_for_key(edge, run_beside(edge, snippets("help-desks.md", "sh", values)[0]))
+    return snippets("help-desks.md", "text", values | {"APP_KEY": key})[0]
 
 
 @pytest.fixture
@@ -184,7 +184,7 @@ def zendesk_app(edge, tmp_path_factory):
     with site(folder) as hosting:
         values = {"https://edge.example": edge.url, "https://*.apps.zdusercontent.com": hosting}
         values["rejoinder-zendesk.zip"] = folder / "app.zip"
-        key = wait_for_key(edge, run_beside(edge, snippets("zendesk.md", "sh", values)[0]))
+        key = wait_for_key(edge, run_beside(edge, snippets("help-desks.md", "sh", values)[1]))
         zipfile.ZipFile(folder / "app.zip").extractall(folder)
         manifest = json.loads((folder / "manifest.json").read_text())
         assert (folder / f"translations/{manifest['defaultLocale']}.json").exists()

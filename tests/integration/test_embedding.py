@@ -308,7 +308,7 @@ def test_the_package_has_the_version_and_the_types_of_the_api(npm, folder, edge)
 
 
 def test_react(npm, page, folder, origin, values, reports):
-    (folder / "ReplyBox.tsx").write_text(*snippets("react.md", "tsx", values))
+    (folder / "ReplyBox.tsx").write_text(*snippets("embedding.md", "tsx", values))
     npm(f"{TYPE_CHECK} --jsx react-jsx ReplyBox.tsx")
     npm(f"{BUNDLE} desk.jsx --jsx=automatic --outfile=desk.js")
     html = "<!doctype html><main></main><script type=module src=desk.js></script>"

@@ -85,7 +85,7 @@ def test_the_inbox_shows_its_start_and_typing_does_not_wait(page, stack, example
 
 def test_chatwoot_keeps_feedback_from_one_frame_for_the_next(page, values, files, desk):
     server, examples = values(files)
-    address = snippets("chatwoot.md", "text", examples)[1]
+    address = snippets("help-desks.md", "text", examples)[1]
     messages = [{"message_type": 0, "content": BALANCE}]
     context = {"conversation": {"id": 5, "messages": messages}, "contact": {"name": "King, Ada"}}
     page.goto(f"{desk}/chatwoot.html")
@@ -107,7 +107,7 @@ def test_chatwoot_keeps_feedback_from_one_frame_for_the_next(page, values, files
 def test_zendesk(page, values, desk, tmp_path):
     with site(tmp_path / "app") as hosting:
         examples = values(hosting)[1] | {"rejoinder-zendesk.zip": tmp_path / "app.zip"}
-        rejoinder(*shlex.split(snippets("zendesk.md", "sh", examples)[1])[1:])
+        rejoinder(*shlex.split(snippets("help-desks.md", "sh", examples)[2])[1:])
         zipfile.ZipFile(tmp_path / "app.zip").extractall(tmp_path / "app")
         manifest = json.loads((tmp_path / "app/manifest.json").read_text())
         settings = {each["name"]: each.get("default", KEY) for each in manifest["parameters"]}

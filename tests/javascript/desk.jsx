@@ -1,4 +1,4 @@
-// An app around the component of docs/react.md.
+// An app around the component of docs/embedding.md.
 
 import { StrictMode, useState } from "react";
 import { createRoot } from "react-dom/client";
