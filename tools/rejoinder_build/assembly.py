@@ -70,8 +70,8 @@ def assemble(
     answered = list(chain.from_iterable(answer.examples for answer in answers))
     answered += logs.public_messages(replies.taught)
     messages = build_message_model(logs, answered, faq.silenced, answers, config.silence)
-    answer_floor = faq.index.scale.score(THRESHOLD)
-    scorer = Scorer.typical(answer_floor, faq.index.threshold, has_logs=bool(conversations))
+    answer_floor = faq.stored.scale.score(THRESHOLD)
+    scorer = Scorer.typical(answer_floor, faq.stored.threshold, has_logs=bool(conversations))
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         base_model=encoders.base_model,
@@ -80,7 +80,7 @@ def assemble(
         threshold=THRESHOLD,
         scorer=scorer,
         messages=folder.put("blobs", messages.to_blob()),
-        answers=faq.index,
+        answers=faq.stored,
         conversations=conversations,
         allowed_topics=sorted(set(config.allowed_topics)) or None,
         least_danger=least_danger(config.corpus, config.allowed_topics),

@@ -8,7 +8,7 @@ import typer
 from pydantic_core import to_json
 from typer import Argument, Option
 
-from rejoinder.admin_api import Comparison, Published, StoredReply
+from rejoinder.admin_api import Comparison, Published, ReplyInfo
 from rejoinder.errors import InputError
 from rejoinder_cli.admin import admin_of
 from rejoinder_cli.common import DEFAULT_SERVER, Json, Server, say, show_json, show_table
@@ -35,7 +35,7 @@ def _report(published: Published) -> None:
         show_replies(published.orphaned)
 
 
-def _hidden_by(reply: StoredReply) -> str:
+def _hidden_by(reply: ReplyInfo) -> str:
     """What the source has, where the live edit says something else."""
     return reply.source_text or f"other metadata than {to_json(reply.metadata).decode()}"
 

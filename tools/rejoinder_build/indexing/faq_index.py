@@ -91,7 +91,7 @@ class LabelledQuestions:
 
 
 class BuiltFaq(NamedTuple):
-    index: FaqIndex
+    stored: FaqIndex
     silenced: Silenced
     held_out: BestAnswers | None  # what the held-out questions found, if there were any
 

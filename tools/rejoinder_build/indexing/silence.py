@@ -46,7 +46,8 @@ def silence_rows(texts: Sequence[str], silenced: Tensor, everyday: Tensor) -> Te
     is_built_in = torch.tensor(
         [labels_of(normalise(text)).danger >= USUAL_DANGER for text in texts]
     )
-    return rows * torch.where(is_built_in, _BUILT_IN_TOPIC_SCORE, 1)[:, None]
+    scores = torch.where(is_built_in, _BUILT_IN_TOPIC_SCORE, 1)
+    return torch.mul(rows, scores[:, None])
 
 
 def _without_shared_part(silenced: Tensor, everyday: Tensor) -> Tensor:

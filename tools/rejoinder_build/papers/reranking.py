@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rejoinder.models.encoders import ConversationEncoder
 from rejoinder.papers.reranker import HybridReranker, token_grid
-from rejoinder.vectors import quantise
+from rejoinder.vectors import Int8s, quantise
 from rejoinder_build.corpus import Conversation
 from rejoinder_build.papers.dialogues import Dialogues, narrow_table
 from rejoinder_build.papers.hybrid_network import HybridNetwork
@@ -60,7 +60,7 @@ def choose_weight(
 ) -> float:
     """The weight under which held-out replies are likeliest to beat nine rivals each."""
     texts = []
-    vectors = {}
+    vectors: dict[str, Int8s] = {}
     for conversation in held_out:
         turns = [turn.text for turn in conversation.turns]
         texts.append(turns)
