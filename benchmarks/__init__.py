@@ -1,4 +1,4 @@
-"""Run each as `python -m benchmarks.NAME DATA`. docs/benchmarks.md has the methods."""
+"""`python -m benchmarks DATA` measures every published figure. See docs/benchmarks.md."""
 
 import sys
 from pathlib import Path

@@ -1,29 +1,50 @@
 """What the benchmarks share: their arguments, their releases and their output."""
 
 import argparse
+import gzip
 import json
 import os
 import subprocess
 import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
+import numpy as np
+
+from corpora import EXAMPLES
 from launching import REJOINDER
 from rejoinder.text.messages import Turn
 from rejoinder_build.readers import read_corpus
 from rejoinder_cli.replay import scripts_of
 
-# Each corpus: its training files, then its validation file.
+CONFIDENCE_BANDS = 5
+
+
+class Split(NamedTuple):
+    """A corpus's files, within the folder of corpora, and the options that it is built with."""
+
+    train: str | Path
+    validation: str | Path
+    options: tuple[str | Path, ...] = ()
+
+
+KEEP_ALL = ("--keep-all",)
 CORPORA = {
-    "dailydialog": ("dailydialog/train.txt.gz", "dailydialog/validation.txt.gz"),
-    "sgd": ("sgd/train.jsonl.gz", "sgd/validation.jsonl.gz"),
-    "star": ("star/train.jsonl.gz", "star/validation.jsonl.gz"),
-    "kdconv": ("kdconv/train.jsonl.gz", "kdconv/validation.jsonl.gz"),
-    "ubuntu-irc": ("ubuntu-irc/train.jsonl.gz", "ubuntu-irc/validation.jsonl.gz"),
-    "clinc150": ("clinc150/train.csv", "clinc150/validation.csv"),
-    "clinc150-10shot": ("clinc150/train-10shot.csv", "clinc150/validation.csv"),
-    "banking77": ("banking77/train-10shot.csv", "banking77/validation.csv"),
-    "mixed": ("dailydialog/train.txt.gz", "clinc150/train.csv", "clinc150/validation.csv"),
+    "shop": Split(
+        EXAMPLES / "conversations.jsonl",
+        EXAMPLES / "validation.jsonl",
+        (EXAMPLES / "faq.csv", "--silence", EXAMPLES / "silence.txt"),
+    ),
+    "games": Split("games/train.jsonl.gz", "games/validation.jsonl.gz"),
+    "tweets": Split("tweets/train.jsonl.gz", "tweets/validation.jsonl.gz"),
+    "bookings": Split("bookings/train.jsonl.gz", "bookings/validation.jsonl.gz"),
+    "star": Split("star/train.jsonl.gz", "star/validation.jsonl.gz"),
+    "clinc150": Split("clinc150/train.csv", "clinc150/validation.csv"),
+    "banking77": Split("banking77/train-10shot.csv", "banking77/validation.csv"),
+    "xsid": Split("languages/train.csv", "languages/validation.csv"),
+    "dailydialog": Split("dailydialog/train.txt.gz", "dailydialog/validation.txt.gz", KEEP_ALL),
+    "sgd": Split("sgd/train.jsonl.gz", "sgd/validation.jsonl.gz", KEEP_ALL),
 }
 
 
@@ -36,45 +57,76 @@ class Bench:
         arguments = parser.parse_args()
         if unknown := set(arguments.parts) - set(choices):
             parser.error(f"unknown: {', '.join(unknown)}")
-        self.data, self.work = arguments.data.resolve(), arguments.work.resolve()
+        self.data = arguments.data.resolve()
+        self.work = arguments.work.resolve()
         self.parts = arguments.parts or list(choices)
         self.work.mkdir(parents=True, exist_ok=True)
 
-    def release(self, corpus):
-        return self.build(corpus, *(self.data / file for file in CORPORA[corpus][:-1]))
-
-    def build(self, name, *arguments, keep_all=True):
-        """Default settings, but for --keep-all. A release that is there already is reused."""
-        out, started = self.work / name, time.monotonic()
-        if not out.exists():
-            command = [*REJOINDER, "build", *map(str, arguments), "--out", str(out)]
-            command += ["--keep-all"] if keep_all else []
-            _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-            assert status == 0, f"the build of {name} failed"
-            self.report(
-                f"{name} build",
-                seconds=round(time.monotonic() - started),
-                cpu_seconds=round(usage.ru_utime + usage.ru_stime),
-                peak_gb=usage.ru_maxrss * 1024 / 1e9,
-            )
-        return out
+    def train(self, corpus):
+        return self.data / CORPORA[corpus].train
 
     def validation(self, corpus):
-        return self.data / CORPORA[corpus][-1]
+        return self.data / CORPORA[corpus].validation
+
+    def release(self, corpus):
+        return self.build(corpus, self.train(corpus), *CORPORA[corpus].options)
+
+    def build(self, name, *arguments, program=REJOINDER):
+        """A release that is there already is reused."""
+        out = self.work / name
+        if out.exists():
+            return out
+        started = time.monotonic()
+        build = subprocess.Popen([*program, "build", *arguments, "--out", out])
+        _, status, usage = os.wait4(build.pid, 0)
+        assert status == 0, f"the build of {name} failed"
+        self.report(
+            f"{name} build",
+            seconds=round(time.monotonic() - started),
+            cpu_seconds=round(usage.ru_utime + usage.ru_stime),
+            peak_gb=usage.ru_maxrss * 1024 / 1e9,
+        )
+        return out
+
+    def scripts(self, corpus):
+        """For each validation conversation, the messages of each of its calls."""
+        return scripts_of(read_corpus([self.validation(corpus)]))
 
     def conversations(self, corpus):
-        """For each validation conversation, the turns of each of its calls."""
-        scripts = scripts_of(read_corpus([self.validation(corpus)]))
-        return [
-            [[Turn(m["role"], m["content"]) for m in call] for call in each] for each in scripts
-        ]
+        """The same, with turns in place of messages."""
+        return [list(map(turns_of, script)) for script in self.scripts(corpus)]
 
     def report(self, name, **figures):
-        figures = {k: round(v, 4) if isinstance(v, float) else v for k, v in figures.items()}
-        line = json.dumps({"name": name, **figures})
+        record = {"name": name}
+        for key, value in figures.items():
+            record[key] = round(value, 4) if isinstance(value, float) else value
+        line = json.dumps(record)
         print(line, flush=True)
         with (self.work / "results.jsonl").open("a") as results:
             print(line, file=results)
+
+
+def conversations_in(path):
+    """Each conversation's messages, with any labels that a build leaves out."""
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line)["messages"] for line in lines]
+
+
+def turns_of(messages):
+    return [Turn(each["role"], each["content"], each.get("name", "")) for each in messages]
+
+
+def confidence_figures(is_right, confidences):
+    """Takes arrays about each call's first suggestion. A call that had none has NaN."""
+    surest_first = np.argsort(-confidences, stable=True)  # NaN comes last
+    answered = surest_first[: np.isfinite(confidences).sum()]
+    gaps = 0
+    for band in np.array_split(answered, CONFIDENCE_BANDS):
+        gaps += abs(confidences[band].sum() - is_right[band].sum())
+    return {
+        "sure_first": is_right[surest_first[: len(is_right) // 3]].mean(),
+        "miscalibration": gaps / len(answered),
+    }
 
 
 def time_in_turn(systems, conversations):

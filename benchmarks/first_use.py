@@ -161,7 +161,7 @@ async def compare(bench, corpus, stack, folder):
 
 
 if __name__ == "__main__":
-    bench = Bench(__doc__, ["sgd", "dailydialog"])
+    bench = Bench(__doc__, ["sgd"])
     for corpus in bench.parts:
         with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
             asyncio.run(compare(bench, corpus, stack, Path(scratch, "peers")))

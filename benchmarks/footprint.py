@@ -1,15 +1,16 @@
-"""What the example shop costs a device: the first download, and peak memory."""
+"""What the example shop costs a device: the install, the first download, and peak memory."""
 
 import json
 import subprocess
 import sys
 import tempfile
+import venv
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.common import Bench
 from benchmarks.serving import peak_megabytes
-from corpora import EXAMPLES, read_jsonl
-from harness import Stack
+from harness import ROOT, Stack
 
 # A program of its own, so that it holds nothing but the edge.
 IN_PROCESS = """
@@ -29,14 +30,14 @@ def in_process_megabytes(calls, **source):
     return kibibytes * 1024 / 1e6
 
 
-def validation_calls():
-    """The messages before each of the assistant's, in the shop's validation file."""
-    calls = []
-    for messages in read_jsonl(EXAMPLES / "validation.jsonl"):
-        for end in range(1, len(messages)):
-            if messages[end]["role"] == "assistant":
-                calls.append(messages[:end])
-    return calls
+def installed_megabytes(folder):
+    """The files of a new environment that has `rejoinder[edge]`, and not pip."""
+    venv.create(folder)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
+    pinned = ["--constraint", ROOT / "deploy" / "constraints.txt"]
+    subprocess.run([*pip, "install", "--quiet", *pinned, f"{ROOT}[edge]"], check=True)
+    files = [path for path in (folder / "lib").rglob("*") if path.is_file()]
+    return sum(path.stat().st_size for path in files) / 1e6
 
 
 def megabytes_when_fully_used(edge):
@@ -50,9 +51,8 @@ def megabytes_when_fully_used(edge):
 
 if __name__ == "__main__":
     bench = Bench(__doc__)
-    files = EXAMPLES / "conversations.jsonl", EXAMPLES / "faq.csv"
-    release = bench.build("shop", *files, "--silence", EXAMPLES / "silence.txt", keep_all=False)
-    calls = validation_calls()
+    release = bench.release("shop")
+    calls = list(chain.from_iterable(bench.scripts("shop")))
     with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
         server = stack.serving(release)
         edge = stack.edge(server)
@@ -60,6 +60,7 @@ if __name__ == "__main__":
             edge.respond(messages)
         bench.report(
             "shop",
+            installed_mb=installed_megabytes(Path(scratch, "environment")),
             download_mb=sum(path.stat().st_size for path in edge.cache.glob("pinned/*")) / 1e6,
             service_mb=peak_megabytes(edge),
             with_metrics_feedback_and_pages_mb=megabytes_when_fully_used(edge),

@@ -9,11 +9,12 @@ valued_top3       top3 for the turns that state a looked-up value
 sure_first        first for the most confident third of the calls
 invented          one of the three has a number or a name that the conversation does not
 false_success     one of the three reports a success that the agent did not
-eval_agreement    the suggestions on which `rejoinder eval`, with no labels, agrees with this judge
+named_look_up     of the messages that a tool followed, those whose `look_up` is that tool
+needless_look_up  of the messages that a reply followed, those that get a `look_up`
 """
 
-import csv
 import json
+import math
 import re
 from collections import Counter
 from functools import cache, partial
@@ -26,16 +27,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
-from benchmarks.common import Bench
-from benchmarks.sendable import conversations_in, turns_of
-from corpora import write_jsonl
+from benchmarks.common import Bench, confidence_figures, conversations_in, turns_of
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
 from rejoinder.text.spans import Phrases
-from rejoinder_build.replies import sameness
-from rejoinder_build.replies.review import write_review
 
-ANYTHING_ELSE, SUCCESS = "REQ_MORE", "NOTIFY_SUCCESS"
+ANYTHING_ELSE = "REQ_MORE"
+SUCCESS = "NOTIFY_SUCCESS"
 
 
 def words(text):
@@ -63,9 +61,8 @@ def looked_up(messages):
     return {words(v) for found in results_in(messages) for hit in found for v in hit.values()}
 
 
-class Call(NamedTuple):
+class LabelledCall(NamedTuple):
     request: Request
-    sent: str
     acts: set
     answers: set  # looked-up values, all of which a right suggestion has
     offers: set  # and of which it has one
@@ -81,12 +78,10 @@ class Call(NamedTuple):
         said = [each["content"] for each in (*history, turn)]
         known = words(" ".join([*said, *(str(len(found)) for found in results_in(history))]))
         request = Request(turns_of(history))
-        return cls(
-            request, turn["content"], acts_of(turn), stated("INFORM"), stated("OFFER"), known
-        )
+        return cls(request, acts_of(turn), stated("INFORM"), stated("OFFER"), known)
 
 
-class Judge:
+class ActJudge:
     def __init__(self, training):
         turns = [turn for messages in training for turn in messages if "acts" in turn]
         features = TfidfVectorizer(
@@ -128,8 +123,10 @@ class Judge:
 def does_the_same(said, true):
     """It may ask for fewer details, but for no others. "Anything else?" may come or go."""
     if max(len(said), len(true)) > 1:
-        said, true = said - {ANYTHING_ELSE}, true - {ANYTHING_ELSE}
-    asked, wanted = ({act for act in own if act.startswith("REQUEST ")} for own in (said, true))
+        said = said - {ANYTHING_ELSE}
+        true = true - {ANYTHING_ELSE}
+    asked = {act for act in said if act.startswith("REQUEST ")}
+    wanted = {act for act in true if act.startswith("REQUEST ")}
     return said - asked == true - wanted and asked <= wanted and bool(asked) == bool(wanted)
 
 
@@ -137,7 +134,9 @@ def names_in(training):
     """Values that agents hardly ever wrote before a look-up or the customer had given them."""
     values = looked_up(message for messages in training for message in messages)
     phrases = Phrases({v: v for v in values if len(" ".join(v)) > 4 and "".join(v).isalpha()})
-    written, given, cases = Counter(), Counter(), Counter()
+    written = Counter()
+    given = Counter()
+    cases = Counter()
     for messages in training:
         agent = " ".join(each["content"] for each in messages if each["role"] == "assistant")
         others = words(" ".join(m["content"] for m in messages if m["role"] != "assistant"))
@@ -159,66 +158,50 @@ def figures(calls, offered, marks):
     top3, invented, claimed = (
         np.array([any(mark[column] for mark in own) for own in marks]) for column in range(3)
     )
-    confidences = np.array([own[0][1] if own else -1 for own in offered])
+    confidences = np.array([own[0][1] if own else math.nan for own in offered])
+    states_a_value = [bool(call.answers or call.offers) for call in calls]
     return {
         "calls": len(calls),
         "first": first.mean(),
         "top3": top3.mean(),
-        "valued_top3": top3[[bool(call.answers or call.offers) for call in calls]].mean(),
-        "sure_first": first[np.argsort(-confidences, stable=True)[: len(calls) // 3]].mean(),
+        "valued_top3": top3[states_a_value].mean(),
         "invented": invented.mean(),
         "false_success": claimed.mean(),
+        **confidence_figures(first, confidences),
     }
 
 
-def against_eval(release, calls, offered, marks):
-    judge, verdicts = sameness.Judge(release.index), Counter()
-    for call, own, marked in zip(calls, offered, marks, strict=True):
-        values = judge.values_in(call.request.turns)
-        sent = judge.read(call.sent, values)
-        for (text, _), (is_right, *_) in zip(own, marked, strict=True):
-            verdicts[judge.is_same(judge.read(text, values), sent), is_right] += 1
-    both = verdicts[True, True]
-    return {
-        "eval_agreement": (both + verdicts[False, False]) / verdicts.total(),
-        "eval_precision": both / (both + verdicts[True, False]),
-        "eval_recall": both / (both + verdicts[False, True]),
-    }
-
-
-def first_rows_approved(release, path):
-    """As by an owner who approves the first hundred rows of the review sheet, unread."""
-    with (release / "held-back.csv").open(encoding="utf-8-sig", newline="") as file:
-        write_review([row | {"approve": "yes"} for row in csv.DictReader(file)][:100], path)
-    return path
+def look_up_figures(release, conversations):
+    named = []
+    needless = []
+    for turns in map(turns_of, conversations):
+        for place, turn in enumerate(turns[1:], 1):
+            if turns[place - 1].role != "user" or turn.role == "user":
+                continue
+            look_up = release.respond(Request(turns[:place])).look_up
+            if turn.role == "tool":
+                named.append(look_up is not None and look_up.name == turn.tool)
+            else:
+                needless.append(look_up is not None)
+    return {"named_look_up": np.mean(named), "needless_look_up": np.mean(needless)}
 
 
 def measure(bench):
-    train, validation = (bench.data / "bookings" / f"{n}.jsonl.gz" for n in ("train", "validation"))
-    judge = Judge([*conversations_in(train)])
-    calls = [
-        Call.of(messages[:place], turn)
-        for messages in conversations_in(validation)
-        for place, turn in enumerate(messages)
-        if turn["role"] == "assistant"
-    ]
-
-    def report(name, *arguments):
-        release = LocalRelease(bench.build(name, *arguments, keep_all=False))
-        found = (release.respond(call.request).suggestions for call in calls)
-        offered = [[(each.reply.text, each.confidence) for each in own] for own in found]
-        marks = judge.marks(calls, offered)
-        own = figures(calls, offered, marks) | against_eval(release, calls, offered, marks)
-        bench.report(f"{name} rejoinder", **own)
-
-    if "rejoinder" in bench.parts:
-        report("bookings", train)
-    if "small-desk" in bench.parts:
-        tenth = write_jsonl(bench.work / "tenth.jsonl", [*conversations_in(train)][::10])
-        report("bookings-tenth", tenth)
-        sheet = first_rows_approved(bench.work / "bookings-tenth", bench.work / "approved.csv")
-        report("bookings-reviewed", tenth, sheet)
+    release = LocalRelease(bench.release("bookings"))
+    conversations = conversations_in(bench.validation("bookings"))
+    calls = []
+    for messages in conversations:
+        for place, turn in enumerate(messages):
+            if turn["role"] == "assistant":
+                calls.append(LabelledCall.of(messages[:place], turn))
+    offered = []
+    for call in calls:
+        suggestions = release.respond(call.request).suggestions
+        offered.append([(each.reply.text, each.confidence) for each in suggestions])
+    marks = ActJudge(conversations_in(bench.train("bookings"))).marks(calls, offered)
+    look_ups = look_up_figures(release, conversations)
+    bench.report("bookings", **figures(calls, offered, marks), **look_ups)
 
 
 if __name__ == "__main__":
-    measure(Bench(__doc__, ["rejoinder", "small-desk"]))
+    measure(Bench(__doc__))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.common import CORPORA, Bench, time_in_turn
+from benchmarks.common import Bench, time_in_turn
 from benchmarks.groups import groups_of
 from benchmarks.paper_clusters import ClusterTables, spectral_by_centre
 from harness import Stack, rejoinder
@@ -39,7 +39,7 @@ class Study:
     def __init__(self, bench):
         self.bench, self.folder = bench, bench.work / "papers"
         self.folder.mkdir(exist_ok=True)
-        corpus = read_corpus([bench.data / CORPORA["dailydialog"][0]])
+        corpus = read_corpus([bench.train("dailydialog")])
         self.config = pipeline.BuildConfig(corpus, keep_all=True)
         self.validation = read_corpus([bench.validation("dailydialog")]).conversations
         self.groups = groups_of(bench, "dailydialog")

@@ -190,5 +190,5 @@ def draw(curves, path):
 
 
 if __name__ == "__main__":
-    bench = Bench(__doc__, ["sgd", "dailydialog"])
+    bench = Bench(__doc__, ["sgd"])
     draw({corpus: compare(bench, corpus) for corpus in bench.parts}, bench.work / "agreement.png")

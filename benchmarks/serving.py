@@ -1,4 +1,4 @@
-"""The edge as a process: throughput and latency over HTTP, peak memory, and CPU when idle."""
+"""The edge as a process: throughput and latency over HTTP, and peak memory."""
 
 import json
 import selectors
@@ -10,13 +10,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import psutil
-
 from benchmarks.common import Bench
-from harness import ROOT, Process, Stack, eventually, free_port, rejoinder
+from harness import ROOT, Process, Stack, eventually, free_port
 
 ROUNDS = 5
-IDLE_SECONDS = 20
 # The harness's edges poll far more often than this, which is the default.
 USUAL_POLLING = {"REJOINDER_POLL_SECONDS": "30"}
 
@@ -127,23 +124,14 @@ def footprint(bench, stack, server, corpus, scripts):
         edge = stack.edge(server, "--cache-mb", budget, env=USUAL_POLLING)
         drive(edge.port, scripts[::4], connections=8)
         bench.report(f"{corpus} memory", cache_mb=budget, peak_mb=peak_megabytes(edge))
-    process = psutil.Process(edge.process.pid)
-    process.cpu_percent()
-    time.sleep(IDLE_SECONDS)
-    bench.report(f"{corpus} idle", cpu_percent=process.cpu_percent())
-    return edge
 
 
 if __name__ == "__main__":
-    bench = Bench(__doc__, ["sgd", "dailydialog", "kdconv"])
+    bench = Bench(__doc__, ["sgd"])
     for corpus in bench.parts:
         scripts = scripts_for(bench, corpus)
         with tempfile.TemporaryDirectory() as scratch, Stack(Path(scratch)) as stack:
             server = stack.server(stack.redis().url)
             server.publish(bench.release(corpus))
             speed(bench, stack, server, corpus, scripts)
-            edge = footprint(bench, stack, server, corpus, scripts)
-            cold = rejoinder(
-                "loadtest", bench.validation(corpus), "--edge", edge.url, "--cold", "--json"
-            )
-            bench.report(f"{corpus} loadtest --cold", **json.loads(cold.stdout))
+            footprint(bench, stack, server, corpus, scripts)

@@ -11,8 +11,6 @@ shown          the turns that get a suggestion before anything is typed
 precision      of those, where each longer sentence of the first would do for one of the agent's
 """
 
-import gzip
-import json
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -20,10 +18,9 @@ from typing import NamedTuple
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from benchmarks.common import Bench
+from benchmarks.common import Bench, conversations_in, turns_of
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
-from rejoinder.text.messages import Turn
 from rejoinder.text.normalising import normalise
 
 DESKS = "games", "tweets"
@@ -39,6 +36,13 @@ class Typed(NamedTuple):
     numbers: set[str]  # that the conversation has
     opening: list[str]  # the sentences of the first suggestion, before anything was typed
     offers: list[list[tuple[int, str]]]  # for each sentence: the characters typed, and an offer
+
+    def texts(self):
+        yield from self.sentences
+        yield from self.opening
+        for offers in self.offers:
+            for _, text in offers:
+                yield text
 
 
 def sentences_in(text):
@@ -76,10 +80,13 @@ def suggester_of(release):
 
 
 def typed_again(suggest, turns, place):
-    before, sentences = turns[:place], sentences_in(turns[place].text)
-    offers, finished = [], ""
+    before = turns[:place]
+    sentences = sentences_in(turns[place].text)
+    offers = []
+    finished = ""
     for sentence in sentences:
-        words, own = sentence.split(), []
+        words = sentence.split()
+        own = []
         for count in range(min(3, len(words))):
             typed = "".join(f"{word} " for word in words[:count])
             for text in suggest(before, finished, typed):
@@ -93,8 +100,10 @@ def typed_again(suggest, turns, place):
 
 @torch.no_grad()
 def embedded(texts):
-    tokenizer, model = AutoTokenizer.from_pretrained(JUDGE), AutoModel.from_pretrained(JUDGE).eval()
-    ordered, vectors = sorted(texts, key=len), {}
+    tokenizer = AutoTokenizer.from_pretrained(JUDGE)
+    model = AutoModel.from_pretrained(JUDGE).eval()
+    ordered = sorted(texts, key=len)
+    vectors = {}
     for start in range(0, len(ordered), 64):
         some = ordered[start : start + 64]
         tokens = tokenizer(some, padding=True, truncation=True, max_length=64, return_tensors="pt")
@@ -103,11 +112,7 @@ def embedded(texts):
     return vectors
 
 
-def figures(typed):
-    texts = {text for turn in typed for text in turn.sentences + turn.opening}
-    texts |= {text for turn in typed for own in turn.offers for _, text in own}
-    vectors = embedded(texts)
-
+def figures(typed, vectors):
     def would_do(offered, sent, turn):
         return vectors[offered] @ vectors[sent] >= WOULD_DO and numbers_in(offered) <= turn.numbers
 
@@ -130,25 +135,29 @@ def figures(typed):
 
 
 def calls_in(path):
-    with gzip.open(path, "rt") as file:
-        for line in file:
-            turns = [Turn(each["role"], each["content"]) for each in json.loads(line)["messages"]]
-            for place in range(1, len(turns)):
-                answers = (turns[place - 1].role, turns[place].role) == ("user", "assistant")
-                if answers and sentences_in(turns[place].text):
-                    yield turns, place
+    for turns in map(turns_of, conversations_in(path)):
+        for place in range(1, len(turns)):
+            is_an_answer = turns[place - 1].role == "user" and turns[place].role == "assistant"
+            if is_an_answer and sentences_in(turns[place].text):
+                yield turns, place
 
 
-def main():
-    bench = Bench(__doc__, DESKS)
-    for desk in bench.parts:
-        train, validation = (bench.data / desk / f"{s}.jsonl.gz" for s in ("train", "validation"))
-        release = LocalRelease(bench.build(desk, train, keep_all=False))
-        for name, system_of in (("Rejoinder", suggester_of), ("text expander", expander_of)):
-            suggest = system_of(release)
-            typed = [typed_again(suggest, *call) for call in calls_in(validation)]
-            bench.report(f"{desk}, {name}", **figures(typed))
+def measure(bench, desk):
+    release = LocalRelease(bench.release(desk))
+    systems = {"Rejoinder": suggester_of(release), "text expander": expander_of(release)}
+    calls = list(calls_in(bench.validation(desk)))
+    typed = {}
+    texts = set()
+    for name, suggest in systems.items():
+        typed[name] = [typed_again(suggest, turns, place) for turns, place in calls]
+        for turn in typed[name]:
+            texts.update(turn.texts())
+    vectors = embedded(texts)
+    for name, turns in typed.items():
+        bench.report(f"{desk}, {name}", turns=len(turns), **figures(turns, vectors))
 
 
 if __name__ == "__main__":
-    main()
+    bench = Bench(__doc__, DESKS)
+    for desk in bench.parts:
+        measure(bench, desk)
