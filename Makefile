@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 EXTRAS ?= edge,server,build
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo cache-demo test test-stack test-valkey lint programs up versions lowest newest
+.PHONY: demo cache-demo test test-all test-stack test-valkey lint programs up versions lowest newest
 
 demo: .venv/product
 	$(BIN)/rejoinder demo
@@ -26,7 +27,10 @@ test-valkey: .venv/tools
 	PATH="$(CURDIR)/work/valkey/bin:$$PATH" $(BIN)/pytest tests/integration/test_stores.py
 
 test: lint programs
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not slow'
+
+test-all: lint programs
+	$(PYTEST)
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -13,9 +13,16 @@ from rejoinder.retrieval.pipeline import answer
 
 class LocalRelease:
     def __init__(self, release: Path, exhaustive: bool = False) -> None:
-        self._folder = ReleaseFolder(release)
-        self.index = load_index(self._folder.manifest(), self._folder.read, exhaustive)
-        self.cluster = cache(self._load_cluster)
+        folder = ReleaseFolder(release)
+        self.index = load_index(folder.manifest(), folder.read, exhaustive)
+        blobs = self.index.manifest.clusters()
+
+        # Not a method: its cache would make a cycle, which only the collector could free.
+        @cache
+        def cluster(number: int) -> Cluster:
+            return Cluster.from_blob(folder.read(blobs[number]))
+
+        self.cluster = cluster
 
     def respond(self, request: Request) -> Outcome:
         return answer(self.index, request, self.cluster)
@@ -40,7 +47,3 @@ class LocalRelease:
                 clusters.append(store.sentences.model.as_cluster())
             clusters += [self.cluster(number) for number in range(len(store.manifest.clusters))]
         return Cluster.union(cluster for cluster in clusters if len(cluster))
-
-    def _load_cluster(self, number: int) -> Cluster:
-        blob = self.index.manifest.clusters()[number]
-        return Cluster.from_blob(self._folder.read(blob))

@@ -7,6 +7,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, ZstdFile, compress, decompress
 
-__all__ = ["FRAME_HEADER", "ZstdError", "ZstdFile", "compress", "decompress"]
+__all__ = ["BEST_LEVEL", "FRAME_HEADER", "ZstdError", "ZstdFile", "compress", "decompress"]
 
+BEST_LEVEL = 19  # for blobs that are worth the time it takes
 FRAME_HEADER = b"\x28\xb5\x2f\xfd"

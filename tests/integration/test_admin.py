@@ -1,6 +1,5 @@
 """The admin API, and what edits become as the source changes. One server serves all of these."""
 
-import json
 import os
 import pty
 import shutil
@@ -14,7 +13,6 @@ from harness import ADMIN_TOKEN, ROOT, chat, environment, rejoinder
 from launching import REJOINDER
 from rejoinder.release.catalogue import Entry
 from rejoinder.release.cluster import StoredReply
-from rejoinder.release.packing import unpack
 from rejoinder.release.rules import Expected, Rules, ValueSource
 from rejoinder.release.usage import Usage, read_usage
 from rejoinder_cli.admin import Admin
@@ -308,7 +306,7 @@ def test_the_command_line_edits_examples_and_metadata_and_shows_usage(shop, tmp_
     assert f"1 dropped parking {PARKING.text}" in " ".join(printed("releases").split())
 
 
-def test_a_format_1_store_migrates_into_layers_that_its_edges_can_add_up(shop, tmp_path):
+def test_a_format_1_store_takes_changes_and_its_backup_restores(shop, tmp_path):
     with tarfile.open(ROOT / "tests/fixtures/format-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     shop.lose_store()
@@ -317,12 +315,9 @@ def test_a_format_1_store_migrates_into_layers_that_its_edges_can_add_up(shop, t
     [removed, *_] = shop.ids(removed=True)
     for _ in range(2):
         shop.change(removed, removed=False)
-        layers = shop.http.get("/release").json()["overlay"]
-        blobs = [shop.http.get(f"/blobs/{layer['sha256']}").content for layer in layers]
-        changes = [json.loads(unpack(blob)["changes"].tobytes()) for blob in blobs]
-        assert not any(removed in gone for _, gone, _, _ in changes)
-        assert any(removed in restored for _, _, restored, _ in changes)
+        assert removed not in shop.overlay().removed
         shop.change(removed, removed=True)
+        assert removed in shop.overlay().removed
         assert shop.http.get("/backup").json()["edits"] == edits
     shop.lose_store()
     shop.server.publish(backup)

@@ -17,6 +17,8 @@ from rejoinder.release.folder import ReleaseFolder
 from rejoinder_build.readers import read_corpus
 from rejoinder_cli.replay import scripts_of
 
+pytestmark = pytest.mark.slow
+
 KEY = "key-in-the-page"
 LATE = {"messages": chat("My parcel still hasn't arrived")}
 CALLS = [

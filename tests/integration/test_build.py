@@ -145,6 +145,7 @@ def test_a_plain_list_is_found_by_its_own_words(example_release, tmp_path):
     assert best(LocalRelease(tmp_path / "out"), "Do your bicycles come with a pump?") == replies[1]
 
 
+@pytest.mark.slow
 def test_an_unused_macro_takes_no_message_that_the_logs_answer(example_release, tmp_path):
     macros = ["My parcel still hasn't arrived, you say?", "Our bicycles come with a pump."]
     (tmp_path / "macros.csv").write_text("\n".join(["answer", *macros]))
@@ -155,6 +156,7 @@ def test_an_unused_macro_takes_no_message_that_the_logs_answer(example_release, 
     assert best(release, "Do your bicycles come with a pump?") == macros[1]
 
 
+@pytest.mark.slow
 def test_a_long_list_is_clustered_even_without_conversations(example_release, tmp_path):
     replies = {each[1]["content"] + f" {n}" for n, each in enumerate(recombined(4100, seed=3))}
     (tmp_path / "list.txt").write_text("\n".join(sorted(replies)))

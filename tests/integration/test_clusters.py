@@ -183,6 +183,7 @@ def test_loadtest_spreads_over_a_fleet_cold_and_warm(stack, edge, server, script
     assert reports["cold"]["waits_per_conversation"] > reports["warm"]["waits_per_conversation"]
 
 
+@pytest.mark.slow
 def test_the_cache_demo_shows_fewer_fetches_with_a_larger_cache(big_release, tmp_path):
     page = tmp_path / "page.html"
     rejoinder("cache-demo", "--release", big_release, "--conversations", 30, "--page", page)

@@ -314,6 +314,7 @@ def test_the_console_of_one_server_undoes_a_correction_made_on_the_other(
     assert first("Can I pay with a gift card?") != GIFT
 
 
+@pytest.mark.slow
 def test_a_correction_outlives_a_backup_and_a_publish_and_is_built_in(
     server, first, example_release, stack, tmp_path
 ):

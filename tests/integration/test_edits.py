@@ -113,19 +113,20 @@ def opened(blob):
     )
 
 
-def test_edits_outlive_a_rebuild_with_another_model(stack, server, small_faq_release):
+@pytest.mark.slow
+def test_edits_outlive_a_rebuild_with_another_model(stack, server, trained_faq_release):
     added = add_bicycles(server)
     server.admin.patch("/replies/opening-hours", json={"text": "Always open!"})
     listed = server.admin.get("/replies").json()["replies"]
     rebuilt = {
-        row["id"] for row in csv.DictReader((small_faq_release.parent / "faq-20.csv").open())
+        row["id"] for row in csv.DictReader((trained_faq_release.parent / "trained-20.csv").open())
     }
     removed = next(r for r in listed if r["id"] in rebuilt - {"opening-hours"})
     gone = next(r for r in listed if r["id"] not in rebuilt | {added})
     server.admin.delete(f"/replies/{removed['id']}")
     server.admin.patch(f"/replies/{gone['id']}", json={"text": "An orphan"})
 
-    printed = rejoinder("publish", small_faq_release, "--yes", "--server", server.url).stdout
+    printed = rejoinder("publish", trained_faq_release, "--yes", "--server", server.url).stdout
     assert gone["id"] in printed
     assert removed["id"] not in printed
     edge = stack.edge(server)
@@ -134,7 +135,7 @@ def test_edits_outlive_a_rebuild_with_another_model(stack, server, small_faq_rel
     everything = edge.texts(HOURS, top_k=100, min_confidence=0)
     assert len(everything) == 20
     assert removed["text"] not in everything
-    assert server.admin.get("/replies/opening-hours").json()["file"].endswith("faq-20.csv")
+    assert server.admin.get("/replies/opening-hours").json()["file"].endswith("trained-20.csv")
 
 
 def test_a_removal_holds_offline_even_if_its_release_never_loaded(stack, big_release):

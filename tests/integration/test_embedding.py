@@ -290,6 +290,7 @@ def npm(folder, edge, values):
     return run
 
 
+@pytest.mark.slow
 def test_the_client_runs_in_node(npm, folder, edge, values):
     (folder / "example.js").write_text(*snippets("embedding.md", "js", values))
     assert npm("node example.js") == f"{SHIPPING}\n"
@@ -336,6 +337,7 @@ def editors(npm):
     npm(f"{BUNDLE} editors.js --outfile=editors.bundle.js")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", ["lexical", "quill", "prosemirror"])
 def test_editor_libraries(page, editors, folder, origin, values, library):
     def has(text):

@@ -38,6 +38,7 @@ def test_the_edge_installs_none_of_the_large_packages_that_it_can_do_without():
     assert not large & closure("rejoinder[edge]")
 
 
+@pytest.mark.slow
 def test_a_release_that_needs_onnx_names_the_extra_and_the_last_one_serves_on(
     stack, example_release, tmp_path
 ):

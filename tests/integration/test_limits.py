@@ -117,6 +117,7 @@ def test_without_a_token_only_local_names_are_answered(tokenless, edge):
     assert status(edge, "edge.example") == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [b"", b"GET /healthz HT", b"GET /healthz HTTP/1.1\r\n\r\n"])
 def test_silent_connections_lock_nobody_out(tokenless, sent):
     for service in tokenless:
@@ -221,6 +222,7 @@ def growth_under(service, megabytes):
     assert service.megabytes("VmHWM") - before < megabytes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "requests"), [("edge", hostile.for_the_edge), ("server", hostile.for_the_server)]
 )
@@ -265,6 +267,7 @@ def test_unfinished_requests_are_bounded_in_number_and_in_bytes(edge, connection
     eventually(lambda: edge.http.post("/respond", json=HELLO).is_success)
 
 
+@pytest.mark.slow
 def test_a_body_that_stops_arriving_is_given_up(edge):
     head = f"POST /respond HTTP/1.1\r\nHost: edge\r\nAuthorization: Bearer {API_KEY}\r\n"
     with connect(edge) as connection:
@@ -283,6 +286,7 @@ def test_metrics_count_what_happened(edge, server):
     assert 0 < server.metric("rejoinder_server_release_age_seconds") < 3600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "token"), [("edge", API_KEY), ("server", ADMIN_TOKEN)])
 def test_schemathesis_finds_no_server_error(request, name, token):
     service = request.getfixturevalue(name)

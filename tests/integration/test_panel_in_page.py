@@ -11,6 +11,8 @@ from embedding import PANEL, offer, site, snippets
 from harness import ROOT, eventually, free_port, rejoinder
 from rejoinder_cli.demo_inbox import serve_inbox
 
+pytestmark = pytest.mark.slow
+
 HOSTS = ROOT / "tests/hosts"
 KEY = "key-in-the-page"
 BALANCE = "What is my credit balance?"

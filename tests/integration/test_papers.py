@@ -30,6 +30,8 @@ from rejoinder_build.readers import read_corpus
 from rejoinder_build.strategy import BuildStrategy
 from tiny_models import make
 
+pytestmark = pytest.mark.slow
+
 TOPICS = [
     ["rain", "snow", "wind", "storm", "cloud", "fog"],
     ["bread", "soup", "rice", "cheese", "salad", "cake"],

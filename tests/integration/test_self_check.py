@@ -9,6 +9,8 @@ from logs import turns
 from rejoinder.local import LocalRelease
 from rejoinder.retrieval.call import Request
 
+pytestmark = pytest.mark.slow
+
 # The agent reads these from a screen that the logs do not show.
 STATES = [
     "Your account has been suspended.",
@@ -36,11 +38,11 @@ def chats():
 
 
 @pytest.fixture(scope="module")
-def suggested(example_release, tmp_path_factory):
+def suggested(tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     logs = ([{"role": turn.role, "content": turn.text} for turn in turns(*c)] for c in chats())
     (folder / "logs.jsonl").write_text("\n".join(json.dumps({"messages": each}) for each in logs))
-    build(folder / "release", folder / "logs.jsonl", model=example_release)
+    build(folder / "release", folder / "logs.jsonl")
     release = LocalRelease(folder / "release")
 
     def texts(*said, **fields):

@@ -62,11 +62,11 @@ def write_chats(path, chats):
 
 
 @pytest.fixture(scope="module")
-def folder(example_release, tmp_path_factory):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     logs = write_chats(folder / "logs.jsonl", map(chat, range(160)))
     (folder / "macros.csv").write_text(MACROS)
-    build(folder / "release", logs, folder / "macros.csv", model=example_release)
+    build(folder / "release", logs, folder / "macros.csv")
     return folder
 
 

@@ -149,6 +149,7 @@ def test_a_user_without_dangerous_commands_can_do_everything_and_no_password_sho
     assert "wr" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_a_cluster_is_reached_through_any_seed_and_through_a_failover(stack):
     first, *others = nodes = stack.redis_cluster()
     bus = free_port()

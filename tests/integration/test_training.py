@@ -14,6 +14,7 @@ from rejoinder_build.training.base_model import ENGLISH, MULTILINGUAL, choose_ba
 from tiny_models import make
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_build_in_a_new_process(tmp_path):
     conversations = read_jsonl(EXAMPLES / "conversations.jsonl")[:2]
     log, base = write_jsonl(tmp_path / "log.jsonl", conversations), tmp_path / "base"
@@ -24,6 +25,7 @@ def test_a_seed_repeats_a_build_in_a_new_process(tmp_path):
     assert second == ReleaseFolder(tmp_path / "first").manifest()
 
 
+@pytest.mark.slow
 def test_a_tiny_table_answers_paraphrases(trained_faq_release):
     edge = LocalRelease(trained_faq_release)
     answers = {record.text for record in edge.index.answers.replies()}
@@ -36,6 +38,7 @@ def test_a_tiny_table_answers_paraphrases(trained_faq_release):
     assert sum(best(edge, question) is None for question in strays) >= 7
 
 
+@pytest.mark.slow
 def test_a_chinese_table_takes_a_trimmed_multilingual_model(tmp_path):
     rows = [
         "你们几点开门？,早上九点开门。",

@@ -65,6 +65,7 @@ def offered(release, question):
     return release.respond(Request([Turn("user", question)])).suggestions
 
 
+@pytest.mark.slow
 def test_a_round_fills_the_approved_gap_and_favours_what_was_sent(
     example_release, shop, logs, tmp_path
 ):
@@ -199,6 +200,7 @@ def test_compare_fails_what_is_false_or_beside_the_point_and_passes_a_rewording(
     assert verdict != "false" or (report["decided_by"] == "false" and report["false_calls"])
 
 
+@pytest.mark.slow
 def test_an_approved_row_keeps_to_its_point_of_a_conversation(example_release, shop, tmp_path):
     held = {"order": 70707, "status": "impounded"}
     said = "Where is order 70707?", held, "A: Customs are holding order 70707."

@@ -59,6 +59,7 @@ def test_looking_ahead_stops_at_the_end_of_a_conversation():
     assert targets[3] == 0
 
 
+@pytest.mark.slow
 def test_new_conversations_find_their_best_replies_within_the_budget():
     torch.manual_seed(0)
     topics = torch.randn(40, 24)

@@ -127,6 +127,7 @@ def runnable_builds():
     return ["plain", *(build for build, feature in needs.items() if has.get(feature))]
 
 
+@pytest.mark.slow
 def test_every_compiler_finds_the_best_build(built_without_cc):
     best = runnable_builds()[-1]
     assert (
@@ -134,6 +135,7 @@ def test_every_compiler_finds_the_best_build(built_without_cc):
     )
 
 
+@pytest.mark.slow
 def test_every_build_gives_the_same_bits(weights, question_weights, built_without_cc, monkeypatch):
     def results(path):
         library = kernels.load(path)

@@ -78,6 +78,7 @@ class Worker:
         self._process.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_each_report_is_counted_once_through_forks_kills_copies_and_faults(tmp_path, server, seed):
     chance, keys = random.Random(seed), map(str, count())

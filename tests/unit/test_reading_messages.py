@@ -103,7 +103,7 @@ def test_agreeing_is_no_request_of_its_own(index):
 @pytest.mark.parametrize(
     ("texts", "expected"),
     [
-        (["Do you take PayPal?", "Are you hiring at the moment?"], "jobs"),
+        (["Do you take PayPal?", "Are you hiring right now?"], "jobs"),
         (["Can you wrap presents?", WRAP, "what does it cost?"], "gift-wrap"),
         (["Can you wrap presents?", WRAP, "can it go in the washing machine?"], "care"),
         (["I need a receipt", INVOICE, "Sorry, where can I get my invoice?"], "invoice"),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
+from rejoinder import zstd
 from rejoinder.errors import ReleaseError
 from rejoinder.kernels import (
     MAX_WIDTH,
@@ -21,7 +22,7 @@ from rejoinder.kernels import (
     in_one_block,
     slow,
 )
-from rejoinder.release.packing import BEST_COMPRESSION, as_lines, pack, unpack
+from rejoinder.release.packing import as_lines, pack, unpack
 from rejoinder.release.rules import NO_RULES, Rules, read_rules
 from rejoinder.release.vector_coding import decode_vectors, encode_vectors
 from rejoinder.text.normalising import reply_id
@@ -157,7 +158,7 @@ class Cluster:
         if self.has_priors:
             arrays["priors"] = self.priors.astype(np.float16)
         if coded:
-            return pack(BEST_COMPRESSION, **encode_vectors(self.vectors), **arrays)
+            return pack(zstd.BEST_LEVEL, **encode_vectors(self.vectors), **arrays)
         return pack(vectors=self.vectors, **arrays)
 
     def line(self, row: int) -> bytes:

@@ -29,7 +29,6 @@ from rejoinder.release.blobs import (
     sha256_of,
 )
 from rejoinder.release.manifest import Manifest
-from rejoinder.release.packing import BEST_COMPRESSION
 
 _RELEASE_FILES = {"manifest.json", "blobs", "private", "edits.json", "usage.json"}
 _HARMLESS_FILES = {"held-back.csv", ".DS_Store"}
@@ -89,7 +88,7 @@ class ReleaseFolder:
         return Network(
             kind=kind,
             model=self.put("blobs", model),
-            tokenizer=self.put("blobs", zstd.compress(tokenizer, BEST_COMPRESSION)),
+            tokenizer=self.put("blobs", zstd.compress(tokenizer, zstd.BEST_LEVEL)),
             is_tokenizer_compressed=True,
         )
 

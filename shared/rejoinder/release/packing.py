@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from rejoinder import zstd
 
-BEST_COMPRESSION = 19  # a level of Zstandard, for blobs that are worth the time it takes
 _USUAL_COMPRESSION = 12
 
 _NUMPY_KINDS = {"F": "float", "I": "int", "U": "uint"}

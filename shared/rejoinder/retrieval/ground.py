@@ -179,7 +179,7 @@ class Grounds:
         """A new field that says something, such as `"lost": true`, may undo what the others say."""
         schema = self._schema
         known = schema.names if expected.familiar is None else schema.familiar[expected.familiar]
-        # Format 2 does not say which fields its logs had.
+        # A schema that lists no names knows every field, and so only an error is unfamiliar.
         unknown = {IS_ERROR} if known is None else record.fields.keys() - known
         unknown.difference_update(expected.also_familiar, dict(expected.fields))
         if expected.is_optional and known and known.isdisjoint(record.fields):

@@ -30,7 +30,6 @@ Support = Literal[
     "number",
     "no_email",
     "no_number",
-    "no_result",  # no look-up has come. Only format 4 asks for this
     "begun",  # the agent has typed its start. No conversation gives this
 ]
 
@@ -65,8 +64,6 @@ def support_in(turns: Turns) -> frozenset[Support]:
         "email" if "email" in values else "no_email",
         "number" if "number" in values else "no_number",
     }
-    if all(turn.role != "tool" for turn in recent):
-        found.add("no_result")
     message = normalise(clean(latest)[:_READ_CHARACTERS])
     stance = labels_of(message).stance
     if stance in (None, "given") and all(does("asks", each) for each in split_sentences(message)):

@@ -58,8 +58,7 @@ export class Turn {
 
 /** A part is a wording with its ids. It is one sentence where the offer has an id for each. */
 function partsOf({ reply, wording }) {
-  const { missing } = reply;
-  const ids = reply.ids?.length ? reply.ids : [reply.id]; // an older edge gives no list
+  const { ids, missing } = reply;
   const sentences = sentencesOf(wording);
   if (sentences.length !== ids.length) return [{ ids, wording, missing }];
   return sentences.map((sentence, place) => ({ ids: [ids[place]], wording: sentence, missing }));
