@@ -19,6 +19,11 @@ def assert_replies(server, expected):
         assert sorted(found, key=str) == sorted(expected[listing], key=str)
 
 
+def assert_first_replies(edge, expected):
+    for call, texts in zip(expected["calls"], expected["texts"], strict=True):
+        assert texts and edge.texts(**call)[:1] == texts
+
+
 def offline_edge(stack, stored):
     nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
     return stack.edge(nowhere, "--cache-dir", stored / "edge-cache")

@@ -6,6 +6,7 @@ import pytest
 
 from harness import eventually, on_devices
 from stored_formats import (
+    assert_first_replies,
     assert_latest_addition_can_be_undone,
     assert_replies,
     assert_unsent_report_is_counted,
@@ -22,11 +23,6 @@ def stored(tmp_path):
 @pytest.fixture
 def expected(stored):
     return json.loads((stored / "expected.json").read_text())
-
-
-def assert_first_replies(edge, expected):
-    for call, texts in zip(expected["calls"], expected["texts"], strict=True):
-        assert texts and edge.texts(**call)[:1] == texts
 
 
 def test_a_store_keeps_its_edits_its_corrections_and_their_history(stack, stored, expected):
