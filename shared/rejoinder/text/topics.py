@@ -1,4 +1,7 @@
-"""The topics that every release leaves to a person, unless its owner allows them."""
+"""The topics that every release leaves to a person, unless its owner allows them.
+
+Fraud and hacked accounts are not among them, as they are many desks' daily work.
+"""
 
 from typing import Literal, get_args
 
