@@ -9,7 +9,8 @@ from rejoinder_build.readers import Group, read_corpus, read_groups
 def groups_of(bench, corpus):
     if corpus == "dailydialog":
         return read_groups(bench.data / "dailydialog/validation.1in10.tsv.gz")
-    chance, calls = random.Random(0), []
+    chance = random.Random(0)
+    calls = []
     for conversation in read_corpus([bench.validation(corpus)]).conversations:
         texts = [turn.text for turn in conversation.turns]
         calls += [(texts[:place], texts[place]) for place in conversation.call_positions()]
@@ -23,8 +24,8 @@ def groups_of(bench, corpus):
 
 
 def r10_at_1(groups, contexts, vector_of):
-    scores = (
-        [float(vector_of[text] @ context) for text in group.candidates]
-        for group, context in zip(groups, contexts, strict=True)
-    )
-    return ranking_metrics(zip(scores, (g.labels for g in groups), strict=True))["r10_at_1"]
+    scored = []
+    for group, context in zip(groups, contexts, strict=True):
+        scores = [float(vector_of[text] @ context) for text in group.candidates]
+        scored.append((scores, group.labels))
+    return ranking_metrics(scored)["r10_at_1"]

@@ -20,7 +20,8 @@ def as_queries(contexts):
 def _widened(vectors, column):
     width = vectors.shape[-1]
     wider = np.zeros((*vectors.shape[:-1], width + _LANES), np.float32)
-    wider[..., :width], wider[..., width] = vectors, column
+    wider[..., :width] = vectors
+    wider[..., width] = column
     return wider
 
 

@@ -25,11 +25,9 @@ from rejoinder_build.replies.review import SheetRow, marked_rows, review_rows, w
 from rejoinder_build.replies.rows import SelectedReplies
 from rejoinder_build.replies.sample import sample_of
 from rejoinder_build.reuse import reused_scorer
-from rejoinder_build.sampling import evenly_spaced
+from rejoinder_build.sampling import stand_ins_for_held_out
 
 __all__ = ["BuildConfig", "Built", "build", "prepare"]
-
-_STAND_IN_CONVERSATIONS = 200  # taken from the training data, where none are held out
 
 
 class Built(NamedTuple):
@@ -97,7 +95,7 @@ def _fitted_scorer(
     held_out = prepared.held_out
     # The typical weights suit the default encoder alone, so any other needs calls to fit on.
     if not held_out and index.encoder.kind != "compiled":
-        held_out = evenly_spaced(prepared.logs.conversations, _STAND_IN_CONVERSATIONS)
+        held_out = stand_ins_for_held_out(prepared.logs.conversations)
     excluded = _unjudgeable_ids(prepared)
     calls = list(held_out_calls(folder.path, held_out, excluded, prepared.logs, prepared.replies))
     if len(calls) >= LEAST_CHOICES:

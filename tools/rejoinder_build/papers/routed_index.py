@@ -9,13 +9,12 @@ from rejoinder.text.tokens import Tokens
 from rejoinder_build.indexing.reply_store import ReplyStore
 from rejoinder_build.papers.dialogues import sentences_of
 from rejoinder_build.papers.partition import Partition
-from rejoinder_build.sampling import evenly_spaced
+from rejoinder_build.sampling import stand_ins_for_held_out
 from rejoinder_build.strategy import Dataset
 from rejoinder_build.training.lexicon import Lexicon
 
 # A call searches as many clusters again if its best score is among this lowest share.
 _WIDENED_CALLS = 0.2
-_STAND_IN_CONVERSATIONS = 200  # taken from the training data, where none are held out
 
 
 def build_routed_index(
@@ -27,9 +26,7 @@ def build_routed_index(
     router = RouterNetwork(model, Tokens(lexicon.tokenizer))
 
     best = []
-    for conversation in dataset.held_out or evenly_spaced(
-        dataset.training, _STAND_IN_CONVERSATIONS
-    ):
+    for conversation in dataset.held_out or stand_ins_for_held_out(dataset.training):
         for texts, step in store.calls(conversation):
             chosen = (-router.probabilities(texts)).argsort()[:searched]
             is_searched = np.isin(homes.numpy(), chosen)

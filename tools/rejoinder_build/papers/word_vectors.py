@@ -59,9 +59,8 @@ class WordVectors(Lexicon):
 
 def _tokenizer(words: list[str]) -> Tokenizer:
     tokenizer = Tokenizer(WordLevel({word: row for row, word in enumerate(words)}, _UNKNOWN))
-    tokenizer.normalizer = BertNormalizer(
-        lowercase=False
-    )  # it puts spaces around Chinese characters
+    # This one puts spaces around Chinese characters.
+    tokenizer.normalizer = BertNormalizer(lowercase=False)
     tokenizer.pre_tokenizer = BertPreTokenizer()
     return tokenizer
 

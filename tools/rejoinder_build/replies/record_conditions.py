@@ -180,9 +180,8 @@ class RecordConditions:
             elif key.endswith(AS_ASKED):
                 continue
             elif not sorts.isdisjoint(states.FLAGS):
-                if not safe.issuperset(
-                    states.FLAGS
-                ):  # a flag that was seen both ways is irrelevant
+                # A flag that was seen both ways is irrelevant.
+                if not safe.issuperset(states.FLAGS):
                     allow(key, safe)
             elif is_constant or (is_status and len(safe) < OPEN_VALUES):
                 allow(key, safe - {states.TEXT})
