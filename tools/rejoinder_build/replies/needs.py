@@ -15,6 +15,7 @@ _NEARLY_ALWAYS = 0.8
 _MOSTLY = 0.5
 _MOST_QUESTIONS = 3
 _SUPPORTS_OF_CLAIMS: tuple[Support, ...] = "yes", "no", "given", "decision", "email", "number"
+_SUPPORTS_OF_ANSWERS: tuple[Support, ...] = "yes", "decision"
 _ABSENCE_OF: dict[str, Support] = {"email": "no_email", "number": "no_number"}
 
 
@@ -37,8 +38,9 @@ def needs_of(text: str, uses: Sequence[Use], reports_a_record: bool) -> tuple[Su
         needs += [support for support in _SUPPORTS_OF_CLAIMS if support in usual]
     if len(uses) < MIN_CUSTOMERS:
         return tuple(needs)
-    if "yes" in usual and "yes" not in needs and questions_before(uses):
-        needs.append("yes")
+    # A reply to the answer of one particular question has to wait for that answer.
+    if questions_before(uses):
+        needs += [each for each in _SUPPORTS_OF_ANSWERS if each in usual and each not in needs]
     if had["good_news"] > _MOSTLY * len(uses):
         needs.append("no_bad_news")
     # A question that is answered with an e-mail address or a number, and is hardly ever asked once
