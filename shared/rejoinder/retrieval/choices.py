@@ -3,7 +3,6 @@
 A row is one wording of a meaning. It would also do for some other meanings, its neighbours.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -27,12 +26,10 @@ from rejoinder.vectors import Indices
 
 Chances = NDArray[np.float64]
 
-# These three bound a call's time.
+# These two bound a call's time.
 _MEANINGS_EACH = 10  # that are looked at, for each suggestion that is wanted
 _MOST_DROPPED = 400  # rows that cannot be sent here
-_MOST_DROPPED_ALIKE = 100  # such rows of one meaning
 
-_UNFORESEEN = 0.03  # the chance that an agent begins a sentence for reasons that no message shows
 _LEFT_FOR_REWORDINGS = 0.01  # other wordings of a chosen meaning come last, but do come
 
 
@@ -112,7 +109,7 @@ class Ranking(Iterator[Choice]):
         self._coverage = coverage
         self._extend = completion.extend
         self._grounds = grounds
-        self._dropped: Counter[int] = Counter()  # by meaning
+        self._dropped = 0
         self._chosen: int | None = None
 
     def __next__(self) -> Choice:
@@ -129,7 +126,7 @@ class Ranking(Iterator[Choice]):
         if not len(coverage.rows) or coverage.best_chance() < least_chance:
             return None
         for place in coverage.places_by_gain():
-            if self._dropped.total() >= _MOST_DROPPED:
+            if self._dropped >= _MOST_DROPPED:
                 break
             if choice := self._try(place):
                 self._chosen = place
@@ -139,13 +136,10 @@ class Ranking(Iterator[Choice]):
     def _try(self, place: int) -> Choice | None:
         sentences = self._chooser.sentences
         row = self._coverage.rows.item(place)
-        meaning = sentences.meaning_of(row)
-        if self._dropped[meaning] >= _MOST_DROPPED_ALIKE:
-            return None
         filled = self._chooser.fill.ground(sentences.reply(row), self._grounds)
         text = filled and self._extend(filled.reply.text, row)
         if not (filled and text):
-            self._dropped[meaning] += 1
+            self._dropped += 1
             return None
         chance = min(self._coverage.chances.item(place), 1)
         is_barred = self._chooser.bars(filled.reply)
@@ -198,10 +192,9 @@ class Chooser(NamedTuple):
         sentences = self.sentences
         meanings = sentences.row_meanings.take(typed.rows)
         fitting = np.bincount(meanings, sentences.shares.take(typed.rows), len(chances))
-        usual = np.bincount(meanings, sentences.frequencies.take(typed.rows), len(chances))
-        masses = chances * fitting + _UNFORESEEN * usual
+        masses = chances * fitting
         # Wording that is never offered is taken to start so as often as the rest does.
-        unknown = max(1 - chances.sum(), 0) * usual.sum()
+        unknown = max(1 - chances.sum(), 0) * sentences.frequencies.take(typed.rows).sum()
         masses *= typed.trust / (masses.sum() + unknown)
         return self._ranking(masses, typed, grounds, _LEFT_FOR_REWORDINGS)
 

@@ -1,12 +1,11 @@
 """Stage 3, for learnt sentences: the likeliest ways to go on from the draft.
 
-A suggestion grows a sentence at a time, for as long as some next sentence is about as likely as
-the agent's stopping or writing something else.
+A suggestion grows a sentence at a time, for as long as some next sentence is likelier than the
+agent's stopping or writing something else.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from heapq import heappop, heappush, merge
-from itertools import count as counter
+from collections.abc import Callable, Iterator
+from heapq import merge
 from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
@@ -27,22 +26,15 @@ from rejoinder.text.splitting import sentence_starts
 from rejoinder.vectors import UNIT
 
 _MOST_SENTENCES = 6
-_MOST_BRANCHES = 3
-_BRANCH_SHARE = 0.5  # a way to go on is followed if it has this share of the likeliest's chance
-_SECOND_BRANCH = 0.3  # it starts as another suggestion does, and so adds less
-# The ways that are followed make up for most of the chance of those that are not.
-_RENORMALISING_POWER = 0.8
-_BRIEF_CHARACTERS = 12  # as "Okay." and "Of course!" have
 
 _chance = attrgetter("chance")
 
 
 class Prediction(NamedTuple):
     choices: tuple[Choice, ...]
-    chance: float
+    chance: float  # that its first sentence would do
     written: Written  # before the last of them
     grounds: Grounds  # likewise
-    is_finished: bool = False
 
     @property
     def text(self) -> str:
@@ -112,71 +104,47 @@ class Predictor:
         return best - best_offered
 
     def _best(self, starts: Iterator[Prediction], count: int) -> list[Prediction]:
-        """A best-first search. Predictions that do the same thing add their chances together."""
-        queue: list[tuple[float, int, Prediction]] = []
-        order = counter()
-
-        def push(predictions: Iterable[Prediction]) -> None:
-            for prediction in predictions:
-                heappush(queue, (-prediction.chance, next(order), prediction))
-
+        """Predictions that do the same thing add their chances together."""
         found: dict[object, Prediction] = {}
         seen: set[Words] = set()
         offered = 0
-        push(islice(starts, 1))
-        while queue and offered < count:
-            *_, prediction = heappop(queue)
-            if not prediction.is_finished:
-                push(self._branches(prediction))
-                if len(prediction.choices) == 1:
-                    push(islice(starts, 1))
-                continue
+        for prediction in map(self._grown, starts):
             words = words_of(prediction.text[len(self._draft.text) :])
             if words in seen:
                 continue
             seen.add(words)
             # An agent who has begun a sentence is choosing among wordings.
-            purpose = words if self._draft.begun else self._purpose(prediction)
+            purpose = words if self._draft.begun else self._meanings_of(prediction)
             if same := found.get(purpose):
                 found[purpose] = same._replace(chance=min(same.chance + prediction.chance, 1))
-            else:
-                found[purpose] = prediction
-                offered += not prediction.is_barred
+                continue
+            found[purpose] = prediction
+            offered += not prediction.is_barred
+            if offered == count:
+                break
         return sorted(found.values(), key=_chance, reverse=True)
 
-    def _branches(self, prediction: Prediction) -> list[Prediction]:
-        """The likely ways to go on, of which stopping is one. They share its chance."""
-        if not _can_grow(prediction):
-            return [prediction._replace(is_finished=True)]
-        ways = sorted(self._ways_on(prediction), key=_chance, reverse=True)
-        ways = [way for way in ways if way.chance >= _BRANCH_SHARE * ways[0].chance]
-        scale = prediction.chance / sum(map(_chance, ways)) ** _RENORMALISING_POWER
-        best, *others = ways
-        branches = [best._replace(chance=scale * best.chance)]
-        for way in others:
-            branches.append(way._replace(chance=scale * way.chance * _SECOND_BRANCH))
-        return branches
+    def _grown(self, prediction: Prediction) -> Prediction:
+        while _can_grow(prediction) and (longer := self._with_next_sentence(prediction)):
+            prediction = longer
+        return prediction
 
-    def _ways_on(self, prediction: Prediction) -> Iterator[Prediction]:
-        """Stopping, and then each likely next sentence, with its chance given the prediction."""
+    def _with_next_sentence(self, prediction: Prediction) -> Prediction | None:
         last = prediction.choices[-1]
         vector = self._sentences.meanings.vectors[self._sentences.meaning_of(last.row)]
         written = prediction.written.after(vector / np.float32(UNIT))
         chances = self._chances(written)
-        best = chances.item(SOMETHING_ELSE) + chances.item(END_OF_TURN)
-        yield prediction._replace(chance=best, is_finished=True)
-        if 1 - best <= _BRANCH_SHARE * best:  # all sentences together fall short
-            return
+        stopping = chances.item(SOMETHING_ELSE) + chances.item(END_OF_TURN)
+        if 1 - stopping <= stopping:  # all sentences together fall short
+            return None
         grounds = prediction.grounds.after_stating(last.grounded.items)
         draft = Draft(last.text)
         ranking = self._chooser.next_sentences(chances[:SOMETHING_ELSE], draft, grounds, 1)
-        for _ in range(_MOST_BRANCHES):
-            choice = ranking.next_reaching(_BRANCH_SHARE * best)
-            if choice is None:
-                return
+        while choice := ranking.next_reaching(stopping):
             if not (choice.is_barred or self._says_again(prediction, choice)):
-                best = max(best, choice.chance)
-                yield Prediction((*prediction.choices, choice), choice.chance, written, grounds)
+                choices = (*prediction.choices, choice)
+                return Prediction(choices, prediction.chance, written, grounds)
+        return None
 
     def _says_again(self, prediction: Prediction, choice: Choice) -> bool:
         """Whether it does what an earlier sentence did, or repeats a value that one stated."""
@@ -189,11 +157,8 @@ class Predictor:
                 return True
         return False
 
-    def _purpose(self, prediction: Prediction) -> frozenset[int]:
-        """The same for two predictions that differ only in their wording, or by an "Okay."."""
-        choices = prediction.choices
-        telling = [choice for choice in choices if len(choice.reply.text) > _BRIEF_CHARACTERS]
-        return frozenset(self._sentences.meaning_of(choice.row) for choice in telling or choices)
+    def _meanings_of(self, prediction: Prediction) -> frozenset[int]:
+        return frozenset(self._sentences.meaning_of(choice.row) for choice in prediction.choices)
 
     def _chances(self, written: Written) -> Chances:
         logits = self._sentences.network.logits(self._history, written)

@@ -20,7 +20,8 @@ from rejoinder.text.splitting import sentence_starts
 from rejoinder.vectors import Indices
 
 OWN_CHANCE_POWER = 0.04  # lets a wording's own chance decide between rows that would do alike
-_LENGTH_POWER = 0.25  # a longer sentence saves more typing
+# A longer sentence does more of what the agent meant to. Without this, bookings lose a hundredth.
+_LENGTH_POWER = 0.25
 
 _LAST_CHARACTER = chr(0x10FFFF)
 
