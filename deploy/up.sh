@@ -1,7 +1,7 @@
 #!/bin/sh
 # Brings up Redis, the server and the edge.
 #   --demo        also publishes the example to an empty store
-#   --edges N     starts that many edges, each with a cache of its own
+#   --edges N     starts that many edges, and not as many as there were
 #   --cache-demo  instead runs `rejoinder cache-demo` in a container, and leaves its page in work/
 set -eu
 cd "$(dirname "$0")/.."
@@ -11,19 +11,22 @@ usage() {
     exit 2
 }
 
-demo='' edges=1
+demo='' edges=''
 if [ "$*" = --cache-demo ]; then
     demo=cache && shift
 fi
 while [ $# -gt 0 ]; do
     case "$1" in
     --demo) demo=example ;;
-    --edges) edges=${2-} && [ $# -gt 1 ] && shift || usage ;;
+    --edges)
+        edges=${2-}
+        case "$edges" in "" | 0* | *[!0-9]*) usage ;; esac
+        shift
+        ;;
     *) usage ;;
     esac
     shift
 done
-case "$edges" in "" | 0* | *[!0-9]*) usage ;; esac
 
 # Only what is missing is added: a new token would lock out every edge that has the old one.
 umask 077
@@ -50,6 +53,10 @@ if [ "$demo" = cache ]; then
     exit
 fi
 
+if [ -z "$edges" ]; then
+    edges=$(docker compose ps --all --quiet edge | wc -w)
+    edges=$((edges > 0 ? edges : 1))
+fi
 docker compose up --build --detach --wait --remove-orphans --scale "edge=$edges"
 
 if [ "$demo" = example ]; then

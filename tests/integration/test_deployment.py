@@ -185,6 +185,13 @@ def test_up_starts_as_many_edges_as_are_asked_for(up):
     assert done.stdout.count("One edge alone") == 3
 
 
+def test_up_keeps_the_edges_that_there_are_unless_asked_for_another_number(up):
+    _, calls = up()
+    assert "--scale edge=3" in calls
+    _, calls = up("--edges", "2")
+    assert "--scale edge=2" in calls
+
+
 @pytest.mark.parametrize(
     "options", ["--dmeo", "--edges", "--edges 0", "--edges x", "--cache-demo x"]
 )
