@@ -126,3 +126,15 @@ def test_zendesk(page, values, desk, tmp_path):
 def test_zendesk_takes_an_edge_or_a_server_with_its_files(tmp_path):
     options = "--server", "https://replies.example", "--out", tmp_path / "app.zip"
     assert "both --server and --files" in rejoinder("zendesk", *options, check=False).stderr
+
+
+def test_zendesk_is_not_confused_by_addresses_that_are_set_for_other_commands(tmp_path):
+    env = {"REJOINDER_SERVER": "https://replies.example", "REJOINDER_EDGE": "https://edge.example"}
+
+    def settings(name, *options):
+        rejoinder("zendesk", "--out", tmp_path / name, *options, env=env)
+        manifest = json.loads(zipfile.ZipFile(tmp_path / name).read("manifest.json"))
+        return [each["name"] for each in manifest["parameters"]]
+
+    assert settings("a.zip", "--edge", "https://other.example") == ["edge", "app_key"]
+    assert settings("b.zip", "--files", "https://files.example") == ["server", "files", "app_key"]

@@ -2,8 +2,8 @@
 
 import json
 import re
+from importlib import resources
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -24,11 +24,18 @@ _SETTINGS = {
 }
 
 
-def write_app(out: Path, **given: str | None) -> None:
+def _addresses(edge: str | None, server: str | None, files: str | None) -> dict[str, str]:
+    """`files` decides, since the other two are often in the environment for other commands."""
+    if files and server:
+        return {"server": server, "files": files}
+    if edge and not files:
+        return {"edge": edge}
+    raise InputError("give either --edge, or both --server and --files")
+
+
+def write_app(out: Path, *, edge: str | None, server: str | None, files: str | None) -> None:
     """Give an `edge`, or else a `server` and the `files` with which the app runs its own edge."""
-    addresses = {name: address for name, address in given.items() if address is not None}
-    if addresses.keys() not in ({"edge"}, {"server", "files"}):
-        raise InputError("give either --edge, or both --server and --files")
+    addresses = _addresses(edge, server, files)
     for name, address in addresses.items():
         if not _REACHABLE.fullmatch(address):
             raise InputError(f"--{name} must start with https://, or with http://localhost")
@@ -56,5 +63,5 @@ def write_app(out: Path, **given: str | None) -> None:
         archive.writestr("translations/en.json", json.dumps({"app": words}, indent=2))
         archive.writestr("assets/rejoinder.js", bundle())
         for name in _DESK_FILES:
-            source = files("rejoinder_edge").joinpath("desks", name)
+            source = resources.files("rejoinder_edge").joinpath("desks", name)
             archive.writestr(f"assets/{name}", source.read_bytes())
