@@ -16,6 +16,7 @@ BENCHMARKS = [
     "latency",
     "serving",
     "plumbing",
+    "commands",
     "footprint",
     "first_use",
 ]
