@@ -59,13 +59,15 @@ def _claims_offered(
     )
     for first in release.respond(request).suggestions:
         for key, part in zip(first.ids, first.grounded.parts, strict=False):
-            if not claims_in(part.text):
+            offered = claims_in(part.text)
+            if not offered:
                 continue
+            sent = claims_in(use.turn.text)
             group = replies.group_by_id[key]
             if part.records:
                 # An agent need not tell all that a record shows, so only another claim counts.
-                is_wrong = bool(claims_in(use.turn.text)) and group not in replies.groups_in(use)
-            elif "state" in claims_in(part.text) and claims_in(use.turn.text):
+                is_wrong = bool(sent) and group not in replies.groups_in(use)
+            elif sent and "state" in offered | sent:
                 # Different states are told on the same occasions, and so may share a group.
                 is_wrong = not replies.would_do(key, use)
             else:
