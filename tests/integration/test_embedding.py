@@ -190,8 +190,10 @@ def test_a_late_answer_for_another_conversation_is_never_shown(page, visit):
         assert suggestions(page).count() == 0
         page.wait_for_function(f"held.length === {id}")
     page.evaluate("""async () => {
-      for (const id of [2, 1]) await held[id - 1]({ replies: [{ id, text: `For ${id}` }] });
+      const answer = (id) => ({ replies: [{ id, ids: [id], text: `For ${id}` }] });
+      for (const id of [2, 1]) await held[id - 1](answer(id));
     }""")
+    expect(suggestions(page)).to_have_text(["For 2"])
     page.wait_for_timeout(50)
     assert suggestions(page).all_inner_texts() == ["For 2"]
 

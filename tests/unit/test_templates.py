@@ -186,8 +186,8 @@ def test_what_was_just_said_is_repeated_only_if_the_logs_do():
         for n in range(6)
     ]
     offered = offers(logs)
-    assert offered("Hi", "A: Which branch?", "Eh?") == {"Which branch?", "Thanks."}
-    assert offered("Hi", "A: Thanks.", "Eh?") == {"Which branch?"}
+    assert offered("Hi", "A: Which branch?", "York") == {"Which branch?", "Thanks."}
+    assert offered("Hi", "A: Thanks.", "York") == {"Which branch?"}
 
 
 def test_a_reply_that_always_goes_on_from_another_opens_no_conversation():

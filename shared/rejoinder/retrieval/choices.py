@@ -30,6 +30,7 @@ Chances = NDArray[np.float64]
 _MEANINGS_EACH = 10  # that are looked at, for each suggestion that is wanted
 _MOST_DROPPED = 400  # rows that cannot be sent here
 
+_UNFORESEEN = 0.03  # the chance that an agent begins a sentence for reasons that no message shows
 _LEFT_FOR_REWORDINGS = 0.01  # other wordings of a chosen meaning come last, but do come
 
 
@@ -192,9 +193,10 @@ class Chooser(NamedTuple):
         sentences = self.sentences
         meanings = sentences.row_meanings.take(typed.rows)
         fitting = np.bincount(meanings, sentences.shares.take(typed.rows), len(chances))
-        masses = chances * fitting
+        usual = np.bincount(meanings, sentences.frequencies.take(typed.rows), len(chances))
+        masses = chances * fitting + _UNFORESEEN * usual
         # Wording that is never offered is taken to start so as often as the rest does.
-        unknown = max(1 - chances.sum(), 0) * sentences.frequencies.take(typed.rows).sum()
+        unknown = max(1 - chances.sum(), 0) * usual.sum()
         masses *= typed.trust / (masses.sum() + unknown)
         return self._ranking(masses, typed, grounds, _LEFT_FOR_REWORDINGS)
 

@@ -6,7 +6,6 @@ from itertools import takewhile
 from rejoinder.lazy import cached_property
 from rejoinder.release.answer_conditions import NONE, Conditions
 from rejoinder.release.cluster import StoredReply
-from rejoinder.release.rules import Rules
 from rejoinder.retrieval.call import Candidate
 from rejoinder.retrieval.ground import Grounds
 from rejoinder.retrieval.index import Index
@@ -53,7 +52,7 @@ class Vetoes:
             return True
         if not rules.repeats and self._repeats(reply):
             return True
-        if rules.needs and not self._is_supported(rules):
+        if rules.needs and not self._is_supported(reply):
             return True
         if message.turns[-1].role != "user":
             return False
@@ -156,9 +155,13 @@ class Vetoes:
                 refused.add(best.reply.id)
         return refused
 
-    def _is_supported(self, rules: Rules) -> bool:
-        """Whether the conversation shows what it always did when agents sent this claim."""
+    def _is_supported(self, reply: StoredReply) -> bool:
+        """Whether the conversation shows what it always did when agents sent this reply."""
+        rules = reply.rules
         waived = _GIVEN_BY_TYPING if self._is_begun else ()
+        # An agent may go on while the customer is undecided, but may not claim anything.
+        if self._is_begun and not claims_in(reply.text):
+            waived += ("decision",)
         for need in rules.needs:
             if need not in waived and need not in self._support:
                 return False
