@@ -61,7 +61,7 @@ def ivf_curve(store, index, contexts, truth):
         """A call agrees whenever it probes the best reply's list, so rounding costs IVF nothing."""
         _, probed = index.quantizer.search(as_queries(vectors), probes)
         for best, lists in zip(best_ids, probed.tolist(), strict=True):
-            yield best if home_of[best] in lists else None, lists
+            yield best if home_of.get(best) in lists else None, lists
 
     curve = {}
     for probes in IVF_PROBES[index.nlist]:
