@@ -18,14 +18,10 @@ from rejoinder.vectors import Query
 
 # These are cosines. A part is one sentence or clause of a message.
 _PART_DOUBT = 0.05  # a part says less than the whole, and many parts give more chance matches
-_BACKGROUND_DOUBT = 3 * _PART_DOUBT  # beside a question, a statement is mostly its background
 _SETTLED = 0.25  # this far above the FAQ threshold, a search of the logs would only cost a fetch
 _LIVE_EXAMPLE = 1.05  # the score of a text that is all but one of an addition's examples
 _BEARS_ON = 0.2  # a clause that scores less is about something else
 _OWN_FIT = 0.05  # a follow-up's own words must fit this well, so that a new topic stays one
-
-_EARLIER_WEIGHT = 0.75  # of the earlier question's vector, in that of a follow-up
-_KNOWN_MESSAGE_PART = 3  # where the corpus answers the whole message, its parts count for less
 
 
 class AnswerSearch:
@@ -48,7 +44,9 @@ class AnswerSearch:
         message = self._message
         whole = self._for_whole_message(count)
         parts = [(part, self._best(part, 1)) for part in message.parts]
-        found = self._as_candidates(whole) + self._for_parts(parts)
+        found = self._as_candidates(whole)
+        for _, matches in parts:
+            found += self._as_candidates(matches, _PART_DOUBT, part=1)
         if whole and message.latest and not message.is_answered:
             found += self._for_new_question(message.latest, whole[0])
         if message.parts and self._index.overlay.added:
@@ -72,7 +70,7 @@ class AnswerSearch:
         """Only the best answer to both questions together, as the others fit just one of them."""
         message = self._message
         own = self._questions(message.whole.text)
-        both = own.vector + _EARLIER_WEIGHT * self._questions(message.follows).vector
+        both = own.vector + self._questions(message.follows).vector
         matches = self._best(message.whole, count, Query(both / np.linalg.norm(both)))
         if not matches:
             return []
@@ -82,16 +80,6 @@ class AnswerSearch:
             return []
         # The earlier question must not lower the score of a message on a new subject.
         return [best._replace(cosine=max(own_cosine, best.cosine))]
-
-    def _for_parts(self, parts: Sequence[tuple[Passage, list[Match]]]) -> list[Candidate]:
-        has_question = any("asks" in part.acts for part, _ in parts)
-        weight = _KNOWN_MESSAGE_PART if self._message.is_answered else 1
-        found = []
-        for part, matches in parts:
-            is_background = has_question and "asks" not in part.acts
-            doubt = _BACKGROUND_DOUBT if is_background else _PART_DOUBT
-            found += self._as_candidates(matches, doubt, part=weight)
-        return found
 
     def _for_new_question(self, latest: Passage, together: Match) -> list[Candidate]:
         """The answer to the last of several messages, if that is a question by itself."""
