@@ -67,6 +67,7 @@ def test_every_assistant_turn_has_a_home_and_the_core_is_small(big_release):
     )
 
 
+@pytest.mark.slow
 def test_without_roles_every_turn_but_the_first_is_a_reply(example_release, tmp_path):
     (tmp_path / "log.txt").write_text(
         "".join(f"Hello {n} __eou__ Good day __eou__ Bye now __eou__\n" for n in range(5))
@@ -102,6 +103,7 @@ def sheet_of(release):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_the_review_sheet_is_grouped_and_its_approved_rows_become_answers(
     example_release, tmp_path
 ):

@@ -71,6 +71,7 @@ def test_answers_depend_on_neither_the_cache_nor_the_memo(edge, stack, server, r
     assert sum(path.stat().st_size for path in small.cache.glob("clusters/*")) <= disk_mb * 1e6
 
 
+@pytest.mark.slow
 def test_routing_mostly_agrees_with_exhaustive_search(edge, stack, server, big_release):
     exhaustive = stack.edge(server, "--exhaustive")
     store = ReleaseFolder(big_release).manifest().replies

@@ -41,6 +41,7 @@ def test_a_macro_that_is_added_live_is_found_by_its_names(stack, server, tmp_pat
         assert [(each["title"], each["text"]) for each in found] == [("Workshop", BICYCLES)]
 
 
+@pytest.mark.slow
 def test_each_edit_reaches_the_edge_as_one_small_download(stack, server):
     proxy = stack.enter_context(Proxy(server))
     edge = stack.edge(proxy)

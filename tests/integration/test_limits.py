@@ -186,6 +186,7 @@ def with_turns(count):
     return json.dumps({"messages": chat(*said)}).encode()
 
 
+@pytest.mark.slow
 def test_more_long_calls_than_may_run_at_once_all_end(stack, server):
     edge = stack.edge(server, env={"REJOINDER_READ_TOKEN": "read-secret"})
     bodies = [with_turns(count) for count in [401] * 8 + [1] * 8]
@@ -304,6 +305,7 @@ def test_schemathesis_finds_no_server_error(request, name, token):
     check()
 
 
+@pytest.mark.slow
 def test_the_api_docs_work_with_no_internet_and_no_token(edge, server):
     with chromium() as browser:
         for service, path in ((edge, "/feedback"), (server, "/release/rollback")):

@@ -16,6 +16,8 @@ from rejoinder.retrieval.call import Request
 from rejoinder_build.evaluation.gaps import find_gaps
 from rejoinder_build.readers import read_corpus
 
+pytestmark = pytest.mark.slow  # the desk trains its own encoders
+
 WELCOME = "Thank you for contacting Luna."
 LINK = "You can read more at https://luna.example/h/4Xk29."
 ASK_MAIL = "Which email address is on your Luna account?"
