@@ -18,6 +18,11 @@ export class History {
     this.#task.node, this.#undoing.node, this.#list);
 
   open() {
+    fill(this.#list); // or the first "Undo" would be for an older change, until the list has come
+    return this.#load();
+  }
+
+  #load() {
     return this.#task.run(async (signal) => {
       const changes = await get("changes", {}, signal);
       fill(this.#list, changes.length
@@ -47,7 +52,7 @@ export class History {
         throw error.status === 409 ? new Failure("Someone has changed it again since, so nothing was undone.") : error;
       } finally {
         this.#isBusy = false;
-        await this.open();
+        await this.#load();
         this.#list.focus();
       }
     });

@@ -185,3 +185,17 @@ def test_a_placeholder_that_is_added_to_a_logged_reply_is_left_for_the_agent(pag
     expect(page.get_by_text("No value for tracking")).to_be_visible()
     set_variable(page, "tracking", "JD01")
     expect(suggestions(page).first).to_contain_text("Its tracking code is JD01.")
+
+
+def test_history_offers_no_undo_from_its_last_visit_while_it_loads(page, server):
+    server.admin.delete("/replies/jobs").raise_for_status()
+    changes = page.get_by_role("list", name="Changes", include_hidden=True)
+    go(page, "History")
+    expect(changes.get_by_role("button", name="Undo")).not_to_have_count(0)
+    go(page, "Replies")
+    expect(changes).to_have_count(0)
+
+    page.route(re.compile("/changes"), lambda route: None)  # never answered
+    with page.expect_request(re.compile("/changes")):
+        go(page, "History")
+    expect(changes).to_be_empty()
